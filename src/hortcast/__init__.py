@@ -1,0 +1,36 @@
+"""Climate, energy and harvest forecasts from the raw exports of a greenhouse."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hortcast.errors import InputError
+    from hortcast.explanation import explain
+    from hortcast.forecast import Forecast
+    from hortcast.forecasters.catalogue import fit, load
+    from hortcast.ingest import read
+    from hortcast.site import Site
+
+__version__ = "0.1.0"
+__all__ = ["Forecast", "InputError", "Site", "explain", "fit", "load", "read"]
+
+# Resolved on first use, so that `hortcast --help` waits for neither pandas nor torch.
+_HOMES = {
+    "Forecast": "forecast",
+    "InputError": "errors",
+    "Site": "site",
+    "explain": "explanation",
+    "fit": "forecasters.catalogue",
+    "load": "forecasters.catalogue",
+    "read": "ingest",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hortcast' has no attribute {name!r}")
+    return getattr(import_module(f"hortcast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

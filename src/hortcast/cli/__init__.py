@@ -1,0 +1,41 @@
+"""The ``hortcast`` command. Commands import what they need when they run, so that help is instant."""
+
+import sys
+
+import typer
+
+from hortcast.errors import InputError
+
+app = typer.Typer(
+    help="Forecast a greenhouse's climate, energy use and harvest from its raw exports.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
+app.add_typer(study, name="study")
+
+_EXTRAS = {
+    "study": ("captum", "huggingface_hub", "optuna", "sklearn", "statsmodels"),
+    "service": ("fastapi", "prometheus_client", "uvicorn"),
+    "fleet": ("dask", "distributed"),
+    "onnx": ("onnx", "onnxruntime", "onnxscript"),
+}
+
+
+def main() -> None:
+    """Run the command. What the user can mend ends with a message and status 2."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        _stop(str(error))
+    except ModuleNotFoundError as error:
+        for extra, modules in _EXTRAS.items():
+            if error.name in modules:
+                _stop(f'This needs the "{extra}" extra. In hortcast\'s folder: pip install ".[{extra}]"')
+        raise
+
+
+def _stop(message: str) -> None:
+    print(f"hortcast: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""Moist air, crop limits and risk."""

@@ -1,0 +1,9 @@
+"""The errors that a user can mend."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the file, the cause and what to do."""
+
+
+class NotEnoughData(InputError):
+    """The input is sound, but too short for what was asked."""

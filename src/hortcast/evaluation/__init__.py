@@ -1,0 +1,1 @@
+"""Backtests, scores and significance tests."""

@@ -1,0 +1,57 @@
+"""Samples of what may come."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+REPORTED_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Joint sample paths, in each variable's own unit.
+
+    Attributes:
+        times: The start of each step, with a time zone: hours in UTC, days and weeks at local midnight.
+        samples: Array (sample, step, variable).
+        notes: What a reader must know, such as hours that had no weather forecast.
+    """
+
+    times: pd.DatetimeIndex
+    variables: list[str]
+    samples: np.ndarray
+    timezone: str = "UTC"
+    notes: tuple[str, ...] = ()
+
+    def quantiles(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:
+        """Array (step, variable, level)."""
+        return np.moveaxis(np.quantile(self.samples, levels, axis=0), 0, -1)
+
+    def paths(self, variable: str) -> np.ndarray:
+        """One variable's samples: array (sample, step)."""
+        return self.samples[..., self.variables.index(variable)]
+
+    @property
+    def sigma(self) -> np.ndarray:
+        """Standard deviation: array (step, variable)."""
+        return self.samples.std(axis=0)
+
+    @property
+    def rho(self) -> np.ndarray:
+        """Correlation between the variables: array (step, variable, variable)."""
+        spread = self.sigma
+        standard = (self.samples - self.samples.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        rho = np.einsum("sti,stj->tij", standard, standard) / len(standard)
+        return np.where(np.eye(len(self.variables), dtype=bool), 1.0, rho)
+
+    def to_frame(self, levels: Sequence[float] = REPORTED_LEVELS) -> pd.DataFrame:
+        """A row per step and variable: local ``time``, ``variable``, and ``q05`` to ``q95``."""
+        frame = pd.DataFrame(
+            self.quantiles(levels).reshape(-1, len(levels)),
+            columns=[f"q{round(100 * level, 6):02g}" for level in levels],
+        )
+        frame.insert(0, "time", self.times.tz_convert(self.timezone).repeat(len(self.variables)))
+        frame.insert(1, "variable", self.variables * len(self.times))
+        return frame

@@ -1,0 +1,1 @@
+"""Models that fit to a site and forecast it."""

@@ -1,0 +1,1 @@
+"""Raw exports in, one Site out."""

@@ -1,0 +1,1 @@
+"""Bare torch modules, one architecture a file."""

@@ -1,0 +1,1 @@
+"""Flags, and filling that uses the past only."""

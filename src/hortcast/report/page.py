@@ -1,0 +1,86 @@
+"""A page as data: sections of text, figures and tables, rendered to one file with no script."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from hortcast import __version__
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph that must not be missed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list of short statements."""
+
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link to a page at a relative address."""
+
+    text: str
+    address: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure from ``report.style.chart``."""
+
+    svg: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Charts side by side on a wide screen, and stacked on a phone."""
+
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The columns of a frame (not its index). A cell may be a ``Link``."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and its blocks. A plain string is a paragraph; a ``folded`` section opens on a click."""
+
+    title: str
+    blocks: Sequence["Block"]
+    folded: bool = False
+
+
+Block = str | Note | Bullets | Link | Chart | Grid | Table | Section
+
+
+def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
+    """The page as HTML. Every string is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hortcast.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(kind=lambda block: type(block).__name__, cell=_cell)
+    environment.tests["numeric"] = pd.api.types.is_numeric_dtype
+    template = environment.get_template("page.html")
+    return template.render(title=title, subtitle=subtitle, sections=sections, version=__version__)
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}".rstrip(".")
+    return str(value)

@@ -1,0 +1,52 @@
+"""The one look of every figure, in reports and in print."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from hortcast.report.page import Chart
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")
+INK = "#1d2b24"
+VARIABLE_COLOURS = {"temp_air": COLOURS[1], "relative_humidity": COLOURS[0], "co2": COLOURS[2]}
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "font.size": 9,
+    "grid.color": "#e6e9e7",
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hortcast",
+    "text.parse_math": False,  # a column named "$x$" stays text
+}
+
+
+@contextmanager
+def drawing(width: float = 4.6, height: float = 2.7) -> Iterator[Figure]:
+    """Yield a figure (inches) in the house style. The default width reads well on a phone."""
+    with matplotlib.rc_context(_STYLE):
+        yield Figure(figsize=(width, height), layout="constrained")
+
+
+def chart(figure: Figure, caption: str) -> Chart:
+    """Render a figure to SVG, which is both a valid file and fit to inline in a page."""
+    text = io.StringIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # Text stays text in the SVG, so the reader's fonts supply what matplotlib's lack.
+        warnings.filterwarnings("ignore", message="Glyph .* missing")
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = text.getvalue()
+    return Chart(svg[svg.index("<svg") :], caption)

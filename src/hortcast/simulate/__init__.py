@@ -1,0 +1,1 @@
+"""Simulated weather and greenhouses."""

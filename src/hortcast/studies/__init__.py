@@ -1,0 +1,1 @@
+"""The two published protocols, assembled from the library's parts."""

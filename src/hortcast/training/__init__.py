@@ -1,0 +1,1 @@
+"""Windows, scaling, the training loop and tuning."""
