@@ -1,0 +1,1 @@
+"""What `hortcast run` does: fit, forecast, backtest and report."""
