@@ -1,0 +1,291 @@
+"""Independent jobs on every core or on a Dask cluster, resumed after an interruption."""
+
+import dataclasses
+import hashlib
+import json
+import multiprocessing
+import os
+import secrets
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent import futures
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pydantic
+import safetensors
+import safetensors.numpy
+from rich import progress
+from rich.console import Console
+
+from hortcast import __version__
+from hortcast.errors import InputError
+from hortcast.output import jsonable, replacing
+
+FORMAT_VERSION = 1
+_ARRAY = "$array"
+_DIED = "Its process died, perhaps for lack of memory."
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+Task = Callable[[], bytes | str]  # gives a packed result, or why there is none
+Ends = Generator[tuple[str, bytes | str], None, None]
+
+
+@dataclasses.dataclass(frozen=True)
+class Finished:
+    """How the jobs ended, by name and in the order given.
+
+    Attributes:
+        failures: Why each failed job failed. It runs again next time.
+        reused: The jobs whose results an earlier run had left.
+    """
+
+    results: dict[str, Any]
+    failures: dict[str, str]
+    reused: list[str]
+
+
+def run_jobs(
+    function: Callable[[Any], Any],
+    jobs: Mapping[str, Any],
+    folder: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    label: str = "Working",
+) -> Finished:
+    """Call ``function(argument)`` for each job whose result ``folder`` does not hold yet.
+
+    Args:
+        function: A module-level function, or a ``functools.partial`` of one. It returns what JSON can
+            hold (NaN included), with numeric arrays anywhere inside. Tuples come back as lists.
+        jobs: Each job's argument, by name; see ``fingerprint`` for what it may hold.
+        workers: How many local processes, of one thread each; by default one a core. 1 is this process.
+        scheduler: The address of a Dask scheduler to use instead of local processes.
+    """
+    seen: dict[int, Any] = {}
+    files = {
+        name: Path(folder) / f"{fingerprint((__version__, function, name, argument), seen)}.safetensors"
+        for name, argument in jobs.items()
+    }
+    reused = [name for name, file in files.items() if _is_readable(file)]
+    tasks: dict[str, Task] = {
+        name: partial(_attempt, function, jobs[name]) for name in jobs if name not in reused
+    }
+    failures = {}
+    with (
+        _progress_bar(label, len(reused), len(jobs)) as advance,
+        closing(_start(tasks, workers, scheduler)) as ends,
+    ):
+        for name, end in ends:
+            if isinstance(end, str):
+                failures[name] = end
+            else:
+                with replacing(files[name]) as scratch:
+                    scratch.write_bytes(end)
+            advance()
+    results = {name: _unpack(file) for name, file in files.items() if name not in failures}
+    return Finished(results, {name: failures[name] for name in jobs if name in failures}, reused)
+
+
+def fingerprint(content: Any, seen: dict[int, Any] | None = None) -> str:
+    """A digest that changes whenever the content does, and is the same in every process.
+
+    The content may hold plain values, arrays, pandas objects, dataclasses, pydantic models and named
+    functions. A ``Path`` is an input and counts with all that it holds: name an output by a string.
+    """
+    seen = {} if seen is None else seen
+    if id(content) not in seen:
+        parts = _parts(content)
+        if not isinstance(parts, bytes):
+            parts = "".join(fingerprint(part, seen) for part in parts).encode()
+        digest = hashlib.sha256(type(content).__name__.encode() + parts).hexdigest()[:32]
+        seen[id(content)] = digest, content  # held, so that its id is not given to another object
+    return seen[id(content)][0]
+
+
+def _parts(content: Any) -> bytes | list[Any]:
+    match content:
+        case Mapping():
+            return list(content.items())
+        case list() | tuple() | range():
+            return list(content)
+        case set() | frozenset():
+            return sorted(content)
+        case np.ndarray() if content.dtype != object:
+            return f"{content.dtype}{content.shape}".encode() + content.tobytes()
+        case pd.DataFrame() | pd.Series() | pd.Index():
+            frame = pd.DataFrame(content)
+            rows = pd.util.hash_pandas_object(frame).to_numpy()
+            return [rows, list(frame.columns), list(map(str, [frame.index.dtype, *frame.dtypes]))]
+        case Path() if content.is_file():
+            with content.open("rb") as file:
+                return [str(content), hashlib.file_digest(file, "sha256").digest()]
+        case Path():
+            return [str(content), sorted(path for path in content.rglob("*") if path.is_file())]
+        case pydantic.BaseModel():
+            return [content.model_dump()]
+        case partial():
+            return [content.func, content.args, content.keywords]
+        case _ if hasattr(content, "__qualname__"):
+            return [content.__module__, content.__qualname__]
+        case _ if dataclasses.is_dataclass(content):
+            return [getattr(content, field.name) for field in dataclasses.fields(content)]
+        case _ if content is None or pd.api.types.is_scalar(content):
+            return repr(content).encode()
+    raise TypeError(f"A job's argument cannot hold a {type(content).__name__}.")
+
+
+def _attempt(function: Callable[[Any], Any], argument: Any) -> bytes | str:
+    try:
+        return _pack(function(argument))
+    except (InputError, OSError) as error:
+        return str(error)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def _pack(result: Any) -> bytes:
+    arrays: dict[str, np.ndarray] = {}
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[key := str(len(arrays))] = np.array(value, order="C")
+            return {_ARRAY: key}
+        if isinstance(value, np.generic):
+            return value.item()
+        if hasattr(value, "isoformat"):
+            return jsonable(value)
+        raise TypeError(f"a job's result cannot hold a {type(value).__name__}")
+
+    text = json.dumps(result, default=set_aside)
+    return safetensors.numpy.save(arrays, {"version": str(FORMAT_VERSION), "result": text})
+
+
+def _unpack(path: Path) -> Any:
+    with safetensors.safe_open(path, "numpy") as file:
+        return json.loads(
+            file.metadata()["result"],
+            object_hook=lambda table: file.get_tensor(table[_ARRAY]) if _ARRAY in table else table,
+        )
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return (file.metadata() or {}).get("version") == str(FORMAT_VERSION)
+    except (OSError, safetensors.SafetensorError):
+        return False
+
+
+@contextmanager
+def _progress_bar(label: str, done: int, total: int) -> Iterator[Callable[[], None]]:
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+        speed_estimate_period=6 * 3600,  # the default, 30 s, is shorter than one job
+        refresh_per_second=1,
+    ) as bar:
+        yield partial(bar.advance, bar.add_task(label, total=total, completed=done))
+
+
+def _start(tasks: dict[str, Task], workers: int | None, scheduler: str | None) -> Ends:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(workers or cores, len(tasks))
+    if not tasks or (workers == 1 and not scheduler):
+        return ((name, task()) for name, task in tasks.items())
+    if scheduler or (find_spec("distributed") and find_spec("cryptography")):
+        return _on_dask(tasks, workers, scheduler)
+    return _on_processes(tasks, workers)
+
+
+def _on_dask(tasks: dict[str, Task], workers: int, scheduler: str | None) -> Ends:
+    import distributed
+
+    with _one_thread_each(), ExitStack() as stack:
+        cluster = scheduler or stack.enter_context(
+            distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=None,
+                host="127.0.0.1",
+                security=True,  # a scheduler runs any code, so keep this machine's other users out
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs="ERROR",
+            )
+        )
+        try:
+            client = stack.enter_context(distributed.Client(cluster, set_as_default=False, timeout=10))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
+            ) from error
+        run = secrets.token_hex(4)
+        names = {
+            client.submit(task, key=f"hortcast-{run}-{position}", priority=-position): name
+            for position, (name, task) in enumerate(tasks.items())
+        }
+        for future in distributed.as_completed(names, loop=client.loop):
+            try:
+                end = future.result()
+            except distributed.KilledWorker:
+                end = _DIED
+            except Exception as error:
+                end = f"The cluster could not run it ({type(error).__name__}: {error})."
+            yield names.pop(future), end
+            future.release()
+
+
+def _on_processes(tasks: dict[str, Task], workers: int) -> Ends:
+    # A pool to each process: in a shared pool, one death would fail every job that was waiting.
+    waiting, running = iter(tasks.items()), {}
+    with _one_thread_each(), ExitStack() as stack:
+
+        def new_pool() -> futures.Executor:
+            context = multiprocessing.get_context("spawn")
+            return stack.enter_context(futures.ProcessPoolExecutor(1, context, _end_with_parent))
+
+        def feed(pool: futures.Executor) -> None:
+            if job := next(waiting, None):
+                running[pool.submit(job[1])] = job[0], pool
+
+        for _ in range(workers):
+            feed(new_pool())
+        while running:
+            for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                name, pool = running.pop(future)
+                died = isinstance(future.exception(), BrokenProcessPool)
+                feed(new_pool() if died else pool)
+                yield name, _DIED if died else future.result()
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """Numerical libraries read these variables on import, so a new process must inherit them."""
+    before = {name: os.environ[name] for name in _THREAD_LIMITS if name in os.environ}
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    try:
+        yield
+    finally:
+        for name in _THREAD_LIMITS:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
