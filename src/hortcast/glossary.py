@@ -8,7 +8,13 @@ Role = Literal["inside", "outside", "control", "setpoint", "resource", "crop"]
 
 @dataclass(frozen=True)
 class Quantity:
-    """A measured quantity. Values outside ``low`` to ``high`` (in ``unit``) are faults."""
+    """A measured quantity. Values outside ``low`` to ``high`` (in ``unit``) are faults.
+
+    Attributes:
+        slack: How far a sound sensor overshoots that range; such a value is set to the bound.
+        jump: The largest believable change in an hour. Only for what a working sensor shows to be
+            always on the move, so these are also the quantities that are checked for sticking.
+    """
 
     name: str
     label: str
@@ -16,31 +22,53 @@ class Quantity:
     role: Role
     low: float
     high: float
-    aggregate: Literal["mean", "sum"] = "mean"
+    aggregate: Literal["mean", "sum", "angle"] = "mean"
+    slack: float = 0.001
+    jump: float | None = None
 
 
 QUANTITIES = {
     quantity.name: quantity
     for quantity in (
-        Quantity("temp_air", "Temperature", "°C", "inside", -40, 70),
-        Quantity("relative_humidity", "Humidity", "%", "inside", 0, 100),
-        Quantity("co2", "CO₂", "ppm", "inside", 50, 5000),
-        Quantity("humidity_deficit", "Humidity deficit", "g/m³", "inside", 0, 100),
-        Quantity("temp_out", "Outside temperature", "°C", "outside", -60, 60),
-        Quantity("relative_humidity_out", "Outside humidity", "%", "outside", 0, 100),
-        Quantity("radiation", "Sunlight", "W/m²", "outside", 0, 1500),
+        Quantity("temp_air", "Temperature", "°C", "inside", -40, 70, jump=18),
+        Quantity("relative_humidity", "Humidity", "%", "inside", 0, 100, slack=5, jump=55),
+        Quantity("co2", "CO₂", "ppm", "inside", 50, 5000, jump=2000),
+        Quantity("humidity_deficit", "Humidity deficit", "g/m³", "inside", 0, 100, slack=1),
+        Quantity("vpd", "Vapour pressure deficit", "kPa", "inside", 0, 15, slack=0.2),
+        Quantity("dew_point", "Dew point", "°C", "inside", -60, 50),
+        Quantity("absolute_humidity", "Absolute humidity", "g/m³", "inside", 0, 100),
+        Quantity("par", "PAR at the crop", "µmol/m²/s", "inside", 0, 3500, slack=30),
+        Quantity("radiation_in", "Sunlight inside", "W/m²", "inside", 0, 1500, slack=30),
+        Quantity("temp_leaf", "Leaf temperature", "°C", "inside", -20, 60),
+        Quantity("temp_substrate", "Root-zone temperature", "°C", "inside", -20, 60),
+        Quantity("drain_ec", "Drain EC", "dS/m", "inside", 0, 30),
+        Quantity("drain_ph", "Drain pH", "pH", "inside", 2, 12),
+        Quantity("temp_out", "Outside temperature", "°C", "outside", -60, 60, jump=18),
+        Quantity("relative_humidity_out", "Outside humidity", "%", "outside", 0, 100, slack=5, jump=65),
+        Quantity("radiation", "Sunlight", "W/m²", "outside", 0, 1500, slack=30),
         Quantity("wind_speed", "Wind speed", "m/s", "outside", 0, 75),
         Quantity("rain", "Rain", "share of time", "outside", 0, 1),
-        Quantity("vent_lee", "Lee-side vents", "%", "control", 0, 100),
-        Quantity("vent_wind", "Wind-side vents", "%", "control", 0, 100),
-        Quantity("screen_energy", "Energy screen", "%", "control", 0, 100),
-        Quantity("screen_blackout", "Blackout screen", "%", "control", 0, 100),
-        Quantity("lamps", "Lamps", "%", "control", 0, 100),
+        Quantity("precipitation", "Precipitation", "mm", "outside", 0, 500, "sum"),
+        Quantity("snow", "Snowfall", "cm", "outside", 0, 200, "sum"),
+        Quantity("wind_direction", "Wind direction", "°", "outside", 0, 360, "angle"),
+        Quantity("temp_ground", "Ground temperature", "°C", "outside", -50, 80),
+        Quantity("co2_out", "Outside CO₂", "ppm", "outside", 200, 2000),
+        Quantity("par_out", "Outside PAR", "µmol/m²/s", "outside", 0, 3500, slack=30),
+        Quantity("absolute_humidity_out", "Outside absolute humidity", "g/m³", "outside", 0, 60),
+        Quantity("dew_point_out", "Outside dew point", "°C", "outside", -70, 40),
+        Quantity("pressure", "Air pressure", "hPa", "outside", 500, 1100),
+        Quantity("vent_lee", "Lee-side vents", "%", "control", 0, 100, slack=2),
+        Quantity("vent_wind", "Wind-side vents", "%", "control", 0, 100, slack=2),
+        Quantity("screen_energy", "Energy screen", "%", "control", 0, 100, slack=2),
+        Quantity("screen_blackout", "Blackout screen", "%", "control", 0, 100, slack=2),
+        Quantity("lamps", "Lamps", "%", "control", 0, 100, slack=2),
         Quantity("pipe_rail", "Rail pipe", "°C", "control", 0, 110),
         Quantity("pipe_grow", "Grow pipe", "°C", "control", 0, 110),
         Quantity("setpoint_heating", "Heating setpoint", "°C", "setpoint", -5, 45),
         Quantity("setpoint_vent", "Ventilation setpoint", "°C", "setpoint", -5, 55),
         Quantity("setpoint_co2", "CO₂ setpoint", "ppm", "setpoint", 0, 5000),
+        Quantity("setpoint_humidity", "Humidity setpoint", "%", "setpoint", 0, 100),
+        Quantity("setpoint_deficit", "Humidity deficit setpoint", "g/m³", "setpoint", 0, 50),
         Quantity("heat", "Heat", "kWh/m²", "resource", 0, 15, "sum"),
         Quantity("electricity", "Electricity", "kWh/m²", "resource", 0, 15, "sum"),
         Quantity("water", "Irrigation", "L/m²", "resource", 0, 50, "sum"),

@@ -6,6 +6,8 @@ from typing import Self
 import pandas as pd
 
 from hortcast.config import SiteConfig
+from hortcast.quality import frames, grids
+from hortcast.quality.log import ReadingLog
 
 HOUR = pd.Timedelta(hours=1)
 
@@ -16,9 +18,11 @@ class Site:
 
     Attributes:
         hourly: A row for every hour, on a UTC index; NaN where nothing valid was measured.
-        daily: A row for every local date (a naive index of midnights).
+        daily: A row for every local date (a naive index of midnights): totals of heat, electricity
+            and water, and means of the rest. A day that has not ended has no total and no mean.
         harvests: A row per pick: ``date`` (naive midnight), ``cultivar``, ``harvest`` in kg/m².
         fine: Five-minute means on a UTC index, where the source was finer than hourly.
+        log: What was read, mapped, converted, flagged and ignored.
     """
 
     hourly: pd.DataFrame
@@ -27,6 +31,7 @@ class Site:
     timezone: str
     fine: pd.DataFrame | None = None
     config: SiteConfig = field(default_factory=SiteConfig)
+    log: ReadingLog = field(default_factory=ReadingLog)
 
     @classmethod
     def from_frames(
@@ -37,15 +42,38 @@ class Site:
         timezone: str = "UTC",
         config: SiteConfig | None = None,
     ) -> Self:
-        """Build a site from frames that already use glossary names and units."""
-        if hourly is None:
-            hourly = pd.DataFrame(index=pd.DatetimeIndex([], tz="UTC"))
-        if daily is None:
-            daily = pd.DataFrame(index=pd.DatetimeIndex([]))
-        if harvests is None:
-            harvests = pd.DataFrame({"date": pd.DatetimeIndex([]), "cultivar": [], "harvest": []})
-        hourly = hourly.tz_convert("UTC").asfreq("h")
-        return cls(hourly, daily, harvests, timezone, config=config or SiteConfig())
+        """Build a site from frames that already use glossary names and units.
+
+        Args:
+            hourly: Readings on a time index; a naive one is taken as the clock of ``timezone``.
+                They are screened, and averaged if they are finer than hourly.
+            daily: Values by date. A ``harvest`` column holds that day's pick, if any.
+            harvests: ``date``, ``harvest`` and, optionally, ``cultivar``.
+        """
+        grids.check_timezone(timezone)
+        log = ReadingLog()
+        hourly, fine = frames.screened_hours(hourly, timezone, log)
+        daily = frames.screened_days(daily, timezone, log)
+        if daily is not None and "harvest" in daily.columns:
+            picked = daily.pop("harvest")
+            harvests = picked[picked != 0].to_frame() if harvests is None else harvests
+        return cls.from_screened(hourly, fine, daily, harvests, timezone, config or SiteConfig(), log)
+
+    @classmethod
+    def from_screened(
+        cls,
+        hourly: pd.DataFrame,
+        fine: pd.DataFrame | None,
+        daily: pd.DataFrame | None,
+        harvests: pd.DataFrame | None,
+        timezone: str,
+        config: SiteConfig,
+        log: ReadingLog,
+    ) -> Self:
+        """Complete a site from frames that are already screened and on their grids."""
+        hourly = frames.with_rain(hourly, hours=1)
+        daily = frames.with_rain(frames.with_days_of(hourly, daily, timezone), hours=24)
+        return cls(hourly, daily, frames.picks(harvests, timezone), timezone, fine, config, log)
 
     def before(self, time: pd.Timestamp) -> Self:
         """The site as it was known at ``time``: whole hours and whole local days that had ended."""
@@ -54,6 +82,6 @@ class Site:
             self,
             hourly=self.hourly.loc[: time - HOUR],
             fine=None if self.fine is None else self.fine.loc[: time - pd.Timedelta(minutes=5)],
-            daily=self.daily[self.daily.index < today],
+            daily=self.daily.iloc[: self.daily.index.searchsorted(today)],
             harvests=self.harvests[self.harvests["date"] < today],
         )

@@ -1,0 +1,163 @@
+"""Checking the frames that a caller builds a site from, and bringing them to the site's shape."""
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.glossary import QUANTITIES
+from hortcast.quality import grids
+from hortcast.quality.grids import DAY, FINE, HOUR
+from hortcast.quality.log import ReadingLog
+from hortcast.quality.screening import screen, within_range
+
+ONLY_CULTIVAR = "all"  # the cultivar of a harvest log that names none
+_NO_HARVESTS = pd.DataFrame(
+    {
+        "date": pd.Series(dtype="datetime64[us]"),
+        "cultivar": pd.Series(dtype="str"),
+        "harvest": pd.Series(dtype=float),
+    }
+)
+
+
+def screened_hours(
+    frame: pd.DataFrame | None, timezone: str, log: ReadingLog
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Screened hourly values on a full UTC grid, and five-minute ones if the frame was finer."""
+    if frame is None or not len(frame):
+        columns = [] if frame is None else [str(name) for name in frame.columns]
+        return pd.DataFrame(index=grids.utc_grid(0, 0, HOUR), columns=columns, dtype=float), None
+    seconds = _utc_seconds(frame.index, timezone)
+    names, values = _numbers(frame, "hourly", log)
+    steps = np.diff(seconds)
+    if (steps < 0).any():
+        order = np.argsort(seconds, kind="stable")
+        seconds, values = seconds[order], values[:, order]
+        steps = np.diff(seconds)
+    grids.check_span(seconds[0], seconds[-1], "hourly")
+    log.flag("time", "repeated time, merged", np.count_nonzero(steps == 0))
+    for row, name in enumerate(names):
+        values[row] = screen(name, seconds, values[row], log)
+    if seconds[0] % HOUR == 0 and (steps == HOUR).all():
+        return pd.DataFrame(values.T, grids.utc_grid(seconds[0], len(seconds), HOUR), names, copy=False), None
+    finer = (steps > 0).any() and np.median(steps[steps > 0]) < 0.75 * HOUR
+    return _on_grid(seconds, names, values, HOUR), _on_grid(seconds, names, values, FINE) if finer else None
+
+
+def screened_days(frame: pd.DataFrame | None, timezone: str, log: ReadingLog) -> pd.DataFrame | None:
+    """The caller's daily values by naive date. Energy and harvest are judged later, when fitting."""
+    if frame is None or not len(frame):
+        return None
+    if "date" in frame.columns:
+        frame = frame.set_index("date")
+    dates = _dates(frame.index, timezone, "daily")
+    if dates.has_duplicates:
+        raise InputError(
+            f"daily: {dates[dates.duplicated()][0]:%Y-%m-%d} has several rows. Give one row a day."
+        )
+    names, values = _numbers(frame, "daily", log)
+    values[np.isinf(values)] = np.nan
+    for row, name in enumerate(names):
+        if name in QUANTITIES and QUANTITIES[name].role not in ("resource", "crop"):
+            values[row] = within_range(name, values[row], log)
+    return pd.DataFrame(values.T, dates, names, copy=False).sort_index()
+
+
+def picks(frame: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
+    """One row for each date and cultivar, in date order."""
+    if frame is None or not len(frame):
+        return _NO_HARVESTS.copy()
+    if "harvest" not in frame.columns:
+        raise InputError(
+            "harvests: there is no column 'harvest'. Give date, harvest (kg/m²) and, if any, cultivar."
+        )
+    dates = _dates(pd.Index(frame["date"]) if "date" in frame.columns else frame.index, timezone, "harvests")
+    weights = _numbers(frame[["harvest"]], "harvests", ReadingLog())[1][0]
+    named = "cultivar" in frame.columns
+    cultivar = frame["cultivar"].astype("str").fillna(ONLY_CULTIVAR).to_numpy() if named else ONLY_CULTIVAR
+    table = pd.DataFrame({"date": dates, "cultivar": cultivar, "harvest": weights})[np.isfinite(weights)]
+    return table.groupby(["date", "cultivar"], as_index=False).sum() if len(table) else _NO_HARVESTS.copy()
+
+
+def with_days_of(hourly: pd.DataFrame, given: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
+    """A row for every local date: the given values, and elsewhere the means and totals of the hours."""
+    names = list(hourly.columns)
+    start = int(hourly.index[0].timestamp()) if len(hourly) else 0
+    days, values = grids.by_day(start, names, hourly.to_numpy().T, timezone)
+    daily = pd.DataFrame(values.T, grids.dates_of(days), names, copy=False)
+    if given is None or not len(given):
+        return daily
+    days = np.concatenate([days, grids.seconds_of(pd.DatetimeIndex(given.index)) // DAY])
+    grids.check_span(days.min() * DAY, days.max() * DAY, "daily")
+    dates = grids.dates_of(np.arange(days.min(), days.max() + 1))
+    columns = list(dict.fromkeys([*given.columns, *names]))
+    stated, derived = (part.reindex(index=dates, columns=columns).to_numpy(float) for part in (given, daily))
+    return pd.DataFrame(np.where(np.isnan(stated), derived, stated), dates, columns, copy=False)
+
+
+def with_rain(frame: pd.DataFrame, hours: int) -> pd.DataFrame:
+    """The frame with the share of time that it rained, estimated where only millimetres are known."""
+    if "precipitation" not in frame.columns:
+        return frame
+    estimate = pd.Series(grids.rain_share(frame["precipitation"].to_numpy(), hours), frame.index)
+    return frame.assign(rain=frame["rain"].fillna(estimate) if "rain" in frame.columns else estimate)
+
+
+def _on_grid(seconds: np.ndarray, names: list[str], values: np.ndarray, step: int) -> pd.DataFrame:
+    moments, moment = np.unique(seconds, return_inverse=True)
+    bins = moments // step - moments[0] // step
+    count = int(bins[-1]) + 1
+    columns = {
+        # Repeats of one moment are averaged first, so that a total does not count them twice.
+        name: grids.binned(name, bins, grids.binned("", moment, row, len(moments)), count)
+        for name, row in zip(names, values, strict=True)
+    }
+    return pd.DataFrame(columns, grids.utc_grid(moments[0] // step * step, count, step))
+
+
+def _utc_seconds(index: pd.Index, timezone: str) -> np.ndarray:
+    if not isinstance(index, pd.DatetimeIndex) or index.hasnans:
+        raise InputError(
+            "hourly: the index must be a time for every row. Use frame.set_index on the time column."
+        )
+    if index.tz is None:
+        try:
+            index = index.tz_localize(timezone, ambiguous="infer")
+        except ValueError as error:
+            raise InputError(
+                f"hourly: the times do not fit a clock change in {timezone} ({error}). Give an index with a time zone."
+            ) from error
+    return grids.seconds_of(index)
+
+
+def _dates(index: pd.Index, timezone: str, where: str) -> pd.DatetimeIndex:
+    if not isinstance(index, pd.DatetimeIndex):
+        numeric = pd.api.types.is_numeric_dtype(index)
+        index = (
+            pd.DatetimeIndex([pd.NaT])
+            if numeric
+            else pd.to_datetime(index, format="ISO8601", errors="coerce")
+        )
+    if index.hasnans:
+        raise InputError(f"{where}: every row needs a date, as a datetime or as text such as 2025-03-31.")
+    if index.tz is not None:
+        # Midnights name their dates in any zone; other moments fall on the site's own date.
+        index = (index if index.is_normalized else index.tz_convert(timezone)).tz_localize(None)
+    return grids.dates_of(grids.seconds_of(index) // DAY)
+
+
+def _numbers(frame: pd.DataFrame, where: str, log: ReadingLog) -> tuple[list[str], np.ndarray]:
+    """The names of the numeric columns, and a new array (column, row) of their values."""
+    if frame.columns.has_duplicates:
+        raise InputError(f"{where}: two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    for name in [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]:
+        try:
+            frame = frame.copy(deep=False)
+            frame[name] = frame[name].astype(float)
+        except (ValueError, TypeError) as error:
+            if name in QUANTITIES:
+                raise InputError(f"{where}: the column {name!r} must hold numbers ({error}).") from error
+            log.note(f"The column {name!r} holds no numbers and was left out.")
+            frame = frame.drop(columns=name)
+    values = np.array(frame.to_numpy(float, na_value=np.nan).T, order="C")
+    return [str(name) for name in frame.columns.tolist()], values

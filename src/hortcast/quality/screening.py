@@ -1,0 +1,91 @@
+"""Dropping readings that cannot be true. A reading's fate depends on earlier readings only."""
+
+import numpy as np
+
+from hortcast.glossary import QUANTITIES, Quantity
+from hortcast.quality.log import ReadingLog
+
+_HOUR = 3600
+_SPIKE_MEMORY = 3  # readings; the return from a spike is near one of them, and so is no spike itself
+_SPIKE_LENGTH = 2  # readings; a jump that outlasts them is a real change of level
+_STUCK_HOURS = 6
+_STUCK_HOURS_COARSE = 16  # a sensor that shows whole degrees may rest on one for a whole night
+_STUCK_READINGS = 6
+_SATURATED = 95.0  # % humidity, where a sensor may rest for as long as fog or a wet night lasts
+_SATURATED_HOURS = 72
+
+
+def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) -> np.ndarray:
+    """The readings of one sensor, with NaN for those out of range, spiking or stuck.
+
+    Args:
+        name: The glossary name; any other column only loses its infinities.
+        seconds: The time of each reading, ascending.
+    """
+    values = within_range(name, values, log)
+    quantity = QUANTITIES.get(name)
+    if quantity is None or quantity.jump is None:
+        return values
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows) < 2:
+        return values
+    faults = {"stuck sensor": rows[_stuck(quantity, quantity.jump, seconds[rows], values[rows])]}
+    spikes = []
+    for _ in range(_SPIKE_LENGTH):
+        found = _spikes(quantity.jump, seconds[rows], values[rows])
+        spikes.append(rows[found])
+        if not len(found):
+            break
+        rows = np.delete(rows, found)
+    faults["spike"] = np.concatenate(spikes)
+    for cause, faulty in faults.items():
+        if len(faulty):
+            values = values.copy()
+            values[faulty] = np.nan
+            log.flag(name, cause, len(faulty))
+    return values
+
+
+def within_range(name: str, values: np.ndarray, log: ReadingLog) -> np.ndarray:
+    """The values with NaN outside the plausible range, and a sensor's small overshoot set to the bound."""
+    quantity = QUANTITIES.get(name)
+    low, high, slack = (quantity.low, quantity.high, quantity.slack) if quantity else (-1e30, 1e30, 0)
+    beyond = (values < low) | (values > high)
+    if not beyond.any():
+        return values
+    bounded = np.clip(values, low, high)
+    excess = np.abs(values - bounded)
+    bounded[excess > slack] = np.nan
+    log.flag(name, "out of range", np.count_nonzero(excess > slack))
+    log.flag(
+        name, "just out of range, set to the bound", np.count_nonzero((excess > 0.001) & (excess <= slack))
+    )
+    return bounded
+
+
+def _spikes(jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The positions of readings that are far from each of the last few."""
+    quick_jump = 0.7 * jump  # the limit within a quarter of an hour
+    rows = np.flatnonzero(np.abs(np.diff(values)) > quick_jump) + 1
+    if not len(rows):
+        return rows
+    gap = seconds[rows] - seconds[rows - 1]
+    limit = np.select([gap <= _HOUR / 4, gap <= 1.5 * _HOUR], [quick_jump, jump], np.inf)
+    recent = values[np.maximum(rows[:, None] - np.arange(1, _SPIKE_MEMORY + 1), 0)]
+    # With one reading before it, either of the two may be the false one.
+    return rows[(np.abs(recent - values[rows, None]).min(axis=1) > limit) & (rows > 1)]
+
+
+def _stuck(quantity: Quantity, jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The positions of readings that have not moved for longer than a working sensor rests."""
+    steps = np.abs(np.diff(values, prepend=np.inf))
+    moved = steps > 1e-5
+    if len(values) - np.count_nonzero(moved) < _STUCK_READINGS:
+        return np.array([], int)
+    position = np.arange(len(values))
+    start = np.maximum.accumulate(np.where(moved, position, 0))
+    resolution = np.minimum.accumulate(np.where(moved, steps, np.inf))
+    hours = np.where(resolution > jump / 70, _STUCK_HOURS_COARSE, _STUCK_HOURS)
+    if quantity.unit == "%":
+        hours = np.where(values >= _SATURATED, _SATURATED_HOURS, hours)
+    return np.flatnonzero((seconds - seconds[start] >= hours * _HOUR) & (position - start >= _STUCK_READINGS))
