@@ -1,0 +1,160 @@
+"""The conditions that harm a crop: presets, and a grower's changes to them."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+# What a limit can watch: how it is named in a sentence, its unit, and the values that it can take.
+WATCHED = {
+    "temp_air": ("", "°C", -40, 70),
+    "relative_humidity": ("humidity", "%", 0, 100),
+    "co2": ("CO₂", "ppm", 50, 5000),
+    "vpd": ("VPD", "kPa", 0, 10),
+    "dew_point": ("dew point", "°C", -60, 70),
+    "dew_point_margin": ("from the dew point", "°C", 0, 50),
+    "humidity_deficit": ("humidity deficit", "g/m³", 0, 100),
+}
+ClockHour = Annotated[int, Field(ge=0, le=24)]
+
+
+class Limit(BaseModel):
+    """A condition on the hourly means of a forecast's whole path.
+
+    Attributes:
+        rule: ``spell``: beyond the threshold for more than ``hours`` in a row. ``mean``: beyond it on
+            average. ``lack``: at or beyond it for fewer than ``hours`` in all, where the crop needs them.
+        between: The hours of the local clock that count; (20, 6) is the night.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    label: str
+    variable: str
+    above: float | None = None
+    below: float | None = None
+    hours: int = Field(default=0, ge=0, le=23)
+    between: tuple[ClockHour, ClockHour] = (0, 24)
+    rule: Literal["spell", "mean", "lack"] = "spell"
+
+    @field_validator("variable")
+    @classmethod
+    def _is_watched(cls, variable: str) -> str:
+        if variable not in WATCHED:
+            raise ValueError(f"choose from {', '.join(WATCHED)}")
+        return variable
+
+    @model_validator(mode="after")
+    def _can_happen(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise ValueError("give either above or below")
+        _, unit, low, high = WATCHED[self.variable]
+        if not low < self.threshold < high:
+            raise ValueError(f"{self.variable} is in {unit}, so give a threshold between {low} and {high}")
+        if self.hours >= len(self.clock_hours):
+            raise ValueError(f"between leaves {len(self.clock_hours)} hours a day, so give fewer hours")
+        return self
+
+    @property
+    def threshold(self) -> float:
+        """``above`` or ``below``, whichever is set."""
+        return self.above if self.above is not None else self.below or 0.0
+
+    @property
+    def clock_hours(self) -> list[int]:
+        """The hours of the local day that count."""
+        start, end = self.between
+        return [hour % 24 for hour in range(start, end if end >= start else end + 24)]
+
+    def __str__(self) -> str:
+        name, unit, _, _ = WATCHED[self.variable]
+        side = "below" if self.above is None else "above"
+        if self.variable == "dew_point_margin":
+            side = "less than" if self.above is None else "more than"
+        level = f"{side} {self.threshold:g} {unit} {name}".strip()
+        hours = "1 hour" if self.hours == 1 else f"{self.hours} hours"
+        words = {
+            "spell": f"more than {hours} {level}" if self.hours else f"an hour or more {level}",
+            "mean": f"a mean {level}",
+            "lack": f"fewer than {hours} at or {level}",
+        }[self.rule]
+        start, end = self.between
+        return words if len(self.clock_hours) == 24 else f"{words} between {start:02}:00 and {end:02}:00"
+
+
+Table = Mapping[str, Mapping[str, Any]]
+
+_GENERAL: Table = {
+    "botrytis": {"label": "Botrytis", "variable": "relative_humidity", "above": 90, "hours": 4},
+    "condensation": {"label": "Condensation", "variable": "dew_point_margin", "below": 1, "hours": 1},
+    "heat_stress": {"label": "Heat stress", "variable": "temp_air", "above": 32, "hours": 2},
+    "cold": {"label": "Cold", "variable": "temp_air", "below": 10, "hours": 2},
+    "vpd_low": {"label": "Low VPD", "variable": "vpd", "below": 0.2, "hours": 4},
+    "vpd_high": {"label": "High VPD", "variable": "vpd", "above": 1.5, "hours": 2},
+    "co2_depletion": {"label": "CO₂ depletion", "variable": "co2", "below": 350, "hours": 2},
+}
+PRESETS: Mapping[str, Table] = {
+    "tomato": {
+        "heat_stress": {"hours": 1},
+        "cold": {"below": 13},
+        "humid": {"label": "Humidity ceiling", "variable": "relative_humidity", "above": 87, "hours": 6},
+        "warm_day": {"label": "Poor fruit set", "variable": "temp_air", "above": 25.5, "rule": "mean"},
+    },
+    "cucumber": {"cold": {"below": 15}, "vpd_high": {"above": 1.4}},
+    "pepper": {"heat_stress": {"above": 33}, "cold": {"below": 15}},
+    "strawberry": {
+        "botrytis": {"hours": 6},
+        "condensation": {"hours": 4},  # the humid hours that this crop needs are not a risk
+        "heat_stress": {"above": 28},
+        "cold": {"below": 5},
+        "tip_burn": {
+            "label": "Tip burn",
+            "variable": "relative_humidity",
+            "above": 95,
+            "hours": 3,
+            "between": (18, 8),
+            "rule": "lack",
+        },
+    },
+    "lettuce": {"heat_stress": {"above": 27}, "cold": {"below": 4}, "vpd_high": {"above": 1.2}},
+}
+
+
+def preset_of(crop: str | None) -> str | None:
+    """The preset that a crop's name calls for: "Sweet peppers" is pepper. None if there is none."""
+    words = re.findall(r"[a-z]+", (crop or "").casefold().replace("berries", "berry"))
+    return next((name for name in PRESETS if {name, f"{name}s", f"{name}es"} & set(words)), None)
+
+
+def limits_for(crop: str | None, changes: Table) -> dict[str, Limit]:
+    """A crop's limits by name, after the ``[risks.NAME]`` tables of a site file."""
+    tables = {name: dict(table) for name, table in _GENERAL.items()}
+    for layer in PRESETS.get(preset_of(crop) or "", {}), changes:
+        for name, change in layer.items():
+            if name not in tables and "variable" not in change:
+                raise ValueError(
+                    f"risks.{name} is not among this crop's risks ({', '.join(tables)}). "
+                    "Mend the name, or give a variable to make it a risk of your own"
+                )
+            table = tables.setdefault(name, {"label": name.replace("_", " ").capitalize()})
+            if {"above", "below"} & change.keys():
+                table.update(above=None, below=None)
+            table.update(change)
+    return {name: _limit(name, table) for name, table in tables.items() if _is_enabled(name, table)}
+
+
+def _is_enabled(name: str, table: dict[str, Any]) -> bool:
+    enabled = table.pop("enabled", True)
+    if not isinstance(enabled, bool):
+        raise ValueError(f"risks.{name}.enabled: write true or false, without quotes")
+    return enabled
+
+
+def _limit(name: str, table: dict[str, Any]) -> Limit:
+    try:
+        return Limit(**table)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, ("risks", name, *fault["loc"])))
+        raise ValueError(f"{place}: {fault['msg'].removeprefix('Value error, ')}") from error
