@@ -1,0 +1,160 @@
+"""The chance of conditions that last, counted over a forecast's joint sample paths."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hortcast.crop import air
+from hortcast.crop.limits import Limit, limits_for
+from hortcast.forecast import Forecast
+from hortcast.site import HOUR, Site
+
+_DERIVED = {"vpd": air.vpd, "dew_point": air.dew_point, "humidity_deficit": air.humidity_deficit}
+_FROM = ("temp_air", "relative_humidity")
+_WEEK = 7
+
+
+@dataclass(frozen=True)
+class Risk:
+    """The chance that one limit is broken within a forecast.
+
+    Attributes:
+        onset: When the spell starts (local time), as the median over the paths that have one.
+        under_way: Whether that spell had begun before the forecast did.
+        last_week: The share of the last 7 days on which it was broken; NaN if none was fully measured.
+    """
+
+    name: str
+    limit: Limit
+    probability: float
+    onset: pd.Timestamp | None
+    under_way: bool
+    last_week: float
+
+    @property
+    def statement(self) -> str:
+        """Such as "70 % chance of more than 4 hours above 90 % humidity, from about 02:00"."""
+        words = f"{in_words(self.probability)} chance of {self.limit}"
+        if self.onset is None or self.probability < 0.05:
+            return words
+        return f"{words}, {'already under way' if self.under_way else f'from about {self.onset:%H:%M}'}"
+
+    def summary(self) -> dict[str, Any]:
+        """The same in the types that JSON has."""
+        return {
+            "name": self.name,
+            "label": self.limit.label,
+            "probability": self.probability,
+            "onset": None if self.onset is None else self.onset.isoformat(),
+            "under_way": self.under_way,
+            "statement": self.statement,
+            "last_week": None if np.isnan(self.last_week) else self.last_week,
+            "limit": self.limit.model_dump(mode="json", exclude={"label"}, exclude_none=True),
+        }
+
+
+def in_words(probability: float) -> str:
+    """A probability to the nearest 5 %, which never promises certainty."""
+    if probability < 0.05:
+        return "under 5 %"
+    return "over 95 %" if probability > 0.95 else f"{5 * round(20 * probability)} %"
+
+
+def with_moist_air(forecast: Forecast) -> Forecast:
+    """The forecast with ``vpd``, ``dew_point`` and ``humidity_deficit``, computed path by path."""
+    if not set(_FROM) <= set(forecast.variables):
+        return forecast
+    names = [name for name in _DERIVED if name not in forecast.variables]
+    derived = [_DERIVED[name](*map(forecast.paths, _FROM)) for name in names]
+    samples = np.dstack([forecast.samples, *derived])
+    return replace(forecast, variables=[*forecast.variables, *names], samples=samples)
+
+
+def site_limits(site: Site, variables: list[str]) -> tuple[dict[str, Limit], dict[str, Limit]]:
+    """The site's limits that a forecast of ``variables`` can judge, and those that it cannot."""
+    limits = limits_for(site.config.crop, site.config.risks)
+    judged = {name: limit for name, limit in limits.items() if set(_needs(limit)) <= set(variables)}
+    return judged, {name: limit for name, limit in limits.items() if name not in judged}
+
+
+def assess(site: Site, forecast: Forecast) -> list[Risk]:
+    """Each of the site's risks within a climate forecast, likeliest first.
+
+    A spell that is under way counts its measured hours too. Nothing from the forecast's start on is read.
+    """
+    origin, steps = forecast.times[0], len(forecast.times)
+    days_back = 24 * np.arange(_WEEK) + 24 * -(-steps // 24)
+    past = _Record(site, origin - int(days_back[-1] + 24) * HOUR, origin - HOUR, forecast.variables)
+    clock = forecast.times.tz_convert(site.timezone).hour.to_numpy()
+    paths = {name: forecast.paths(name) for name in forecast.variables}
+    risks = []
+    for name, limit in site_limits(site, forecast.variables)[0].items():
+        values = _watched(limit, paths)
+        before = slice(len(past.clock) - limit.hours, None)
+        lead_in = np.broadcast_to(_watched(limit, past.values)[before], (len(values), limit.hours))
+        broken, starts = _judge(limit, np.hstack([lead_in, values]), np.r_[past.clock[before], clock])
+        start = int(np.median(starts[broken])) if limit.rule == "spell" and broken.any() else None
+        onset = None if start is None else (origin + start * HOUR).tz_convert(site.timezone)
+        week = past.outcomes(limit, len(past.clock) - days_back, steps)
+        rate = np.nan if np.isnan(week).all() else float(np.nanmean(week))
+        risks.append(Risk(name, limit, float(broken.mean()), onset, (start or 0) < 0, rate))
+    return sorted(risks, key=lambda risk: -risk.probability)
+
+
+def happened(site: Site, forecast: Forecast) -> dict[str, float]:
+    """For each risk, 1 if its limit was then broken and 0 if not; NaN unless every hour was measured."""
+    record = _Record(site, forecast.times[0] - 24 * HOUR, forecast.times[-1], forecast.variables)
+    return {
+        name: float(record.outcomes(limit, np.array([24]), len(forecast.times))[0])
+        for name, limit in site_limits(site, forecast.variables)[0].items()
+    }
+
+
+class _Record:
+    """What was measured in each hour from ``first`` to ``last``."""
+
+    def __init__(self, site: Site, first: pd.Timestamp, last: pd.Timestamp, variables: list[str]) -> None:
+        hours = pd.date_range(first, last, freq="h")
+        values = site.hourly.reindex(index=hours, columns=variables).to_numpy(float)
+        self.values = dict(zip(variables, values.T, strict=True))
+        self.clock = hours.tz_convert(site.timezone).hour.to_numpy()
+
+    def outcomes(self, limit: Limit, starts: np.ndarray, steps: int) -> np.ndarray:
+        rows = starts[:, None] + np.arange(-limit.hours, steps)
+        values = _watched(limit, self.values)[rows]
+        # Judging a window with gaps only when the rest decides it would select by outcome.
+        has_gaps = np.isnan(values[:, limit.hours :]).any(axis=1)
+        return np.where(has_gaps, np.nan, _judge(limit, values, self.clock[rows])[0])
+
+
+def _needs(limit: Limit) -> tuple[str, ...]:
+    return _FROM if limit.variable in (*_DERIVED, "dew_point_margin") else (limit.variable,)
+
+
+def _watched(limit: Limit, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    inputs = [values[name] for name in _needs(limit)]
+    if limit.variable == "dew_point_margin":
+        return inputs[0] - air.dew_point(*inputs)
+    return _DERIVED[limit.variable](*inputs) if limit.variable in _DERIVED else inputs[0]
+
+
+def _judge(limit: Limit, values: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each path (row) breaks the limit, and the step at which its first long spell starts.
+
+    The first ``limit.hours`` columns come before step 0: only a spell draws on them.
+    """
+    excess = values - limit.threshold if limit.below is None else limit.threshold - values
+    counts = np.isin(clock, limit.clock_hours)
+    ahead = np.s_[..., limit.hours :]
+    if limit.rule == "spell":
+        windows = np.lib.stride_tricks.sliding_window_view((excess > 0) & counts, limit.hours + 1, axis=1)
+        long = windows.all(axis=-1)
+        return long.any(axis=1), long.argmax(axis=1) - limit.hours
+    if limit.rule == "mean":
+        broken = np.where(counts, excess, 0)[ahead].sum(axis=1) > 0
+    else:
+        broken = ((excess >= 0) & counts)[ahead].sum(axis=1) < limit.hours
+    return broken, np.zeros(len(values), int)
