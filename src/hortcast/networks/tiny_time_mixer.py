@@ -36,14 +36,11 @@ class TinyTimeMixer(nn.Module):
     The weights are random: ``load_pretrained`` gives the real model.
     """
 
-    def __init__(self, dropout: float = 0.4) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.embedding = nn.Linear(CONTEXT // PATCHES, _BACKBONE_WIDTH)
-        self.backbone = nn.Sequential(*(_Level(_BACKBONE_WIDTH, split, dropout) for split in (4, 2, 1)))
-        self.decoder = nn.Sequential(
-            nn.Linear(_BACKBONE_WIDTH, DECODER_WIDTH), _Level(DECODER_WIDTH, 1, dropout)
-        )
-        self.dropout = nn.Dropout(dropout)
+        self.backbone = nn.Sequential(*(_Level(_BACKBONE_WIDTH, split) for split in (4, 2, 1)))
+        self.decoder = nn.Sequential(nn.Linear(_BACKBONE_WIDTH, DECODER_WIDTH), _Level(DECODER_WIDTH, 1))
         self.head = nn.Linear(PATCHES * DECODER_WIDTH, HORIZON)
 
     def encode(self, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -57,11 +54,11 @@ class TinyTimeMixer(nn.Module):
     def forward(self, context: Tensor) -> Tensor:
         """(batch, 512, channel), with no NaN, to (batch, 96, channel)."""
         patches, mean, spread = self.encode(context)
-        scaled = self.head(self.dropout(self.decoder(patches).flatten(-2)))
+        scaled = self.head(self.decoder(patches).flatten(-2))
         return (scaled * spread + mean).transpose(1, 2)
 
 
-def load_pretrained(dropout: float = 0.4) -> TinyTimeMixer:
+def load_pretrained() -> TinyTimeMixer:
     """IBM's model (Apache-2.0, 3 MB) in evaluation mode, from the Hugging Face cache or the hub.
 
     Raises:
@@ -77,7 +74,7 @@ def load_pretrained(dropout: float = 0.4) -> TinyTimeMixer:
             f"downloaded ({type(error).__name__}). Run once with a network connection."
         ) from error
     with torch.device("meta"):
-        network = TinyTimeMixer(dropout)
+        network = TinyTimeMixer()
     network.load_state_dict({_rename(key): value for key, value in load_file(path).items()}, assign=True)
     return network.eval()
 
@@ -91,28 +88,27 @@ def _rename(key: str) -> str:
 class _GatedMixer(nn.Module):
     """A residual perceptron along one axis, whose output is gated by a softmax over that axis."""
 
-    def __init__(self, width: int, size: int, axis: int, dropout: float) -> None:
+    def __init__(self, width: int, size: int, axis: int) -> None:
         super().__init__()
         self.axis = axis
         self.norm = nn.LayerNorm(width)
         self.expand = nn.Linear(size, 2 * size)
         self.contract = nn.Linear(2 * size, size)
         self.gate = nn.Linear(size, size)
-        self.dropout = nn.Dropout(dropout)
 
     def forward(self, patches: Tensor) -> Tensor:
         mixed = self.norm(patches).transpose(self.axis, -1).contiguous()
-        mixed = self.dropout(self.contract(self.dropout(nn.functional.gelu(self.expand(mixed)))))
+        mixed = self.contract(nn.functional.gelu(self.expand(mixed)))
         return patches + (mixed * self.gate(mixed).softmax(dim=-1)).transpose(self.axis, -1)
 
 
 class _Layer(nn.Module):
     """Mix between patches, then within each."""
 
-    def __init__(self, patches: int, width: int, dropout: float) -> None:
+    def __init__(self, patches: int, width: int) -> None:
         super().__init__()
-        self.patch_mixer = _GatedMixer(width, patches, -2, dropout)
-        self.feature_mixer = _GatedMixer(width, width, -1, dropout)
+        self.patch_mixer = _GatedMixer(width, patches, -2)
+        self.feature_mixer = _GatedMixer(width, width, -1)
 
     def forward(self, patches: Tensor) -> Tensor:
         return self.feature_mixer(self.patch_mixer(patches))
@@ -121,10 +117,10 @@ class _Layer(nn.Module):
 class _Level(nn.Module):
     """Adaptive patching: two layers that see each patch cut into ``split`` narrower ones."""
 
-    def __init__(self, width: int, split: int, dropout: float) -> None:
+    def __init__(self, width: int, split: int) -> None:
         super().__init__()
         self.shape = (PATCHES * split, width // split)
-        self.layers = nn.Sequential(*(_Layer(*self.shape, dropout) for _ in range(2)))
+        self.layers = nn.Sequential(*(_Layer(*self.shape) for _ in range(2)))
 
     def forward(self, patches: Tensor) -> Tensor:
         return self.layers(patches.reshape(-1, *self.shape)).reshape(patches.shape)
