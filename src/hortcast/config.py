@@ -1,16 +1,121 @@
 """The site file, ``site.toml``: what the user knows and the exports do not say."""
 
-from typing import Any, Literal, Self
+import codecs
+import difflib
+import re
+import tomllib
+import zoneinfo
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+import charset_normalizer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from hortcast.crop.limits import limits_for
+from hortcast.errors import InputError
+from hortcast.glossary import QUANTITIES
+
+_MAX_BYTES = 1_000_000
+_OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?([0-5]\d))?")
+
+
+def decode(content: bytes, encoding: str | None = None) -> str:
+    """Bytes as text: in the given encoding, or else in UTF-8, UTF-16, Windows-1252 or Korean."""
+    if encoding:
+        return content.decode(encoding).removeprefix("\ufeff")
+    known = ["utf_8", "utf_16", "cp1252", "euc_kr"]
+    match = charset_normalizer.from_bytes(content, cp_isolation=known, threshold=1.0).best()
+    if match is None:
+        raise UnicodeError("no known encoding fits")
+    return str(match)
+
+
+def offset_zone(seconds: int) -> str:
+    """The name of the zone that is always ``seconds`` ahead of UTC."""
+    hours, minutes = divmod(abs(seconds) // 60, 60)
+    if minutes or not -12 * 3600 <= seconds <= 14 * 3600:
+        return f"UTC{'+' if seconds > 0 else '-'}{hours:02}:{minutes:02}"
+    return f"Etc/GMT{-seconds // 3600:+}" if seconds else "UTC"  # the database's signs are reversed
+
+
+def zone_name(text: str) -> str:
+    """The proper spelling of a time zone, given as a name in any letter case or as an offset."""
+    typed = text.strip().casefold()
+    if (offset := _OFFSET.fullmatch(typed)) and int(offset[2]) <= 14:
+        return offset_zone(int(f"{offset[1]}1") * (int(offset[2]) * 3600 + int(offset[3] or 0) * 60))
+    typed = typed.replace(" ", "_")
+    if typed in _zones():
+        return _zones()[typed]
+    close = [key for key in _zones() if key.endswith(f"/{typed}")] or difflib.get_close_matches(
+        typed, _zones()
+    )
+    example = _zones()[close[0]] if close else "Europe/Amsterdam"
+    raise InputError(
+        f"{text!r} is not a time zone. Give a name such as {example}, or an offset such as UTC+1."
+    )
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.casefold(): name for name in sorted(zoneinfo.available_timezones() - {"localtime"})}
+
+
+def _keyword(value: Any) -> Any:
+    return re.sub(r"[\s_-]+", "_", value.strip().casefold()) if isinstance(value, str) else value
+
+
+def _known_quantity(name: str) -> str:
+    choices = [*QUANTITIES, "keep", "ignore"]
+    if name not in choices:
+        close = ", ".join(difflib.get_close_matches(name, choices, cutoff=0.4) or choices)
+        raise ValueError(f"{name!r} is not a quantity. Did you mean one of {close}?")
+    return name
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError as error:
+        raise ValueError(f'{name!r} is not an encoding. Give one such as "utf-8" or "cp1252".') from error
+    return codecs.lookup(name).name
+
+
+_Keyword = BeforeValidator(_keyword)
 
 
 class Settings(BaseModel):
     """A table of the site file. A misspelt key is an error, never ignored."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        plain = {_keyword(key): value for key, value in table.items()}
+        if len(plain) < len(table):
+            raise ValueError("a key is given twice, in different spellings")
+        for key in plain.keys() - cls.model_fields.keys():
+            close = difflib.get_close_matches(str(key), cls.model_fields) or cls.model_fields
+            raise ValueError(f"there is no key {key!r} here. Did you mean one of {', '.join(close)}?")
+        return plain
 
 
 class Location(Settings):
@@ -21,18 +126,116 @@ class Location(Settings):
     fetch_weather: bool = False  # the user's say-so to send the location to Open-Meteo
 
 
-class SiteConfig(Settings):
+class Prices(Settings):
+    """What energy costs. Heat is priced by ``heat_per_kwh`` if that is given, and otherwise as gas."""
+
+    currency: str = Field(default="EUR", max_length=10)
+    gas_per_m3: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    heat_per_kwh: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    electricity_per_kwh: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+
+
+class Gas(Settings):
+    """The boiler's fuel. The default is Dutch natural gas, at its lower heating value of 31.65 MJ/m³."""
+
+    kwh_per_m3: float = Field(default=8.79, gt=1, le=40)
+    boiler_efficiency: float = Field(default=0.95, ge=0.3, le=1.11)  # of the lower heating value
+
+
+class ColumnSettings(Settings):
+    """What one column holds. A bare string stands for its ``quantity``."""
+
+    quantity: Annotated[str, _Keyword, AfterValidator(_known_quantity)] | None = None
+    unit: str | None = None
+    cumulative: bool | None = None
+    cultivar: str | None = None
+
+
+Column = Annotated[
+    ColumnSettings, BeforeValidator(lambda it: {"quantity": it} if isinstance(it, str) else it)
+]
+
+
+class ReadingSettings(Settings):
+    """How to read exports: all of them at the top of the site file, or some under ``[files]``."""
+
+    timezone: Annotated[str, AfterValidator(zone_name)] | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"], _Keyword] | None = None
+    decimal: Literal[".", ","] | None = None
+    time_column: str | None = None
+    time_marks: Annotated[Literal["start", "end"], _Keyword] = "start"
+    missing: list[float] = []
+    columns: dict[str, Column] = {}
+
+
+class FileSettings(ReadingSettings):
+    """How to read the files or sheets that match one pattern."""
+
+    place: Annotated[Literal["inside", "outside"], _Keyword] | None = None
+    ignore: bool = False
+
+
+class SiteConfig(ReadingSettings):
     """The whole site file."""
 
     version: Literal[1] = 1
     name: str | None = None
-    timezone: str | None = None
+    compartment: str | None = None
     crop: str | None = None
     area_m2: float | None = Field(default=None, gt=0)
+    plants_per_m2: float | None = Field(default=None, gt=0)
+    gas_kwh_per_m3: float = Field(default=8.79, gt=0)  # 31.65 MJ, the lower heating value of Dutch gas
     location: Location | None = None
+    files: dict[str, FileSettings] = {}
+    prices: Prices = Prices()
+    gas: Gas = Gas()
     risks: dict[str, dict[str, Any]] = {}
 
     @model_validator(mode="after")
     def _risks_make_sense(self) -> Self:
         limits_for(self.crop, self.risks)
         return self
+
+    def for_file(self, path: Path, sheet: str = "") -> FileSettings:
+        """The settings of one file or sheet. Its ``timezone`` is set only by an entry under ``[files]``."""
+        fields = {name: getattr(self, name) for name in ReadingSettings.model_fields} | {"timezone": None}
+        names = [path.name, f"{path.parent.name}/{path.name}"]
+        names += [f"{name}:{sheet}" for name in names if sheet]
+        for pattern, settings in self.files.items():
+            wanted = pattern.replace("\\", "/").casefold()
+            if any(name.casefold() == wanted or fnmatchcase(name.casefold(), wanted) for name in names):
+                given = {name: getattr(settings, name) for name in settings.model_fields_set}
+                fields |= given | {"columns": fields["columns"] | settings.columns}
+        return FileSettings.model_construct(**fields)
+
+
+def load_config(source: str | Path | SiteConfig | None) -> SiteConfig:
+    """The settings in a site file; the defaults for ``None``."""
+    if source is None or isinstance(source, SiteConfig):
+        return source or SiteConfig()
+    path = Path(source)
+    if not path.is_file():
+        raise InputError(f"{path}: no such site file. `hortcast inspect --write-config` writes one.")
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path}: too large for a site file, whose limit is 1 MB. Is it an export?")
+    try:
+        return SiteConfig.model_validate(tomllib.loads("\n".join(decode(path.read_bytes()).splitlines())))
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(
+            f"{path}: not valid TOML: {error}. Text goes between straight quotes, as in "
+            'timezone = "Europe/Amsterdam", and numbers take a decimal point.'
+        ) from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {' '.join(map(_explained, error.errors()))}") from error
+
+
+def _explained(fault: Any) -> str:
+    where = ".".join(map(str, fault["loc"]))
+    if where == "version":
+        return f"This is a site file of version {fault['input']!r}, and this hortcast reads version 1."
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    else:
+        cause = fault["msg"] + ("" if fault["type"] == "missing" else f", not {fault['input']!r}")
+    return (f"{where}: " if where else "") + cause + ("" if cause.endswith((".", "?")) else ".")
