@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from hortcast.cli.study_yield_energy import yield_energy
 from hortcast.errors import InputError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
 )
 study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
 app.add_typer(study, name="study")
+study.command("yield-energy")(yield_energy)
 
 _EXTRAS = {
     "study": ("captum", "huggingface_hub", "optuna", "sklearn", "statsmodels"),

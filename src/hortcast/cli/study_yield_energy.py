@@ -1,0 +1,32 @@
+"""``hortcast study yield-energy``."""
+
+from typing import Annotated
+
+import typer
+
+from hortcast.cli.options import Compartment, Config, Out, Paths, Scheduler, Timezone
+
+Quick = Annotated[bool, typer.Option("--quick", help="A reduced budget: minutes in place of hours.")]
+
+
+def yield_energy(
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    quick: Quick = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Compare and explain four networks on yield and daily energy, as published and honestly."""
+    from hortcast.ingest import read
+    from hortcast.studies.yield_energy.budget import FULL, QUICK
+    from hortcast.studies.yield_energy.files import write_study
+    from hortcast.studies.yield_energy.run import run_study
+
+    site = read(paths, timezone=timezone, config=config, compartment=compartment)
+    study = run_study(site, out / ".jobs", QUICK if quick else FULL, scheduler=scheduler)
+    write_study(study, out)
+    for note in study.notes:
+        typer.echo(note, err=True)
+    typer.echo(f"Wrote {out / 'report.html'} ({study.budget.name} budget).")

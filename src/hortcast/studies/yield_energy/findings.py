@@ -1,0 +1,133 @@
+"""Whether the paper's claims hold in an experiment."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import ttest_1samp
+
+from hortcast.explanation.agreement import agreement, by_group, correlated_groups
+from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment
+from hortcast.training.selection import is_outside
+
+TOP = 5
+_FAVOURITES = {"yield": ("LSTM", "BiLSTM"), "energy": ("TinyTimeMixer",)}
+_DRIVERS = {
+    "yield": {"Light": ("radiation", "radiation_in", "par", "par_out"), "Drain": ("drain",)},
+    "energy": {
+        "Outside temperature": ("temp_out",),
+        "Outside humidity": ("relative_humidity_out", "absolute_humidity_out", "dew_point_out"),
+        "Outside CO₂": ("co2_out",),
+    },
+}
+
+
+def compare(experiment: Experiment, first: str, second: str) -> tuple[bool, bool]:
+    """Whether ``first`` has the lower test RMSE, and whether the gap is beyond chance.
+
+    Neighbouring examples overlap, so the paired t-test (5 %) is on each week's mean squared error.
+    """
+    test = experiment.examples.test
+    errors = [
+        np.mean((np.array(experiment.predictions(model)) - test["measured"].to_numpy()) ** 2, axis=0)
+        for model in (first, second)
+    ]
+    week = (test["time"] - test["time"].iloc[0]) // pd.Timedelta(days=7)
+    gaps = pd.Series(errors[0] - errors[1]).groupby(week.to_numpy()).mean()
+    ahead = experiment.rmse(first) < experiment.rmse(second)
+    testable = len(gaps) > 2 and gaps.std() > 0 and (gaps.mean() < 0) == ahead
+    return ahead, bool(testable and ttest_1samp(gaps, 0).pvalue < 0.05)
+
+
+def architecture_verdict(experiment: Experiment) -> str:
+    """Is a recurrent network best for yield, and TinyTimeMixer for energy?"""
+    ranked = sorted(experiment.rivals, key=experiment.rmse)
+    favourites = [model for model in ranked if model in _FAVOURITES[experiment.examples.target.task]]
+    others = [model for model in ranked if model not in favourites]
+    if not favourites or not others:
+        return "not tested"
+    ahead, clear = compare(experiment, favourites[0], others[0])
+    if clear:
+        return "holds" if ahead else "does not hold"
+    return "undecided, leans for" if ahead else "undecided, leans against"
+
+
+def skill_verdict(experiment: Experiment, model: str) -> str:
+    """How a network stands to the best baseline."""
+    ahead, clear = compare(experiment, model, experiment.best_baseline)
+    return ("better" if ahead else "worse") + ("" if clear else ", within chance")
+
+
+def consensus(experiment: Experiment, groups: Sequence[Sequence[str]] | None = None) -> pd.Series:
+    """Each input's or group's share of Gradient SHAP, averaged over networks and seeds, largest first."""
+    names = experiment.examples.inputs.columns
+    shares = []
+    for model in experiment.rivals:
+        fitted = experiment.models[model]
+        for seed in range(len(fitted.runs)):
+            signed = pd.DataFrame(fitted.shap(seed).by_feature, columns=names)
+            size = (by_group(signed, groups) if groups else signed).abs().mean()
+            shares.append(size / size.sum())
+    return pd.concat(shares, axis=1).mean(axis=1).sort_values(ascending=False)
+
+
+def input_groups(experiment: Experiment) -> list[list[str]]:
+    """The inputs that move together from day to day."""
+    return correlated_groups(experiment.examples.inputs.resample("D").mean())
+
+
+def driver_ranks(experiment: Experiment) -> dict[str, str]:
+    """Where each driver that the paper names stands in the consensus."""
+    order = list(consensus(experiment).index)
+
+    def rank(names: Sequence[str]) -> str:
+        if places := [order.index(name) + 1 for name in names if name in order]:
+            return f"{min(places)} of {len(order)}"
+        return "not selected" if experiment.examples.ranking.index.isin(names).any() else "not measured"
+
+    return {driver: rank(names) for driver, names in _DRIVERS[experiment.examples.target.task].items()}
+
+
+def outside_share(experiment: Experiment) -> tuple[float, float]:
+    """The weather's share of the consensus, and its share of the inputs."""
+    shares = consensus(experiment)
+    outside = np.array([is_outside(name) for name in shares.index])
+    return float(shares[outside].sum()), float(outside.mean())
+
+
+def agreements(experiment: Experiment, study: Sequence[Experiment]) -> pd.DataFrame:
+    """Every pair of rankings that should agree, and what they differ in (``between``)."""
+    tables = [
+        agreement(rankings, TOP).assign(between=between)
+        for between, rankings in _rankings(experiment, study)
+        if len(rankings) > 1
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _rankings(
+    experiment: Experiment, study: Sequence[Experiment]
+) -> Iterator[tuple[str, dict[str, pd.Series]]]:
+    importance = experiment.importance
+    for model, fitted in experiment.models.items():
+        yield "methods", {f"{model}, {method}": importance(model, method) for method in (SHAP, INTEGRATED)}
+        yield (
+            "seeds",
+            {f"{model}, seed {seed}": importance(model, SHAP, seed) for seed in range(len(fitted.runs))},
+        )
+    yield "architectures", {model: importance(model) for model in experiment.rivals}
+    if EXPLAINER in experiment.models:
+        attention = {ATTENTION: importance(EXPLAINER, ATTENTION)}
+        yield "attention and its own SHAP", attention | {EXPLAINER: importance(EXPLAINER)}
+        yield "attention and the others' SHAP", attention | {"Consensus": consensus(experiment)}
+    ours = experiment.examples
+    for other in study:
+        theirs = other.examples
+        if other is not experiment and (theirs.protocol, theirs.target.name) == (
+            ours.protocol,
+            ours.target.name,
+        ):
+            yield (
+                "cultivars",
+                {each.examples.target.cultivar: consensus(each) for each in (experiment, other)},
+            )

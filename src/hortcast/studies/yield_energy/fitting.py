@@ -1,0 +1,108 @@
+"""The study's jobs: a tuning trial, and a final fit with its explanations."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from optuna.distributions import CategoricalDistribution, FloatDistribution
+from torch import Tensor, nn
+
+from hortcast.explanation.attention import mean_attention
+from hortcast.explanation.checks import deletion
+from hortcast.explanation.gradients import grad_cam, gradient_shap, integrated_gradients
+from hortcast.networks.tcn_cbam import TcnCbam
+from hortcast.studies.yield_energy.budget import Budget
+from hortcast.studies.yield_energy.examples import Examples
+from hortcast.training.loop import Recipe, apply, best_device
+from hortcast.training.regression import fit_regressor
+from hortcast.training.tuning import Search
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One model on one set of examples."""
+
+    examples: Examples
+    model: str
+    budget: Budget
+    seed: int
+
+
+def search(job: Job) -> Search:
+    """The four settings that the paper tunes."""
+    widths, lengths = job.budget.widths, job.examples.lengths[: job.budget.lengths]
+    space = {
+        "learning_rate": FloatDistribution(1e-3, 2e-2, log=True),
+        "batch_size": CategoricalDistribution((16, 32, 64)),
+        "width": CategoricalDistribution(widths),
+        "length": CategoricalDistribution(lengths),
+    }
+    return Search(
+        job, space, {"learning_rate": 5e-3, "batch_size": 32, "width": widths[-1], "length": lengths[-1]}
+    )
+
+
+def validation_loss(job: Job, settings: Settings) -> float:
+    """A trial. It never cuts a test window."""
+    return _fit(job, settings, decoder_epochs=0)[1]
+
+
+def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
+    """Train, predict the test examples and explain some of them, all in the target's unit.
+
+    The flag asks for every method; without it there is Gradient SHAP alone, to compare seeds by.
+    """
+    job, settings, thorough = work
+    examples, budget = job.examples, job.budget
+    network, loss = _fit(job, settings, budget.decoder_epochs)
+    network.to(best_device())
+    training, _ = examples.tensors("training", settings["length"])
+    windows, targets = examples.tensors("test", settings["length"])
+    baselines, explained = _spread_over(training, budget.baselines), _spread_over(windows, budget.explained)
+    shap = gradient_shap(network, explained, baselines, budget.draws, job.seed).scaled(examples.scale)
+    predicted = examples.test["anchor"].to_numpy() + examples.scale * apply(network, windows).numpy()
+    result = {
+        "predicted": predicted.clip(0),
+        "validation_rmse": examples.scale * loss**0.5,
+        "values": explained.mean(dim=1).numpy(),
+        "shap": asdict(shap),
+    }
+    if not thorough:
+        return result
+    integrated = integrated_gradients(network, explained, training.mean(dim=0, keepdim=True), budget.steps)
+    result["integrated"] = asdict(integrated.scaled(examples.scale))
+    rises = deletion(network, explained, _spread_over(targets, budget.explained), baselines, shap.importance)
+    result["deletion"] = examples.scale * np.array(rises)
+    if hasattr(network, "cam_layer"):
+        result["grad_cam"] = [grad_cam(network, windows), grad_cam(network, windows, elementwise=True)]
+    if isinstance(network, TcnCbam):
+        result["attention"] = mean_attention(network, windows)
+    return result
+
+
+def _fit(job: Job, settings: Settings, decoder_epochs: int) -> tuple[nn.Module, float]:
+    training, validation = (
+        job.examples.tensors(part, settings["length"]) for part in ("training", "validation")
+    )
+    epochs = job.budget.epochs(len(training[0]))
+    recipe = Recipe(
+        epochs, settings["batch_size"], settings["learning_rate"], patience=12, plateau=4, clip=1.0
+    )
+    return fit_regressor(
+        job.model,
+        training,
+        validation,
+        settings["width"],
+        recipe,
+        decoder_epochs=decoder_epochs,
+        seed=job.seed,
+    )
+
+
+def _spread_over(rows: Tensor, count: int) -> Tensor:
+    """At most ``count`` rows, from the middles of equal stretches."""
+    count = min(count, len(rows))
+    return rows[((torch.arange(count) + 0.5) * len(rows) / count).long()]

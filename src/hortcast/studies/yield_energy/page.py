@@ -1,0 +1,204 @@
+"""The study's report."""
+
+import re
+from collections.abc import Callable
+
+import pandas as pd
+
+from hortcast.glossary import label
+from hortcast.report.page import Block, Bullets, Chart, Grid, Note, Section, Table, render
+from hortcast.studies.yield_energy import figures, findings
+from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Study
+
+_SOURCE = "After Explainable Deep Learning for Greenhouse Horticulture, doi:10.20944/preprints202602.1268.v1."
+_PROTOCOLS = (
+    "paper: overlapping windows are shuffled, yield is interpolated toward the next pick, and the energy "
+    "models see the same day's pipes and lamps. These scores say nothing about forecasting.",
+    "honest: training, validation and test follow each other in time, and nothing inside the house is seen "
+    "past the midnight of the forecast. Energy is the next day's total, given that day's measured weather, "
+    "which no weather forecast matches. Harvest is what is picked in the next week, given the pick dates. "
+    "The networks learn the departure from yesterday's energy, or the last three weeks' rate of harvest, "
+    "and that departure is what is explained.",
+)
+
+
+def study_page(study: Study) -> tuple[str, dict[str, Chart]]:
+    """The report as HTML, and its figures by file name."""
+    charts: dict[str, Chart] = {}
+    targets = list(dict.fromkeys(experiment.examples.target for experiment in study.experiments))
+    sections = [_findings(study)]
+    for number, target in enumerate(targets, 1):
+        stem = f"{number}-{re.sub(r'[^a-z0-9]+', '-', target.label.lower())[:40].strip('-')}"
+        own = [each for each in reversed(study.experiments) if each.examples.target == target]
+        sections.append(Section(target.label, [_experiment(each, study, stem, charts) for each in own]))
+    title = "Yield and energy study" + ("" if study.budget.name == "full" else f" ({study.budget.name})")
+    return render(title, _SOURCE, sections), charts
+
+
+def _findings(study: Study) -> Section:
+    budget = study.budget
+    spent = (
+        f"Budget: {budget.name}. At most {budget.examples:,} examples a target, {budget.trials} tuning "
+        f"trials a model, {budget.seeds} seeds, and {budget.explained} explained windows."
+    )
+    ordered = sorted(study.experiments, key=lambda experiment: experiment.examples.protocol)
+    return Section(
+        "Findings",
+        [
+            spent if budget.name == "full" else Note(f"{spent} Longer training can change the ranking."),
+            *map(Note, study.notes),
+            Bullets(_PROTOCOLS),
+            "The paper found recurrent networks best for yield, and TinyTimeMixer for energy. A difference "
+            "counts here when a paired t-test on the weekly mean squared errors passes at 5 %.",
+            Table(pd.DataFrame(map(_accuracy_row, ordered)), "Does the paper's ranking hold?"),
+            "The paper found that light and drain drive yield, and that the outside climate drives energy. "
+            "These rankings are the models' associations, not proven causes.",
+            Table(pd.DataFrame(map(_drivers_row, ordered)), "Do its drivers appear in Gradient SHAP?"),
+        ],
+    )
+
+
+def _accuracy_row(experiment: Experiment) -> dict[str, str]:
+    chosen = experiment.chosen
+    ratio = (
+        experiment.rmse(chosen) / experiment.rmse(experiment.best_baseline)
+        if experiment.rmse(experiment.best_baseline)
+        else None
+    )
+    return {
+        "Target": experiment.examples.name,
+        "The paper's ranking": findings.architecture_verdict(experiment),
+        "Best on test": min(experiment.rivals, key=experiment.rmse),
+        "Chosen on validation": chosen,
+        "Its RMSE against the best baseline's": findings.skill_verdict(experiment, chosen)
+        + (f" (× {ratio:.2f})" if ratio else ""),
+    }
+
+
+def _drivers_row(experiment: Experiment) -> dict[str, str]:
+    credit, inputs = findings.outside_share(experiment)
+    ranks = findings.driver_ranks(experiment)
+    return {
+        "Target": experiment.examples.name,
+        "Top inputs": ", ".join(map(label, findings.consensus(experiment).index[:3])),
+        "Rank of the paper's drivers": "; ".join(f"{driver}: {rank}" for driver, rank in ranks.items()),
+        "Weather's share": f"{credit:.0%} of the credit, {inputs:.0%} of the inputs",
+        "Beats the baseline": "yes"
+        if findings.skill_verdict(experiment, experiment.chosen) == "better"
+        else "no",
+    }
+
+
+def _experiment(experiment: Experiment, study: Study, stem: str, charts: dict[str, Chart]) -> Section:
+    examples = experiment.examples
+
+    def grid(draw: Callable[[Experiment], dict[str, Chart]]) -> Grid:
+        drawn = draw(experiment)
+        charts.update({f"{stem}-{examples.protocol}-{name}": chart for name, chart in drawn.items()})
+        return Grid(list(drawn.values()))
+
+    counts = ", ".join(f"{len(rows)} for {part}" for part, rows in examples.parts.items())
+    doubt, clock = _doubt(experiment, experiment.chosen), _clock(experiment)
+    parts: dict[str, list[Block]] = {
+        "Inputs and tuning": [grid(figures.selection), _tuning(experiment)],
+        "Gradient SHAP": [*doubt, grid(figures.beeswarms), grid(figures.groups)],
+        "Integrated Gradients and Grad-CAM": [*doubt, *clock, grid(figures.timing)],
+    }
+    if EXPLAINER in experiment.models:
+        own = experiment.scores(EXPLAINER).mean()
+        accuracy = (
+            f"Its own test RMSE is {own['rmse']:.3g} {examples.target.unit}, and its R² {own['r2']:.2f}."
+        )
+        parts["TCN-CBAM attention"] = [
+            accuracy,
+            *_doubt(experiment, EXPLAINER),
+            *clock,
+            grid(figures.attention),
+        ]
+    parts["Do the explanations agree, and hold?"] = [_agreement(experiment, study), _checks(experiment)]
+    return Section(
+        f"Protocol: {examples.protocol}",
+        [
+            f"Scores are of {examples.scored}. Examples: {counts}.",
+            _scores(experiment),
+            grid(figures.accuracy),
+            *(Section(title, blocks, folded=True) for title, blocks in parts.items()),
+        ],
+    )
+
+
+def _doubt(experiment: Experiment, model: str) -> list[Block]:
+    verdict = findings.skill_verdict(experiment, model)
+    if verdict == "better":
+        return []
+    return [
+        Note(
+            f"{model} does not clearly beat the baseline “{experiment.best_baseline}” (it is {verdict}). "
+            "These figures describe the networks, and may say nothing about the greenhouse."
+        )
+    ]
+
+
+def _clock(experiment: Experiment) -> list[Block]:
+    examples = experiment.examples
+    if (examples.protocol, examples.target.task) != ("honest", "energy"):
+        return []
+    return ["Weather runs a day ahead of this time axis: its last 24 hours are the day that is forecast."]
+
+
+def _scores(experiment: Experiment) -> Table:
+    rows = []
+    for model in [*experiment.models, *experiment.examples.baselines]:
+        scores = experiment.scores(model)
+        errors, is_network = scores["rmse"], model in experiment.models
+        rows.append(
+            {
+                "Model": model if is_network else f"Baseline: {model}",
+                f"RMSE, {experiment.examples.target.unit}": errors.mean(),
+                "R²": scores["r2"].mean(),
+                "RMSE over seeds": f"{errors.min():.3g} to {errors.max():.3g}" if is_network else None,
+            }
+        )
+    return Table(pd.DataFrame(rows))
+
+
+def _tuning(experiment: Experiment) -> Table:
+    rows = [
+        {
+            "Model": model,
+            "Learning rate": fitted.settings["learning_rate"],
+            "Batch": fitted.settings["batch_size"],
+            "Width": fitted.settings["width"],
+            "Window, h": round(fitted.settings["length"] * experiment.examples.step_hours),
+            "Validation RMSE": fitted.validation_rmse,
+        }
+        for model, fitted in experiment.models.items()
+    ]
+    return Table(pd.DataFrame(rows), "The settings that did best on the validation data.")
+
+
+def _agreement(experiment: Experiment, study: Study) -> Table:
+    pairs = findings.agreements(experiment, study.experiments)
+    means = pairs.groupby("between", sort=False)[["rank_correlation", "top_overlap"]].mean().reset_index()
+    table = means.set_axis(["Between", "Rank correlation", f"Top-{findings.TOP} overlap"], axis=1)
+    return Table(
+        table, "Means over all pairs; 1 is full agreement. Methods are SHAP and Integrated Gradients."
+    )
+
+
+def _checks(experiment: Experiment) -> Table:
+    rows = [
+        {
+            "Model": model,
+            "Gap of SHAP, %": 100 * fitted.shap().completeness_gap,
+            "Gap of Integrated Gradients, %": 100 * fitted.integrated().completeness_gap,
+            "Top 3 removed": float(fitted.runs[0]["deletion"][0]),
+            "Any 3 removed": float(fitted.runs[0]["deletion"][1]),
+        }
+        for model, fitted in experiment.models.items()
+    ]
+    caption = (
+        "A gap is how far the attributions are from adding up to the prediction minus the baseline. "
+        f"Removal gives the rise in RMSE, {experiment.examples.target.unit}: the top inputs should hurt more."
+    )
+    return Table(pd.DataFrame(rows), caption)
