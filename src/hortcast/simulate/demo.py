@@ -1,0 +1,104 @@
+"""One simulated tomato greenhouse, and its exports as a climate computer might write them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hortcast.glossary import WEATHER
+from hortcast.output import staging
+from hortcast.simulate.chance import Chance
+from hortcast.simulate.greenhouse import run
+from hortcast.simulate.houses import KINDS, draw_houses
+from hortcast.simulate.weather import Place
+from hortcast.site import Site
+
+TIMEZONE = "Europe/Amsterdam"
+_START = pd.Timestamp("2025-01-13", tz=TIMEZONE)
+_STEPS_PER_HOUR = 4
+_NOISE = {"temp_air": 0.08, "relative_humidity": 0.4, "co2": 6.0}
+_HEADERS = {
+    "temp_air": "Greenhouse temperature (°C)",
+    "relative_humidity": "Greenhouse RH (%)",
+    "co2": "CO2 (ppm)",
+    "vent_lee": "Vent lee side (%)",
+    "screen_energy": "Energy screen (%)",
+    "lamps": "Lamps (%)",
+    "setpoint_heating": "Heating setpoint (°C)",
+    "temp_out": "Outside temperature (°C)",
+    "relative_humidity_out": "Outside RH (%)",
+    "radiation": "Global radiation (W/m²)",
+    "wind_speed": "Wind speed (m/s)",
+    "heat": "Heat (kWh/m²)",
+    "electricity": "Electricity (kWh/m²)",
+    "harvest": "Harvest (kg/m²)",
+}
+_SITE_FILE = f"""version = 1
+name = "Simulated tomato greenhouse"
+timezone = "{TIMEZONE}"
+crop = "tomato"
+area_m2 = 10000
+"""
+
+
+def demo_site(days: int = 100, seed: int = 0) -> Site:
+    """The simulated greenhouse as a ``Site``, without files."""
+    readings, daily, harvests = _simulate(days, seed)
+    return Site.from_frames(readings.resample("h").mean(), daily, harvests, TIMEZONE)
+
+
+def write_exports(folder: Path, days: int = 100, seed: int = 0) -> None:
+    """Write the simulated greenhouse's climate, weather, energy and harvest files, and a ``site.toml``."""
+    readings, daily, harvests = _simulate(days, seed)
+    readings = readings.set_axis(readings.index.tz_convert(TIMEZONE).tz_localize(None)).rename_axis("Time")
+    outside = [name for name in WEATHER if name in readings]
+    tables = {
+        "climate": readings.drop(columns=outside).round(1),
+        "weather": readings[outside].round(1),
+        "energy": daily.round(3).rename_axis("Date"),
+        "harvest": harvests.set_index("date").round(3).rename_axis("Date"),
+    }
+    with staging(folder) as scratch:
+        for name, table in tables.items():
+            table.rename(columns=_HEADERS).to_csv(scratch / f"simulated-{name}.csv")
+        (scratch / "site.toml").write_text(_SITE_FILE, encoding="utf-8")
+
+
+def _simulate(days: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    chance = Chance(seed, 1)
+    place = Place(*np.array([[52.0], [_START.dayofyear], [12.8], [0.8]], np.float32))
+    equipment = {
+        "boiler": 220,
+        "lamp_power": 60,
+        "dosing": 3,
+        "screen_saving": 0.45,
+        "leaf_area": 2.2,
+        "leaf_growth": 0.003,
+    }
+    houses = draw_houses(chance, np.array([KINDS.index("lit glass")]))
+    houses = replace(houses, **{name: np.array([size], np.float32) for name, size in equipment.items()})
+    record = run(chance, place, houses, days + 1, _STEPS_PER_HOUR)
+    times = pd.date_range(_START, periods=len(record["co2"]), freq=pd.Timedelta(hours=1) / _STEPS_PER_HOUR)
+    readings = pd.DataFrame(
+        {name: record[name][:, 0] for name in _HEADERS if name in record}, times, dtype=float
+    )
+    readings = readings[times < _START + pd.DateOffset(days=days)]
+    for name, noise in _NOISE.items():
+        readings[name] += chance.rng.normal(0, noise, len(readings))
+    readings["relative_humidity"] = readings["relative_humidity"].clip(upper=100)
+
+    by_day = readings.resample("D")
+    means = by_day.mean().tz_localize(None)
+    energy = by_day[["heat", "electricity"]].sum().tz_localize(None) / _STEPS_PER_HOUR / 1000
+    return readings.drop(columns=energy.columns).tz_convert("UTC"), energy, _picks(chance, means)
+
+
+def _picks(chance: Chance, means: pd.DataFrame) -> pd.DataFrame:
+    """Fruit grows with the light of the last weeks, ripens sooner when warm, and is picked twice a week."""
+    light = (0.6 * means["radiation"] + 0.8 * means["electricity"]) * 0.0864  # MJ/m² a day
+    growth = 0.022 * light.ewm(halflife=12).mean() * (1 + 0.04 * (means["temp_air"] - 20))  # kg/m² a day
+    ripe = (growth * np.clip((np.arange(len(means)) - 21) / 14, 0, 1)).cumsum()
+    picked = ripe[ripe.index.weekday.isin([0, 3]) & (ripe > 0)]
+    amounts = np.diff(picked, prepend=0) * np.exp(chance.rng.normal(0, 0.12, len(picked)))
+    return pd.DataFrame({"date": picked.index, "harvest": amounts})

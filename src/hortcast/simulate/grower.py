@@ -1,0 +1,160 @@
+"""What simulated growers ask of their climate computers, and how they change their minds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hortcast.simulate.chance import Chance, Number, lagged
+from hortcast.simulate.houses import Houses, by_kind
+from hortcast.simulate.weather import Place, Weather
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Settings by (hour, house)."""
+
+    heating: np.ndarray  # °C
+    venting: np.ndarray  # °C
+    vent_band: np.ndarray  # K from shut to fully open
+    vent_minimum: np.ndarray  # share open
+    vent_maximum: np.ndarray  # share open
+    humidity_ceiling: np.ndarray  # share of saturation
+    humidity_gain: np.ndarray  # vent opening per share of saturation above the ceiling
+    humidity_floor: np.ndarray  # share of saturation; fog runs below it
+    pipe_minimum: np.ndarray  # W/m²
+    co2: np.ndarray  # ppm
+    lamps: np.ndarray  # share on
+    screen: np.ndarray  # share closed
+    shade: np.ndarray  # share closed
+
+
+class _Grower:
+    """Settings that hold for days, drift, jump together when the strategy changes, and have odd days."""
+
+    def __init__(self, chance: Chance, days: int) -> None:
+        self.chance, self.days = chance, days
+        self.restless = chance.scale(0.08, 1.3) * chance.has(0.85)
+        self.rethinks = chance.events(days, chance.scale(0.015, 0.3))
+        self.odd_days = chance.events(days, chance.scale(0.006, 0.15))
+        hours = np.arange(24 * days)[:, None]
+        self.clock = (hours % 24 + 0.5).astype(np.float32)
+        # Each decision takes effect around the hour at which this grower sits down to it.
+        desk = chance.uniform(0, 24) + chance.uniform(0, 5) * chance.normal(days)
+        decided = hours // 24 - (self.clock < desk.repeat(24, axis=0))
+        self.in_force = np.maximum(decided, 0) * chance.houses + np.arange(chance.houses)
+
+    def setting(self, usual: Number, change: Number) -> np.ndarray:
+        """A setting by hour that starts at ``usual``; a typical revision is of size ``change``."""
+        chance, days = self.chance, self.days
+        jumps = self.rethinks * chance.events(days, 0.45) * chance.normal(days) * chance.scale(0.4, 1.6)
+        odd = 1.6 * chance.normal(days) * (self.odd_days & chance.events(days, 0.45))
+        daily = self.restless * chance.scale(0.3, 1.3) * chance.wander(days, chance.scale(0.7, 12))
+        trend = 0.05 * chance.uniform(-1, 1) * chance.has(0.3)
+        course = np.clip(np.cumsum(jumps + trend, axis=0, dtype=np.float32), -3.5, 3.5)
+        return (usual + change * (course + odd + daily)).take(self.in_force)
+
+    def period(self, start: Number, end: Number, ramp_up: Number = 1, ramp_down: Number = 1) -> np.ndarray:
+        """1 between two clock hours and 0 outside them, with ramps that last some hours."""
+        half = np.clip((end - start) / 2, 0, 12)
+        offset = self.clock - (start + end) / 2
+        offset -= 24 * np.rint(offset / 24)
+        edge = np.minimum((half + offset) / ramp_up, (half - offset) / ramp_down)
+        return np.clip(edge + 0.5, 0, 1)
+
+    def some_hours(self, probability: float) -> np.ndarray:
+        """A daily period of this grower's own, in the houses that have one."""
+        chance = self.chance
+        start = self.setting(chance.uniform(0, 24), 0.5)
+        period = self.period(start, start + chance.uniform(2, 10), chance.scale(1, 4), chance.scale(1, 4))
+        return period * chance.has(probability)
+
+
+def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) -> Plan:
+    """Day and night strategies, with the influences of light, cold and wind that growers set."""
+    grower = _Grower(chance, len(weather.day_length))
+    setting, uniform, has = grower.setting, chance.uniform, chance.has
+    half_day = weather.day_length.repeat(24, axis=0) / 2
+    sunrise, sunset = place.noon - half_day, place.noon + half_day
+    lamps, lit_from, lit_until = _lamps(grower, weather, sunset, houses.lamp_power > 0)
+    by_lamps = (houses.lamp_power > 0) & has(0.7)
+    morning = np.where(by_lamps, np.minimum(lit_from, sunrise), np.where(has(0.6), sunrise, uniform(4, 9)))
+    evening = np.where(
+        by_lamps, np.maximum(lit_until, sunset - 1), np.where(has(0.6), sunset, uniform(16, 20))
+    )
+    morning, evening = morning + setting(uniform(-1.5, 2), 0.5), evening + setting(uniform(-1.5, 1.5), 0.5)
+    day = grower.period(morning, evening, chance.scale(1, 7), chance.scale(1, 4))
+    sunlit = grower.period(sunrise + uniform(-1, 2), sunset + uniform(-2, 1), 2, 2)
+    bright = np.clip((lagged(weather.radiation, 0.7) - uniform(0, 150)) / chance.scale(100, 600), 0, 1)
+    light_sum = lagged(weather.radiation, chance.scale(8, 30))
+
+    night = uniform(by_kind(houses.kind, 12, 12, 8, 4, 10), by_kind(houses.kind, 21, 20, 20, 12, 20))
+    heating = setting(night, 0.9) + day * setting(uniform(0, 6.5), 1)
+    heating += grower.some_hours(0.5) * setting(uniform(-3, 3), 0.7)
+    heating += (
+        grower.period(evening, evening + uniform(2, 6), 1.5, 3) * has(0.35) * setting(uniform(-4, -1), 0.7)
+    )
+    heating += bright * has(0.5) * uniform(0, 4)
+    heating += has(0.3) * uniform(0, 2.5) * np.tanh(light_sum / (light_sum.mean(axis=0) + 10) - 1)
+    dead_zone = chance.scale(0.5, 6) + by_kind(houses.kind, 0, 0, 1.5, 9, 4)
+    dead_zone = (
+        setting(dead_zone, 0.7) + day * setting(uniform(-1, 2), 0.6) + bright * has(0.4) * uniform(0, 3)
+    )
+    venting = heating + np.maximum(dead_zone + grower.some_hours(0.35) * uniform(-3, 4), 0.2)
+    cold = np.clip((heating - weather.temp_out) / 15, 0, 1.5)
+
+    # In many tunnels someone rolls the sides up in the morning and down at dusk.
+    by_hand = has(by_kind(houses.kind, 0, 0.03, 0.12, 0.45, 0.03))
+    opened = grower.period(setting(uniform(7, 11), 1.2), setting(uniform(15, 19), 1.2))
+    fine_day = lagged(weather.temp_out + weather.radiation / 40, 2) > uniform(0, 20)
+    rolled_up = np.maximum(opened * fine_day, lagged(weather.temp_out, 48) > uniform(14, 24))
+    rolled_up *= np.clip(setting(uniform(0.3, 1), 0.2), 0.05, 1)
+    airing = grower.some_hours(0.35) + has(0.2)
+    airing *= np.maximum(setting(1, 0.5), 0) * chance.scale(0.005, 0.12)
+    storm_limit = np.clip(
+        1 - uniform(0, 0.9) * weather.rain - np.maximum(weather.wind_speed - 8, 0) / 12, 0.1, 1
+    )
+
+    dosing_hours = np.where(
+        has(0.65), grower.period(morning + uniform(-1, 2), evening + uniform(-3, 0.5)), sunlit
+    )
+    co2_by_day = setting(uniform(500, 1150), 120) + bright * has(0.35) * uniform(0, 300)
+    co2_by_day += grower.some_hours(0.35) * setting(uniform(-250, 250), 60)
+    co2_by_night = np.where(has(0.25), setting(uniform(400, 750), 50), 380)
+    co2 = co2_by_night + dosing_hours * (co2_by_day - co2_by_night)
+    out_of_co2 = chance.spells(len(co2), chance.scale(1e-4, 4e-3), 14)
+
+    dark = np.clip(1 - weather.radiation / chance.scale(5, 150), 0, 1)
+    chilly = np.clip(setting(uniform(6, 22), 2) - weather.temp_out, 0, 1)
+    screen = dark * chilly * (1 - grower.some_hours(0.3)) * np.clip(setting(uniform(0.85, 1.1), 0.05), 0, 1)
+    return Plan(
+        heating=heating,
+        venting=venting,
+        vent_band=chance.scale(1.5, 7) * (1 + cold * uniform(0, 3) + weather.wind_speed * uniform(0, 0.25)),
+        vent_minimum=np.where(by_hand, rolled_up, airing),
+        vent_maximum=np.where(by_hand, rolled_up, storm_limit),
+        humidity_ceiling=setting(uniform(0.7, 0.92), 0.03) + day * uniform(-0.06, 0.04),
+        humidity_gain=has(by_kind(houses.kind, 0.8, 0.8, 0.5, 0.15, 0.3))
+        * chance.scale(0.2, 2)
+        / (0.5 + cold),
+        humidity_floor=setting(uniform(0.55, 0.8), 0.03),
+        pipe_minimum=(grower.some_hours(0.35) + has(0.25))
+        * np.maximum(setting(uniform(5, 45), 10), 0)
+        * (1 - bright),
+        co2=np.where(out_of_co2, 0, np.maximum(co2, 300)),
+        lamps=lamps,
+        screen=screen * (houses.screen_saving > 0),
+        shade=np.clip((weather.radiation - setting(uniform(300, 700), 50)) / 100, 0, 1),
+    )
+
+
+def _lamps(
+    grower: _Grower, weather: Weather, sunset: np.ndarray, installed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Lamps by hour, off in bright sun, and the clock hours between which they may burn."""
+    chance = grower.chance
+    usual_end = np.where(chance.has(0.4), sunset + chance.uniform(-2, 1), chance.uniform(15, 22))
+    end = usual_end + grower.setting(0, 0.5)
+    start = end - np.clip(grower.setting(chance.uniform(11, 20), 1), 2, 22)
+    needed = np.clip((grower.setting(chance.scale(100, 900), 40) - weather.radiation) / 80, 0, 1)
+    dimmed = np.where(chance.has(0.35), np.clip(grower.setting(0.8, 0.18), 0, 1), 1)
+    return grower.period(start, end) * needed * dimmed * installed, start, end

@@ -1,0 +1,101 @@
+"""What simulated greenhouses are built of. Every quantity is per m² of floor, with one value a house."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hortcast.simulate.chance import Chance
+from hortcast.simulate.weather import Place
+
+KINDS = ("lit glass", "unlit glass", "nursery", "tunnel", "pad and fan")
+_SHARES = (0.42, 0.14, 0.12, 0.19, 0.13)
+
+
+@dataclass(frozen=True)
+class Houses:
+    """Structure, equipment and crop. Equipment that a house lacks has a capacity of zero."""
+
+    kind: np.ndarray  # index into KINDS
+    height: np.ndarray  # m
+    air_capacity: np.ndarray  # J/K, of the air, crop and light structure
+    mass_capacity: np.ndarray  # J/K, of the floor and soil
+    mass_coupling: np.ndarray  # W/K
+    cover_loss: np.ndarray  # W/K in still air
+    sky_loss: np.ndarray  # W under a clear sky
+    transmission: np.ndarray  # share of sunlight
+    sun_to_mass: np.ndarray  # share of the transmitted sunlight
+    leakage: np.ndarray  # m³/s in still air
+    vent_flow: np.ndarray  # m³/s with vents fully open, in a light wind
+    wind_driven: np.ndarray  # share of that flow which wind and buoyancy drive, not fans
+    pad_efficiency: np.ndarray  # share of the wet-bulb depression
+    boiler: np.ndarray  # W
+    pipe_lag: np.ndarray  # s
+    lamp_power: np.ndarray  # W
+    screen_saving: np.ndarray  # share of the cover's heat loss
+    shade: np.ndarray  # share of sunlight that the shade screen stops
+    fog: np.ndarray  # g/s
+    dosing: np.ndarray  # ppm·m³/s
+    leaf_area: np.ndarray  # m² of leaf
+    leaf_growth: np.ndarray  # relative, a day
+    soil_evaporation: np.ndarray  # m³/s
+    moisture_buffer: np.ndarray  # m³/s, exchange with wet and porous surfaces
+    condensing_area: np.ndarray  # m² of cover that dries the air
+    respiration: np.ndarray  # ppm·m³/s at 20 °C
+
+
+def draw_kinds(chance: Chance) -> np.ndarray:
+    """The mix of kinds that pretraining sees."""
+    return chance.rng.choice(len(KINDS), chance.houses, p=_SHARES)
+
+
+def by_kind(kind: np.ndarray, *values: float) -> np.ndarray:
+    """Each house's value, from one for each of ``KINDS``."""
+    return np.array(values, np.float32)[kind]
+
+
+def draw_places(chance: Chance, kind: np.ndarray) -> Place:
+    """Glass stands mostly on cool coasts, tunnels at middle latitudes, and pads in warm places."""
+    latitude = chance.uniform(by_kind(kind, 42, 32, 20, 18, 8), by_kind(kind, 60, 56, 56, 52, 42))
+    return Place(
+        latitude=np.where(chance.has(0.2), -latitude, latitude),
+        first_day=chance.uniform(0, 365),
+        noon=chance.uniform(11.3, 13.9),
+        maritime=np.clip(chance.uniform(-0.4, 0.8) + by_kind(kind, 0.6, 0.4, 0.2, 0, 0), 0, 1),
+    )
+
+
+def draw_houses(chance: Chance, kind: np.ndarray) -> Houses:
+    """Houses from ranges wide enough to hold most real ones of each kind."""
+
+    def fitted(*shares: float) -> np.ndarray:
+        return chance.has(by_kind(kind, *shares))
+
+    pads = kind == KINDS.index("pad and fan")
+    return Houses(
+        kind=kind,
+        height=chance.uniform(0.7, 1.3) * by_kind(kind, 6, 5.5, 4, 3, 4.5),
+        air_capacity=chance.scale(1e4, 4e4) * by_kind(kind, 1, 1, 0.8, 0.5, 0.8),
+        mass_capacity=chance.scale(6e4, 6e5),
+        mass_coupling=chance.scale(2, 11),
+        cover_loss=chance.scale(3.2, 8) * by_kind(kind, 0.9, 1, 1, 1.2, 1.1),
+        sky_loss=chance.uniform(3, 30) * by_kind(kind, 1, 1, 1, 1.6, 1.2),
+        transmission=chance.uniform(0.35, 0.75),
+        sun_to_mass=chance.uniform(0.1, 0.4),
+        leakage=chance.scale(8e-5, 7e-4) * by_kind(kind, 1, 1, 1.5, 2, 2),
+        vent_flow=chance.scale(0.012, 0.06) * by_kind(kind, 1, 1, 1, 0.8, 2),
+        wind_driven=np.where(pads, 0.1, chance.uniform(0.6, 1)),
+        pad_efficiency=pads * chance.uniform(0.5, 0.9),
+        boiler=fitted(1, 0.95, 0.8, 0.25, 0.55) * chance.scale(70, 350),
+        pipe_lag=chance.scale(400, 3000),
+        lamp_power=fitted(1, 0, 0.4, 0.03, 0.15) * chance.scale(25, 140),
+        screen_saving=fitted(0.95, 0.8, 0.6, 0.3, 0.4) * chance.uniform(0.25, 0.65),
+        shade=fitted(0.25, 0.3, 0.8, 0.2, 0.5) * chance.uniform(0.15, 0.6),
+        fog=fitted(0.35, 0.25, 0.35, 0.08, 0.25) * chance.scale(0.02, 0.12),
+        dosing=fitted(0.95, 0.75, 0.25, 0.15, 0.25) * chance.scale(0.9, 5),
+        leaf_area=chance.scale(0.3, 3.5) * by_kind(kind, 1, 1, 0.5, 0.8, 0.9),
+        leaf_growth=chance.uniform(-0.008, 0.012) + chance.has(0.25) * chance.uniform(0, 0.04),
+        soil_evaporation=chance.scale(3e-5, 5e-4) * by_kind(kind, 1, 1, 2, 6, 2),
+        moisture_buffer=chance.scale(3e-4, 4e-3),
+        condensing_area=chance.scale(0.25, 1.5) * by_kind(kind, 1, 1, 0.8, 0.35, 0.6),
+        respiration=chance.scale(0.008, 0.05) * by_kind(kind, 1, 1, 1, 2.5, 1.5),
+    )

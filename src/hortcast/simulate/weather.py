@@ -1,0 +1,85 @@
+"""Simulated hourly weather, anywhere from the tropics to 62° in either hemisphere."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hortcast.crop.air import saturation_density
+from hortcast.simulate.chance import Chance, lagged, sigmoid
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where and when each house stands: degrees north, the first day of the year, and noon on its clock."""
+
+    latitude: np.ndarray
+    first_day: np.ndarray
+    noon: np.ndarray
+    maritime: np.ndarray  # 0 inland to 1 on a windy, cloudy coast
+
+
+@dataclass(frozen=True)
+class Weather:
+    """Hourly means (hour, house) in glossary units, with ``clearness`` from 0 to 1.
+
+    ``day_length`` is in hours, by (day, house).
+    """
+
+    temp_out: np.ndarray
+    relative_humidity_out: np.ndarray
+    radiation: np.ndarray
+    wind_speed: np.ndarray
+    rain: np.ndarray
+    clearness: np.ndarray
+    day_length: np.ndarray
+
+
+def draw_weather(chance: Chance, place: Place, days: int) -> Weather:
+    """Weather systems of a few days, showers of a few hours, and a daily cycle that follows the sun."""
+    hours = 24 * days
+    day_of_year = place.first_day + np.arange(days, dtype=np.float32)[:, None]
+    clear_sky, day_length = _clear_sky(place, day_of_year)
+    system = 1.1 * lagged(chance.wander(hours, chance.scale(15, 70)), 3)
+    cloud = 0.8 * system + 0.5 * chance.wander(hours, 4) + chance.uniform(0.1, 0.3) * chance.normal(hours)
+    sunniness = chance.uniform(0, 2.6) - 1.7 * place.maritime
+    clearness = sigmoid(sunniness - chance.uniform(1.2, 2.4) * cloud)
+    radiation = clear_sky * chance.uniform(0.85, 1.1) * (0.12 + 0.88 * clearness)
+    warmth = lagged(radiation, chance.uniform(1.2, 3.5))
+
+    gusts = 0.35 * system + 0.8 * chance.wander(hours, 22) + 0.33 * chance.wander(hours, 2)
+    breeze = chance.scale(0.6, 2.5) * (1 + 2 * place.maritime)
+    wind = breeze * np.exp(chance.uniform(0.45, 0.8) * np.minimum(gusts, 2.3))
+    wind = np.maximum(wind + warmth * chance.uniform(0.001, 0.004) - 0.3, 0)
+    rain = np.clip(1.5 * (cloud + 0.5 * chance.wander(hours, 1.5) - 1.4 - 0.3 * sunniness), 0, 1)
+
+    air_mass = _seasonal_temperature(chance, place, day_of_year).repeat(24, axis=0)
+    air_mass += chance.uniform(1.8, 4.2) * lagged(chance.wander(hours, 70), 5)
+    sun_gain = chance.uniform(0.012, 0.022) * (1 - 0.3 * place.maritime)
+    swing = (sun_gain * warmth - chance.uniform(2, 6) * lagged(clearness, 3)) / (1 + lagged(wind, 2) / 10)
+    temperature = air_mass + swing - 1.2 * rain + 0.4 * chance.wander(hours, 3)
+
+    dryness = chance.scale(2, 12) * (1 - 0.4 * place.maritime)
+    depression = dryness * (0.6 + 0.9 * lagged(clearness, 8)) * np.exp(0.45 * chance.wander(hours, 20))
+    dew_point = air_mass - depression * (1 - 0.7 * lagged(rain, 1)) + 0.5 * chance.wander(hours, 3)
+    saturation = saturation_density(dew_point) / saturation_density(temperature)
+    humidity = 100 * saturation / (1 + saturation**8) ** (1 / 8)  # dew keeps the air short of saturation
+    return Weather(temperature, humidity, radiation, wind, rain, clearness, day_length)
+
+
+def _clear_sky(place: Place, day_of_year: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Radiation in W/m² (Haurwitz, 1945) and day length in hours (FAO-56, eqs. 24, 25 and 34)."""
+    latitude = np.radians(place.latitude)
+    declination = 0.409 * np.sin(2 * np.pi * day_of_year / 365 - 1.39)
+    high, wide = np.sin(latitude) * np.sin(declination), np.cos(latitude) * np.cos(declination)
+    hour_angle = (np.arange(24, dtype=np.float32)[:, None] + 0.5 - place.noon) * (np.pi / 12)
+    sine = np.maximum(high[:, None] + wide[:, None] * np.cos(hour_angle), 1e-3).reshape(-1, len(latitude))
+    radiation = np.where(sine > 1e-3, 1098 * sine * np.exp(-0.057 / sine), 0)
+    return radiation, 24 / np.pi * np.arccos(np.clip(-high / wide, -1, 1))
+
+
+def _seasonal_temperature(chance: Chance, place: Place, day_of_year: np.ndarray) -> np.ndarray:
+    """A rough climate in °C: colder poleward, with seasons that the sea damps."""
+    poleward = np.maximum(np.abs(place.latitude) - 14, 0)
+    summer = np.sign(place.latitude) * np.cos(2 * np.pi * (day_of_year - 203) / 365)
+    seasons = np.minimum(poleward * chance.uniform(0.3, 0.55), 14) * (1 - 0.5 * place.maritime)
+    return 27 - 0.44 * poleward + chance.uniform(-3, 2) + seasons * summer
