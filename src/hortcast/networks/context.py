@@ -1,0 +1,155 @@
+"""How the pretrained network reads a window: scaled by its own past, and set against its daily profile.
+
+A window is a whole number of days before the forecast starts, and one or two after. Positions are
+counted from that start, so nothing here depends on the clock or the time zone.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from hortcast.glossary import CLIMATE, WEATHER
+
+CONTROLS = (
+    "vent_lee",
+    "screen_energy",
+    "lamps",
+    "pipe_rail",
+    "setpoint_heating",
+    "setpoint_vent",
+    "setpoint_co2",
+)
+INPUTS = (*CLIMATE, *WEATHER, *CONTROLS)
+CONTEXT_HOURS = 14 * 24
+MAX_HORIZON = 48
+WEATHER_FEATURES = 16
+_GROUPS = [len(CLIMATE), len(WEATHER), len(CONTROLS)]
+
+# A typical level and spread of each input, and the least spread that a window is scaled by.
+_SCALES = {
+    "temp_air": (20, 6, 0.3),
+    "relative_humidity": (80, 12, 1),
+    "co2": (550, 200, 8),
+    "temp_out": (12, 9, 1),
+    "relative_humidity_out": (78, 16, 3),
+    "radiation": (0, 300, 30),
+    "wind_speed": (3, 3, 0.5),
+    "rain": (0, 0.5, 0.2),
+    "vent_lee": (0, 40, 4),
+    "screen_energy": (0, 60, 30),
+    "lamps": (0, 60, 30),
+    "pipe_rail": (0, 35, 10),
+    "setpoint_heating": (20, 6, 1),
+    "setpoint_vent": (20, 6, 1),
+    "setpoint_co2": (550, 200, 60),
+}
+
+
+class Context(NamedTuple):
+    """Tensors (window, hour, channel). ``anomaly`` is the departure from the daily profile, 0 where unknown."""
+
+    centre: Tensor  # one hour: each input's level, in its own unit
+    scale: Tensor  # one hour: each input's spread, in its own unit
+    seen: Tensor  # past hours: 1 where measured
+    profile: Tensor  # 24 hours, scaled
+    anomaly: Tensor  # past hours, scaled
+    day_to_day: Tensor  # one hour: the climate's usual change from one day to the next, scaled
+    weather: Tensor  # past and future hours: features of the weather
+    weather_seen: Tensor  # future hours: 1 where given
+    summary: Tensor  # (window, feature): levels and spreads in absolute terms
+
+
+class ContextReader(nn.Module):
+    """Turns raw values, with NaN for what is unknown, into a ``Context``. It has no weights."""
+
+    level: Tensor
+    spread: Tensor
+    floor: Tensor
+    smoothing: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        scales = torch.tensor([_SCALES[name] for name in INPUTS], dtype=torch.float32)
+        for name, values in zip(("level", "spread", "floor"), scales.T, strict=True):
+            self.register_buffer(name, values.clone(), persistent=False)
+        hours = torch.arange(CONTEXT_HOURS + MAX_HORIZON)
+        age = hours[:, None] - hours
+        kernels = torch.stack([torch.exp(-age / memory) * (age >= 0) * (age < 48) for memory in (2.0, 10.0)])
+        kernels = kernels.nan_to_num()
+        self.register_buffer("smoothing", kernels / kernels.sum(-1, keepdim=True), persistent=False)
+
+    def forward(self, history: Tensor, ahead: Tensor) -> Context:
+        """Read ``history`` (window, hour, INPUTS) and the weather ``ahead`` (window, hour, WEATHER)."""
+        days = history.shape[1] // 24
+        seen = (~history.isnan()).float()
+        values = history.nan_to_num() - self.level
+        recency = 0.85 ** torch.arange(days - 1, -1, -1, device=history.device)
+        weight = seen * recency.repeat_interleave(24)[:, None]
+        total = weight.sum(1, keepdim=True) + 1e-6
+        mean = (values * weight).sum(1, keepdim=True) / total
+        values = (values - mean) * seen
+        scale = ((values**2 * weight).sum(1, keepdim=True) / total + self.floor**2).sqrt()
+        values = values / scale
+        profile = _by_day(values * weight).sum(1) / (_by_day(weight).sum(1) + 1e-3)
+        anomaly = (values - profile.repeat(1, days, 1)) * seen
+
+        climate, both = values[..., :3], weight[:, 24:, :3] * seen[:, :-24, :3]
+        change = ((climate[:, 24:] - climate[:, :-24]).abs() * both).sum(1, keepdim=True)
+        day_to_day = (change + 0.5) / (both.sum(1, keepdim=True) + 1) + 0.03
+
+        present = (total > 1e-5).float()
+        centre = mean + self.level
+        weather, weather_seen = self._weather(
+            ahead, *(x.split(_GROUPS, -1)[1] for x in (centre, scale, present, profile, anomaly))
+        )
+        summary = torch.cat(
+            [mean / self.spread, (scale / self.spread).log() * present, present, day_to_day.log() + 1], -1
+        )
+        return Context(
+            centre, scale, seen, profile, anomaly, day_to_day, weather, weather_seen, summary[:, 0]
+        )
+
+    def _weather(
+        self, ahead: Tensor, centre: Tensor, scale: Tensor, present: Tensor, profile: Tensor, anomaly: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Features of the weather in absolute terms. Hours not given get the profile and a fading anomaly."""
+        past, future = anomaly.shape[1], ahead.shape[1]
+        # Weather ahead says nothing about this house unless the same quantity was measured before.
+        given = (~ahead.isnan()).float() * present
+        lead = torch.arange(1, future + 1, device=ahead.device)[:, None]
+        lasting = 0.5 * anomaly[:, -24:].mean(1, keepdim=True) * torch.exp(-lead / 48)
+        latest = anomaly[:, -1:] * torch.exp(-lead / 10)
+        fading = latest + lasting * (1 - torch.exp(-lead / 10))
+        fading = fading * fading.new_tensor(
+            [1, 1, 0, 1, 1]
+        )  # a bright afternoon does not last into the night
+        scaled = torch.cat([anomaly, fading], 1) + profile.repeat(1, (past + future) // 24, 1)
+        expected = (scaled * scale + centre) * present + (1 - present) * self.level[3:8]
+        values = torch.cat([expected[:, :past], torch.lerp(expected[:, past:], ahead.nan_to_num(), given)], 1)
+
+        temperature, humidity, radiation, wind, rain = values.unbind(-1)
+        vapour = humidity / 100 * torch.exp(17.27 * temperature / (temperature + 237.3))
+        sun, wind = radiation.clamp(min=0) / 200, wind.clamp(min=0)
+        now = torch.stack(
+            [
+                (temperature - 12) / 4,
+                sun,
+                (vapour + 0.05).clamp(min=0.02).log() * 4,
+                (wind + 0.3).sqrt() * 1.5,
+            ],
+            -1,
+        )
+        hours = past + future
+        smoothed = (
+            self.smoothing[:, :hours, :hours].flatten(0, 1) @ now.transpose(0, 1).flatten(1)
+        ).unflatten(1, (-1, 4))
+        quick, slow = smoothed.transpose(0, 1).split(hours, 1)
+        other = torch.stack(
+            [(humidity - 78) / 14, 2 * rain, 1.5 * (sun + 0.01).sqrt(), torch.tanh(6 * sun)], -1
+        )
+        return torch.cat([now, other, quick, slow], -1), given
+
+
+def _by_day(series: Tensor) -> Tensor:
+    return series.unflatten(1, (-1, 24))
