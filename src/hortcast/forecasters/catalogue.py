@@ -8,13 +8,24 @@ from hortcast.forecasters.base import Forecaster, read_saved
 from hortcast.site import Site
 
 # Classes are named, not imported, so that a model without a network never loads torch.
+_ENERGY = {
+    "default": "energy.balance:EnergyBalance",
+    "yesterday": "energy.naive:NaiveEnergy",
+    "last_week": "energy.naive:NaiveEnergy",
+}
 MODELS: dict[str, dict[str, str]] = {
     "climate": {
         "default": "climate.default:DefaultClimate",
+        "pretrained": "climate.pretrained:Pretrained",
+        "cnn": "climate.paper:PaperNetwork",
+        "lstm": "climate.paper:PaperNetwork",
+        "persistence": "climate.baselines:Baseline",
+        "yesterday": "climate.baselines:Baseline",
+        "last_week": "climate.baselines:Baseline",
     },
-    "heat": {},
-    "electricity": {},
-    "harvest": {},
+    "heat": _ENERGY,
+    "electricity": _ENERGY,
+    "harvest": {"default": "harvest.growth:FruitGrowth", "run_rate": "harvest.naive:RunRate"},
 }
 
 

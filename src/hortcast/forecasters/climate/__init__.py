@@ -1,0 +1,1 @@
+"""Forecasters of temperature, humidity and CO₂."""

@@ -1,0 +1,85 @@
+"""The default climate model: whatever did best on the site's own earlier data."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from hortcast.forecasters.base import State
+from hortcast.forecasters.climate.baselines import BASELINES, Baseline
+from hortcast.forecasters.climate.distribution import Distribution
+from hortcast.forecasters.climate.pretrained import TRUST_DAYS, Pretrained, shipped_network
+from hortcast.forecasters.climate.windows import Windows, forecastable
+from hortcast.glossary import CLIMATE, label
+from hortcast.networks.context import INPUTS
+from hortcast.site import Site
+
+_SHARES = (0.5, 1.0)
+_LEAST_WINDOWS = 40  # about eight days of replayed forecasts
+_LEAST_GAIN = 0.05  # smaller leads over a few weeks are mostly luck
+
+
+class DefaultClimate(Pretrained):
+    """The pretrained network, and for each variable any baseline that clearly helps it.
+
+    Attributes:
+        blend: By variable, a baseline's name and its share in the average of quantiles.
+    """
+
+    blend: dict[str, tuple[str, float]]
+
+    @property
+    def description(self) -> str:
+        parts = [super().description]
+        for variable, (baseline, share) in self.blend.items():
+            how = "replaced by" if share == 1 else "averaged with"
+            parts.append(
+                f"for {label(variable)} {how} the baseline “{BASELINES[baseline]}”, which did better here"
+            )
+        return "; ".join(parts)
+
+    @classmethod
+    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+        model = cls(name, forecastable(site), INPUTS)
+        model.network, model.blend = shipped_network(), {}
+        replayed = model.recent_windows(site)
+        if replayed and len(replayed[1]) >= _LEAST_WINDOWS:
+            model.blend = model._best_blend(*replayed)
+        model.calibrate(site, TRUST_DAYS)
+        return model
+
+    def uncalibrated(self, windows: Windows) -> Distribution:
+        distribution = super().uncalibrated(windows)
+        for variable, (name, share) in self.blend.items():
+            shares = share * (np.array(CLIMATE) == variable)
+            distribution = _average(
+                distribution, Baseline(name, CLIMATE, CLIMATE).uncalibrated(windows), shares
+            )
+        return distribution
+
+    def state(self) -> State:
+        settings, arrays = super().state()
+        return settings | {"blend": self.blend}, arrays
+
+    @classmethod
+    def from_state(cls, target: str, name: str, state: State) -> Self:
+        model = super().from_state(target, name, state)
+        model.blend = {variable: tuple(choice) for variable, choice in state[0]["blend"].items()}
+        return model
+
+    def _best_blend(self, windows: Windows, measured: np.ndarray) -> dict[str, tuple[str, float]]:
+        network = super().uncalibrated(windows)
+        best, blend = (1 - _LEAST_GAIN) * np.nansum(network.crps(measured), axis=(0, 1)), {}
+        for name in BASELINES:
+            baseline = Baseline(name, CLIMATE, CLIMATE).uncalibrated(windows)
+            for share in _SHARES:
+                score = np.nansum(_average(network, baseline, np.array([share])).crps(measured), axis=(0, 1))
+                blend |= {CLIMATE[index]: (name, share) for index in np.flatnonzero(score < best)}
+                best = np.minimum(best, score)
+        return blend
+
+
+def _average(network: Distribution, baseline: Distribution, shares: np.ndarray) -> Distribution:
+    return replace(
+        network, quantiles=network.quantiles + shares[:, None] * (baseline.quantiles - network.quantiles)
+    )

@@ -1,0 +1,108 @@
+"""Cutting a site into what a climate model reads: some hours of history, and the weather ahead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError, NotEnoughData
+from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.site import HOUR, Site
+
+MINIMUM_HOURS = 72
+_SEARCH_BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Inputs for many forecasts, in real units, with NaN for what is unknown.
+
+    Attributes:
+        starts: The first hour forecast by each window, in UTC.
+        history: (window, hour, input), ending just before the start. The first inputs are ``CLIMATE``.
+        ahead: (window, hour, ``WEATHER``), as long as the horizon.
+        measured_weather: Whether ``ahead`` is exact, or a weather forecast with errors of its own.
+    """
+
+    starts: pd.DatetimeIndex
+    history: np.ndarray
+    ahead: np.ndarray
+    measured_weather: bool = True
+
+
+def climate_end(site: Site) -> int:
+    """The row of ``site.hourly`` after the last one with inside climate: where a forecast starts."""
+    columns = [name for name in CLIMATE if name in site.hourly]
+    # From the back, a block at a time, so that a long history costs nothing.
+    for stop in range(len(site.hourly), 0, -_SEARCH_BLOCK) if columns else ():
+        start = max(stop - _SEARCH_BLOCK, 0)
+        rows = np.flatnonzero(~np.isnan(values(site, columns, start, stop)).all(axis=1))
+        if len(rows):
+            return start + int(rows[-1]) + 1
+    raise InputError(
+        "There is no inside climate (temperature, humidity or CO₂) to forecast. Add the greenhouse's own export, "
+        "or name its columns in a site file: `hortcast inspect` shows what was recognised."
+    )
+
+
+def forecast_start(site: Site) -> pd.Timestamp:
+    """The first hour, in UTC, that a climate forecast of this site covers."""
+    return site.hourly.index[climate_end(site) - 1] + HOUR
+
+
+def forecastable(site: Site) -> list[str]:
+    """The climate variables with enough measurements to fit a model to."""
+    counts = (~np.isnan(values(site, CLIMATE, 0, climate_end(site)))).sum(axis=0)
+    if counts.max() < MINIMUM_HOURS:
+        raise NotEnoughData(
+            f"There are only {counts.max()} hours of inside climate, and a forecast needs {MINIMUM_HOURS}. "
+            "Export a longer period: a week is good, and more is better."
+        )
+    return [name for name, count in zip(CLIMATE, counts, strict=True) if count >= MINIMUM_HOURS]
+
+
+def values(site: Site, columns: Sequence[str], start: int, stop: int) -> np.ndarray:
+    """Rows ``start`` to ``stop`` of ``site.hourly`` as an array, with NaN for rows and columns that it lacks."""
+    out = np.full((stop - start, len(columns)), np.nan, np.float32)
+    rows = site.hourly.iloc[max(start, 0) : stop]
+    position = {name: index for index, name in enumerate(rows.columns)}
+    present = [index for index, name in enumerate(columns) if name in position]
+    first = max(-start, 0)
+    out[first : first + len(rows), present] = rows.to_numpy(np.float32)[
+        :, [position[columns[i]] for i in present]
+    ]
+    return out
+
+
+def replay(
+    site: Site, rows: np.ndarray, inputs: Sequence[str], context: int, horizon: int
+) -> tuple[Windows, np.ndarray]:
+    """Windows that start at ``rows``, with the measured weather, and the climate that followed them."""
+    first = rows.min() - context
+    table = values(site, [*inputs, *WEATHER], first, rows.max() + horizon)
+    offsets = (rows - first)[:, None]
+    history, future = table[offsets + np.arange(-context, 0)], table[offsets + np.arange(horizon)]
+    windows = Windows(site.hourly.index[rows], history[..., : len(inputs)], future[..., len(inputs) :])
+    return windows, np.where(is_live(history)[:, None], future[..., : len(CLIMATE)], np.nan)
+
+
+def usable_rows(site: Site, first: int, stop: int, stride: int) -> np.ndarray:
+    """Every ``stride``-th row from which a forecast can start and be checked, counted back from ``stop``."""
+    seen = ~np.isnan(values(site, CLIMATE, 0, stop)).all(axis=1)
+    rows = np.arange(stop - 1, max(first, 1) - 1, -stride)[::-1]
+    return rows[seen[rows - 1] & seen[rows] & (np.cumsum(seen)[rows - 1] >= MINIMUM_HOURS * 2 // 3)]
+
+
+def is_live(history: np.ndarray) -> np.ndarray:
+    """Whether each climate variable was measured enough of late to forecast it: (window, variable)."""
+    seen = ~np.isnan(history[..., : len(CLIMATE)])
+    return seen[:, -MINIMUM_HOURS:].any(axis=1) & (seen.sum(axis=1) >= 12)
+
+
+def carried_forward(series: np.ndarray) -> np.ndarray:
+    """The latest value along the second axis that is not NaN."""
+    position = np.arange(series.shape[1]).reshape(-1, *[1] * (series.ndim - 2))
+    return np.take_along_axis(
+        series, np.maximum.accumulate(np.where(np.isnan(series), 0, position), axis=1), axis=1
+    )
