@@ -1,0 +1,1 @@
+"""Daily heat and electricity."""

@@ -1,0 +1,108 @@
+"""The default for heat and electricity: an energy balance whose level and sensitivities drift."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from hortcast.forecasters.base import State
+from hortcast.forecasters.energy import filters, outlook
+from hortcast.forecasters.energy.base import WEEK, EnergyForecaster, Paths, records_of
+from hortcast.forecasters.energy.decisions import HABITS, Decisions
+from hortcast.forecasters.energy.drivers import Driver, as_felt, find_drivers
+from hortcast.glossary import WEATHER, label
+from hortcast.site import Site
+
+# Heat follows physics, which changes slowly; electricity follows schedules, which change overnight.
+_MEMORY = {"heat": filters.Memory(noise=0.88, skill=0.97), "electricity": filters.Memory(0.78, 0.93)}
+_FILTERED_DAYS = 180
+
+
+class EnergyBalance(EnergyForecaster):
+    """``fit`` chooses the drivers and their priors; each forecast filters the site's latest days anew."""
+
+    def __init__(self, target: str, name: str, drivers: Sequence[Driver] = ()) -> None:
+        super().__init__(target, name)
+        self.drivers = list(drivers)
+
+    @classmethod
+    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+        use, _ = records_of(site, target)
+        return cls(target, name, find_drivers(use, site.daily.reindex(use.index), target))
+
+    def state(self) -> State:
+        return {"drivers": [asdict(driver) for driver in self.drivers]}, {}
+
+    @classmethod
+    def from_state(cls, target: str, name: str, state: State) -> Self:
+        return cls(target, name, [Driver(**driver) for driver in state[0]["drivers"]])
+
+    def _paths(
+        self,
+        use: pd.Series,
+        measured: pd.DataFrame,
+        given: pd.DataFrame,
+        samples: int,
+        random: np.random.Generator,
+    ) -> Paths:
+        scale, days = use.mean(), len(given)
+        decisions = Decisions.draw(HABITS[self.target], use.dropna().to_numpy(), days, samples, random)
+        # An effect is reckoned from the weather of the last days recorded, so those must have it.
+        lately = measured[use.notna()].tail(2 * WEEK).notna().mean()
+        drivers = [driver for driver in self.drivers if lately.get(driver.name, 0) >= 0.5]
+        use, measured = use.tail(_FILTERED_DAYS), measured.tail(_FILTERED_DAYS)
+        past, ahead = _driver_values(drivers, measured, given, samples, random)
+        felt = _felt(drivers, past)
+
+        share, memory = use.to_numpy() / (scale or 1), _MEMORY[self.target]
+        priors = np.array([(driver.effect, driver.doubt) for driver in drivers]).reshape(-1, 2)
+        beliefs = filters.track(share, felt, priors, memory)
+        draws = filters.draw(beliefs, filters.weigh(beliefs, share, felt, memory), days, samples, random)
+        expected = ahead.mean(axis=0)
+        sun = np.array([(driver.name, driver.delay) == ("radiation", 0) for driver in drivers], bool)
+        last_month = past[-5 * WEEK : -WEEK if len(past) > WEEK else None, sun].mean(axis=0)
+
+        def draw(values: np.ndarray) -> np.ndarray:
+            paths = scale * draws.use(_felt(drivers, ahead + (values - expected)) - felt[-1])
+            brighter = np.log((values[:, sun].mean(axis=0).clip(0) + 5) / (last_month + 5))
+            return decisions.apply(paths, np.sign(draws.expected_effects[:, sun]) @ brighter)
+
+        columns = pd.MultiIndex.from_arrays([[d.name for d in drivers], [d.delay for d in drivers]])
+        inputs = pd.DataFrame(np.r_[past, expected], use.index.append(given.index), columns)
+        return Paths(inputs, draw, self._notes(drivers, given) if scale else ())
+
+    def _notes(self, drivers: list[Driver], given: pd.DataFrame) -> tuple[str, ...]:
+        used = [driver.name for driver in drivers if driver.name in WEATHER and not driver.delay]
+        notes = outlook.lacking(given.reindex(columns=used))
+        unusable = {d.name for d in self.drivers if d not in drivers} & set(given.dropna(axis=1, how="all"))
+        if unusable:
+            names = ", ".join(sorted(label(name).lower() for name in unusable))
+            notes.append(f"The forecast of {names} was not used: the last days have none to compare it with.")
+        return tuple(notes)
+
+
+def _driver_values(
+    drivers: list[Driver],
+    measured: pd.DataFrame,
+    given: pd.DataFrame,
+    samples: int,
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each driver as it acts on the past days (day, driver) and on those ahead (sample, day, driver)."""
+    names = list(dict.fromkeys(driver.name for driver in drivers))
+    past = measured[names].ffill().bfill().to_numpy(float)
+    ahead = outlook.continued(past, given.reindex(columns=names).to_numpy(float), samples, random)
+    columns = [names.index(driver.name) for driver in drivers]
+    rows = (np.arange(len(past) + len(given))[:, None] - np.array([d.delay for d in drivers], int)).clip(0)
+    before, after = rows[: len(past)], rows[len(past) :] - len(past)
+    known = past[(after + len(past)).clip(max=len(past) - 1), columns]
+    return past[before, columns], np.where(after < 0, known, ahead[:, after.clip(0), columns])
+
+
+def _felt(drivers: list[Driver], values: np.ndarray) -> np.ndarray:
+    felt = values.copy()
+    for column, driver in enumerate(drivers):
+        felt[..., column] = as_felt(driver.name, values[..., column])
+    return felt

@@ -1,0 +1,125 @@
+"""The shape of an energy model: sound records in, a week of joint samples out."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import NotEnoughData
+from hortcast.forecast import Forecast
+from hortcast.forecasters.base import State
+from hortcast.forecasters.daily import (
+    DAY,
+    DailyForecaster,
+    Response,
+    check_size,
+    daily_weather,
+    first_day,
+    midnights,
+)
+from hortcast.glossary import QUANTITIES
+from hortcast.quality.records import flag_notes, sound_energy
+from hortcast.site import Site
+
+WEEK = 7
+_MEMORY = 365  # days
+_TOO_OLD = 42  # days since the last record
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Samples (sample, day) of the days ahead, as a function of the inputs on those days.
+
+    Attributes:
+        inputs: By date, past days and days ahead; columns as in ``Response``.
+    """
+
+    inputs: pd.DataFrame
+    draw: Callable[[np.ndarray], np.ndarray]
+    notes: tuple[str, ...] = ()
+
+
+class EnergyForecaster(DailyForecaster):
+    """A model of daily heat or electricity, in kWh/m²."""
+
+    def __init__(self, target: str, name: str) -> None:
+        self.target, self.name = target, name
+
+    @classmethod
+    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+        records_of(site, target)
+        return cls(target, name)
+
+    def state(self) -> State:
+        return {}, {}
+
+    @classmethod
+    def from_state(cls, target: str, name: str, state: State) -> Self:
+        return cls(target, name)
+
+    def predict(
+        self,
+        site: Site,
+        weather: pd.DataFrame | None = None,
+        *,
+        horizon: int | None = None,
+        samples: int = 1000,
+        seed: int = 0,
+    ) -> Forecast:
+        """Forecast ``horizon`` days (7). ``weather`` is hourly or daily, and may cover only some."""
+        return self.response(site, weather, horizon=horizon, samples=samples, seed=seed).forecast
+
+    def response(self, site: Site, weather: pd.DataFrame | None = None, **options: Any) -> Response:
+        horizon, samples = options.get("horizon"), options.get("samples", 1000)
+        horizon = WEEK if horizon is None else horizon
+        check_size(horizon, samples)
+        use, notes = records_of(site, self.target)
+        dates = pd.date_range(use.index[-1] + DAY, periods=horizon)
+        given = daily_weather(site, weather, dates)
+        random = np.random.default_rng(options.get("seed", 0))
+        paths = self._paths(use, site.daily.reindex(use.index), given, samples, random)
+
+        def respond(values: np.ndarray) -> np.ndarray:
+            return paths.draw(values).clip(0, QUANTITIES[self.target].high)[..., None]
+
+        past, ahead = paths.inputs.iloc[:-horizon], paths.inputs.iloc[-horizon:]
+        times = midnights(dates, site.timezone)
+        draws = respond(ahead.to_numpy())
+        forecast = Forecast(times, [self.target], draws, site.timezone, (*paths.notes, *notes))
+        return Response(forecast, past, ahead, use.loc[past.index].to_frame(), respond, lambda days: days)
+
+    @abstractmethod
+    def _paths(
+        self,
+        use: pd.Series,
+        measured: pd.DataFrame,
+        given: pd.DataFrame,
+        samples: int,
+        random: np.random.Generator,
+    ) -> Paths:
+        """Forecast the days of ``given`` (their weather) from past ``use`` and all else ``measured``."""
+
+
+def records_of(site: Site, target: str) -> tuple[pd.Series, list[str]]:
+    """The last year's sound records, up to the day before the forecast, and what to tell the reader."""
+    use, flags = sound_energy(site.daily, target)
+    notes = flag_notes(flags)
+    recorded = use.dropna().index
+    if len(recorded):
+        recorded = recorded[recorded > recorded[-1] - _MEMORY * DAY]
+    if len(recorded) < WEEK:
+        lack = f"There is not enough to go on for {target}: a forecast needs {WEEK} days of sound records"
+        raise NotEnoughData(" ".join([f"{lack} in kWh/m², and there are {len(recorded)}.", *notes]))
+    start = first_day(site)
+    age = (start - recorded[-1]).days - 1
+    if age > _TOO_OLD:
+        raise NotEnoughData(
+            f"The last sound record of {target} is of {recorded[-1]:%Y-%m-%d}, {age} days before the "
+            "other data ends. Add the newer records."
+        )
+    if age > 1:
+        notes.append(f"The last sound record of {target} is of {recorded[-1]:%Y-%m-%d}.")
+    return use.reindex(pd.date_range(recorded[0], start - DAY)), notes

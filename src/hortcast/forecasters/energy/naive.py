@@ -1,0 +1,29 @@
+"""The baselines that an energy model must beat."""
+
+import numpy as np
+import pandas as pd
+
+from hortcast.forecasters.energy.base import WEEK, EnergyForecaster, Paths
+
+DAYS_AVERAGED = {"yesterday": 1, "last_week": WEEK}
+_ERRORS_KEPT = 42  # origins
+
+
+class NaiveEnergy(EnergyForecaster):
+    """The last day's use, or the last week's mean, plus that rule's own recent errors of either sign."""
+
+    def _paths(
+        self,
+        use: pd.Series,
+        measured: pd.DataFrame,
+        given: pd.DataFrame,
+        samples: int,
+        random: np.random.Generator,
+    ) -> Paths:
+        known = use.dropna()
+        rule = known.rolling(DAYS_AVERAGED[self.name], min_periods=1).mean().to_numpy()
+        origins = np.arange(max(len(known) - len(given), 3))[-_ERRORS_KEPT:, None]
+        outcomes = np.minimum(origins + np.arange(1, len(given) + 1), len(known) - 1)
+        errors = known.to_numpy()[outcomes] - rule[origins]
+        draws = rule[-1] + np.resize(random.permutation(np.r_[errors, -errors]), (samples, len(given)))
+        return Paths(pd.DataFrame(index=use.index.append(given.index)), lambda _: draws)
