@@ -59,6 +59,7 @@ def run_jobs(
     workers: int | None = None,
     scheduler: str | None = None,
     label: str = "Working",
+    still_holds: Callable[[str, Any], bool] | None = None,
 ) -> Finished:
     """Call ``function(argument)`` for each job whose result ``folder`` does not hold yet.
 
@@ -68,19 +69,24 @@ def run_jobs(
         jobs: Each job's argument, by name; see ``fingerprint`` for what it may hold.
         workers: How many local processes, of one thread each; by default one a core. 1 is this process.
         scheduler: The address of a Dask scheduler to use instead of local processes.
+        still_holds: For jobs that also write files: whether a name's kept result still describes them.
     """
     seen: dict[int, Any] = {}
-    files = {
-        name: Path(folder) / f"{fingerprint((__version__, function, name, argument), seen)}.safetensors"
-        for name, argument in jobs.items()
-    }
-    reused = [name for name, file in files.items() if _is_readable(file)]
+    files, failures = {}, {}
+    for name, argument in jobs.items():
+        try:
+            files[name] = Path(
+                folder, f"{fingerprint((__version__, function, name, argument), seen)}.safetensors"
+            )
+        except OSError as error:
+            failures[name] = str(error)
+    kept = {name: _unpack(file) for name, file in files.items() if _is_readable(file)}
+    kept = {name: result for name, result in kept.items() if not still_holds or still_holds(name, result)}
     tasks: dict[str, Task] = {
-        name: partial(_attempt, function, jobs[name]) for name in jobs if name not in reused
+        name: partial(_attempt, function, jobs[name]) for name in files if name not in kept
     }
-    failures = {}
     with (
-        _progress_bar(label, len(reused), len(jobs)) as advance,
+        _progress_bar(label, len(jobs) - len(tasks), len(jobs)) as advance,
         closing(_start(tasks, workers, scheduler)) as ends,
     ):
         for name, end in ends:
@@ -90,8 +96,10 @@ def run_jobs(
                 with replacing(files[name]) as scratch:
                     scratch.write_bytes(end)
             advance()
-    results = {name: _unpack(file) for name, file in files.items() if name not in failures}
-    return Finished(results, {name: failures[name] for name in jobs if name in failures}, reused)
+    results = {
+        name: kept[name] if name in kept else _unpack(files[name]) for name in jobs if name not in failures
+    }
+    return Finished(results, {name: failures[name] for name in jobs if name in failures}, list(kept))
 
 
 def fingerprint(content: Any, seen: dict[int, Any] | None = None) -> str:
@@ -108,6 +116,11 @@ def fingerprint(content: Any, seen: dict[int, Any] | None = None) -> str:
         digest = hashlib.sha256(type(content).__name__.encode() + parts).hexdigest()[:32]
         seen[id(content)] = digest, content  # held, so that its id is not given to another object
     return seen[id(content)][0]
+
+
+def lone_process() -> futures.ProcessPoolExecutor:
+    """A pool of one fresh process, which ends with this one however this one ends."""
+    return futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
 
 
 def _parts(content: Any) -> bytes | list[Any]:
@@ -251,21 +264,17 @@ def _on_processes(tasks: dict[str, Task], workers: int) -> Ends:
     waiting, running = iter(tasks.items()), {}
     with _one_thread_each(), ExitStack() as stack:
 
-        def new_pool() -> futures.Executor:
-            context = multiprocessing.get_context("spawn")
-            return stack.enter_context(futures.ProcessPoolExecutor(1, context, _end_with_parent))
-
         def feed(pool: futures.Executor) -> None:
             if job := next(waiting, None):
                 running[pool.submit(job[1])] = job[0], pool
 
         for _ in range(workers):
-            feed(new_pool())
+            feed(stack.enter_context(lone_process()))
         while running:
             for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
                 name, pool = running.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
-                feed(new_pool() if died else pool)
+                feed(stack.enter_context(lone_process()) if died else pool)
                 yield name, _DIED if died else future.result()
 
 
