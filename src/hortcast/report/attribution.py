@@ -25,7 +25,7 @@ def beeswarm(attributions: pd.DataFrame, values: pd.DataFrame, unit: str, title:
         axes = figure.subplots()
         axes.axvline(0, color=INK, linewidth=0.6)
         dots = axes.scatter(
-            cells, heights, 10, colours.to_numpy(), cmap="coolwarm", vmin=0, vmax=1, linewidths=0
+            cells, heights, 14, colours.to_numpy(), cmap="coolwarm", vmin=0, vmax=1, linewidths=0
         )
         _name_rows(axes, names)
         axes.locator_params(axis="x", nbins=4)

@@ -14,7 +14,7 @@ class Budget:
         decoder_epochs: Of fine-tuning TinyTimeMixer's decoder, after tuning.
         explained: The most test windows to explain.
         baselines, draws: Gradient SHAP's training windows, and its random points toward each.
-        steps: Of Integrated Gradients.
+        steps: Of Integrated Gradients. The small networks get eight times the steps and draws.
         cultivars: The most cultivars, largest first; None takes all.
     """
 
@@ -29,7 +29,7 @@ class Budget:
     explained: int = 100
     baselines: int = 8
     draws: int = 4
-    steps: int = 32
+    steps: int = 16
     cultivars: int | None = None
 
     def epochs(self, examples: int) -> int:
@@ -50,6 +50,6 @@ QUICK = Budget(
     explained=24,
     baselines=4,
     draws=2,
-    steps=12,
+    steps=8,
     cultivars=3,
 )

@@ -34,6 +34,7 @@ def selection(experiment: Experiment) -> dict[str, Chart]:
 def beeswarms(experiment: Experiment) -> dict[str, Chart]:
     """Gradient SHAP for each network."""
     names, charts = experiment.examples.inputs.columns, {}
+    span = "last day or less" if experiment.examples.target.task == "energy" else "length"
     for model in experiment.rivals:
         fitted = experiment.models[model]
         charts[f"shap-{model.lower()}"] = beeswarm(
@@ -41,23 +42,19 @@ def beeswarms(experiment: Experiment) -> dict[str, Chart]:
             pd.DataFrame(fitted.runs[0]["values"], columns=names),
             experiment.examples.target.unit,
             model,
-            f"{model}: a dot per test window, coloured by the input's mean in it.",
+            f"{model}: a dot per test window, coloured by the input's mean over its {span}.",
         )
     return charts
 
 
 def groups(experiment: Experiment) -> dict[str, Chart]:
     """The consensus, with inputs that move together as one bar."""
-    members = input_groups(experiment)
     order = list(consensus(experiment).index)
-    members = [sorted(group, key=order.index) for group in members]
-    names = {
-        " + ".join(group): f"Group {number}" for number, group in enumerate((g for g in members if g[1:]), 1)
-    }
-    legend = "".join(
-        f" {names[' + '.join(group)]}: {', '.join(map(label, group))}." for group in members if group[1:]
-    )
-    caption = f"Gradient SHAP over all networks and seeds. Inputs with |ρ| ≥ 0.8 are added up.{legend}"
+    members = [sorted(group, key=order.index) for group in input_groups(experiment)]
+    joint = [group for group in members if len(group) > 1]
+    names = {" + ".join(group): f"{label(group[0])} +{len(group) - 1}" for group in joint}
+    legend = "; ".join(" + ".join(map(label, group)) for group in joint) or "none"
+    caption = f"Gradient SHAP over all networks and seeds. Added up, since |ρ| ≥ 0.8 by day: {legend}."
     return {"groups": ranking_bars(100 * consensus(experiment, members).rename(names), "Share, %", caption)}
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from hortcast.explanation.attention import mean_attention
 from hortcast.explanation.checks import deletion
 from hortcast.explanation.gradients import grad_cam, gradient_shap, integrated_gradients
+from hortcast.networks.mixer_regressor import MixerRegressor
 from hortcast.networks.tcn_cbam import TcnCbam
 from hortcast.studies.yield_energy.budget import Budget
 from hortcast.studies.yield_energy.examples import Examples
@@ -62,17 +63,20 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     training, _ = examples.tensors("training", settings["length"])
     windows, targets = examples.tensors("test", settings["length"])
     baselines, explained = _spread_over(training, budget.baselines), _spread_over(windows, budget.explained)
-    shap = gradient_shap(network, explained, baselines, budget.draws, job.seed).scaled(examples.scale)
+    draws = budget.draws * effort(network)
+    shap = gradient_shap(network, explained, baselines, draws, job.seed).scaled(examples.scale)
     predicted = examples.test["anchor"].to_numpy() + examples.scale * apply(network, windows).numpy()
+    recent = slice(-round(24 / examples.step_hours) if examples.target.task == "energy" else 0, None)
     result = {
         "predicted": predicted.clip(0),
         "validation_rmse": examples.scale * loss**0.5,
-        "values": explained.mean(dim=1).numpy(),
+        "values": explained[:, recent].mean(dim=1).numpy(),
         "shap": asdict(shap),
     }
     if not thorough:
         return result
-    integrated = integrated_gradients(network, explained, training.mean(dim=0, keepdim=True), budget.steps)
+    steps = budget.steps * effort(network)
+    integrated = integrated_gradients(network, explained, training.mean(dim=0, keepdim=True), steps)
     result["integrated"] = asdict(integrated.scaled(examples.scale))
     rises = deletion(network, explained, _spread_over(targets, budget.explained), baselines, shap.importance)
     result["deletion"] = examples.scale * np.array(rises)
@@ -81,6 +85,11 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     if isinstance(network, TcnCbam):
         result["attention"] = mean_attention(network, windows)
     return result
+
+
+def effort(network: nn.Module) -> int:
+    """How many times the budget's gradients a network gets: TinyTimeMixer's cost far more, and vary less."""
+    return 1 if isinstance(network, MixerRegressor) else 8
 
 
 def _fit(job: Job, settings: Settings, decoder_epochs: int) -> tuple[nn.Module, float]:
