@@ -54,7 +54,7 @@ class EnergyBalance(EnergyForecaster):
         drivers = [driver for driver in self.drivers if lately.get(driver.name, 0) >= 0.5]
         use, measured = use.tail(_FILTERED_DAYS), measured.tail(_FILTERED_DAYS)
         past, ahead = _driver_values(drivers, measured, given, samples, random)
-        felt = _felt(drivers, past)
+        felt = as_felt(drivers, past)
 
         share, memory = use.to_numpy() / (scale or 1), _MEMORY[self.target]
         priors = np.array([(driver.effect, driver.doubt) for driver in drivers]).reshape(-1, 2)
@@ -65,7 +65,7 @@ class EnergyBalance(EnergyForecaster):
         last_month = past[-5 * WEEK : -WEEK if len(past) > WEEK else None, sun].mean(axis=0)
 
         def draw(values: np.ndarray) -> np.ndarray:
-            paths = scale * draws.use(_felt(drivers, ahead + (values - expected)) - felt[-1])
+            paths = scale * draws.use(as_felt(drivers, ahead + (values - expected)) - felt[-1])
             brighter = np.log((values[:, sun].mean(axis=0).clip(0) + 5) / (last_month + 5))
             return decisions.apply(paths, np.sign(draws.expected_effects[:, sun]) @ brighter)
 
@@ -99,10 +99,3 @@ def _driver_values(
     before, after = rows[: len(past)], rows[len(past) :] - len(past)
     known = past[(after + len(past)).clip(max=len(past) - 1), columns]
     return past[before, columns], np.where(after < 0, known, ahead[:, after.clip(0), columns])
-
-
-def _felt(drivers: list[Driver], values: np.ndarray) -> np.ndarray:
-    felt = values.copy()
-    for column, driver in enumerate(drivers):
-        felt[..., column] = as_felt(driver.name, values[..., column])
-    return felt

@@ -1,5 +1,6 @@
 """What moves daily energy use: the weather, by physics, and whatever else a site's own records show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,9 @@ from scipy.special import ndtri, stdtrit
 
 from hortcast.glossary import QUANTITIES
 
+# Heating is mostly for the night, which is the further below the daily mean the sunnier and drier the day:
+# some 5 K, about half the daily range, after a day of 300 W/m² and 50 % humidity.
+_NIGHT_COOLING = 0.035  # K per W/m², in dry air
 _LONGEST_DELAY = 7  # days
 _DAYS_TO_SEARCH = 42
 _MOST_FOUND = 3
@@ -22,6 +26,7 @@ class Driver:
     effect: float
     doubt: float
     delay: int = 0
+    at_night: bool = False
 
 
 # Round figures from the heat balance Q = U (T_in − T_out) − η I. With the inside some 14 K above the
@@ -29,8 +34,8 @@ class Driver:
 # also loses heat by evaporation, can nearly double it. Sun and lamps replace heating only by day.
 PRIORS = {
     "heat": (
-        Driver("temp_out", -0.07, 0.04),
-        Driver("radiation", -0.2, 0.3),
+        Driver("temp_out", -0.07, 0.04, at_night=True),
+        Driver("radiation", -0.3, 0.3),
         Driver("wind_speed", 0.03, 0.04),
         Driver("rain", 0.8, 0.5),
         Driver("relative_humidity_out", 0, 0.004),
@@ -42,9 +47,17 @@ PRIORS = {
 }
 
 
-def as_felt(name: str, values: np.ndarray) -> np.ndarray:
-    """An input on the scale on which it acts. Sun saturates: vents open, and lamps cannot go below off."""
-    return np.log(np.maximum(values, 0) + 30) if name == "radiation" else values
+def as_felt(drivers: Sequence[Driver], values: np.ndarray) -> np.ndarray:
+    """Values (..., driver) on the scales on which they act."""
+    today = {driver.name: values[..., column] for column, driver in enumerate(drivers) if not driver.delay}
+    felt = values.copy()
+    for column, driver in enumerate(drivers):
+        if driver.name == "radiation":  # sun saturates: vents open, and lamps cannot go below off
+            felt[..., column] = np.log(values[..., column].clip(0) + 30)
+        if driver.at_night:
+            dryness = 1 - np.clip(today.get("relative_humidity_out", 70), 0, 100) / 100
+            felt[..., column] -= _NIGHT_COOLING * dryness * np.maximum(today.get("radiation", 0), 0)
+    return felt
 
 
 def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str) -> list[Driver]:
@@ -59,9 +72,9 @@ def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str) -> list[Dr
     if np.count_nonzero(change) < _DAYS_TO_SEARCH:
         return drivers
     measured = measured.drop(columns=target).loc[:, lambda frame: frame.count() >= 0.8 * len(change)]
-    steps = pd.DataFrame({name: as_felt(name, column) for name, column in measured.items()}, use.index).diff()
-    present = [driver for driver in drivers if driver.name in steps]
-    known = _delayed(steps, [(driver.name, 0) for driver in present], change.index)
+    present = [driver for driver in drivers if driver.name in measured]
+    steps = _steps([Driver(name, 0, 0) for name in measured], measured)
+    known = _steps(present, measured).loc[change.index].fillna(0).to_numpy()
     found = _search(change, known, steps, {driver.name for driver in present})
     effects, errors = _regress(change.to_numpy(), np.c_[known, _delayed(steps, found, change.index)])
     for driver, effect, error in zip(present, effects, errors, strict=False):
@@ -69,6 +82,11 @@ def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str) -> list[Dr
             drivers[drivers.index(driver)] = replace(driver, effect=effect, doubt=abs(effect) / 2 + error)
     news = zip(found, effects[len(present) :], strict=True)
     return drivers + [Driver(name, effect, abs(effect) / 2, delay) for (name, delay), effect in news]
+
+
+def _steps(drivers: list[Driver], measured: pd.DataFrame) -> pd.DataFrame:
+    names = [driver.name for driver in drivers]
+    return pd.DataFrame(as_felt(drivers, measured[names].to_numpy(float)), measured.index, names).diff()
 
 
 def _search(

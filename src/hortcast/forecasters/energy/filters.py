@@ -14,10 +14,10 @@ LEVEL, DEVIATION, EFFECTS = 0, 1, slice(2, None)
 _POWER, _LASTING, _PERSISTENCE, _TRUST, _DRIFT = np.array(
     list(
         product(
-            (1 / 3, 1),  # the power of use on which drivers add up: nearly in proportion, or in kWh
+            (0.25, 1),  # the power of use on which drivers add up: nearly in proportion, or in kWh
             (0.02, 0.17, 0.67),  # the share of a shock's variance that stays in the level
             (0, 0.6),  # how much of a deviation is left the next day
-            (0.35, 1),  # how far screens and minimum pipes leave the house exposed to the weather
+            (0.4, 1),  # how far screens and minimum pipes leave the house exposed to the weather
             (0.01, 0.1),  # the daily drift of an effect, as a share of its prior variance
         )
     )
@@ -26,7 +26,7 @@ _MEMBERS = len(_POWER)
 _FREEDOM = 3
 _OFFSET = 0.02  # of the mean use: keeps the slope of the power finite at zero
 _FIRST_NOISE, _LEAST_NOISE = 0.02, 1e-5  # variances
-_RETURN = 0.02  # how far an effect falls back to its prior in a day
+_RETURN = 0.01  # how far an effect falls back to its prior in a day
 _SELECTIVITY = 20  # a member whose errors are 5 % larger gets 1/e of the weight
 _SCORED_DAYS = 7
 _LEVELS, _T_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), np.array([-1.638, -0.584, 0, 0.584, 1.638])

@@ -15,7 +15,7 @@ from hortcast.site import Site
 # Photons at the crop, in mol/m² a day per unit. Sunlight holds about 2.1 µmol of PAR per joule, of which
 # a roof passes some 70 %; a sodium lamp gives about 1.8 µmol per joule.
 _MOLES = {"radiation": 0.0864 * 2.1 * 0.7, "electricity": 3.6 * 1.8, "par": 0.0864}
-_FRUIT_DAYS = 56  # from flower to pick in tomato and pepper; a quicker crop's vigour remembers as long
+_FRUIT_DAYS = 63  # from flower to pick in tomato and pepper; a quicker crop's vigour remembers as long
 _BASE_TEMPERATURE = 4  # °C at which fruit stops developing
 # Rival views, with their prior weights: the power of light in yield (growers reckon 1 % for 1 %), and
 # whether a spell that is warmer than the weeks before it brings picks forward.

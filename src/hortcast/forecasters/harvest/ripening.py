@@ -14,7 +14,7 @@ from scipy.special import softmax
 # Standard deviations as shares of a mean day's harvest, and the prior weight of each.
 _DRIFTS = {0.007: 0.45, 0.02: 0.45, 0.06: 0.1}
 _DRIFT, _FLUSH, _LEFT_OVER = np.array(list(product(_DRIFTS, (0.13, 0.3), (0.4, 1)))).T
-_DAY_NOISE, _FLUSH_DAYS = 0.2, 5
+_DAY_NOISE, _FLUSH_DAYS = 0.2, 3
 _YOUTH, _YOUTH_DAYS = 0.4, 7  # a crop's first picks say little about the rest
 _PRIOR_PICKS = 6  # the weight of the prior on the scale of the noise
 

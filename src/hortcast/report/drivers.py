@@ -1,0 +1,69 @@
+"""The report's section on why a forecast is what it is."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+
+from hortcast.explanation.result import Explanation
+from hortcast.explanation.wording import Story, sentences, stories
+from hortcast.glossary import label
+from hortcast.report.page import Bullets, Chart, Grid, Note, Section, Table
+from hortcast.report.style import COLOURS, INK, chart, drawing
+
+_BARS, _WATERFALLS = 5, 4
+
+
+def drivers_section(explanation: Explanation, beats_baseline: bool | None) -> Section:
+    """A few sentences, and a waterfall for each reason given. A model without skill gets neither."""
+    title, lines = f"Why this {explanation.target} forecast?", sentences(explanation, beats_baseline)
+    if beats_baseline is False:
+        return Section(title, [Note(lines[0])])
+    told = stories(explanation)
+    waterfalls = [_waterfall(story, explanation.reference) for story in told if story.sound][:_WATERFALLS]
+    shares = explanation.groups[explanation.groups >= 0.005]
+    names = {" + ".join(group): " + ".join(map(label, group)) for group in explanation.members}
+    table = pd.DataFrame(
+        {"Input": shares.index.map(names), "Share, %": (100 * shares).round().astype(int).array}
+    )
+    caption = "Each input's share in moving the forecast. Inputs that move together are counted as one."
+    ranking = [Section("What the model goes by", [Table(table, caption)], folded=True)] if len(table) else []
+    return Section(
+        title, [Bullets(lines[: len(told)]), " ".join(lines[len(told) :]), Grid(waterfalls), *ranking]
+    )
+
+
+def _waterfall(story: Story, reference: str) -> Chart:
+    parts = story.parts[story.parts != 0]
+    if len(parts) > _BARS + 1:
+        parts = pd.concat([parts.iloc[:_BARS], pd.Series({"All else": parts.iloc[_BARS:].sum()})])
+    edges = story.baseline + np.r_[0, parts.cumsum()]
+    rows, decimals = (
+        np.arange(1, len(parts) + 1),
+        int(np.clip(1 - np.floor(np.log10(parts.abs().max())), 0, 3)),
+    )
+    names = [
+        textwrap.fill(name, 24, max_lines=3) for name in (reference.capitalize(), *parts.index, "Forecast")
+    ]
+    with drawing(height=1.2 + 0.36 * len(names)) as figure:
+        axes = figure.subplots()
+        axes.use_sticky_edges = False
+        axes.barh(rows, parts, 0.6, edges[:-1], color=[COLOURS[int(part > 0)] for part in parts])
+        axes.vlines(edges, np.arange(len(edges)), np.arange(len(edges)) + 1, color=INK, linewidth=0.6)
+        axes.plot(edges[[0, -1]], [0, len(edges)], "o", color=INK)
+        figures = [
+            f"{edges[0]:.{decimals}f}",
+            *(f"{part:+z.{decimals}f}" for part in parts),
+            f"{edges[-1]:.{decimals}f}",
+        ]
+        for row, (text, end) in enumerate(
+            zip(figures, [edges[0], *np.fmax(edges[:-1], edges[1:]), edges[-1]], strict=True)
+        ):
+            axes.annotate(text, (end, row), xytext=(6, 0), textcoords="offset points", va="center")
+        axes.margins(x=0.2)
+        axes.set(
+            yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5), xlabel=story.unit
+        )
+        axes.grid(False, axis="y")
+        figure.suptitle(textwrap.shorten(story.subject, 60), x=0.02, ha="left", fontsize=10)
+        return chart(figure, f"{story.subject}: from {reference} to the forecast, input by input.")

@@ -1,0 +1,75 @@
+"""The report's section on harvest."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from hortcast.evaluation.replay import Replay
+from hortcast.forecast import Forecast
+from hortcast.forecasters.daily import DAY, name_days
+from hortcast.forecasters.harvest.base import variables_of
+from hortcast.report.page import Block, Bullets, Chart, Note, Section, Table
+from hortcast.report.replay import RANGE, date_axis, dates_of, in_words, rounded, track_record
+from hortcast.report.style import COLOURS, chart, drawing
+from hortcast.site import Site
+
+
+def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned: bool) -> Section:
+    """What can be promised, week by week; the season's curve; and the track record."""
+    starts, seasons, area = dates_of(forecast), variables_of(site), site.config.area_m2
+    span = f"In the {len(starts)} weeks from {name_days([starts[0]])}"
+    outlooks = [_outlook(forecast.paths(name), seasons[name]) for name in forecast.variables]
+    blocks: list[Block]
+    if len(seasons) == 1:
+        blocks = [f"{span}, expect {outlooks[0]}"]
+        if area:
+            blocks.append(
+                f"For the whole house that is {in_words(area * forecast.samples.sum(axis=(1, 2)), 'kg')}."
+            )
+    else:
+        lines = [f"{name}: {outlook}" for name, outlook in zip(forecast.variables, outlooks, strict=True)]
+        blocks = [f"{span}, expect:", Bullets(lines)]
+    caption = "In kg/m². The harvest should reach the low figure in 19 weeks out of 20."
+    given = " They knew the dates of the picks." if planned else ""
+    blocks += [
+        *(Note(note) for note in forecast.notes),
+        Table(_weeks(forecast), caption),
+        _season_chart(forecast, seasons),
+        track_record(past, "week", "kg/m²", leads=(1, 4), given=given),
+    ]
+    return Section("Harvest", blocks)
+
+
+def _outlook(paths: np.ndarray, season: pd.DataFrame) -> str:
+    flagged = ", without the flagged picks" if season["harvest"].hasnans else ""
+    so_far = rounded([season["harvest"].sum()])[0]
+    return f"{in_words(paths.sum(axis=1), 'kg/m²')}. The season so far gave {so_far}{flagged}."
+
+
+def _weeks(forecast: Forecast) -> pd.DataFrame:
+    rows = [
+        (name, f"{name_days([start])} (week {(start + 3 * DAY).week})", *np.quantile(week, RANGE).round(2))
+        for name in forecast.variables
+        for start, week in zip(dates_of(forecast), forecast.paths(name).T, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["Cultivar", "7 days from", "Low", "Expected", "High"])
+    return table.drop(columns="Cultivar") if forecast.variables == ["harvest"] else table
+
+
+def _season_chart(forecast: Forecast, seasons: dict[str, pd.DataFrame]) -> Chart:
+    starts = dates_of(forecast)
+    ends = (starts + 6 * DAY).insert(0, starts[0] - DAY)
+    with drawing() as figure:
+        axes, curves = figure.subplots(), []
+        for name, colour in zip(forecast.variables, cycle(COLOURS)):
+            total = seasons[name]["harvest"].fillna(0).cumsum()
+            ahead = total.iloc[-1] + np.pad(forecast.paths(name).cumsum(axis=1), ((0, 0), (1, 0)))
+            low, middle, high = np.quantile(ahead, RANGE, axis=0)
+            curves += axes.plot(total.index, total, color=colour, drawstyle="steps-post")
+            axes.plot(ends, middle, "--", color=colour)
+            axes.fill_between(ends, low, high, color=colour, alpha=0.2, linewidth=0)
+        date_axis(axes, "kg/m², season's total")
+        if len(seasons) > 1:
+            axes.legend(curves, forecast.variables)
+        return chart(figure, "The season so far, and (dashed) the forecast with its 90 % range.")

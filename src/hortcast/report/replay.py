@@ -1,0 +1,103 @@
+"""What the sections on energy and harvest share: ranges in words, date axes, and the track record."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates as calendar
+from matplotlib.axes import Axes
+
+from hortcast.evaluation.replay import Replay
+from hortcast.forecast import Forecast
+from hortcast.report.page import Block, Chart, Grid, Note, Section, Table
+from hortcast.report.style import COLOURS, INK, chart, drawing
+
+RANGE = (0.05, 0.5, 0.95)
+_BASELINES = {
+    "yesterday": "Same as yesterday",
+    "last_week": "Last week's average",
+    "run_rate": "The last three weeks' rate",
+}
+
+
+def in_words(samples: np.ndarray, unit: str) -> str:
+    """The median and the 90 % range, such as "about 12.3 kg (90 % range 10.1 to 14.0)"."""
+    low, middle, high = rounded(np.quantile(samples, RANGE))
+    return f"about {middle} {unit} (90 % range {low} to {high})"
+
+
+def rounded(values: Sequence[float] | np.ndarray) -> list[str]:
+    """Numbers to one precision: three figures of the largest."""
+    largest = np.abs(values).max()
+    decimals = min(2 - int(np.floor(np.log10(largest))), 3) if largest else 0
+    return [f"{round(float(value), decimals):,.{max(decimals, 0)}f}" for value in values]
+
+
+def dates_of(forecast: Forecast) -> pd.DatetimeIndex:
+    """The local date on which each step starts."""
+    return forecast.times.tz_localize(None).normalize()
+
+
+def date_axis(axes: Axes, unit: str) -> None:
+    """Dates along the bottom, and ``unit`` from zero up the side."""
+    axes.xaxis.set_major_locator(calendar.AutoDateLocator(minticks=3, maxticks=6))
+    axes.xaxis.set_major_formatter(calendar.DateFormatter("%d %b"))
+    axes.set(ylabel=unit, ylim=(0, None))
+
+
+def track_record(past: Replay | None, step: str, unit: str, leads: Sequence[int], given: str = "") -> Section:
+    """How past forecasts fared, per ``step`` ("day" or "week"), with a chart for each of ``leads``."""
+    if past is None:
+        return Section("Can you trust it?", [Note("The records are still too short to try the forecast on.")])
+    rival = past.baselines[past.best_baseline]
+    own_error, rival_error = rounded([past.record.mae, rival.mae])
+    rule = _BASELINES[past.best_baseline].lower()
+    blocks: list[Block] = [
+        f"We made {len(past.backtest.forecasts)} past forecasts, each from the records up to its own day. "
+        f"They were off by {own_error} {unit} a {step} on average, against {rival_error} for the rule “{rule}”. "
+        f"The 90 % range held {100 * past.record.coverage_90:.0f} % of the time.{given}"
+    ]
+    if past.backtest.measured_weather:
+        blocks.append(
+            Note("They were given the weather that really came. A weather forecast errs, so expect worse.")
+        )
+    if not past.beats_baseline and rival.crps > 0:
+        blocks.append(Note(f"Here the model has done no better than the rule “{rule}”."))
+    records = {"This forecast": past.record} | {_BASELINES[name]: one for name, one in past.baselines.items()}
+    scores = pd.DataFrame(
+        [(name, one.mae, one.crps, round(100 * one.coverage_90)) for name, one in records.items()],
+        columns=["Method", "Mean error", "CRPS", "In the 90 % range, %"],
+    )
+    weather = "the measured weather" if past.backtest.measured_weather else "no weather forecast"
+    charts = [_replayed(past, lead, step, unit, weather) for lead in leads]
+    caption = f"In {unit} a {step}, given {weather}. CRPS scores the whole range; lower is better."
+    blocks += [Grid([one for one in charts if one]), Section("Scores", [Table(scores, caption)], folded=True)]
+    return Section("Can you trust it?", blocks)
+
+
+def _replayed(past: Replay, lead: int, step: str, unit: str, weather: str) -> Chart | None:
+    """The forecasts for their ``lead``-th step, with the variables added up, beside what came."""
+    rows = [
+        (
+            dates_of(made)[lead - 1],
+            outcome[lead - 1].sum(),
+            *np.quantile(made.samples[:, lead - 1].sum(axis=1), RANGE),
+        )
+        for made, outcome in zip(past.backtest.forecasts, past.backtest.measured, strict=True)
+    ]
+    frame = pd.DataFrame(rows, columns=["date", "measured", "low", "middle", "high"]).dropna()
+    if len(frame) < 2:
+        return None
+    with drawing() as figure:
+        axes = figure.subplots()
+        axes.fill_between(
+            frame["date"], frame["low"], frame["high"], color=COLOURS[0], alpha=0.2, linewidth=0
+        )
+        axes.plot(frame["date"], frame["middle"], color=COLOURS[0], label="Forecast, with 90 % range")
+        axes.plot(frame["date"], frame["measured"], "o", color=INK, markersize=3, label="Measured")
+        axes.set_title(f"Forecast 1 {step} ahead" if lead == 1 else f"Forecast {lead} {step}s ahead")
+        date_axis(axes, f"{unit} a {step}")
+        figure.legend(loc="outside lower center", ncols=2)
+        return chart(
+            figure, f"Past forecasts for {step} {lead}, given {weather}, and what was then measured."
+        )
