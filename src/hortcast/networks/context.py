@@ -84,8 +84,7 @@ class ContextReader(nn.Module):
         days = history.shape[1] // 24
         seen = (~history.isnan()).float()
         values = history.nan_to_num() - self.level
-        recency = 0.85 ** torch.arange(days - 1, -1, -1, device=history.device)
-        weight = seen * recency.repeat_interleave(24)[:, None]
+        weight = seen * recency(history)
         total = weight.sum(1, keepdim=True) + 1e-6
         mean = (values * weight).sum(1, keepdim=True) / total
         values = (values - mean) * seen
@@ -149,6 +148,12 @@ class ContextReader(nn.Module):
             [(humidity - 78) / 14, 2 * rain, 1.5 * (sun + 0.01).sqrt(), torch.tanh(6 * sun)], -1
         )
         return torch.cat([now, other, quick, slow], -1), given
+
+
+def recency(past: Tensor) -> Tensor:
+    """Weights (hour, 1) for the hours of ``past`` that halve in about four days."""
+    age = torch.arange(past.shape[1] - 1, -1, -1, device=past.device) // 24
+    return 0.85 ** age[:, None]
 
 
 def _by_day(series: Tensor) -> Tensor:

@@ -7,14 +7,15 @@ from torch import Tensor, nn
 class WindowRegression(nn.Module):
     """Fits a window's past anomalies to features, and extends the fit over its future.
 
-    How fast old hours fade, how hard each feature is shrunk, and how much of the hour before is
-    taken off first (which whitens slow errors, as Cochrane and Orcutt, 1949) are learnt.
+    How fast old hours fade, how hard each feature is shrunk, how far an outlier may pull, and how much
+    of the hour before is taken off first (which whitens slow errors: Cochrane and Orcutt, 1949) are learnt.
     """
 
     def __init__(self, features: int, whitening: float) -> None:
         super().__init__()
         self.log_penalty = nn.Parameter(torch.full((features,), 2.0 - 2 * whitening))
         self.log_memory = nn.Parameter(torch.tensor(5.3))
+        self.log_limit = nn.Parameter(torch.tensor(1.6 - whitening))
         self.whitening = nn.Parameter(torch.tensor(whitening))
 
     def forward(self, features: Tensor, anomaly: Tensor, seen: Tensor) -> Tensor:
@@ -23,8 +24,9 @@ class WindowRegression(nn.Module):
         rows = torch.cat([features[:, :past], anomaly], -1)
         age = torch.arange(past - 2, -1, -1, device=anomaly.device)[:, None]
         weight = seen[:, 1:] * seen[:, :-1] * torch.exp(-0.5 * age / self.log_memory.exp())
-        rows = (rows[:, 1:] - self.whitening * rows[:, :-1]) * weight
-        moments = (rows.mT @ rows)[:, :count]
+        regressors, targets = ((rows[:, 1:] - self.whitening * rows[:, :-1]) * weight).split([count, 3], -1)
+        limit = self.log_limit.exp()
+        moments = regressors.mT @ torch.cat([regressors, limit * torch.tanh(targets / limit)], -1)
         gram = moments[..., :count] + torch.diag(self.log_penalty.exp() + 0.05)
         return features @ _solve(gram, moments[..., count:])
 

@@ -56,6 +56,12 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
     def each_day(size: float) -> np.ndarray:
         return np.tile(size * chance.uniform(0, 1) * chance.wander(24, 3), (hours // 24, 1))
 
+    def sloppy() -> np.ndarray:
+        return chance.scale(0.08, 1.8)
+
+    bursts = chance.events(hours, chance.has(0.5) * chance.scale(0.005, 0.1)) * chance.scale(0.03, 0.2)
+    bursts *= np.exp(0.6 * chance.normal(hours))
+    restless = drift(0.02, 0.04) * np.exp(0.7 * chance.wander(hours, 12))
     doors = chance.spells(hours, chance.scale(3e-4, 1e-2), 2)
     crop_work = np.cumsum(chance.events(hours, 0.002) * chance.normal(hours), axis=0, dtype=np.float32)
     stagnant = np.exp(0.6 * chance.wander(hours, 12) - weather.wind_speed / 2 - weather.radiation / 100)
@@ -64,8 +70,8 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
         crop=np.exp(drift(0.18, 0.07) + 0.2 * crop_work + each_day(0.3)),
         sun=np.exp(each_day(0.25) + drift(0.04, 0.08)),
         heat=drift(4, 2) + each_day(6),
-        tracking=drift(0.12, 0.17) + each_day(0.4),
-        dosing=np.exp(drift(0.025, 0.045) * np.exp(0.5 * chance.wander(hours, 12)) + each_day(0.1)),
+        tracking=sloppy() * drift(0.15, 0.22) + each_day(0.4),
+        dosing=np.exp(sloppy() * (restless + each_day(0.1))) + bursts,
         outside_co2=OUTSIDE_CO2 + chance.uniform(-20, 20) + drift(12, 4) + chance.scale(15, 120) * stagnant,
     )
 
@@ -103,7 +109,9 @@ class _Inside:
         self.vapour = absolute_humidity(self.air, 80)
         self.stored_humidity = np.full_like(self.air, 0.8)
         self.co2 = np.full_like(self.air, OUTSIDE_CO2)
-        self.pipe, self.drying, self.opening, self.evaporation = np.zeros((4, len(self.air)), np.float32)
+        self.pipe, self.drying, self.opening, self.evaporation, self.dosed = np.zeros(
+            (5, len(self.air)), np.float32
+        )
 
     def step(self, hour: int) -> Record:
         houses, plan = self.houses, self.plan
@@ -206,4 +214,7 @@ class _Inside:
         undosed = balance(self.co2, inertia, breathed, (flow, self.upsets.outside_co2[hour]), (uptake, 50))
         conductance = inertia + flow + uptake
         target = self.plan.co2[hour] * self.upsets.dosing[hour]
-        self.co2 = undosed + supply(target - undosed, 0.85 * conductance, houses.dosing) / conductance
+        # Dosing winds down slowly, so CO₂ overshoots when the vents close.
+        lingering = self.dosed * np.exp(-self.seconds / houses.dosing_lag)
+        self.dosed = np.maximum(supply(target - undosed, 0.97 * conductance, houses.dosing), lingering)
+        self.co2 = undosed + self.dosed / conductance

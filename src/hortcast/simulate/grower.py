@@ -33,8 +33,9 @@ class _Grower:
 
     def __init__(self, chance: Chance, days: int) -> None:
         self.chance, self.days = chance, days
-        self.restless = chance.scale(0.08, 1.3) * chance.has(0.85)
-        self.rethinks = chance.events(days, chance.scale(0.015, 0.3))
+        self.restless = chance.scale(0.1, 1.4) * chance.has(0.75)
+        tweaks, overhauls = chance.events(days, chance.scale(0.015, 0.3)), chance.events(days, 0.025)
+        self.rethinks = tweaks + np.float32(2.8) * overhauls
         self.odd_days = chance.events(days, chance.scale(0.006, 0.15))
         hours = np.arange(24 * days)[:, None]
         self.clock = (hours % 24 + 0.5).astype(np.float32)
@@ -48,9 +49,10 @@ class _Grower:
         chance, days = self.chance, self.days
         jumps = self.rethinks * chance.events(days, 0.45) * chance.normal(days) * chance.scale(0.4, 1.6)
         odd = 1.6 * chance.normal(days) * (self.odd_days & chance.events(days, 0.45))
-        daily = self.restless * chance.scale(0.3, 1.3) * chance.wander(days, chance.scale(0.7, 12))
+        daily = self.restless * chance.has(0.7) * chance.scale(0.3, 1.5)
+        daily = daily * chance.wander(days, chance.scale(0.5, 12))
         trend = 0.05 * chance.uniform(-1, 1) * chance.has(0.3)
-        course = np.clip(np.cumsum(jumps + trend, axis=0, dtype=np.float32), -3.5, 3.5)
+        course = np.clip(np.cumsum(jumps + trend, axis=0, dtype=np.float32), -5, 5)
         return (usual + change * (course + odd + daily)).take(self.in_force)
 
     def period(self, start: Number, end: Number, ramp_up: Number = 1, ramp_down: Number = 1) -> np.ndarray:
@@ -93,6 +95,7 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
     heating += (
         grower.period(evening, evening + uniform(2, 6), 1.5, 3) * has(0.35) * setting(uniform(-4, -1), 0.7)
     )
+    heating += grower.some_hours(0.35) * setting(uniform(-2, 2), 1)
     heating += bright * has(0.5) * uniform(0, 4)
     heating += has(0.3) * uniform(0, 2.5) * np.tanh(light_sum / (light_sum.mean(axis=0) + 10) - 1)
     dead_zone = chance.scale(0.5, 6) + by_kind(houses.kind, 0, 0, 1.5, 9, 4)
@@ -119,7 +122,8 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
     )
     co2_by_day = setting(uniform(500, 1150), 120) + bright * has(0.35) * uniform(0, 300)
     co2_by_day += grower.some_hours(0.35) * setting(uniform(-250, 250), 60)
-    co2_by_night = np.where(has(0.25), setting(uniform(400, 750), 50), 380)
+    co2_by_night = np.where(has(0.3), setting(uniform(400, 800), 70), 380)
+    dosing_hours = np.where(has(0.2), 1 - grower.some_hours(0.6), dosing_hours)
     co2 = co2_by_night + dosing_hours * (co2_by_day - co2_by_night)
     out_of_co2 = chance.spells(len(co2), chance.scale(1e-4, 4e-3), 14)
 

@@ -35,6 +35,7 @@ class Houses:
     shade: np.ndarray  # share of sunlight that the shade screen stops
     fog: np.ndarray  # g/s
     dosing: np.ndarray  # ppm·m³/s
+    dosing_lag: np.ndarray  # s that dosing takes to wind down
     leaf_area: np.ndarray  # m² of leaf
     leaf_growth: np.ndarray  # relative, a day
     soil_evaporation: np.ndarray  # m³/s
@@ -91,7 +92,8 @@ def draw_houses(chance: Chance, kind: np.ndarray) -> Houses:
         screen_saving=fitted(0.95, 0.8, 0.6, 0.3, 0.4) * chance.uniform(0.25, 0.65),
         shade=fitted(0.25, 0.3, 0.8, 0.2, 0.5) * chance.uniform(0.15, 0.6),
         fog=fitted(0.35, 0.25, 0.35, 0.08, 0.25) * chance.scale(0.02, 0.12),
-        dosing=fitted(0.95, 0.75, 0.25, 0.15, 0.25) * chance.scale(0.9, 5),
+        dosing=fitted(0.95, 0.75, 0.25, 0.15, 0.25) * chance.scale(1, 9),
+        dosing_lag=chance.scale(100, 2500),
         leaf_area=chance.scale(0.3, 3.5) * by_kind(kind, 1, 1, 0.5, 0.8, 0.9),
         leaf_growth=chance.uniform(-0.008, 0.012) + chance.has(0.25) * chance.uniform(0, 0.04),
         soil_evaporation=chance.scale(3e-5, 5e-4) * by_kind(kind, 1, 1, 2, 6, 2),

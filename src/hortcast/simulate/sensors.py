@@ -14,15 +14,17 @@ def measure(chance: Chance, truth: Record) -> Record:
     """Hourly records with noise, drift, sun on the sensor, coarse steps and a distant weather station."""
     record = dict(truth)
     hours = len(truth["temp_air"])
-    sun_error = chance.has(0.3) * chance.uniform(0, 0.004) * truth["radiation"]
+    # A controller hides its own sensor's errors by steering on them; a logger hung beside it shows them.
+    logger = np.where(chance.has(0.45), np.float32(1), np.float32(0.2))
+    sun_error = logger * chance.has(0.5) * chance.uniform(0, 0.004) * truth["radiation"]
     record["temp_air"] = truth["temp_air"] + sun_error
     record["relative_humidity"] = truth["relative_humidity"] * (chance.uniform(0.94, 1.05) - 0.04 * sun_error)
-    record["co2"] = truth["co2"] * chance.uniform(0.88, 1.15)
+    record["co2"] = truth["co2"] * (1 + logger * chance.uniform(-0.12, 0.15))
     for name, (noise, step) in _FLAWS.items():
         wobble = chance.scale(0.3, 2.5) * chance.wander(hours, chance.scale(0.3, 3))
         drift = chance.scale(0.3, 4) * chance.wander(hours, chance.scale(20, 300))
         moved = np.cumsum(chance.events(hours, 4e-4) * chance.normal(hours), axis=0, dtype=np.float32)
-        reading = record[name] + noise * (wobble + drift + 8 * moved)
+        reading = record[name] + noise * (np.sqrt(logger) * wobble + logger * (drift + 8 * moved))
         record[name] = np.where(chance.has(0.1), np.rint(reading / step) * step, reading)
     distant = chance.has(0.25) * chance.uniform(0.2, 1)
     record |= misjudge(chance, {name: truth[name] for name in WEATHER}, distant)

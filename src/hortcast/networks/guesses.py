@@ -1,0 +1,107 @@
+"""The pretrained network's first guesses and hourly inputs, made from a window and its regressions.
+
+Anomalies, residuals and guesses are departures from the daily profile, in units of the variable's usual
+change from day to day. Tensors are (window, hour, ...).
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hortcast.networks.context import INPUTS, WEATHER_FEATURES, Context
+
+LAG_DAYS = 7
+GUESSES = 3 * LAG_DAYS + 11
+PAST_INPUTS = len(INPUTS) + 20
+FUTURE_INPUTS = 3 * GUESSES + 2 * WEATHER_FEATURES + 5 + 2 * len(INPUTS) - 3 + 3
+_HEATING, _VENT, _CO2 = (INPUTS.index(f"setpoint_{name}") for name in ("heating", "vent", "co2"))
+
+
+class Fits(NamedTuple):
+    """The climate's past anomalies, and what the two regressions make of them."""
+
+    anomaly: Tensor
+    residual: Tensor  # past hours, of the first regression
+    other_residual: Tensor
+    ahead: Tensor  # future hours: (window, hour, variable, regression)
+    weather: Tensor  # all hours: the weather's departure from its own profile
+
+
+def first_guesses(context: Context, fits: Fits) -> Tensor:
+    """Corrections to the profile that the head may mix: (window, hour ahead, variable, guess).
+
+    The first ``LAG_DAYS`` are the same hour's anomalies over the last week, in ascending order.
+    """
+    days = fits.ahead.shape[1] // 24
+    anomalies, residuals = (
+        series[:, -24 * LAG_DAYS :].unflatten(1, (LAG_DAYS, 24)).permute(0, 2, 3, 1)
+        for series in (fits.anomaly, fits.residual)
+    )
+    usual = context.profile[..., :3] / context.day_to_day
+    recent = (fits.anomaly[:, -24:] + usual).sort(1).values
+    # Levels that a controller may hold whatever the hour: the latest, and yesterday's floor and plateau.
+    levels = torch.stack([fits.anomaly[:, -1] + usual[:, -1], recent[:, 2], recent[:, -4]], -1)
+    setpoints = (
+        context.anomaly[:, -24:, [_HEATING, _VENT, _CO2]] * context.scale[..., [_HEATING, _VENT, _CO2]]
+    )
+    moved = setpoints * setpoints.new_tensor([1, 0, 1]) / (context.day_to_day * context.scale[..., :3])
+    daily = [
+        anomalies.sort(-1).values,
+        anomalies,
+        residuals,
+        0.3 * (levels[:, None] - usual[..., None]),
+        moved[..., None],
+    ]
+    residual, other = fits.residual, fits.other_residual
+    latest = [
+        residual[:, -1],
+        residual[:, -2],
+        other[:, -1],
+        residual[:, -6:].mean(1),
+        other[:, -24:].mean(1),
+    ]
+    held = torch.stack(latest, -1)[:, None].expand(-1, 24 * days, -1, -1)
+    return torch.cat([torch.cat(daily, -1).repeat(1, days, 1, 1), fits.ahead, held], -1)
+
+
+def past_inputs(context: Context, fits: Fits) -> Tensor:
+    """What the transformer reads of each past hour."""
+    usual = context.profile.repeat(1, fits.anomaly.shape[1] // 24, 1)
+    scaled = usual + context.anomaly
+    setpoints, steered = [_HEATING, _VENT, _CO2], [0, 0, 2]
+    asked, reached = (
+        scaled[..., which] * context.scale[..., which] + context.centre[..., which]
+        for which in (setpoints, steered)
+    )
+    off_target = (
+        (reached - asked)
+        / context.scale[..., steered]
+        * context.seen[..., setpoints]
+        * context.seen[..., steered]
+    )
+    surprise = fits.residual - functional.pad(fits.residual[:, :-24], (0, 0, 24, 0))
+    departures = soften(
+        torch.cat([fits.anomaly, fits.residual, surprise, off_target, context.anomaly[..., 3:]], -1)
+    )
+    return torch.cat([departures, scaled[..., :3], usual[..., :3], 1 - context.seen[..., :5]], -1)
+
+
+def future_inputs(context: Context, fits: Fits, guesses: Tensor) -> Tensor:
+    """What the network reads of each hour ahead."""
+    hours = guesses.shape[1]
+    daily = torch.cat([context.profile, soften(context.anomaly[:, -24:, 3:]), absolute_profile(context)], -1)
+    weather = [context.weather[:, -hours:] / 2, fits.weather[:, -hours:], context.weather_seen]
+    return torch.cat([soften(guesses).flatten(2), *weather, daily.repeat(1, hours // 24, 1)], -1)
+
+
+def absolute_profile(context: Context) -> Tensor:
+    """The climate's usual day on a scale that all houses share."""
+    level, log_spread = context.summary[:, None, :3], context.summary[:, None, len(INPUTS) : len(INPUTS) + 3]
+    return level + context.profile[..., :3] * log_spread.exp()
+
+
+def soften(values: Tensor) -> Tensor:
+    """Nearly the identity for small values and never beyond ±5, so that one wild reading swamps nothing."""
+    return values / (1 + 0.2 * values.abs())
