@@ -1,0 +1,87 @@
+"""The climate forecast as a grower reads it: plain words and fan charts, in local time."""
+
+import matplotlib.dates as dates
+import numpy as np
+import pandas as pd
+
+from hortcast.crop.risk import with_moist_air
+from hortcast.forecast import REPORTED_LEVELS, Forecast
+from hortcast.glossary import CLIMATE, label, unit
+from hortcast.report.page import Block, Bullets, Chart, Grid, Note, Section, Table
+from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, chart, drawing
+from hortcast.site import HOUR, Site
+
+_DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}
+_HOURS_BEFORE = 24
+
+
+def forecast_section(site: Site, forecast: Forecast, weather: str, track_record: list[Block]) -> Section:
+    """The coming hours, what weather they assume, and how wrong such forecasts have been."""
+    start = forecast.times[0].tz_convert(site.timezone)
+    return Section(
+        f"The next {len(forecast.times)} hours",
+        [
+            f"From {start:%A} {start.day} {start:%B %Y, %H:%M}, where the data ends. {weather}",
+            *map(Note, forecast.notes),
+            Bullets([_in_words(forecast, name) for name in forecast.variables]),
+            Grid(fan_charts(site, forecast)),
+            *track_record,
+            Section("Hour by hour", [_hourly_table(forecast)], folded=True),
+        ],
+    )
+
+
+def fan_charts(site: Site, forecast: Forecast) -> list[Chart]:
+    """A chart for each variable, and for VPD, with the day before as it was measured."""
+    forecast = with_moist_air(forecast)
+    return [_fan(site, forecast, name) for name in (*CLIMATE, "vpd") if name in forecast.variables]
+
+
+def amount(name: str, value: float, extra_decimals: int = 0) -> str:
+    """A value with its unit, to a precision that means something."""
+    return f"{value:.{_DECIMALS[name] + extra_decimals}f}\u00a0{unit(name)}"
+
+
+def _in_words(forecast: Forecast, name: str) -> str:
+    paths, times = forecast.paths(name), forecast.times.tz_convert(forecast.timezone)
+    median = np.median(paths, axis=0)
+    parts = []
+    for word, step in (("lowest", median.argmin()), ("highest", median.argmax())):
+        low, high = np.quantile(paths[:, step], [0.05, 0.95])
+        likely = f"{low:.{_DECIMALS[name]}f} to {high:.{_DECIMALS[name]}f}"
+        parts.append(
+            f"{word} around {times[step]:%a %H:%M}, about {amount(name, median[step])} (likely {likely})"
+        )
+    return f"{label(name)}: {'; '.join(parts)}."
+
+
+def _fan(site: Site, forecast: Forecast, name: str) -> Chart:
+    low, lower, median, upper, high = np.quantile(forecast.paths(name), REPORTED_LEVELS, axis=0)
+    times, colour = forecast.times, VARIABLE_COLOURS.get(name, COLOURS[3])
+    zone = times.tz_convert(site.timezone).tz
+    before = site.hourly.loc[times[0] - _HOURS_BEFORE * HOUR : times[0] - HOUR]
+    with drawing() as figure:
+        axes = figure.subplots()
+        if name in CLIMATE:
+            axes.plot(before[name], color=INK, linewidth=1.2, label="Measured")
+        axes.plot(times, median, color=colour, linewidth=1.8, label="Forecast")
+        axes.fill_between(times, lower, upper, color=colour, alpha=0.3, linewidth=0, label="50 %")
+        axes.fill_between(times, low, high, color=colour, alpha=0.16, linewidth=0, label="90 %")
+        every = 12 if name in CLIMATE or len(times) > 24 else 6
+        axes.xaxis.set_major_locator(dates.HourLocator(range(0, 24, every), tz=zone))
+        axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M\n%a", tz=zone))
+        axes.set_title(f"{label(name)} ({unit(name)})")
+        axes.margins(x=0)
+        figure.legend(loc="outside lower center", ncols=4, handlelength=1.4)
+        return chart(figure, f"{label(name)}: 9 hours in 10 should fall inside the light band.")
+
+
+def _hourly_table(forecast: Forecast) -> Table:
+    table = {"Hour": list(forecast.times.tz_convert(forecast.timezone).strftime("%a %H:%M"))}
+    for name in forecast.variables:
+        digits = _DECIMALS[name]
+        table[f"{label(name)} ({unit(name)})"] = [
+            f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+            for low, median, high in np.quantile(forecast.paths(name), [0.05, 0.5, 0.95], axis=0).T
+        ]
+    return Table(pd.DataFrame(table), "The median, and the 90 % band.")

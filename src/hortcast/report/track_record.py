@@ -1,0 +1,173 @@
+"""How the climate forecasts have done on this site, beside the naive baselines."""
+
+import numpy as np
+import pandas as pd
+
+from hortcast.evaluation.climate import JOINT, REFITS, summarise
+from hortcast.glossary import label, unit
+from hortcast.report.climate import amount
+from hortcast.report.page import Block, Bullets, Chart, Grid, Note, Section, Table
+from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, chart, drawing
+from hortcast.report.uncertainty import date_axis
+
+MODEL, WITH_WEATHER = "hortcast", "hortcast, given measured weather"
+_HEADINGS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "crps": "CRPS",
+    "nll": "NLL",
+    "coverage90": "In the 90 % band (%)",
+}
+_REPLAY_DAYS = 7
+
+
+def losses_to_baselines(table: pd.DataFrame) -> dict[str, str]:
+    """The variables for which a baseline's CRPS is as good as the model's or better, with that baseline."""
+    crps = table.pivot(index="variable", columns="model", values="crps").drop(JOINT, errors="ignore")
+    baselines = crps.drop(columns=[MODEL, WITH_WEATHER], errors="ignore")
+    return baselines.idxmin(axis=1)[baselines.min(axis=1) <= crps[MODEL]].to_dict()
+
+
+def how_wrong(table: pd.DataFrame, origins: int) -> list[Block]:
+    """A grower's summary of ``summarise(rows, ["model", "variable"])``."""
+    lines = []
+    for name, scores in table[table["variable"] != JOINT].groupby("variable", sort=False):
+        scores = scores.set_index("model")
+        rival = scores["mae"].drop([MODEL, WITH_WEATHER], errors="ignore").idxmin()
+        miss = {
+            model: amount(name, value, name == "relative_humidity") for model, value in scores["mae"].items()
+        }
+        line = f"{label(name)} was off by {miss[MODEL]} on average, against {miss[rival]} for “{rival}”"
+        line += f", and fell inside the 90\u00a0% band {100 * scores.loc[MODEL, 'coverage90']:.0f}\u00a0% of the time."
+        if WITH_WEATHER in miss:
+            line += f" Given the measured weather, which no weather forecast matches, it was off by {miss[WITH_WEATHER]}."
+        lines.append(line)
+    blocks: list[Block] = [
+        f"In {origins} past forecasts, each made without knowing the weather to come:",
+        Bullets(lines),
+    ]
+    for name, rival in losses_to_baselines(table).items():
+        blocks.append(
+            Note(f"For {label(name)}, the model did no better here than the simple rule “{rival}”.")
+        )
+    return [Section("How wrong such forecasts have been here", blocks)]
+
+
+def backtest_section(rows: pd.DataFrame, description: str, timezone: str) -> Section:
+    """Scores, errors by lead and calibration, from the ``outcomes`` of every model."""
+    own = rows[rows["model"] == MODEL]
+    variables = [name for name in own["variable"].unique() if name != JOINT]
+    first, last = (time.tz_convert(timezone) for time in own["origin"].agg(["min", "max"]))
+    by_lead = summarise(rows, ["model", "variable", "lead"])
+    blocks: list[Block] = [
+        f"Model: {description}.",
+        f"A forecast was issued every 11 hours from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}, from the data "
+        f"before it alone. The model was fitted and calibrated anew {REFITS} times. Only measured hours are scored.",
+    ]
+    if WITH_WEATHER in rows["model"].to_numpy():
+        blocks.append(
+            Note(f"“{WITH_WEATHER}” knew the weather that really came. A weather forecast gives less.")
+        )
+    blocks += [
+        Grid([_by_lead(by_lead[by_lead["variable"] == name], name) for name in variables]),
+        Grid([_replay(own[own["variable"] == name], name, timezone) for name in variables]),
+        Section("All scores", [_scores(summarise(rows, ["model", "variable"]))], folded=True),
+        Section(
+            "Calibration",
+            [Grid([_reliability(own, variables), _coverage_by_lead(by_lead[by_lead["model"] == MODEL])])],
+        ),
+    ]
+    return Section("Backtest", blocks)
+
+
+def _name(variable: str) -> str:
+    return "All together" if variable == JOINT else label(variable)
+
+
+def _scores(table: pd.DataFrame) -> Table:
+    order = {name: place for place, name in enumerate(table["variable"].unique())}
+    table = table.sort_values("variable", key=lambda names: names.map(order), kind="stable")
+    names = [_name(name) + (f" ({unit(name)})" if unit(name) else "") for name in table["variable"]]
+    shown = table.assign(variable=names, coverage90=100 * table["coverage90"])[
+        ["variable", "model", *_HEADINGS]
+    ]
+    return Table(
+        shown.rename(columns=_HEADINGS | {"variable": "Variable", "model": "Forecaster"}),
+        "Over all leads, in each variable's unit. Lower is better, except for R². NLL, and the χ² region of all "
+        "variables together, treat the forecast as normal.",
+    )
+
+
+def _by_lead(table: pd.DataFrame, name: str) -> Chart:
+    with drawing(height=3) as figure:
+        axes = figure.subplots()
+        for (model, scores), colour in zip(table.groupby("model", sort=False), COLOURS[3:] * 2, strict=False):
+            own = model in (MODEL, WITH_WEATHER)
+            style = {"color": VARIABLE_COLOURS[name] if own else colour, "linewidth": 2 if own else 1}
+            axes.plot(
+                scores.set_index("lead")["crps"].sort_index(),
+                ":" if model == WITH_WEATHER else "-",
+                label=model,
+                **style,
+            )
+        axes.set(title=label(name), xlabel="Hours ahead", ylabel=f"CRPS ({unit(name)})", ylim=(0, None))
+        figure.legend(loc="outside lower center", ncols=2)
+        return chart(figure, f"{label(name)}: error by hours ahead. Lower is better.")
+
+
+def _replay(rows: pd.DataFrame, name: str, timezone: str) -> Chart:
+    rows = rows[rows["origin"] > rows["origin"].max() - pd.Timedelta(days=_REPLAY_DAYS)]
+    times = (
+        (rows["origin"] + pd.to_timedelta(rows["lead"] - 1, "h")).dt.tz_convert(timezone).dt.tz_localize(None)
+    )
+    rows = rows.set_index(times)
+    with drawing() as figure:
+        axes = figure.subplots()
+        axes.plot(
+            rows["measured"].groupby(level=0).first().asfreq("h"), color=INK, linewidth=1, label="Measured"
+        )
+        for number, (_, forecast) in enumerate(rows.groupby("origin")):
+            axes.plot(
+                forecast["median"],
+                color=VARIABLE_COLOURS[name],
+                linewidth=0.9,
+                alpha=0.8,
+                label=None if number else "Forecasts",
+            )
+        axes.set_title(f"{label(name)} ({unit(name)})")
+        date_axis(axes)
+        figure.legend(loc="outside lower center", ncols=2)
+        return chart(figure, f"{label(name)}: the last week's forecasts, and what was then measured.")
+
+
+def _reliability(rows: pd.DataFrame, variables: list[str]) -> Chart:
+    bands = np.linspace(0, 0.98, 50)
+    with drawing() as figure:
+        axes = figure.subplots()
+        axes.plot([0, 100], [0, 100], color=INK, linewidth=0.8, linestyle="--")
+        for name in variables:
+            distance = np.abs(2 * rows.loc[rows["variable"] == name, "rank"].to_numpy() - 1)
+            axes.plot(
+                100 * bands,
+                100 * (distance[:, None] <= bands).mean(axis=0),
+                color=VARIABLE_COLOURS[name],
+                label=label(name),
+            )
+        axes.set(xlabel="Band (%)", ylabel="Outcomes inside it (%)")
+        axes.legend()
+        return chart(
+            figure, "Honest bands follow the diagonal. Below it they are too narrow, above it too wide."
+        )
+
+
+def _coverage_by_lead(table: pd.DataFrame) -> Chart:
+    with drawing() as figure:
+        axes = figure.subplots()
+        axes.axhline(90, color=INK, linewidth=0.8, linestyle="--")
+        for name, scores in table.groupby("variable", sort=False):
+            coverage = 100 * scores.set_index("lead")["coverage90"].sort_index()
+            axes.plot(coverage, color=VARIABLE_COLOURS.get(name, COLOURS[6]), label=_name(name))
+        axes.set(xlabel="Hours ahead", ylabel="Inside the 90 % band (%)", ylim=(0, 101))
+        axes.legend(ncols=2, loc="lower left")
+        return chart(figure, "How often the 90 % band held, by hours ahead.")
