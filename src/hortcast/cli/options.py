@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -13,4 +14,11 @@ Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the jobs on.")
+]
+Quick = Annotated[bool, typer.Option("--quick", help="A reduced budget: minutes in place of hours.")]
+Model = Annotated[str, typer.Option(help="Which model; an unknown name lists the choices.")]
+Weather = Annotated[Path | None, typer.Option(help="A file with the weather forecast, hourly or daily.")]
+Picks = Annotated[
+    list[datetime] | None,
+    typer.Option("--pick", formats=["%Y-%m-%d"], help="A planned pick date; repeat it for more."),
 ]

@@ -1,0 +1,33 @@
+"""``hortcast study microclimate``."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from hortcast.cli.options import Compartment, Config, Out, Paths, Quick, Scheduler, Timezone
+
+
+def microclimate(
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    quick: Quick = False,
+    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the paper's 1,000.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, max=5, help="How many of the paper's five.")] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Compare four networks on the climate three hours ahead, as published and honestly."""
+    from hortcast.ingest import read
+    from hortcast.studies.microclimate.budget import PAPER, PAPER_SEEDS, QUICK
+    from hortcast.studies.microclimate.study import run_study
+    from hortcast.studies.microclimate.write import write_study
+
+    budget = QUICK if quick else PAPER
+    recipe = replace(budget.recipe, epochs=epochs or budget.recipe.epochs)
+    budget = replace(budget, recipe=recipe, seeds=PAPER_SEEDS[: seeds or len(budget.seeds)])
+    site = read(paths, timezone=timezone, config=config, compartment=compartment)
+    write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
+    typer.echo(f"Wrote {out / 'report.html'}. {budget}.")

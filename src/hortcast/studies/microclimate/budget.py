@@ -1,0 +1,42 @@
+"""How much of the paper's grid to run."""
+
+from dataclasses import dataclass
+
+from hortcast.training.loop import Recipe
+
+# Section 2.2.4 of the paper. It runs every epoch; the weights of the best one on validation are kept.
+PAPER_RECIPE = Recipe(
+    epochs=1000, batch_size=16, learning_rate=0.002, patience=None, plateau=50, epsilon=1e-6
+)
+PAPER_SEEDS = (3, 141, 4755, 94_955, 240_707)
+PAPER_WINDOWS = (6, 12, 24, 48)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The grid's size. ``examples`` caps the training examples, evenly spread, to bound the time."""
+
+    recipe: Recipe = PAPER_RECIPE
+    seeds: tuple[int, ...] = PAPER_SEEDS
+    windows: tuple[int, ...] = PAPER_WINDOWS
+    examples: int | None = None
+
+    @property
+    def featured_window(self) -> int:
+        """The window of the headline tables: the paper's best, and never chosen by test scores."""
+        return 24 if 24 in self.windows else self.windows[-1]
+
+    def __str__(self) -> str:
+        recipe, cap = self.recipe, f", at most {self.examples} training examples" if self.examples else ""
+        return (
+            f"{'Full' if self == PAPER else 'Reduced'} budget: {recipe.epochs} epochs, batches of {recipe.batch_size}, "
+            f"{len(self.seeds)} of {len(PAPER_SEEDS)} seeds, windows of {', '.join(map(str, self.windows))} h{cap}"
+        )
+
+
+PAPER = Budget()
+QUICK = Budget(
+    Recipe(epochs=6, batch_size=32, learning_rate=0.002, patience=None, epsilon=1e-6),
+    PAPER_SEEDS[:1],
+    examples=2000,
+)

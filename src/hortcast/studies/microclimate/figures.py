@@ -1,0 +1,120 @@
+"""The study's figures of accuracy, training and importance."""
+
+import numpy as np
+import pandas as pd
+
+from hortcast.evaluation import scores
+from hortcast.forecasters.climate.baselines import BASELINES
+from hortcast.glossary import label, unit
+from hortcast.report.page import Chart
+from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, chart, drawing
+from hortcast.report.uncertainty import uncertainty_charts
+from hortcast.studies.microclimate.protocols import LEAD
+from hortcast.studies.microclimate.study import Study
+from hortcast.studies.microclimate.trials import NETWORKS
+
+TITLES = {
+    "cnn": "CNN, probabilistic",
+    "lstm": "LSTM, probabilistic",
+    "cnn_deterministic": "CNN, deterministic",
+    "lstm_deterministic": "LSTM, deterministic",
+} | BASELINES
+_MOST_INPUTS = 45
+
+
+def figures(study: Study, table: pd.DataFrame, protocol: str) -> dict[str, Chart]:
+    """Every figure of one protocol, by a name that can be a file's."""
+    table = table[table["protocol"] == protocol]
+    charts = {
+        "rmse-by-window": _by_window(table[table["metric"] == "rmse"]),
+        "predicted-against-measured": _scatter(study, protocol),
+        "training-loss": _losses(study, protocol),
+        "importance": _importance(table[table["metric"] == "importance"], "one input"),
+        "importance-grouped": _importance(table[table["metric"] == "group_importance"], "a group of inputs"),
+    } | uncertainty_charts(study.uncertainty(protocol), study.site.timezone)
+    return {
+        name: Chart(figure.svg, f"Protocol “{protocol}”. {figure.caption}") for name, figure in charts.items()
+    }
+
+
+def _by_window(rmse: pd.DataFrame) -> Chart:
+    targets = rmse["target"].unique()
+    with drawing(height=5.2) as figure:
+        for axes, target in zip(
+            figure.subplots(len(targets), sharex=True, squeeze=False)[:, 0], targets, strict=True
+        ):
+            rows = rmse[rmse["target"] == target]
+            for model, marker in zip(NETWORKS, "osD^", strict=True):
+                spread = (
+                    rows[rows["model"] == model].groupby("window")["value"].agg(["mean", "std"]).fillna(0)
+                )
+                axes.errorbar(
+                    spread.index.astype(str),
+                    spread["mean"],
+                    spread["std"],
+                    marker=marker,
+                    markersize=3,
+                    linewidth=1,
+                    capsize=2,
+                    label=TITLES[model],
+                )
+            naive = rows[rows["model"].isin(BASELINES)].groupby("model")["value"].mean().min()
+            axes.axhline(naive, color=INK, linestyle="--", linewidth=1, label="Best baseline")
+            axes.set(title=label(target), ylabel=f"RMSE ({unit(target)})")
+        axes.set_xlabel("Window (hours)")
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        return chart(figure, "Test RMSE by window: the mean and standard deviation over seeds.")
+
+
+def _scatter(study: Study, protocol: str) -> Chart:
+    result = study.featured(protocol)[0]
+    measured = study.datasets[protocol].measured.iloc[result["rows"] + LEAD]
+    with drawing(height=5.2) as figure:
+        for index, axes in enumerate(figure.subplots(measured.shape[1], squeeze=False)[:, 0]):
+            name, truth, centre = (
+                measured.columns[index],
+                measured.iloc[:, index].to_numpy(),
+                result["centre"][:, index],
+            )
+            band, colour = 1.645 * np.sqrt(result["covariance"][:, index, index]), VARIABLE_COLOURS[name]
+            axes.vlines(truth, centre - band, centre + band, color=colour, alpha=0.15, linewidth=0.6)
+            axes.plot(truth, centre, ".", color=colour, markersize=2.5)
+            axes.axline((truth.mean(), truth.mean()), slope=1, color=INK, linewidth=0.8)
+            axes.set(
+                title=f"{label(name)}: R² {scores.r2(truth, centre):.2f}",
+                xlabel=f"Measured ({unit(name)})",
+                ylabel="Predicted",
+            )
+        return chart(
+            figure, "The probabilistic CNN's test predictions with their 90 % intervals, for the first seed."
+        )
+
+
+def _losses(study: Study, protocol: str) -> Chart:
+    training, validation = study.featured(protocol)[0]["losses"]
+    with drawing() as figure:
+        axes = figure.subplots()
+        for name, loss in (("Training", training), ("Validation", validation)):
+            axes.plot(np.arange(1, len(loss) + 1), loss, ".-", markersize=2, label=name)
+        axes.set(xlabel="Epoch", ylabel="NLL (scaled units)")
+        axes.legend()
+        return chart(
+            figure, "The probabilistic CNN's loss, for the first seed. The best epoch on validation is kept."
+        )
+
+
+def _importance(rows: pd.DataFrame, what: str) -> Chart:
+    rise = 100 * rows.groupby("input")["value"].agg(["mean", "std"]).fillna(0).sort_values("mean").tail(
+        _MOST_INPUTS
+    )
+    with drawing(height=0.9 + 0.16 * len(rise)) as figure:
+        axes = figure.subplots()
+        axes.barh(
+            range(len(rise)), rise["mean"], xerr=rise["std"], color=COLOURS[0], error_kw={"linewidth": 0.7}
+        )
+        axes.set_yticks(range(len(rise)), [label(name)[:30] for name in rise.index])
+        axes.set(xlabel="Rise in RMSE (%)")
+        axes.margins(y=0.01)
+        return chart(
+            figure, f"Permutation importance for the probabilistic CNN: {what} swapped between test examples."
+        )

@@ -1,0 +1,174 @@
+"""Running the grid, and scoring it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.evaluation import scores
+from hortcast.evaluation.climate import JOINT
+from hortcast.evaluation.significance import diebold_mariano, holm
+from hortcast.evaluation.uncertainty import Uncertainty
+from hortcast.forecasters.climate.baselines import BASELINES
+from hortcast.jobs import run_jobs
+from hortcast.site import Site
+from hortcast.studies.microclimate.budget import Budget
+from hortcast.studies.microclimate.protocols import LEAD, PROTOCOLS, Dataset, prepare
+from hortcast.studies.microclimate.trials import FEATURED, NETWORKS, Result, Trial, naive_results, run_trial
+
+
+class Key(NamedTuple):
+    """What tells results apart. Baselines have no window."""
+
+    protocol: str
+    model: str
+    window: int | None
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Every trial's and baseline's predictions."""
+
+    site: Site
+    budget: Budget
+    datasets: dict[str, Dataset]
+    results: dict[Key, Result]
+
+    def featured(self, protocol: str, model: str = FEATURED) -> list[Result]:
+        """A model's result for each seed, at the featured window."""
+        window = None if model in BASELINES else self.budget.featured_window
+        return [self.results[Key(protocol, model, window, seed)] for seed in self.budget.seeds]
+
+    def uncertainty(self, protocol: str) -> Uncertainty:
+        """The featured network's predicted covariance on the test rows, for the first seed."""
+        result, dataset = self.featured(protocol)[0], self.datasets[protocol]
+        measured = dataset.measured
+        centre = pd.DataFrame(result["centre"], measured.index[result["rows"] + LEAD], measured.columns)
+        return Uncertainty(
+            centre, result["covariance"], measured.iloc[dataset.split(self.budget.seeds[0])[0] + LEAD]
+        )
+
+    def comparisons(self, protocol: str) -> pd.DataFrame:
+        """Diebold–Mariano tests of squared errors, Holm-corrected: networks in pairs, and each against each baseline.
+
+        An hour that several seeds tested counts once, with its mean loss.
+        """
+        losses = {model: self._squared_errors(protocol, model) for model in (*NETWORKS, *BASELINES)}
+        table = pd.DataFrame(
+            {"model": first, "against": second, "target": variable}
+            | diebold_mariano(
+                losses[first][variable].to_numpy(), losses[second][variable].to_numpy()
+            )._asdict()
+            for first, second in (*combinations(NETWORKS, 2), *product(NETWORKS, BASELINES))
+            for variable in losses[first]
+        )
+        return table.assign(p_holm=holm(table["p_value"].to_numpy()))
+
+    def table(self) -> pd.DataFrame:
+        """``results.csv``: protocol, model, target, metric, value, window, seed, input and against."""
+        rows = [
+            key._asdict() | row for key, result in self.results.items() for row in self._scores(key, result)
+        ]
+        for protocol in self.datasets:
+            labels = {"protocol": protocol, "window": self.budget.featured_window}
+            tests = self.comparisons(protocol).melt(["model", "against", "target"], var_name="metric")
+            rows += tests.assign(metric="dm_" + tests["metric"], **labels).to_dict("records")
+            labels |= {"model": FEATURED, "seed": self.budget.seeds[0]}
+            rows += [labels | row for row in _uncertainty_rows(self.uncertainty(protocol))]
+        columns = ["protocol", "model", "target", "metric", "value", "window", "seed", "input", "against"]
+        table = pd.DataFrame(rows, columns=columns).astype({"window": "Int64", "seed": "Int64"})
+        return table.dropna(subset="value").assign(budget=str(self.budget))
+
+    def _squared_errors(self, protocol: str, model: str) -> pd.DataFrame:
+        measured = self.datasets[protocol].measured
+        errors = [
+            measured.iloc[result["rows"] + LEAD] - result["centre"]
+            for result in self.featured(protocol, model)
+        ]
+        return (pd.concat(errors) ** 2).groupby(level=0).mean()
+
+    def _scores(self, key: Key, result: Result) -> Iterator[dict[str, Any]]:
+        frame = self.datasets[key.protocol].measured.iloc[result["rows"] + LEAD]
+        measured, centre, covariance = frame.to_numpy(), result["centre"], result.get("covariance")
+        for index, target in enumerate(frame):
+            for metric, score in (("rmse", scores.rmse), ("r2", scores.r2)):
+                yield {
+                    "target": target,
+                    "metric": metric,
+                    "value": score(measured[:, index], centre[:, index]),
+                }
+        if covariance is not None:
+            parts = {target: [index] for index, target in enumerate(frame)} | {
+                JOINT: list(range(frame.shape[1]))
+            }
+            for target, chosen in parts.items():
+                normal = measured[:, chosen], centre[:, chosen], covariance[:, chosen][:, :, chosen]
+                yield {"target": target, "metric": "nll", "value": scores.mean(scores.gaussian_nll(*normal))}
+                yield {
+                    "target": target,
+                    "metric": "coverage90",
+                    "value": scores.mean(scores.jointly_covered(*normal)),
+                }
+        for metric in ("parameters", "flops", "best_epoch"):
+            yield {"target": JOINT, "metric": metric, "value": result.get(metric)}
+        for metric in ("importance", "group_importance"):
+            for name, value in result.get(metric, {}).items():
+                yield {"target": JOINT, "metric": metric, "value": value, "input": name}
+
+
+def run_study(
+    site: Site, folder: Path, budget: Budget, *, workers: int | None = None, scheduler: str | None = None
+) -> Study:
+    """Run every trial whose result ``folder`` does not hold yet, on all cores or on a Dask cluster."""
+    datasets = {protocol: prepare(site, protocol) for protocol in PROTOCOLS}
+    trials = {
+        Key(protocol, model, window, seed): Trial(
+            datasets[protocol],
+            model,
+            window,
+            seed,
+            budget.recipe,
+            budget.examples,
+            with_importance=(model, window) == (FEATURED, budget.featured_window),
+        )
+        for seed, protocol, window, model in product(budget.seeds, PROTOCOLS, budget.windows, NETWORKS)
+    }
+    names = {key: " ".join(map(str, key)) for key in trials}
+    jobs = {names[key]: trial for key, trial in trials.items()}
+    finished = run_jobs(run_trial, jobs, folder, workers=workers, scheduler=scheduler, label="Trials")
+    for name, reason in finished.failures.items():
+        raise InputError(
+            f"{len(finished.failures)} trials failed, the first ({name}) with: {reason} Run again to retry them."
+        )
+    results = {key: finished.results[names[key]] for key in trials}
+    for protocol, seed in product(PROTOCOLS, budget.seeds):
+        naive = naive_results(datasets[protocol], seed)
+        results |= {Key(protocol, model, None, seed): result for model, result in naive.items()}
+    return Study(site, budget, datasets, results)
+
+
+def _uncertainty_rows(uncertainty: Uncertainty) -> Iterator[dict[str, Any]]:
+    for target in uncertainty.centre:
+        test = uncertainty.rarity_test(target)
+        values = {
+            "sigma_median": uncertainty.sigma[target].median(),
+            "wald_slope": test.estimate,
+            "wald_p_value": test.p_value,
+        }
+        yield from ({"target": target, "metric": metric, "value": value} for metric, value in values.items())
+    for (first, second), rho in uncertainty.rho.items():
+        values = {
+            "rho_mean": rho.mean(),
+            "rho_min": rho.min(),
+            "rho_max": rho.max(),
+            "rho_global": uncertainty.global_correlation(first, second),
+        }
+        yield from (
+            {"target": first, "against": second, "metric": metric, "value": value}
+            for metric, value in values.items()
+        )

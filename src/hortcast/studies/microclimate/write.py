@@ -1,0 +1,164 @@
+"""The study's report, ``results.csv`` and figure files."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from hortcast.evaluation.climate import JOINT
+from hortcast.glossary import label, unit
+from hortcast.networks.microclimate import count_flops, count_parameters
+from hortcast.output import staging, write_csv, write_text
+from hortcast.report.page import Chart, Grid, Note, Section, Table, render
+from hortcast.studies.microclimate.budget import PAPER
+from hortcast.studies.microclimate.figures import TITLES, figures
+from hortcast.studies.microclimate.preprocessing import clean_as_published, ranges
+from hortcast.studies.microclimate.protocols import PROTOCOLS, study_table
+from hortcast.studies.microclimate.study import Study
+from hortcast.studies.microclimate.trials import NETWORKS, build
+
+_METRICS = {"rmse": "RMSE", "r2": "R²", "nll": "NLL", "coverage90": "90 % coverage"}
+_PUBLISHED = pd.DataFrame(
+    {
+        "Variable": ["Temperature (°C)", "Humidity (%)", "CO₂ (ppm)"],
+        "RMSE": ["1.4", "2.73", "43.54"],
+        "R²": ["0.95", "0.94", "0.92"],
+        "NLL": ["1.00", "1.54", "3.71"],
+        "90 % coverage": ["0.914", "0.892", "0.898"],
+    }
+)
+_DIFFERENCE = (
+    "Protocol “paper” shuffles overlapping windows before it splits them 72/18/10, so nearly every test hour has "
+    "its neighbours, and often its own answer, in the training set; outliers and gaps are mended from both sides, "
+    "and the scaling sees everything. Its scores say how well a network fills in a season that it has seen. "
+    "Protocol “honest” trains on the first 72 %, validates on the next 18 % and tests on the last 10 %, cleaning "
+    "and scaling from the past alone. Only its scores say how well a network forecasts. Both score measured hours only."
+)
+
+
+def write_study(study: Study, out: Path) -> None:
+    """Write ``report.html``, ``results.csv`` and ``figures/*.svg``; earlier ones stay whole until all are ready."""
+    table = study.table()
+    charts = {protocol: figures(study, table, protocol) for protocol in PROTOCOLS}
+    title = "Microclimate study" + (f": {study.site.config.name}" if study.site.config.name else "")
+    subtitle = f"Three hours ahead, after doi:10.3390/agriculture15232461. {study.budget}."
+    with staging(out) as scratch:
+        write_text(scratch / "report.html", render(title, subtitle, _sections(study, table, charts)))
+        write_csv(scratch / "results.csv", table)
+        for protocol, named in charts.items():
+            for name, figure in named.items():
+                write_text(scratch / "figures" / f"{protocol}-{name}.svg", figure.svg)
+
+
+def _sections(study: Study, table: pd.DataFrame, charts: dict[str, dict[str, Chart]]) -> list[Section]:
+    def pairs(*starts: str) -> list[Grid]:
+        names = [name for name in charts["paper"] if name.startswith(starts)]
+        return [Grid([charts[protocol][name] for protocol in PROTOCOLS]) for name in names]
+
+    window, hourly = study.budget.featured_window, study_table(study.site)[0]
+    scores = table[table["metric"].isin(_METRICS)]
+    featured = scores[scores["window"].fillna(window) == window]
+    reduced = (
+        []
+        if study.budget == PAPER
+        else [Note(f"{study.budget}. The paper trains for longer, with five seeds.")]
+    )
+    published = Table(
+        _PUBLISHED, "As published for the probabilistic CNN, on other data: strawberries in Korea."
+    )
+    return [
+        Section(
+            "Two protocols",
+            [
+                *reduced,
+                _DIFFERENCE,
+                f"Means over seeds, with a window of {window} hours:",
+                *_score_tables(featured),
+                published,
+            ],
+        ),
+        Section(
+            "Accuracy",
+            [
+                *pairs("rmse", "predicted", "training"),
+                Section("Every window", _score_tables(scores), folded=True),
+            ],
+        ),
+        Section(
+            "Significance",
+            [Section(f"Protocol “{name}”", [_comparisons(study, name)], folded=True) for name in PROTOCOLS],
+        ),
+        Section("Importance", pairs("importance")),
+        Section("Uncertainty and correlation", pairs("sigma", "correlation")),
+        Section(
+            "Data and networks",
+            [
+                Table(
+                    ranges(hourly, clean_as_published(hourly)[1]),
+                    "Ranges, and outliers beyond 5σ of a 24-hour STL.",
+                ),
+                _sizes(study),
+            ],
+        ),
+    ]
+
+
+def _score_tables(scores: pd.DataFrame) -> list[Table]:
+    tables = []
+    for target, rows in scores.groupby("target", sort=False):
+        names = rows["model"].map(TITLES)
+        if rows["window"].nunique() > 1:
+            names += (", " + rows["window"].astype("string") + " h").fillna("")
+        means = (
+            rows.groupby([names.rename("Model"), "metric", "protocol"], sort=False)["value"]
+            .mean()
+            .unstack([1, 2], sort=False)
+        )
+        shown = pd.DataFrame(
+            {
+                f"{heading}, {protocol}": means[metric, protocol]
+                for metric, heading in _METRICS.items()
+                for protocol in PROTOCOLS
+                if metric in means
+            }
+        )
+        caption = "All variables together" if target == JOINT else f"{label(target)} ({unit(target)})"
+        tables.append(Table(shown.reset_index(), caption))
+    return tables
+
+
+def _comparisons(study: Study, protocol: str) -> Table:
+    tests = study.comparisons(protocol)
+    better = tests["model"].where(tests["estimate"] < 0, tests["against"]).map(TITLES)
+    shown = {
+        "Variable": tests["target"].map(label),
+        "Model": tests["model"].map(TITLES),
+        "Against": tests["against"].map(TITLES),
+        "t": tests["statistic"],
+        "p, Holm": tests["p_holm"],
+        "Better at 5 %": better.where(tests["p_holm"] < 0.05, "Neither"),
+    }
+    return Table(
+        pd.DataFrame(shown), "Diebold–Mariano tests of squared errors, allowing for autocorrelation."
+    )
+
+
+def _sizes(study: Study) -> Table:
+    rows = []
+    for model in NETWORKS:
+        own, as_published = study.featured("paper", model)[0], build(model, 45)
+        rows.append(
+            (
+                TITLES[model],
+                own["parameters"],
+                own["flops"] / 1e6,
+                count_parameters(as_published),
+                count_flops(as_published, 24) / 1e6,
+            )
+        )
+    return Table(
+        pd.DataFrame(
+            rows,
+            columns=["Network", "Parameters", "MFLOPs", "Parameters, 45 inputs", "MFLOPs, 45 inputs, 24 h"],
+        ),
+        f"With this site's {study.datasets['paper'].features.shape[1]} inputs, and with the paper's 45, for which it reports 3.86 MFLOPs for the probabilistic CNN.",
+    )
