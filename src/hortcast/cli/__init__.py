@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from hortcast.cli import run, steps
+from hortcast.cli.pretrain import pretrain
+from hortcast.cli.study_microclimate import microclimate
 from hortcast.cli.study_yield_energy import yield_energy
 from hortcast.errors import InputError
 
@@ -13,8 +16,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (run.run, run.demo, steps.fit, steps.forecast, steps.backtest, steps.export, pretrain):
+    app.command()(command)
 study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
 app.add_typer(study, name="study")
+study.command()(microclimate)
 study.command("yield-energy")(yield_energy)
 
 _EXTRAS = {

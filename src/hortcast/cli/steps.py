@@ -1,0 +1,112 @@
+"""The steps of a run alone: ``hortcast fit``, ``forecast``, ``backtest`` and ``export``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hortcast.cli.options import Compartment, Config, Model, Out, Paths, Picks, Seed, Timezone, Weather
+from hortcast.errors import InputError
+
+Target = Annotated[str, typer.Option(help="climate, heat, electricity or harvest.")]
+Saved = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A folder that `fit` or `run` wrote a model to.")
+]
+
+
+def fit(
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    target: Target = "climate",
+    model: Model = "default",
+    seed: Seed = 0,
+) -> None:
+    """Fit a model, and save it in a folder."""
+    import hortcast as hc
+
+    hc.fit(hc.read(paths, timezone, config, compartment), target, model, seed).save(out)
+    typer.echo(f"Wrote {out}")
+
+
+def forecast(
+    saved: Saved,
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    weather: Weather = None,
+    picks: Picks = None,
+    horizon: Annotated[int | None, typer.Option(min=1, help="Steps: hours, days or weeks.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Forecast from where the exports end, with a saved model."""
+    import hortcast as hc
+    from hortcast.cli.inputs import read_weather
+    from hortcast.output import write_csv
+    from hortcast.pipeline.run import outlook
+
+    model, site = hc.load(saved), hc.read(paths, timezone, config, compartment)
+    ahead, source = outlook(site, read_weather(weather, site))
+    options: dict[str, Any] = {"climate": {"measured_weather": False}, "harvest": {"picks": picks or None}}
+    made = model.predict(site, ahead, horizon=horizon, seed=seed, **options.get(model.target, {}))
+    write_csv(out / f"forecast-{model.target}.csv", made.to_frame())
+    for note in filter(None, (source, *made.notes)):
+        typer.echo(note, err=True)
+    typer.echo(f"Wrote {out / f'forecast-{model.target}.csv'}")
+
+
+def backtest(
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    target: Target = "climate",
+    model: Model = "default",
+    measured_weather: Annotated[
+        bool, typer.Option("--measured-weather", help="Climate: also score it given the weather that came.")
+    ] = False,
+    seed: Seed = 0,
+) -> None:
+    """Replay past forecasts in time order, beside the naive baselines."""
+    import hortcast as hc
+    from hortcast.output import staging, write_csv, write_json
+    from hortcast.pipeline.climate import compare
+    from hortcast.pipeline.planning import plan
+
+    site = hc.read(paths, timezone, config, compartment)
+    if target == "climate":
+        comparison = compare(site, model, measured_weather, seed)
+        replayed, summary = comparison.backtest, comparison.summary()
+        typer.echo(comparison.table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
+    else:
+        if model != "default" or measured_weather:
+            raise InputError("--model and --measured-weather apply to the climate only.")
+        outcome = plan(site, target, seed=seed)
+        if outcome.backtest is None:
+            raise InputError(f"There is too little {target} data to replay. Export a longer period.")
+        replayed, summary = outcome.backtest, outcome.summary["backtest"]
+    with staging(out) as scratch:
+        write_csv(scratch / f"backtest-{target}.csv", replayed.to_frame())
+        write_json(scratch / f"scores-{target}.json", summary)
+    typer.echo(f"Wrote {out / f'backtest-{target}.csv'} and {out / f'scores-{target}.json'}")
+
+
+def export(
+    out: Annotated[Path, typer.Option(help="The .onnx file to write.")],
+    saved: Annotated[
+        Path | None,
+        typer.Argument(metavar="[MODEL]", help="A fitted climate model; without one, the shipped network."),
+    ] = None,
+    horizon: Annotated[int, typer.Option(help="24 or 48 hours.")] = 24,
+) -> None:
+    """Write the default climate model as ONNX, with its inputs described."""
+    import hortcast as hc
+    from hortcast.forecasters.climate.export import export_onnx
+
+    export_onnx(hc.load(saved) if saved else None, out, horizon)
+    typer.echo(f"Wrote {out} and {out.with_suffix('.json')}")
