@@ -5,6 +5,7 @@ import sys
 import typer
 
 from hortcast.cli import run, steps
+from hortcast.cli.explain import explain
 from hortcast.cli.pretrain import pretrain
 from hortcast.cli.study_microclimate import microclimate
 from hortcast.cli.study_yield_energy import yield_energy
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 for command in (run.run, run.demo, steps.fit, steps.forecast, steps.backtest, steps.export, pretrain):
     app.command()(command)
+app.command()(explain)
 study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
 app.add_typer(study, name="study")
 study.command()(microclimate)

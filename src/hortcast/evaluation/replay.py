@@ -72,7 +72,8 @@ def replay(
             made = {name: forecast(name, known, date) for name in ("default", *baselines)}
         except NotEnoughData:
             continue
-        if not np.isnan(outcome := truth(made["default"])).all():
+        outcome = truth(made["default"])
+        if made["default"].times[0] == origin and not np.isnan(outcome).all():
             issued.append(made)
             measured.append(outcome)
     if len(issued) < _LEAST_FORECASTS:

@@ -44,7 +44,9 @@ def explain_days(
     parts, levels = _over_the_weeks(response, seed)
     parts = np.einsum("ic,rcsv->risv", by_name, parts) + own[:, None, None] * levels[:, None, None]
     history = response.past.set_axis(names, axis=1).loc[:, lambda frame: ~frame.columns.duplicated()]
-    changes = by_name @ (response.ahead.to_numpy() - usual).T / by_name.sum(axis=1, keepdims=True).clip(1)
+    changes = by_name @ (response.ahead.to_numpy() - usual).T
+    if not harvest:  # what acts after a delay cannot be quoted as that day's weather
+        changes[by_name @ np.array([delay for _, delay in response.ahead.columns]) > 0] = np.nan
     return Explanation(
         target=model.target,
         times=forecast.times,

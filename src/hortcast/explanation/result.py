@@ -8,6 +8,8 @@ import pandas as pd
 
 from hortcast.explanation.agreement import correlated_groups
 
+_WORTH_GROUPING = 0.02  # an input with a smaller share takes no credit from another
+
 
 @dataclass(frozen=True, eq=False)
 class Breakdown:
@@ -34,7 +36,7 @@ class Explanation:
         inputs: What the model reads. For energy and harvest, the target's name stands for its own record.
         centre, spread: The median, and the width of the 90 % band.
         reference: What the baseline stands for, in words.
-        changes: How far each input is from the reference, in its own unit: array (input, step).
+        changes: How far each input is from the reference, in its own unit, or NaN: array (input, step).
         importance: Each input's share in moving the median, largest first; 0 for a column that is not read.
         groups: The same, with strongly correlated inputs taken together and named "a + b".
         members: The inputs in each of those groups.
@@ -72,11 +74,12 @@ class Ranking:
     @classmethod
     def of(cls, parts: np.ndarray, inputs: list[str], history: pd.DataFrame, columns: pd.Index) -> Self:
         """From Shapley values (reference, input, step, variable), the inputs' past, and all the site's columns."""
-        members = correlated_groups(history) + [[name] for name in inputs if name not in history]
+        each = shares_of(parts, inputs).reindex(list(dict.fromkeys([*inputs, *columns])), fill_value=0.0)
+        leading = [name for name in history if each[name] >= _WORTH_GROUPING]
+        members = correlated_groups(history[leading]) + [[name] for name in inputs if name not in leading]
         together = np.stack(
             [parts[:, [inputs.index(name) for name in group]].sum(axis=1) for group in members], 1
         )
-        each = shares_of(parts, inputs).reindex(list(dict.fromkeys([*inputs, *columns])), fill_value=0.0)
         groups = shares_of(together, [" + ".join(group) for group in members])
         return cls(*(one.sort_values(ascending=False, kind="stable") for one in (each, groups)), members)
 

@@ -131,9 +131,12 @@ def _group(explanation: Explanation, group: list[str]) -> str:
             return "The crop's recent level" if name == "harvest" else "The recent level of use"
         if (explanation.target, name) == ("harvest", "electricity"):
             return "Lamp light"
-        return f"The last day's {_lower(label(name))}" if name in explanation.variables else label(name)
+        is_forecast = explanation.target == "climate" and name in explanation.variables
+        return f"The last day's {_lower(label(name))}" if is_forecast else label(name)
 
     first, *others = map(one, group)
+    if len(others) > 1:
+        return f"{first} and {len(others)} related inputs"
     return " and ".join([first, *map(_lower, others)])
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from hortcast.errors import InputError
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
+from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER
 from hortcast.quality import frames
 from hortcast.quality.log import Flag, ReadingLog
 from hortcast.quality.records import sound_picks
@@ -57,7 +58,7 @@ def seasons_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[Flag]]:
 
 def first_day(site: Site) -> pd.Timestamp:
     """The date after the site's last whole day or sound pick."""
-    last = list(site.daily.index[-1:])
+    last = list(_greenhouse_days(site)[-1:])
     if len(site.harvests) and (not last or site.harvests["date"].max() > last[0]):
         last += [season.index[-1] for season in seasons_of(site)[0].values()]
     return max(last) + DAY
@@ -78,15 +79,21 @@ def check_size(days: int, samples: int) -> None:
 
 
 def daily_weather(site: Site, weather: pd.DataFrame | None, dates: pd.DatetimeIndex) -> pd.DataFrame:
-    """Hourly or daily weather as means of the local ``dates``; NaN where it does not cover the day."""
+    """Hourly or daily weather as means of the local ``dates``; NaN where it does not cover the day.
+
+    Weather rows that the site itself holds for those dates fill what ``weather`` leaves open.
+    """
+    own = site.daily.filter(WEATHER).reindex(dates).dropna(axis=1, how="all")
     if weather is None or not len(weather):
-        return pd.DataFrame(index=dates)
+        return own
+    if not weather.columns.isin([*WEATHER, "precipitation", *site.daily.columns]).any():
+        raise InputError(f"The weather has none of the columns {', '.join(WEATHER)}. Rename its columns.")
     for column in {"date", "time"}.intersection(weather.columns):
         weather = weather.set_index(column)
     if isinstance(weather.index, pd.DatetimeIndex) and _is_finer_than_days(weather.index):
         weather = _day_means(site, weather, dates)
     days = frames.screened_days(weather, site.timezone, ReadingLog())
-    return pd.DataFrame(index=dates) if days is None else frames.with_rain(days, hours=24).reindex(dates)
+    return own if days is None else frames.with_rain(days, hours=24).reindex(dates).combine_first(own)
 
 
 def name_days(dates: Sequence[pd.Timestamp]) -> str:
@@ -95,6 +102,17 @@ def name_days(dates: Sequence[pd.Timestamp]) -> str:
     if len(dates) > 2 and (dates[-1] - dates[0]).days == len(dates) - 1:
         return f"{names[0]} to {names[-1]}"
     return ", ".join(names)
+
+
+def _greenhouse_days(site: Site) -> pd.Index:
+    """The site's days, less those of a weather export that runs days past the greenhouse's own."""
+    daily = site.daily
+    if site.hourly.columns.isin(CLIMATE).any():
+        inside = [name for name in daily if name in QUANTITIES and QUANTITIES[name].role != "outside"]
+        last = daily[inside].last_valid_index()
+        if last is not None and daily.loc[last + 2 * DAY :].filter(WEATHER).notna().any(axis=None):
+            return daily.loc[:last].index
+    return daily.index
 
 
 def _is_finer_than_days(index: pd.DatetimeIndex) -> bool:

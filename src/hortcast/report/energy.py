@@ -39,7 +39,7 @@ def energy_section(site: Site, forecast: Forecast, past: Replay | None) -> Secti
         blocks.append(f"In the site file, add {' and '.join(wishes)}.")
     blocks += [Note(note) for note in forecast.notes]
 
-    days = pd.DataFrame(forecast.quantiles(RANGE)[:, 0].round(2), columns=["Low", "Expected", "High"])
+    days = pd.DataFrame(forecast.quantiles(RANGE)[:, 0].round(3), columns=["Low", "Expected", "High"])
     days.insert(0, "Day", [f"{date:%a} {date.day} {date:%b}" for date in dates])
     caption = "In kWh/m². Nine days in ten should fall between low and high."
     blocks += [

@@ -30,7 +30,7 @@ def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned
     else:
         lines = [f"{name}: {outlook}" for name, outlook in zip(forecast.variables, outlooks, strict=True)]
         blocks = [f"{span}, expect:", Bullets(lines)]
-    caption = "In kg/m². The harvest should reach the low figure in 19 weeks out of 20."
+    caption = "In kg/m² for seven days. The harvest should reach the low figure in 19 weeks out of 20."
     given = " They knew the dates of the picks." if planned else ""
     blocks += [
         *(Note(note) for note in forecast.notes),
@@ -49,11 +49,11 @@ def _outlook(paths: np.ndarray, season: pd.DataFrame) -> str:
 
 def _weeks(forecast: Forecast) -> pd.DataFrame:
     rows = [
-        (name, f"{name_days([start])} (week {(start + 3 * DAY).week})", *np.quantile(week, RANGE).round(2))
+        (name, name_days([start]), (start + 3 * DAY).week, *np.quantile(week, RANGE).round(3))
         for name in forecast.variables
         for start, week in zip(dates_of(forecast), forecast.paths(name).T, strict=True)
     ]
-    table = pd.DataFrame(rows, columns=["Cultivar", "7 days from", "Low", "Expected", "High"])
+    table = pd.DataFrame(rows, columns=["Cultivar", "From", "Week", "Low", "Expected", "High"])
     return table.drop(columns="Cultivar") if forecast.variables == ["harvest"] else table
 
 

@@ -101,15 +101,14 @@ def _search(
     ]
     if not candidates:
         return []
-    # Use's own past is a control, or else yesterday's pipe temperature would pass for a cause.
+    # A driver must show both with and without use's own past as a control. Without, yesterday's pipe
+    # temperature would pass for one; with it, yesterday's weather would, by marking what was noise.
     own = [change.shift(delay, "D").reindex(change.index).fillna(0) for delay in range(1, _LONGEST_DELAY + 1)]
-    controls = _normal_scores(np.column_stack([known, *own]))
+    controls = _normal_scores(np.column_stack([*own, known]))
     columns = _normal_scores(np.c_[change, _delayed(steps, candidates, change.index)])
     found: list[tuple[str, int]] = []
     while len(found) < _MOST_FOUND:
-        left = _unexplained(columns, controls)
-        size = np.linalg.norm(left, axis=0) + 1e-6
-        strength = np.abs(left[:, 0] @ left[:, 1:]) / (size[0] * size[1:])
+        strength = np.minimum(_strength(columns, controls), _strength(columns, controls[:, len(own) :]))
         freedom = len(change) - controls.shape[1] - 2
         bound = stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(candidates))
         best = int(strength.argmax())
@@ -118,6 +117,13 @@ def _search(
         found.append(candidates[best])
         controls = np.c_[controls, columns[:, best + 1]]
     return found
+
+
+def _strength(columns: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    """The size of the first column's partial correlation with each of the others."""
+    left = _unexplained(columns, controls)
+    size = np.linalg.norm(left, axis=0) + 1e-6
+    return np.abs(left[:, 0] @ left[:, 1:]) / (size[0] * size[1:])
 
 
 def _stands_apart(name: str, column: np.ndarray, known: np.ndarray) -> bool:

@@ -25,5 +25,6 @@ class NaiveEnergy(EnergyForecaster):
         origins = np.arange(max(len(known) - len(given), 3))[-_ERRORS_KEPT:, None]
         outcomes = np.minimum(origins + np.arange(1, len(given) + 1), len(known) - 1)
         errors = known.to_numpy()[outcomes] - rule[origins]
-        draws = rule[-1] + np.resize(random.permutation(np.r_[errors, -errors]), (samples, len(given)))
+        both_ways = np.stack([errors, -errors], axis=1)[random.permutation(len(errors))]
+        draws = rule[-1] + np.resize(both_ways, (samples, len(given)))
         return Paths(pd.DataFrame(index=use.index.append(given.index)), lambda _: draws)

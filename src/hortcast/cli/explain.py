@@ -1,0 +1,51 @@
+"""``hortcast explain``."""
+
+import typer
+
+from hortcast.cli.options import Compartment, Config, Model, Out, Paths, Picks, Seed, Timezone, Weather
+from hortcast.cli.steps import Target
+from hortcast.errors import InputError
+
+
+def explain(
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    target: Target = "climate",
+    model: Model = "default",
+    weather: Weather = None,
+    picks: Picks = None,
+    seed: Seed = 0,
+) -> None:
+    """Say what drives one forecast, if its backtest shows that the model is worth listening to."""
+    import hortcast as hc
+    from hortcast.cli.inputs import read_weather
+    from hortcast.explanation.wording import sentences
+    from hortcast.output import staging, write_csv, write_text
+    from hortcast.pipeline.climate import forecast_climate
+    from hortcast.pipeline.planning import plan
+    from hortcast.pipeline.run import outlook
+    from hortcast.report.drivers import drivers_section
+    from hortcast.report.page import render
+
+    if target != "climate" and model != "default":
+        raise InputError("--model applies to the climate only.")
+    site = hc.read(paths, timezone, config, compartment)
+    ahead, source = outlook(site, read_weather(weather, site))
+    if target == "climate":
+        outcome = forecast_climate(site, model, ahead, seed)[0]
+        found = hc.explain(outcome.model, site, ahead, seed=seed, measured_weather=False)
+    else:
+        outcome = plan(site, target, ahead, picks or None, seed)
+        found = hc.explain(outcome.model, site, ahead, seed=seed, picks=picks or None)
+    sections = [drivers_section(found, outcome.beats_baseline), outcome.section]
+    with staging(out) as scratch:
+        write_csv(scratch / f"explain-{target}.csv", found.to_frame())
+        write_text(
+            scratch / f"explain-{target}.html", render("What drives the forecast", source or "", sections)
+        )
+    typer.echo(
+        "\n".join([*sentences(found, outcome.beats_baseline), f"Wrote {out / f'explain-{target}.html'}"])
+    )
