@@ -102,13 +102,14 @@ def test_the_onset_is_on_the_local_clock_across_a_clock_change():
 
 def test_a_day_with_a_gap_has_no_outcome():
     site = mild_site()
+    risks = assess(site, mild_forecast())
+    origins = pd.date_range(ORIGIN, periods=3, freq="24h")
     set_humidity(site, 3, 5, 93)
-    assert happened(site, mild_forecast())["botrytis"] == 1
-    set_humidity(site, 20, 1, np.nan)
-    outcomes = happened(site, mild_forecast())
-    assert np.isnan(outcomes["botrytis"])
-    assert outcomes["cold"] == 0
-    assert "botrytis" not in track_records(site, [mild_forecast()])
+    set_humidity(site, 50, 5, 93)
+    set_humidity(site, 70, 1, np.nan)
+    np.testing.assert_equal(happened(site, risks[0].limit, origins, 24), [1, 0, np.nan])
+    records = track_records(site, [(origin, risks) for origin in origins], 24)
+    assert (records["botrytis"].outcome.tolist(), records["cold"].outcome.tolist()) == ([1, 0], [0, 0, 0])
 
 
 def test_brier_scores_and_reliability_by_hand():

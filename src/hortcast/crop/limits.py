@@ -26,6 +26,7 @@ class Limit(BaseModel):
         rule: ``spell``: beyond the threshold for more than ``hours`` in a row. ``mean``: beyond it on
             average. ``lack``: at or beyond it for fewer than ``hours`` in all, where the crop needs them.
         between: The hours of the local clock that count; (20, 6) is the night.
+        alert_at: The chance at which the service calls its webhook.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -37,6 +38,7 @@ class Limit(BaseModel):
     hours: int = Field(default=0, ge=0, le=23)
     between: tuple[ClockHour, ClockHour] = (0, 24)
     rule: Literal["spell", "mean", "lack"] = "spell"
+    alert_at: float = Field(default=0.5, gt=0, le=1)
 
     @field_validator("variable")
     @classmethod

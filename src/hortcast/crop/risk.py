@@ -52,7 +52,7 @@ class Risk:
             "under_way": self.under_way,
             "statement": self.statement,
             "last_week": None if np.isnan(self.last_week) else self.last_week,
-            "limit": self.limit.model_dump(mode="json", exclude={"label"}, exclude_none=True),
+            "limit": self.limit.model_dump(mode="json", exclude={"label", "alert_at"}, exclude_none=True),
         }
 
 
@@ -104,13 +104,11 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
     return sorted(risks, key=lambda risk: -risk.probability)
 
 
-def happened(site: Site, forecast: Forecast) -> dict[str, float]:
-    """For each risk, 1 if its limit was then broken and 0 if not; NaN unless every hour was measured."""
-    record = _Record(site, forecast.times[0] - 24 * HOUR, forecast.times[-1], forecast.variables)
-    return {
-        name: float(record.outcomes(limit, np.array([24]), len(forecast.times))[0])
-        for name, limit in site_limits(site, forecast.variables)[0].items()
-    }
+def happened(site: Site, limit: Limit, origins: pd.DatetimeIndex, steps: int) -> np.ndarray:
+    """1 where the limit was broken in the ``steps`` hours from an origin, else 0; NaN if any is unmeasured."""
+    first = origins.min() - limit.hours * HOUR
+    record = _Record(site, first, origins.max() + steps * HOUR, list(_needs(limit)))
+    return record.outcomes(limit, ((origins - first) // HOUR).to_numpy(), steps)
 
 
 class _Record:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hortcast.crop.risk import assess, happened
+from hortcast.crop.risk import Risk, happened
 from hortcast.evaluation.scores import mean
-from hortcast.forecast import Forecast
 from hortcast.site import Site
 
 _BIN_EDGES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -50,13 +49,22 @@ class TrackRecord:
         }
 
 
-def track_records(site: Site, forecasts: Iterable[Forecast]) -> dict[str, TrackRecord]:
-    """Score past climate forecasts by risk, leaving out those that lack an outcome or a baseline."""
-    rows: dict[str, list[tuple[float, float, float]]] = {}
-    for forecast in forecasts:
-        outcomes = happened(site, forecast)
-        for risk in assess(site, forecast):
-            row = risk.probability, risk.last_week, outcomes[risk.name]
-            if not np.isnan(row).any():
-                rows.setdefault(risk.name, []).append(row)
-    return {name: TrackRecord(*np.array(scored).T) for name, scored in rows.items()}
+def track_records(
+    site: Site, issued: Iterable[tuple[pd.Timestamp, list[Risk]]], steps: int
+) -> dict[str, TrackRecord]:
+    """Score by name the risks that were given for ``steps`` hours from each origin.
+
+    Those that lack an outcome or last week's rate are left out.
+    """
+    rows: dict[str, list[tuple[pd.Timestamp, Risk]]] = {}
+    for origin, risks in issued:
+        for risk in risks:
+            rows.setdefault(risk.name, []).append((origin, risk))
+    records = {}
+    for name, given in rows.items():
+        limit = given[-1][1].limit
+        outcomes = happened(site, limit, pd.DatetimeIndex([origin for origin, _ in given]), steps)
+        table = np.column_stack([[(risk.probability, risk.last_week) for _, risk in given], outcomes])
+        if len(scored := table[~np.isnan(table).any(axis=1)]):
+            records[name] = TrackRecord(*scored.T)
+    return records

@@ -20,7 +20,8 @@ _FEW_CASES = 5
 def risk_report(site: Site, forecast: Forecast, backtest: Backtest | None) -> tuple[Section, dict[str, Any]]:
     """The section on crop risk, and its part of ``summary.json``."""
     risks = assess(site, forecast)
-    records = track_records(site, backtest.forecasts) if backtest else {}
+    past = [(made.times[0], assess(site, made)) for made in backtest.forecasts] if backtest else []
+    records = track_records(site, past, len(forecast.times))
     measured_weather = backtest is not None and backtest.measured_weather
     summary = {
         "preset": preset_of(site.config.crop),
