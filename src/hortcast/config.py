@@ -8,7 +8,7 @@ import zoneinfo
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import charset_normalizer
 from pydantic import (
@@ -25,6 +25,7 @@ from hortcast.crop.limits import limits_for
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
 
+_Model = TypeVar("_Model", bound=BaseModel)
 _MAX_BYTES = 1_000_000
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?([0-5]\d))?")
 
@@ -185,7 +186,6 @@ class SiteConfig(ReadingSettings):
     crop: str | None = None
     area_m2: float | None = Field(default=None, gt=0)
     plants_per_m2: float | None = Field(default=None, gt=0)
-    gas_kwh_per_m3: float = Field(default=8.79, gt=0)  # 31.65 MJ, the lower heating value of Dutch gas
     location: Location | None = None
     files: dict[str, FileSettings] = {}
     prices: Prices = Prices()
@@ -217,10 +217,15 @@ def load_config(source: str | Path | SiteConfig | None) -> SiteConfig:
     path = Path(source)
     if not path.is_file():
         raise InputError(f"{path}: no such site file. `hortcast inspect --write-config` writes one.")
+    return load_toml(path, SiteConfig)
+
+
+def load_toml(path: Path, model: type[_Model]) -> _Model:
+    """The settings in a TOML file, with errors that name the key and the cause."""
     if path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path}: too large for a site file, whose limit is 1 MB. Is it an export?")
+        raise InputError(f"{path}: too large for a file of settings, whose limit is 1 MB. Is it an export?")
     try:
-        return SiteConfig.model_validate(tomllib.loads("\n".join(decode(path.read_bytes()).splitlines())))
+        return model.model_validate(tomllib.loads("\n".join(decode(path.read_bytes()).splitlines())))
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(
             f"{path}: not valid TOML: {error}. Text goes between straight quotes, as in "
@@ -233,7 +238,7 @@ def load_config(source: str | Path | SiteConfig | None) -> SiteConfig:
 def _explained(fault: Any) -> str:
     where = ".".join(map(str, fault["loc"]))
     if where == "version":
-        return f"This is a site file of version {fault['input']!r}, and this hortcast reads version 1."
+        return f"This file is of version {fault['input']!r}, and this hortcast reads version 1."
     if fault["type"] == "value_error":
         cause = str(fault["ctx"]["error"])
     else:

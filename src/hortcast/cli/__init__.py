@@ -6,7 +6,9 @@ import typer
 
 from hortcast.cli import run, steps
 from hortcast.cli.explain import explain
+from hortcast.cli.inspect import inspect
 from hortcast.cli.pretrain import pretrain
+from hortcast.cli.serve import serve
 from hortcast.cli.study_microclimate import microclimate
 from hortcast.cli.study_yield_energy import yield_energy
 from hortcast.errors import InputError
@@ -19,7 +21,9 @@ app = typer.Typer(
 )
 for command in (run.run, run.demo, steps.fit, steps.forecast, steps.backtest, steps.export, pretrain):
     app.command()(command)
+app.command()(inspect)
 app.command()(explain)
+app.command()(serve)
 study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
 app.add_typer(study, name="study")
 study.command()(microclimate)

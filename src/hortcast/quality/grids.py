@@ -17,7 +17,8 @@ _RAIN_MM_PER_HOUR = 1.0
 
 def seconds_of(index: pd.DatetimeIndex) -> np.ndarray:
     """Whole seconds since 1970: in UTC for an aware index, and on the wall clock for a naive one."""
-    return index.values.astype("datetime64[s]").astype(np.int64)
+    naive = index if index.tz is None else index.tz_convert(None)
+    return naive.to_numpy().astype("datetime64[s]").astype(np.int64)
 
 
 def utc_grid(start: int, count: int, step: int) -> pd.DatetimeIndex:

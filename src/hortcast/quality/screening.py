@@ -10,9 +10,12 @@ _SPIKE_MEMORY = 3  # readings; the return from a spike is near one of them, and 
 _SPIKE_LENGTH = 2  # readings; a jump that outlasts them is a real change of level
 _STUCK_HOURS = 6
 _STUCK_HOURS_COARSE = 16  # a sensor that shows whole degrees may rest on one for a whole night
+_COARSE = {"°C": 0.25, "%": 0.8, "ppm": 25}  # steps larger than these
 _STUCK_READINGS = 6
 _SATURATED = 95.0  # % humidity, where a sensor may rest for as long as fog or a wet night lasts
 _SATURATED_HOURS = 72
+_MELTING = 0.5  # °C from zero, where melting snow holds a sensor still
+_MELTING_HOURS = 720
 
 
 def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) -> np.ndarray:
@@ -29,7 +32,7 @@ def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) 
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) < 2:
         return values
-    faults = {"stuck sensor": rows[_stuck(quantity, quantity.jump, seconds[rows], values[rows])]}
+    faults = {"stuck sensor": rows[_stuck(quantity, seconds[rows], values[rows])]}
     spikes = []
     for _ in range(_SPIKE_LENGTH):
         found = _spikes(quantity.jump, seconds[rows], values[rows])
@@ -76,7 +79,7 @@ def _spikes(jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
     return rows[(np.abs(recent - values[rows, None]).min(axis=1) > limit) & (rows > 1)]
 
 
-def _stuck(quantity: Quantity, jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The positions of readings that have not moved for longer than a working sensor rests."""
     steps = np.abs(np.diff(values, prepend=np.inf))
     moved = steps > 1e-5
@@ -85,7 +88,9 @@ def _stuck(quantity: Quantity, jump: float, seconds: np.ndarray, values: np.ndar
     position = np.arange(len(values))
     start = np.maximum.accumulate(np.where(moved, position, 0))
     resolution = np.minimum.accumulate(np.where(moved, steps, np.inf))
-    hours = np.where(resolution > jump / 70, _STUCK_HOURS_COARSE, _STUCK_HOURS)
+    hours = np.where(resolution > _COARSE[quantity.unit], _STUCK_HOURS_COARSE, _STUCK_HOURS)
     if quantity.unit == "%":
         hours = np.where(values >= _SATURATED, _SATURATED_HOURS, hours)
+    if quantity.unit == "°C":
+        hours = np.where(np.abs(values) < _MELTING, _MELTING_HOURS, hours)
     return np.flatnonzero((seconds - seconds[start] >= hours * _HOUR) & (position - start >= _STUCK_READINGS))

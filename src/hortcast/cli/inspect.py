@@ -1,0 +1,80 @@
+"""``hortcast inspect``: what the exports hold, and how they were read."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hortcast.cli.options import Compartment, Config, Paths, Timezone
+from hortcast.errors import InputError
+
+if TYPE_CHECKING:
+    from hortcast.site import Site
+
+
+def inspect(
+    paths: Paths,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    hourly: Annotated[Path | None, typer.Option(help="Write the hourly values to this CSV file.")] = None,
+    write_config: Annotated[Path | None, typer.Option(help="Write a site file to edit.")] = None,
+) -> None:
+    """Show what was read, mapped, converted, flagged and ignored."""
+    from hortcast.ingest import survey
+    from hortcast.ingest.draft import draft_site_file
+    from hortcast.output import write_csv, write_text
+    from hortcast.report.quality import quality_summary
+
+    site = survey(paths, timezone, config, compartment)
+    draft = draft_site_file(site)
+    if write_config and write_config.exists() and write_config.read_bytes() not in (b"", draft.encode()):
+        raise InputError(
+            f"{write_config} exists, and may hold your own edits. Remove it, or give another name."
+        )
+    if hourly and hourly.exists() and any(hourly.samefile(path) for path in _inputs(site, paths, config)):
+        raise InputError(f"{hourly} is one of the files that were read. Give --hourly another name.")
+    if hourly:
+        write_csv(hourly, site.hourly.reset_index())
+    if write_config:
+        write_text(write_config, draft)
+    if as_json:
+        print(json.dumps(quality_summary(site), indent=2))
+    else:
+        _show(site)
+
+
+def _inputs(site: "Site", paths: list[Path], config: Path | None) -> list[Path]:
+    # An entry of a workbook has its sheet after a colon.
+    named = [Path(name) for entry in site.log.files for name in (entry.file, entry.file.rpartition(":")[0])]
+    return [path for path in [*named, *paths, config] if path and path.is_file()]
+
+
+def _show(site: "Site") -> None:
+    from hortcast.report.quality import describe, quality_notes, quality_tables
+
+    lines = [describe(site)]
+    for title, frame in quality_tables(site).items():
+        rows = [
+            list(frame.columns),
+            *(
+                [f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row]
+                for row in frame.itertuples(index=False)
+            ),
+        ]
+        widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
+        lines += ["", title, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+    lists = {
+        "Notes": quality_notes(site),
+        "Please check": site.log.questions,
+        "Problems that stop a forecast": site.log.problems,
+    }
+    for title, texts in lists.items():
+        lines += ["", title, *(f"  - {text}" for text in texts)] if texts else []
+    # Names come from the files, and must not reach the terminal as control codes or break its encoding.
+    text = "\n".join("".join(sign if sign.isprintable() else " " for sign in line) for line in lines)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,84 @@
+"""Totals: meters that accumulate and reset, and amounts per row, as amounts per hour."""
+
+import numpy as np
+
+from hortcast.quality.grids import HOUR
+
+_RESET = 0.5  # a fall to below this share of the last reading is a restart; a smaller one is a correction
+_FRESH = 900  # seconds for which a reading still tells where a meter stands
+
+
+def rising_share(values: np.ndarray) -> tuple[float, int]:
+    """Of the first changes in a series, the share that a meter could make, and how many there are."""
+    known = values[~np.isnan(values)]
+    steps = np.diff(known)
+    changes = np.flatnonzero(np.abs(steps) > 1e-4 + 1e-9 * np.abs(known[1:]))[:400]
+    if not len(changes):
+        return 0.0, 0
+    rises = steps[changes] > 0
+    restarts = ~rises & (known[changes + 1] < _RESET * known[changes])
+    # A daily counter restarts after many rises. Amounts per row also drop steeply, but as often as they rise.
+    return float(rises.mean() + (restarts.mean() if rises.mean() >= 0.75 else 0)), len(changes)
+
+
+def increments(values: np.ndarray) -> tuple[np.ndarray, dict[str, list[int]]]:
+    """What a running total gained by each reading (NaN where unknown), and the positions of its faults."""
+    gains = np.diff(values, prepend=np.nan)
+    faults: dict[str, list[int]] = {}
+    if not (gains < 0).any():
+        return gains, faults
+    level, largest, before_restart = values[0], 0.0, None
+    for position, value in enumerate(values[1:].tolist(), start=1):
+        gain, cause = value - level, None
+        if value < _RESET * level:
+            # The new count is all gain, unless it is too large: then the meter was replaced.
+            gain, before_restart = (value if 0 <= value <= 3 * largest else np.nan), level
+            cause = "the running total restarted" if level > 1e-3 else None
+            level = value
+        elif gain < 0:
+            gain, cause = 0.0, "the running total fell, taken as no gain" if gain < -1e-4 else None
+        else:
+            if gain > 0 and before_restart is not None:
+                if value >= before_restart and gain > 3 * largest > 0:
+                    gain = value - before_restart  # it had only dropped out
+                before_restart = None
+            level, largest = value, max(largest, gain)
+        gains[position] = gain
+        if cause:
+            faults.setdefault(cause, []).append(position)
+    return gains, faults
+
+
+def hourly_gains(
+    seconds: np.ndarray, gains: np.ndarray, steps: np.ndarray, held_until: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each hour's start and what a meter gained in it; NaN unless it was read near both ends of the hour.
+
+    Args:
+        held_until: For a meter that is logged only when it moves, the end of the log.
+    """
+    edges = np.arange(-(-seconds[0] // HOUR), (held_until or seconds[-1]) // HOUR + 1) * HOUR
+    last = np.searchsorted(seconds, edges, "right") - 1
+    fresh = (edges - seconds[last] <= np.maximum(0.99 * np.minimum(steps[last], HOUR), _FRESH)) | bool(
+        held_until
+    )
+    unknown = np.cumsum(np.isnan(gains))[last]
+    sound = fresh[:-1] & fresh[1:] & (np.diff(unknown) == 0)
+    return edges[:-1], np.where(sound, np.diff(np.nancumsum(gains)[last]), np.nan)
+
+
+def hourly_sums(
+    seconds: np.ndarray, amounts: np.ndarray, steps: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each hour's start and the sum of its amounts.
+
+    Args:
+        steps: The period that each amount covers, for a log with a steady beat. An hour of which three
+            quarters is covered is then scaled to the whole, and one with less is unknown.
+    """
+    hours, hour = np.unique(seconds // HOUR, return_inverse=True)
+    totals = np.bincount(hour, amounts, len(hours))
+    if steps is not None:
+        covered = np.bincount(hour, steps, len(hours)) / HOUR
+        totals = np.where(covered >= 0.74, totals / np.where(np.abs(covered - 1) < 0.02, 1, covered), np.nan)
+    return hours * HOUR, totals

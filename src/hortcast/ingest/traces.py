@@ -1,0 +1,315 @@
+"""From a table to its traces: one column's numbers, in time order, with their meaning."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hortcast.config import offset_zone
+from hortcast.errors import InputError
+from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.ingest import units, zones
+from hortcast.ingest.clock import Stamps
+from hortcast.ingest.context import meanings_in
+from hortcast.ingest.groups import Group, groups_of, key_columns
+from hortcast.ingest.names import Meaning, Rank, outside_twins
+from hortcast.ingest.numbers import Numbers, numbers
+from hortcast.ingest.rows import Rows, dated_rows, in_time, is_daily
+from hortcast.ingest.table import Heading, Origin, Table, quoted
+from hortcast.ingest.words import concepts, key
+from hortcast.quality.grids import DAY, FINE, HOUR, binned
+from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog
+
+
+@dataclass(eq=False)
+class Trace:
+    """The readings of one column of one table, in the file's unit.
+
+    Attributes:
+        seconds: Strictly ascending UTC seconds or, if ``daily``, wall-clock midnights.
+        heard: For a log of changes only, the times at which anything in the table was logged.
+        early: For daily rows, whether they were taken before noon.
+    """
+
+    origin: Origin
+    heading: Heading
+    meaning: Meaning
+    seconds: np.ndarray
+    values: np.ndarray
+    daily: bool
+    step: float | None
+    heard: np.ndarray | None = None
+    early: bool = False
+
+
+def own_zone(table: Table, stamps: Stamps) -> str | None:
+    """The time zone that a table gives the site, if the user gives none."""
+    offsets = stamps.offset[~np.isnan(stamps.offset)]
+    by_offset = offset_zone(int(offsets[0])) if len(offsets) else None
+    return zones.region_named(table.region) or zones.stated_zone(table, stamps.columns) or by_offset
+
+
+def traces_of(table: Table, stamps: Stamps, timezone: str | None, log: ReadingLog) -> list[Trace]:
+    """The traces of a table. ``timezone`` is the user's, and the clock of times that state none."""
+    keys = key_columns(table, stamps.wall, stamps.columns, stamps.timed)
+    positions, wall = dated_rows(table, stamps, list(keys), log)
+    zone, clock = _clock(table, stamps, timezone)
+    daily = is_daily(stamps, wall[positions])
+    if daily and stamps.timed:
+        wall = _on_local_dates(wall, stamps, positions, timezone)
+    columns = _numeric_columns(table, {*stamps.columns, *keys}, log)
+    groups = [
+        (group, in_time(table, stamps, group.rows, wall, zone, daily, log))
+        for group in groups_of(table, positions, keys)
+    ]
+    _report_skipped_hour(table, groups, columns, wall, zone, log)
+    traces = _traces(table, groups, columns, keys, log)
+    _blank_dead_rows(traces, log)
+    if "name" in keys.values() and not daily and _logs_changes_only(table, stamps, traces):
+        heard = np.unique(np.concatenate([trace.seconds for trace in traces]))
+        traces = [replace(trace, heard=heard) for trace in traces]
+        log.note(f"{table.origin} logs values only when they change, so each was held until the next.")
+    shown = np.concatenate([rows.wall for _, rows in groups] or [wall[positions]])
+    if len(shown):
+        first, last = (pd.Timestamp(int(time), unit="s") for time in (shown.min(), shown.max()))
+        order = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}.get(stamps.order, "")
+        log.files.append(
+            FileEntry(str(table.origin), len(positions), first, last, groups[0][1].step, clock + order)
+        )
+    return [_at_interval_starts(trace, table) for trace in traces]
+
+
+def _clock(table: Table, stamps: Stamps, timezone: str | None) -> tuple[str | None, str]:
+    """The zone of times without an offset, and the clock in words."""
+    stated = zones.stated_zone(table, stamps.columns)
+    if table.origin.settings.timezone is None and not np.isnan(stamps.offset[~np.isnan(stamps.wall)]).any():
+        return None, "offsets in the file"
+    if not stamps.timed:
+        return None, "local dates"
+    if stated is None and timezone is None:
+        raise InputError(
+            f"{table.origin}: its times do not say which time zone they are in, and that is never guessed. "
+            'Give --timezone Europe/Amsterdam (or yours), or put timezone = "Europe/Amsterdam" in the site file.'
+        )
+    in_file = stated and not table.origin.settings.timezone
+    return stated or timezone, f"{stated or timezone}{' (as the file says)' if in_file else ''}"
+
+
+def _on_local_dates(
+    wall: np.ndarray, stamps: Stamps, positions: np.ndarray, timezone: str | None
+) -> np.ndarray:
+    """Daily rows that are stamped with local midnight in UTC, as 23:00Z, on the site's own clock."""
+    utc = wall[positions] - stamps.offset[positions]
+    if timezone is None or np.isnan(utc).any() or not (wall[positions] % DAY).any():
+        return wall
+    local = wall.copy()
+    local[positions] = zones.to_wall(utc.astype(np.int64), timezone)
+    return local
+
+
+def _numeric_columns(table: Table, used: set[int], log: ReadingLog) -> dict[int, Numbers]:
+    columns = {}
+    for column, (heading, cells) in enumerate(zip(table.headings, table.cells, strict=True)):
+        if column in used:
+            continue
+        said = concepts(heading.name)
+        counts_rows = heading.name == "#" or (
+            said & {"bookkeeping", "id"} and said <= {"bookkeeping", "id", "number"}
+        )
+        if (
+            counts_rows
+            and heading.label not in table.origin.settings.columns
+            and not units.parse(heading.unit)
+        ):
+            log.columns.append(ColumnEntry(str(table.origin), heading.label, "ignored", detail="bookkeeping"))
+        else:
+            where = f"{table.origin}, column {heading.label!r}"
+            columns[column] = numbers(cells, table.decimal, table.origin.settings.missing, where)
+    return columns
+
+
+def _traces(
+    table: Table,
+    groups: list[tuple[Group, Rows]],
+    columns: dict[int, Numbers],
+    keys: dict[int, str],
+    log: ReadingLog,
+) -> list[Trace]:
+    found = []
+    for column, read in columns.items():
+        heading = table.headings[column]
+        heading = (
+            replace(heading, unit=read.unit)
+            if read.unit and not (heading.unit or units.split(heading.name)[1])
+            else heading
+        )
+        series = [(group, rows, read.values[rows.positions]) for group, rows in groups]
+        series = [each for each in series if len(each[2]) and not np.isnan(np.fmax.reduce(each[2]))]
+        if not series or (read.are_text and not keys):
+            if not heading.name.startswith("column ") or read.unreadable:
+                detail = f"text, such as {read.example[:40]!r}" if read.unreadable else "empty"
+                log.columns.append(ColumnEntry(str(table.origin), heading.label, "ignored", detail=detail))
+            continue
+        repeated_header = read.example == table.headings[column].name or read.example == heading.unit
+        if read.unreadable and not repeated_header:
+            log.flag(heading.label, f"not a number, such as {read.example[:40]!r}", read.unreadable)
+        found += [(group.heading(heading), group, rows, values) for group, rows, values in series]
+    meanings = meanings_in(table, [heading for heading, *_ in found], log)
+    traces = []
+    for (heading, group, rows, values), meaning in zip(found, meanings, strict=True):
+        if meaning.ignored:
+            log.columns.append(
+                ColumnEntry(str(table.origin), heading.label, "ignored", detail="not a measurement")
+            )
+            continue
+        if group.keys:
+            heading, meaning = _with_keys(heading, meaning, group)
+        traces.append(_trace(table, heading, meaning, rows, values))
+    _merge_repeats(table, traces, log)
+    return traces
+
+
+def _with_keys(heading: Heading, meaning: Meaning, group: Group) -> tuple[Heading, Meaning]:
+    cultivar = next(iter(group.said("cultivar")), "")
+    heading = replace(heading, qualifiers=(*heading.qualifiers, *group.said("cultivar")))
+    compartment = next(iter(group.said("compartment")), meaning.compartment)
+    if concepts(compartment) == {"outside"} and meaning.quantity in outside_twins():
+        meaning = replace(
+            meaning, quantity=outside_twins()[meaning.quantity], rank=min(meaning.rank, Rank.EXPLICIT)
+        )
+    if concepts(cultivar) == {"total"}:
+        return heading, replace(meaning, compartment=compartment, concepts=meaning.concepts | {"total"})
+    return heading, replace(meaning, compartment=compartment, cultivar=cultivar or meaning.cultivar)
+
+
+def _trace(table: Table, heading: Heading, meaning: Meaning, rows: Rows, values: np.ndarray) -> Trace:
+    if meaning.quantity == "harvest":
+        # Picks belong to local dates. Several of one day stay apart, a second from each other.
+        picked = ~np.isnan(values)
+        dates = rows.wall[picked] // DAY * DAY
+        nth = np.arange(len(dates)) - np.searchsorted(dates, dates)
+        return Trace(table.origin, heading, meaning, dates + nth, values[picked], True, rows.step)
+    early = rows.daily and 0 < np.median(rows.wall % DAY) < DAY / 2
+    return Trace(
+        table.origin, heading, meaning, rows.seconds, values, rows.daily, rows.step, early=bool(early)
+    )
+
+
+def _merge_repeats(table: Table, traces: list[Trace], log: ReadingLog) -> None:
+    """Average the rows that share a time, unless they show that the times are incomplete."""
+    plans: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray] | None] = {}
+    for trace in traces:
+        seconds = trace.seconds
+        if id(seconds) not in plans:
+            repeats = np.count_nonzero(np.diff(seconds) == 0)
+            plans[id(seconds)] = (seconds, *np.unique(seconds, return_inverse=True)) if repeats else None
+            log.flag("time", "repeated time, merged", repeats)
+        if plan := plans[id(seconds)]:
+            _refuse_lost_times(table, trace)
+            trace.seconds, trace.values = plan[1], binned("", plan[2], trace.values, len(plan[1]))
+
+
+def _refuse_lost_times(table: Table, trace: Trace) -> None:
+    quantity = QUANTITIES.get(trace.meaning.quantity or "")
+    conflicts = np.count_nonzero((np.diff(trace.seconds) == 0) & (np.abs(np.diff(trace.values)) > 1e-9))
+    # Seconds that were dropped from quick readings do no harm, since those are averaged anyway.
+    quick = not trace.daily and (trace.step or 0) < FINE
+    if quantity is None or quick or conflicts < max(3, 0.2 * len(trace.seconds)):
+        return
+    if trace.daily:
+        cause = "the rows have dates but no times of day, and there are several to a date"
+        remedy = "Export it again with the times; a spreadsheet may have dropped them when it saved the file."
+    else:
+        cause = "many rows share a time but differ in their values"
+        remedy = (
+            "The times may have lost their minutes, or their AM and PM. Export it again with a 24-hour clock."
+        )
+    raise InputError(f"{table.origin}: {cause} (in {trace.heading.label!r}). {remedy}")
+
+
+def _report_skipped_hour(
+    table: Table,
+    groups: list[tuple[Group, Rows]],
+    columns: dict[int, Numbers],
+    wall: np.ndarray,
+    zone: str | None,
+    log: ReadingLog,
+) -> None:
+    """Count readings in the hour that the clocks skip: a logger that writes them ignores summer time."""
+    short = [
+        np.setdiff1d(group.rows, rows.positions)
+        for group, rows in groups
+        if len(rows.seconds) < len(group.rows)
+    ]
+    if not short or zone is None or not columns:
+        return
+    dropped = np.concatenate(short)
+    dropped = dropped[np.isnan(zones.to_utc(wall[dropped].astype(np.int64), zone))]
+    filled = np.any([~np.isnan(read.values[dropped]) for read in columns.values()], axis=0)
+    log.flag("time", "in the hour that the clocks skip, dropped", np.count_nonzero(filled))
+    if len(dropped) and np.mean([~np.isnan(read.values[dropped]) for read in columns.values()]) > 0.5:
+        before = int(wall[dropped[0]]) - DAY
+        winter = offset_zone(before - int(zones.to_utc(np.array([before]), zone)[0]))
+        log.ask(
+            f"{table.origin} has readings at {pd.Timestamp(before + DAY, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} "
+            f"skips. If its clock ignores summer time: {table.origin.setting(f'timezone = {quoted(winter)}')}"
+        )
+
+
+def _blank_dead_rows(traces: list[Trace], log: ReadingLog) -> None:
+    """A logger that has lost its sensors writes zeros. Air with no water or CO₂ in it gives that away."""
+    tables: dict[int, list[Trace]] = {}
+    for trace in traces:
+        tables.setdefault(id(trace.seconds), []).append(trace)
+    for together in tables.values():
+        telling = [
+            trace for trace in together if trace.meaning.quantity in (*CLIMATE[1:], "relative_humidity_out")
+        ]
+        rows = np.flatnonzero(np.any([trace.values == 0 for trace in telling], axis=0)) if telling else []
+        if not len(rows):
+            continue
+        all_zero = ~np.any([np.nan_to_num(trace.values[rows]) for trace in together], axis=0)
+        log.flag("time", "row of zeros from a dead logger, dropped", np.count_nonzero(all_zero))
+        for trace in together:
+            dead = all_zero | (_sensor_reads_zero(trace, telling, rows) & (trace.values[rows] == 0))
+            if dead.any():
+                log.flag(
+                    trace.meaning.quantity or "",
+                    "zero from a dead sensor",
+                    np.count_nonzero(dead & ~all_zero),
+                )
+                trace.values = trace.values.copy()
+                trace.values[rows[dead]] = np.nan
+
+
+def _sensor_reads_zero(trace: Trace, telling: list[Trace], rows: np.ndarray) -> np.ndarray:
+    """For a temperature or humidity, the rows in which the humidity beside it is zero."""
+    humidity = {"temp_air": "relative_humidity", "temp_out": "relative_humidity_out"}.get(
+        trace.meaning.quantity or ""
+    )
+    beside = [each for each in telling if each is trace or each.meaning.quantity == humidity]
+    return (
+        np.any([each.values[rows] == 0 for each in beside], axis=0) if beside else np.zeros(len(rows), bool)
+    )
+
+
+def _logs_changes_only(table: Table, stamps: Stamps, traces: list[Trace]) -> bool:
+    """Whether values never repeat and come at no steady beat."""
+    if not traces or any(key(table.headings[column].name) == "lastchanged" for column in stamps.columns):
+        return bool(traces)
+    repeats = np.concatenate([np.diff(trace.values) == 0 for trace in traces])
+    uneven = np.concatenate(
+        [np.abs(np.diff(trace.seconds) / (trace.step or 1) - 1) > 0.25 for trace in traces]
+    )
+    return len(repeats) > 0 and repeats.mean() < 0.01 and uneven.mean() > 0.1
+
+
+def _at_interval_starts(trace: Trace, table: Table) -> Trace:
+    """A trace whose times mark the ends of their intervals, moved to the starts."""
+    every = table.origin.settings.time_marks == "end" or len(table.preceding) == len(table.headings)
+    if trace.daily or trace.meaning.cumulative or not (every or trace.heading.label in table.preceding):
+        return trace
+    first = 0 if every else 1  # the interval before the table's first time is not part of its period
+    return replace(
+        trace, seconds=trace.seconds[first:] - round(trace.step or HOUR), values=trace.values[first:]
+    )

@@ -1,0 +1,1 @@
+"""Formats whose meaning is not in their column names."""
