@@ -1,0 +1,65 @@
+"""The webhook: one call when a risk passes its threshold, and no more until it has eased."""
+
+import time
+from typing import Any
+
+import httpx
+
+from hortcast.crop.limits import limits_for
+from hortcast.errors import InputError
+from hortcast.service.chores import logger
+from hortcast.service.store import Entry, Store
+
+PAYLOAD_VERSION = 1
+_PAUSES = (0, 1, 4)  # seconds before each attempt
+_TIMEOUT_SECONDS = 5
+
+
+class Webhook:
+    """Which risks have been announced is in the store, so a restart repeats none."""
+
+    def __init__(self, store: Store, address: str) -> None:
+        try:
+            self._address = httpx.URL(address)
+        except httpx.InvalidURL as error:
+            raise InputError(f"The webhook is not an address: {error}") from error
+        if self._address.scheme not in ("http", "https") or not self._address.host:
+            raise InputError("The webhook must be an address that starts with https:// or http://.")
+        self._store = store
+
+    def announce(self, entry: Entry, answer: dict[str, Any]) -> None:
+        """Send what is new in a fresh climate forecast. What fails is tried again at the next one."""
+        limits = limits_for(entry.config.crop, entry.config.risks)
+        raised = {row[0] for row in self._store.rows("SELECT risk FROM alerts WHERE site = ?", entry.id)}
+        for risk in answer["risks"]:
+            name, chance = risk["name"], risk["probability"]
+            if name not in limits:
+                continue
+            if (
+                name in raised and chance < limits[name].alert_at / 2
+            ):  # half, so that a wobble stays one alert
+                self._store.rows("DELETE FROM alerts WHERE site = ? AND risk = ?", entry.id, name)
+            elif name not in raised and chance >= limits[name].alert_at:
+                event = f"{entry.name}/{name}/{answer['origin']}"
+                payload = {
+                    "version": PAYLOAD_VERSION,
+                    "id": event,
+                    "site": entry.name,
+                    "origin": answer["origin"],
+                }
+                if not self._send(payload | risk):
+                    return
+                self._store.rows("INSERT INTO alerts VALUES (?, ?)", entry.id, name)
+
+    def _send(self, payload: dict[str, Any]) -> bool:
+        for pause in _PAUSES:
+            time.sleep(pause)
+            try:
+                with httpx.stream("POST", self._address, json=payload, timeout=_TIMEOUT_SECONDS) as reply:
+                    if reply.is_success:
+                        return True
+                    cause = f"status {reply.status_code}"
+            except httpx.HTTPError as error:
+                cause = type(error).__name__  # the address may hold a secret, so it is never logged
+        logger.warning("The webhook did not take alert %s: %s", payload["id"], cause)
+        return False

@@ -1,0 +1,132 @@
+"""Making one live forecast: from the stored readings, calibrated on live errors, and put on record."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from hortcast.crop.risk import Risk, assess, site_limits, with_moist_air
+from hortcast.errors import NotEnoughData
+from hortcast.forecast import REPORTED_LEVELS, Forecast
+from hortcast.forecasters.catalogue import fit
+from hortcast.forecasters.climate.windows import forecast_start
+from hortcast.forecasters.daily import DAY, midnights
+from hortcast.glossary import CLIMATE, unit
+from hortcast.output import jsonable
+from hortcast.pipeline.run import outlook
+from hortcast.service.models import Models
+from hortcast.service.store import Conflict, Entry, Store
+from hortcast.service.verification import MEMORY, Errors, pack_bands, stretched
+from hortcast.site import HOUR, Site
+from hortcast.weather import fetch_weather
+
+ANSWER_VERSION = 1
+STALE_AFTER = {"climate": 3 * HOUR, "heat": 3 * DAY, "electricity": 3 * DAY, "harvest": 14 * DAY}
+_HORIZON = {"climate": DAY, "heat": 7 * DAY, "electricity": 7 * DAY, "harvest": 28 * DAY}
+_DECIMALS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Issued:
+    """A forecast as it was put on record; ``answer`` is its JSON."""
+
+    forecast: Forecast
+    risks: list[Risk]
+    answer: dict[str, Any]
+
+
+def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, now: pd.Timestamp) -> Issued:
+    """Forecast from where the site's data ends. The same forecast as the last is not recorded twice."""
+    if site.log.problems:
+        raise Conflict(" ".join(site.log.problems))
+    ends = data_ends(site)
+    if target not in ends:
+        raise NotEnoughData(f"The site has no readings of {target} yet. Post some.")
+    weather, source = outlook(site) if "climate" in ends else fetch_weather(site)
+    site = site.before(min(now, max(ends.values())))
+    if target == "climate":
+        model = models.of(entry, site)
+        own, name = model.predict(site, weather, measured_weather=False), model.description
+    else:
+        own, name = fit(site, target).predict(site, weather), "default"
+
+    origin, had_weather = own.times[0], weather is not None
+    since = int((origin - MEMORY * _HORIZON[target]).timestamp())
+    errors = Errors.of(
+        site, target, own, store.first_issued(entry, target, since, "origin, had_weather, variables, bands")
+    )
+    stretch = {variable: round(errors[variable].stretch(had_weather), 3) for variable in own.variables}
+    forecast = stretched(own, target, list(stretch.values()))
+    risks = assess(site, forecast) if target == "climate" else []
+    answer = {
+        "version": ANSWER_VERSION,
+        "site": entry.name,
+        "target": target,
+        "timezone": site.timezone,
+        "origin": origin.tz_convert(site.timezone),
+        "data_ends": min(origin, ends[target]).tz_convert(site.timezone),
+        "model": name,
+        "had_weather": had_weather,
+        "notes": [*filter(None, [source]), *forecast.notes],
+        "stretch": stretch,
+        "score": {variable: found.score() for variable, found in errors.items()},
+    }
+    if target == "climate":
+        answer["risks"] = [risk.summary() for risk in risks]
+        answer["not_judged"] = list(site_limits(site, forecast.variables)[1])
+    answer = jsonable(answer) | _table(with_moist_air(forecast) if target == "climate" else forecast, target)
+
+    last = store.latest_answer(entry, target)
+    if last and last == answer | {"issued_at": last["issued_at"]}:
+        return Issued(forecast, risks, last)
+    issued_at = now.isoformat(timespec="seconds")
+    row = entry.id, target, int(origin.timestamp()), issued_at, had_weather, json.dumps(own.variables)
+    store.rows(
+        "INSERT INTO forecasts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *row,
+        pack_bands(own, forecast),
+        json.dumps(answer, separators=(",", ":")),
+    )
+    return Issued(forecast, risks, answer | {"issued_at": issued_at})
+
+
+def as_of(answer: dict[str, Any], now: pd.Timestamp) -> dict[str, Any]:
+    """The answer with the age of its data, and a warning at the head of its notes if that is too old."""
+    end = pd.Timestamp(answer["data_ends"])
+    hours, stale = (now - end) / HOUR, now - end > STALE_AFTER[answer["target"]]
+    age = f"{hours:.0f} hours" if hours < 48 else f"{hours / 24:.0f} days"
+    warning = (
+        f"The data is stale: it ends {age} ago, at {end:%Y-%m-%d %H:%M}. This is not a forecast for now."
+    )
+    notes = [warning] * stale + answer["notes"]
+    return {"stale": stale, "data_age_hours": round(hours, 2)} | answer | {"notes": notes}
+
+
+def data_ends(site: Site) -> dict[str, pd.Timestamp]:
+    """When the last hour or day with a reading ends, for each target that has any."""
+    days = {
+        name: site.daily[name].last_valid_index() for name in ("heat", "electricity") if name in site.daily
+    }
+    days["harvest"] = site.harvests["date"].max()
+    ends = {
+        name: midnights(pd.DatetimeIndex([day + DAY]), site.timezone)[0]
+        for name, day in days.items()
+        if pd.notna(day)
+    }
+    if site.hourly.reindex(columns=CLIMATE).notna().any(axis=None):
+        ends["climate"] = forecast_start(site)
+    return ends
+
+
+def _table(forecast: Forecast, target: str) -> dict[str, Any]:
+    levels = [f"q{round(100 * level):02}" for level in REPORTED_LEVELS]
+    quantiles = forecast.quantiles(REPORTED_LEVELS).astype(float).round(_DECIMALS).tolist()
+    return {
+        "units": {name: unit(name if target == "climate" else target) for name in forecast.variables},
+        "forecast": [
+            {"time": time.isoformat(), "variable": name} | dict(zip(levels, values, strict=True))
+            for time, step in zip(forecast.times.tz_convert(forecast.timezone), quantiles, strict=True)
+            for name, values in zip(forecast.variables, step, strict=True)
+        ],
+    }

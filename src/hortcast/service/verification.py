@@ -1,0 +1,138 @@
+"""Issued forecasts against what was then measured: the running score, and the width of the next bands."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hortcast.evaluation import scores
+from hortcast.forecast import Forecast
+from hortcast.forecasters.daily import midnights
+from hortcast.forecasters.harvest.base import daily_rate, variables_of
+from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.quality.records import sound_energy
+from hortcast.site import Site
+
+FIRST_STRETCH = 1.2
+MEMORY = 14  # horizons, so two weeks of climate forecasts
+_TRUST = 3  # horizons of live errors that weigh as much as FIRST_STRETCH
+_STRETCH_RANGE = (0.75, 4.0)
+_BAND = (0.05, 0.5, 0.95)
+_POINT = np.dtype([("time", "<i8"), ("own", "<f4", 3), ("issued", "<f4", 3)])
+
+
+def pack_bands(own: Forecast, issued: Forecast) -> bytes:
+    """What scoring needs of a forecast: its median and 90 % band, from the model and as issued."""
+    points = np.empty(own.samples.shape[:0:-1], _POINT)
+    points["time"] = _seconds(own.times)
+    points["own"], points["issued"] = (made.quantiles(_BAND).swapaxes(0, 1) for made in (own, issued))
+    return points.tobytes()
+
+
+def stretched(forecast: Forecast, target: str, factors: list[float]) -> Forecast:
+    """The same medians and the same ranks, with each variable's spread multiplied by its factor."""
+    median = np.median(forecast.samples, axis=0)
+    bounds = [QUANTITIES[name if target == "climate" else target] for name in forecast.variables]
+    samples = (median + np.array(factors, median.dtype) * (forecast.samples - median)).clip(
+        np.array([bound.low for bound in bounds], median.dtype),
+        np.array([bound.high for bound in bounds], median.dtype),
+    )
+    return replace(forecast, samples=samples)
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """One variable's issued steps that have since been measured.
+
+    Attributes:
+        naive: The climate of 24 hours before; for days and weeks, the last step known at the origin.
+    """
+
+    points: np.ndarray
+    measured: np.ndarray
+    naive: np.ndarray
+    had_weather: np.ndarray
+    horizon: int
+
+    @classmethod
+    def of(cls, site: Site, target: str, forecast: Forecast, rows: list[tuple[Any, ...]]) -> dict[str, Self]:
+        """By variable of ``forecast``, from rows of origin, had_weather, variables and bands."""
+        past = [
+            (
+                origin,
+                bool(weather),
+                dict(zip(names, np.frombuffer(bands, _POINT).reshape(len(names), -1), strict=True)),
+            )
+            for origin, weather, text, bands in rows
+            for names in [json.loads(text)]
+        ]
+        truths, horizon, errors = _measured(site, target), len(forecast.times), {}
+        for name in forecast.variables:
+            own = [(origin, weather, points[name]) for origin, weather, points in past if name in points]
+            points = np.frombuffer(b"".join(row[2].tobytes() for row in own), _POINT)
+            origins, weather = (np.repeat([row[column] for row in own], horizon) for column in (0, 1))
+            truth = truths[name].dropna()
+            truth = truth.set_axis(_seconds(truth.index))
+            measured = truth.reindex(points["time"]).to_numpy()
+            if target == "climate":
+                naive = truth.reindex(points["time"] - 24 * 3600).to_numpy()
+            else:
+                step = (7 if target == "harvest" else 1) * 86400 - 3600  # a local day may be an hour short
+                naive = truth.reindex(origins - step, method="ffill").to_numpy()
+            known = ~np.isnan(measured)
+            errors[name] = cls(points[known], measured[known], naive[known], weather[known], horizon)
+        return errors
+
+    def stretch(self, had_weather: bool) -> float:
+        """The factor that would have made the model's 90 % band hold 90 %, trusted as evidence grows.
+
+        Forecasts with and without weather err differently, so only those of the same kind count.
+        """
+        alike = self.had_weather == had_weather
+        if not alike.any():
+            return FIRST_STRETCH
+        low, median, high = self.points["own"][alike].T
+        error = self.measured[alike] - median
+        reach = np.abs(error) / (np.where(error > 0, high - median, median - low) + 1e-6)
+        needed = np.clip(np.quantile(reach, 0.9), *_STRETCH_RANGE)
+        # Forecasts of one hour from many origins share its surprise, so count the hours, not the forecasts.
+        evidence = len(np.unique(self.points["time"][alike])) / self.horizon
+        return float(FIRST_STRETCH * (needed / FIRST_STRETCH) ** (evidence / (evidence + _TRUST)))
+
+    def score(self) -> dict[str, Any] | None:
+        """The median's mean error beside the naive one's on the same steps; None before there are any."""
+        both = ~np.isnan(self.naive)
+        if not both.any():
+            return None
+        (low, median, high), measured = self.points["issued"][both].T, self.measured[both]
+        rounded = measured.astype(np.float32)  # as the bands are, so that a value on a bound is inside
+        return {
+            "steps": int(both.sum()),
+            "mae": scores.mae(measured, median),
+            "mae_naive": scores.mae(measured, self.naive[both]),
+            "coverage_90": scores.mean((low <= rounded) & (rounded <= high)),
+        }
+
+
+def _measured(site: Site, target: str) -> pd.DataFrame:
+    """What a forecast of a step is scored against, by the step's start."""
+    if target == "climate":
+        return site.hourly.reindex(columns=CLIMATE)
+    if target == "harvest":
+        days = pd.DataFrame({name: _weekly(season) for name, season in variables_of(site).items()})
+    else:
+        days = sound_energy(site.daily, target)[0].to_frame(target)
+    return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))
+
+
+def _weekly(season: pd.DataFrame) -> pd.Series:
+    """The harvest of the week from each date; NaN unless sound picks account for every day of it."""
+    rate = daily_rate(season)
+    picked = season["harvest"].reindex(rate.index, fill_value=0).where(rate.notna())
+    return picked.rolling(7).sum().shift(-6)
+
+
+def _seconds(times: pd.Index) -> np.ndarray:
+    return pd.DatetimeIndex(times).as_unit("s").asi8

@@ -1,0 +1,135 @@
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import httpx
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+from hortcast.service.app import create_app
+from hortcast.service.live import Live
+from hortcast.simulate.demo import write_exports
+
+TOKEN = "the-test-token"
+
+
+class Greenhouse:
+    """The simulated exports, cut into posts, and a clock that follows them."""
+
+    zone = "Europe/Amsterdam"
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.climate = pd.read_csv(folder / "simulated-climate.csv", index_col=0, parse_dates=True)
+        self.now = self.at(0)
+
+    def at(self, hours):
+        return (self.climate.index[0] + pd.Timedelta(hours=hours)).tz_localize(self.zone).tz_convert("UTC")
+
+    def rows(self, start, stop):
+        """The rows from hour `start` up to hour `stop`, which becomes the time now."""
+        self.now = max(self.now, self.at(stop))
+        return self.climate.iloc[round(4 * start) : round(4 * stop)].copy()
+
+
+@pytest.fixture(scope="session")
+def exports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    write_exports(folder, days=50)
+    return folder
+
+
+@pytest.fixture
+def greenhouse(exports):
+    return Greenhouse(exports)
+
+
+@pytest.fixture
+def start(tmp_path, greenhouse):
+    """Start the service in this process, on the greenhouse's clock. Starting again is a restart."""
+    clients = []
+
+    def start(**options):
+        if clients:
+            clients.pop().__exit__(None, None, None)
+        live = Live(tmp_path / "store", clock=lambda: greenhouse.now, **options)
+        client = TestClient(create_app(live, TOKEN), headers={"Authorization": f"Bearer {TOKEN}"})
+        clients.append(client.__enter__())
+
+        def send(rows, name="north", **query):
+            body = rows if isinstance(rows, str | bytes) else rows.to_csv()
+            return client.post(
+                f"/sites/{name}/readings", params={"timezone": greenhouse.zone} | query, content=body
+            )
+
+        client.live, client.send_rows = live, send
+        return client
+
+    yield start
+    for client in clients:
+        client.__exit__(None, None, None)
+
+
+@pytest.fixture
+def service(start):
+    return start()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Start `hortcast serve` as a user would, on a free port of loopback."""
+    processes = []
+
+    def serve(token=TOKEN):
+        command = [sys.executable, "-m", "hortcast", "serve", "--store", tmp_path / "store", "--port", "0"]
+        environment = os.environ | {"HORTCAST_TOKEN": token, "HORTCAST_WEBHOOK": ""}
+        process = subprocess.Popen(
+            [*command, "--timezone", "UTC"], env=environment, stdout=subprocess.PIPE, text=True
+        )
+        processes.append(process)
+        token = token or process.stdout.readline().split()[-1]
+        address = process.stdout.readline().split()[-1]
+        assert re.fullmatch(r"http://127\.0\.0\.1:\d+/", address)
+        client = httpx.Client(base_url=address, headers={"Authorization": f"Bearer {token}"}, timeout=60)
+        client.process, client.token = process, token
+        return client
+
+    yield serve
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def loopback():
+    """A server that gives its `replies` (status, body) in turn, the last for ever, and keeps the requests."""
+    mock = SimpleNamespace(replies=[], requests=[], pause=0)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            mock.requests.append(SimpleNamespace(query=httpx.URL(self.path).params, body=body))
+            status, content = mock.replies.pop(0) if len(mock.replies) > 1 else mock.replies[0]
+            time.sleep(mock.pause)
+            with contextlib.suppress(ConnectionError):
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(content)
+
+        do_POST = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        mock.address = f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield mock
+        server.shutdown()

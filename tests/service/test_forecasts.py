@@ -1,0 +1,231 @@
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+import hortcast as hc
+from hortcast.service import alerts, models
+from hortcast.service.verification import FIRST_STRETCH, Errors, pack_bands, stretched
+
+WEEK = 168
+
+
+def climate(service, name="north"):
+    reply = service.get(f"/sites/{name}/forecast/climate")
+    assert reply.status_code == 200, reply.text
+    return reply.json()
+
+
+def issued(service):
+    service.live.settle()
+    return service.live.store.rows("SELECT count(*) FROM forecasts")[0][0]
+
+
+def test_the_first_week_gives_the_models_forecast_with_wider_bands(service, greenhouse, tmp_path):
+    assert service.get("/sites/north/risks").status_code == 404
+    service.send_rows(greenhouse.rows(0, 24))
+    assert service.get("/sites/north/risks").status_code == 409
+    service.send_rows(greenhouse.rows(0, WEEK))
+    answer = climate(service)
+    assert (answer["stale"], pd.Timestamp(answer["origin"])) == (False, greenhouse.now)
+    assert answer["units"]["vpd"] == "kPa"
+
+    greenhouse.rows(0, WEEK).to_csv(tmp_path / "week.csv")
+    site = hc.read(tmp_path / "week.csv", greenhouse.zone)
+    own, live = (
+        table[table["variable"] == "temp_air"]
+        for table in (
+            hc.fit(site, model="pretrained").predict(site).to_frame(),
+            pd.DataFrame(answer["forecast"]),
+        )
+    )
+    np.testing.assert_allclose(live["q50"], own["q50"], atol=1e-3)
+    np.testing.assert_allclose(
+        live["q95"] - live["q05"], FIRST_STRETCH * (own["q95"] - own["q05"]), atol=1e-3
+    )
+    assert "chance of" in service.get("/sites/north/risks").json()["risks"][0]["statement"]
+    assert "no readings of heat" in service.get("/sites/north/forecast/heat").json()["detail"]
+
+
+def test_half_an_hour_issues_nothing_and_each_forecast_is_recorded_once(start, greenhouse):
+    service = start()
+    service.send_rows(greenhouse.rows(0, WEEK))
+    first = climate(service)
+    service.send_rows(greenhouse.rows(WEEK, WEEK + 0.5))
+    greenhouse.now = greenhouse.at(WEEK + 1.5)  # the hour is over, and half of it is still to be posted
+    assert (climate(service)["forecast"], issued(service)) == (first["forecast"], 1)
+    service.send_rows(greenhouse.rows(WEEK + 0.5, WEEK + 1))
+    second = climate(service)
+    assert (pd.Timestamp(second["origin"]), issued(service)) == (greenhouse.at(WEEK + 1), 2)
+
+    measured = greenhouse.rows(WEEK, WEEK + 1).iloc[:, 0].mean()
+    yesterday = greenhouse.rows(WEEK - 24, WEEK - 23).iloc[:, 0].mean()
+    score = second["score"]["temp_air"]
+    assert score["steps"] == 1
+    assert score["mae"] == pytest.approx(abs(measured - first["forecast"][0]["q50"]), abs=1e-3)
+    assert score["mae_naive"] == pytest.approx(abs(measured - yesterday))
+    service = start()
+    assert (climate(service), issued(service)) == (second, 2)
+
+
+def test_stale_data_is_declared_everywhere(service, greenhouse):
+    def gauges():
+        families = text_string_to_metric_families(service.get("/metrics").text)
+        return {sample.name: sample.value for family in families for sample in family.samples}
+
+    service.send_rows(greenhouse.rows(0, WEEK))
+    service.live.settle()
+    assert gauges()["hortcast_stale"] == 0
+    assert {"hortcast_risk_probability", "hortcast_requests_total"} <= gauges().keys()
+    greenhouse.now = greenhouse.at(WEEK + 5)
+    for answer in climate(service), service.get("/sites/north/risks").json():
+        assert (answer["stale"], answer["data_age_hours"]) == (True, 5)
+        assert "not a forecast for now" in answer["notes"][0]
+    assert (gauges()["hortcast_stale"], gauges()["hortcast_data_age_seconds"]) == (1, 5 * 3600)
+    assert "hortcast_risk_probability" not in gauges()
+    assert "By risk" not in service.get("/").text
+
+
+def test_weather_that_is_posted_ahead_is_the_weather_forecast(service, greenhouse):
+    service.send_rows(greenhouse.rows(0, WEEK))
+    blind = climate(service)
+    service.send_rows((greenhouse.folder / "simulated-weather.csv").read_bytes())
+    answer = climate(service)
+    assert (blind["had_weather"], answer["had_weather"], answer["origin"]) == (False, True, blind["origin"])
+    assert answer["forecast"] != blind["forecast"]
+
+
+def test_energy_and_harvest_are_forecast_and_scored(service, greenhouse):
+    tables = [
+        pd.read_csv(greenhouse.folder / f"simulated-{name}.csv", index_col=0)
+        for name in ("energy", "harvest")
+    ]
+    answers = []
+    for today in "2025-02-21", "2025-03-04":
+        greenhouse.now = pd.Timestamp(f"{today} 08:00", tz="UTC")
+        for table in tables:
+            service.send_rows(table[table.index < today])
+        answers.append(
+            {
+                name: service.get(f"/sites/north/forecast/{name}").json()
+                for name in ("heat", "electricity", "harvest")
+            }
+        )
+    for name, steps, unit in ("heat", 7, "kWh/m²"), ("electricity", 7, "kWh/m²"), ("harvest", 4, "kg/m²"):
+        answer = answers[0][name]
+        assert (len(answer["forecast"]), answer["units"], answer["stale"]) == (steps, {name: unit}, False)
+        assert answer["origin"] == "2025-02-21T00:00:00+01:00"
+    heat, picks = tables[0].iloc[:, 0], tables[1].iloc[:, 0]
+    came, said = heat["2025-02-21":"2025-02-27"], [row["q50"] for row in answers[0]["heat"]["forecast"]]
+    score = answers[1]["heat"]["score"]["heat"]
+    assert score["mae"] == pytest.approx((came - said).abs().mean(), abs=1e-3)
+    assert score["mae_naive"] == pytest.approx((came - heat["2025-02-20"]).abs().mean())
+    error = picks["2025-02-21":"2025-02-27"].sum() - answers[0]["harvest"]["forecast"][0]["q50"]
+    assert answers[1]["harvest"]["score"]["harvest"]["mae"] == pytest.approx(abs(error), abs=1e-3)
+    assert "Week from" in service.get("/sites/north/page").text
+
+
+@pytest.mark.parametrize("true_spread", [0.85, 2.0])
+def test_live_errors_bring_the_bands_to_ninety_percent(true_spread):
+    random, hours = np.random.default_rng(0), pd.date_range("2025", periods=15 * 24, freq="h", tz="UTC")
+    site = hc.Site.from_frames(pd.DataFrame({"temp_air": random.normal(20, true_spread, len(hours))}, hours))
+    samples = random.normal(20, 1, (2000, 24, 1))
+    made = [hc.Forecast(hours[first : first + 24], ["temp_air"], samples) for first in range(0, 14 * 24, 8)]
+    rows = [(one.times[0].timestamp(), True, '["temp_air"]', pack_bands(one, one)) for one in made]
+    early, late = (Errors.of(site, "climate", made[0], some)["temp_air"] for some in (rows[:1], rows))
+    assert abs(early.stretch(True) - FIRST_STRETCH) < abs(late.stretch(True) - FIRST_STRETCH) / 2
+    assert late.stretch(False) == FIRST_STRETCH
+    low, high = stretched(made[0], "climate", [late.stretch(True)]).quantiles([0.05, 0.95]).mean(axis=(0, 1))
+    assert site.hourly["temp_air"].between(low, high).mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_stretching_keeps_humidity_within_bounds():
+    samples = np.linspace(90, 100, 11).reshape(-1, 1, 1)
+    forecast = hc.Forecast(pd.date_range("2025", periods=1, tz="UTC"), ["relative_humidity"], samples)
+    wide = stretched(forecast, "climate", [2.0]).samples
+    assert (wide.min(), wide.max()) == (85, 100)
+
+
+@pytest.mark.parametrize(("rival", "outcome"), [("better", "replaced"), ("worse", "kept")])
+def test_a_refit_blocks_no_forecast_and_must_be_no_worse(start, greenhouse, monkeypatch, rival, outcome):
+
+    started, release, seen = threading.Event(), threading.Event(), []
+
+    def fit(site, target, name="default"):
+        is_refit = name == "default"
+        if is_refit:
+            seen.append(site.hourly.index[-1])
+            started.set()
+            assert release.wait(60)
+        return hc.fit(site, target, "pretrained" if is_refit == (rival == "better") else "persistence")
+
+    monkeypatch.setattr(models, "fit", fit)
+    monkeypatch.setattr(models, "lone_process", lambda: ThreadPoolExecutor(1))
+    monkeypatch.setattr(models.os, "nice", lambda by: None)
+    service = start()
+    service.send_rows(greenhouse.rows(0, WEEK))
+    first = climate(service)["model"]
+    service.send_rows(greenhouse.rows(WEEK, 2 * WEEK))
+    assert started.wait(60)
+    service.send_rows(greenhouse.rows(2 * WEEK, 2 * WEEK + 1))
+    assert pd.Timestamp(climate(service)["origin"]) == greenhouse.now
+    release.set()
+    service.live.settle()
+    assert seen == [greenhouse.at(WEEK - 1)]  # the rival never saw the week that judged it
+    assert service.get("/sites/north").json()["refit"]["outcome"] == outcome
+    assert (climate(service)["model"] == first) == (outcome == "kept")
+    assert (climate(start())["model"] == first) == (outcome == "kept")
+
+
+def test_a_refit_runs_in_a_process_of_its_own(service, greenhouse):
+    for week in range(2):
+        service.send_rows(greenhouse.rows(week * WEEK, (week + 1) * WEEK))
+        service.live.settle()
+    refit = service.get("/sites/north").json()["refit"]
+    assert (refit["outcome"] == "replaced") == (refit["crps_new_over_old"] <= 1)
+
+
+def test_a_sensor_that_is_added_joins_the_forecast(service, greenhouse):
+    service.send_rows(greenhouse.rows(0, WEEK).iloc[:, :1])
+    assert list(climate(service)["units"]) == ["temp_air"]
+    service.send_rows(greenhouse.rows(0, WEEK))
+    assert "co2" in climate(service)["units"]
+
+
+def test_the_webhook_fires_once_for_each_time_that_a_risk_passes_its_threshold(
+    start, greenhouse, loopback, monkeypatch
+):
+    monkeypatch.setattr(alerts, "_PAUSES", (0, 0))
+
+    def calls_after(settings=None, hours=None):
+        if settings:
+            service.put("/sites/north", content=f"[risks.chill]\nvariable = 'temp_air'\n{settings}")
+        if hours:
+            service.send_rows(greenhouse.rows(*hours))
+        service.live.settle()
+        return [
+            call for request in loopback.requests if (call := json.loads(request.body))["name"] == "chill"
+        ]
+
+    loopback.replies = [(200, b"")]
+    service = start(webhook=loopback.address)
+    assert calls_after("below = 0", (0, WEEK)) == []
+    (call,) = calls_after("below = 40")
+    assert (call["site"], call["probability"]) == ("north", 1)
+    assert len(calls_after(hours=(WEEK, WEEK + 1))) == 1
+    service = start(webhook=loopback.address)
+    assert len(calls_after(hours=(WEEK + 1, WEEK + 2))) == 1
+
+    calls_after("below = 0")
+    loopback.replies = [(503, b"")]
+    assert len(calls_after("below = 40")) == 3
+    loopback.replies = [(200, b"")]
+    assert len(calls_after(hours=(WEEK + 2, WEEK + 3))) == 4
+
+    calls_after("below = 0")
+    greenhouse.now = greenhouse.at(WEEK + 9)
+    assert len(calls_after("below = 40")) == 4  # stale data raises no alarm
