@@ -49,7 +49,7 @@ def network_predictions(examples, model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
-    parser.add_argument("--models", nargs="+", default=["CNN", "LSTM"])
+    parser.add_argument("--models", nargs="+", default=["CNN", "LSTM", "TinyTimeMixer"])
     options = parser.parse_args()
     rows = []
     for site in sites(options.shared):

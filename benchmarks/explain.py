@@ -76,7 +76,7 @@ def recovery(seeds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=5)
     seeds = parser.parse_args().seeds
     cost()
     recovery(seeds)

@@ -6,6 +6,8 @@ import pytest
 
 import hortcast as hc
 from hortcast.config import SiteConfig
+from hortcast.errors import NotEnoughData
+from hortcast.explanation.wording import sentences
 from hortcast.forecasters.catalogue import MODELS
 from hortcast.forecasters.energy.bill import amounts
 from hortcast.pipeline.planning import plan
@@ -106,3 +108,27 @@ def test_the_sections_fit_a_phone_and_names_stay_text(season, site_of, page):
     assert page.locator("b").count() == 0
     assert page.locator("svg", has_text="_Yellow $x$").count() == 1
     assert page.locator("li", has_text="Cost: about").count() == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_ragged_records_give_a_sound_explained_forecast_or_a_reason(season, seed):
+    random = np.random.default_rng(seed)
+    table = season(int(random.choice([9, 35, 70, 400])), seed).shift(int(random.integers(365)), "D")
+    whole = table.mask(random.random(table.shape) < random.choice([0, 0.1, 0.5]))
+    whole = whole.loc[:, random.random(table.shape[1]) < 0.8] * random.choice([1, 1, 1e-3])
+    whole.iloc[random.integers(len(table)) :, random.integers(whole.shape[1])] = random.choice([0, np.nan, 1])
+    site = hc.Site.from_frames(daily=whole[:-2], timezone=random.choice(["America/Santiago", "Asia/Kolkata"]))
+    for target in TARGETS:
+        try:
+            model = hc.fit(site, target)
+        except NotEnoughData:
+            continue
+        made, found = model.predict(site, table[-2:]), hc.explain(model, site, table[-2:])
+        assert made.times[0].date() == table.index[-2].date()
+        assert (made.samples >= 0).all()
+        assert (made.samples < 50).all()
+        assert found.centre.baseline + found.centre.attributions.sum(axis=0) == pytest.approx(
+            made.quantiles([0.5])[..., 0]
+        )
+        assert np.isfinite(found.importance).all()
+        assert "nan" not in " ".join(sentences(found, True))

@@ -81,7 +81,8 @@ class Ranking:
             [parts[:, [inputs.index(name) for name in group]].sum(axis=1) for group in members], 1
         )
         groups = shares_of(together, [" + ".join(group) for group in members])
-        return cls(*(one.sort_values(ascending=False, kind="stable") for one in (each, groups)), members)
+        each, groups = (one.sort_values(ascending=False, kind="stable") for one in (each, groups))
+        return cls(each, groups, members)
 
 
 def shares_of(parts: np.ndarray, names: list[str] | list[int]) -> pd.Series:

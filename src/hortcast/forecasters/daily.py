@@ -3,14 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.forecast import Forecast
-from hortcast.forecasters.base import Forecaster
+from hortcast.forecasters.base import Forecaster, State
 from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER
 from hortcast.quality import frames
 from hortcast.quality.log import Flag, ReadingLog
@@ -44,7 +44,17 @@ class Response:
 
 
 class DailyForecaster(Forecaster):
-    """A model of energy or harvest."""
+    """A model of energy or harvest. Most store nothing: they learn from the site at each forecast."""
+
+    def __init__(self, target: str, name: str) -> None:
+        self.target, self.name = target, name
+
+    def state(self) -> State:
+        return {}, {}
+
+    @classmethod
+    def from_state(cls, target: str, name: str, state: State) -> Self:
+        return cls(target, name)
 
     @abstractmethod
     def response(self, site: Site, weather: pd.DataFrame | None = None, **options: Any) -> Response:
@@ -84,7 +94,7 @@ def daily_weather(site: Site, weather: pd.DataFrame | None, dates: pd.DatetimeIn
     Weather rows that the site itself holds for those dates fill what ``weather`` leaves open.
     """
     own = site.daily.filter(WEATHER).reindex(dates).dropna(axis=1, how="all")
-    if weather is None or not len(weather):
+    if weather is None or weather.empty:
         return own
     if not weather.columns.isin([*WEATHER, "precipitation", *site.daily.columns]).any():
         raise InputError(f"The weather has none of the columns {', '.join(WEATHER)}. Rename its columns.")

@@ -10,7 +10,6 @@ import pandas as pd
 
 from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.forecasters.base import State
 from hortcast.forecasters.daily import (
     DAY,
     DailyForecaster,
@@ -45,19 +44,9 @@ class Paths:
 class EnergyForecaster(DailyForecaster):
     """A model of daily heat or electricity, in kWh/m²."""
 
-    def __init__(self, target: str, name: str) -> None:
-        self.target, self.name = target, name
-
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
         records_of(site, target)
-        return cls(target, name)
-
-    def state(self) -> State:
-        return {}, {}
-
-    @classmethod
-    def from_state(cls, target: str, name: str, state: State) -> Self:
         return cls(target, name)
 
     def predict(

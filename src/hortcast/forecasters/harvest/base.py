@@ -10,7 +10,6 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.forecasters.base import State
 from hortcast.forecasters.daily import (
     DAY,
     DailyForecaster,
@@ -49,19 +48,9 @@ class Crop:
 class HarvestForecaster(DailyForecaster):
     """A model of weekly harvest in kg/m². Its variable is ``harvest``, or one per cultivar."""
 
-    def __init__(self, target: str, name: str) -> None:
-        self.target, self.name = target, name
-
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
         crops_of(site)
-        return cls(target, name)
-
-    def state(self) -> State:
-        return {}, {}
-
-    @classmethod
-    def from_state(cls, target: str, name: str, state: State) -> Self:
         return cls(target, name)
 
     def predict(
