@@ -82,8 +82,8 @@ def test_real_replies_in_other_units_and_zones(open_meteo, shared, monkeypatch):
         (200, (shared / "data/loggers" / name / "open_meteo_forecast.json").read_bytes()) for name in folders
     ]
     adelaide, toronto = (fetch_weather(site())[0] for _ in folders)
-    # Adelaide's 00:00 is 14:30 UTC, so each of its instants lies in the middle of an hour.
-    assert adelaide.loc["2026-07-15 15:00Z", "temp_out"] == pytest.approx(6.6, abs=0.1)
+    assert adelaide.index[0] == pd.Timestamp("2026-07-15 14:00Z")  # the hour that holds its local midnight
+    assert adelaide.loc["2026-07-15 15:00Z", "temp_out"] == pytest.approx(6.5)
     assert toronto.loc["2026-03-04 05:00Z", "temp_out"] == pytest.approx((31.6 - 32) / 1.8)
     assert toronto.loc["2026-03-04 05:00Z", "wind_speed"] == pytest.approx(4.3 * 0.44704)
     assert list(toronto.columns) == ["temp_out", "wind_speed", "rain"]

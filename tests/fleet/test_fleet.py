@@ -1,0 +1,115 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from distributed import Client, LocalCluster
+
+from hortcast import InputError, jobs
+from hortcast.fleet import run_fleet
+from hortcast.simulate.demo import write_exports
+
+FLEET = """timezone = "Europe/Amsterdam"
+[sites."Dry end"]
+paths = "climate.csv"
+[sites.broken]
+paths = ["broken.csv"]
+[sites."Wet end"]
+paths = "climate.csv"
+config = "wet.toml"
+"""
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    write_exports(tmp_path / "simulated", days=8)
+    shutil.copy(tmp_path / "simulated/simulated-climate.csv", tmp_path / "climate.csv")
+    (tmp_path / "broken.csv").write_text("<b>nothing</b>")
+    (tmp_path / "wet.toml").write_text("[risks.botrytis]\nabove = 20")
+    (tmp_path / "fleet.toml").write_text(FLEET)
+    return tmp_path / "fleet.toml"
+
+
+def test_a_fleet_outlives_a_killed_worker_and_a_bad_site_and_redoes_only_what_changed(
+    fleet, tmp_path, page, monkeypatch
+):
+    out = tmp_path / "out"
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster, set_as_default=False) as client,
+        ThreadPoolExecutor(1) as background,
+    ):
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            cluster.scheduler_address,
+            "--no-nanny",
+        ]
+        options = ["--nthreads=1", "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        workers = {name: subprocess.Popen([*command, *options, f"--name={name}"]) for name in ("one", "two")}
+        try:
+            client.wait_for_workers(2, timeout=120)
+            running = background.submit(run_fleet, fleet, out, cluster.scheduler_address)
+            for _ in range(1200):
+                busy = [
+                    worker.name for worker in list(cluster.scheduler.workers.values()) if worker.processing
+                ]
+                if len(busy) == 2:
+                    break
+                time.sleep(0.05)
+            workers[busy[1]].kill()
+            finished = running.result(timeout=300)
+        finally:
+            for worker in workers.values():
+                worker.kill()
+                worker.wait()
+    assert (list(finished.results), list(finished.failures)) == (["Dry end", "Wet end"], ["broken"])
+    assert json.loads((out / "Wet end/summary.json").read_text())["name"] == "Wet end"
+
+    page.goto((out / "index.html").as_uri())
+    assert "broken.csv" in page.inner_text("li")
+    assert page.locator("td a").all_inner_texts() == ["Wet end", "Dry end"]
+    page.click("text=Wet end")
+    assert page.inner_text("h1") == "Wet end"
+
+    def to_do():
+        started = []
+        monkeypatch.setattr(
+            jobs, "_start", lambda tasks, *_: (started.append(name) or (name, "skipped") for name in tasks)
+        )
+        run_fleet(fleet, out)
+        return started
+
+    assert to_do() == ["broken"]
+    (tmp_path / "wet.toml").write_text("[risks.botrytis]\nabove = 30")
+    assert to_do() == ["broken", "Wet end"]
+    (out / "Dry end/forecast-climate.csv").unlink()
+    assert to_do() == ["Dry end", "broken", "Wet end"]
+
+
+def test_the_command_names_the_failed_site(hortcast, tmp_path):
+    (tmp_path / "fleet.toml").write_text('[sites.north]\npaths = "gone.csv"')
+    finished = hortcast("run", "--fleet", tmp_path / "fleet.toml", "--out", tmp_path / "out")
+    assert finished.returncode == 2
+    assert "north: " in finished.stderr
+    assert "gone.csv: no such file" in (tmp_path / "out/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[sites."../out"]\npaths = "a.csv"', "cannot be a site's name"),
+        ('[sites.a]\npaths = "a.csv"\n[sites.A]\npaths = "b.csv"', "letter case"),
+        ('[sites.a]\npath = "a.csv"', "Did you mean one of paths"),
+        ("", "sites"),
+    ],
+)
+def test_a_faulty_fleet_file_is_refused_before_any_work(tmp_path, text, message):
+    (tmp_path / "fleet.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        run_fleet(tmp_path / "fleet.toml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
