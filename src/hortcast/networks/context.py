@@ -21,7 +21,7 @@ CONTROLS = (
     "setpoint_co2",
 )
 INPUTS = (*CLIMATE, *WEATHER, *CONTROLS)
-CONTEXT_HOURS = 14 * 24
+CONTEXT_HOURS = 28 * 24
 MAX_HORIZON = 48
 WEATHER_FEATURES = 16
 _GROUPS = [len(CLIMATE), len(WEATHER), len(CONTROLS)]
@@ -73,10 +73,10 @@ class ContextReader(nn.Module):
         scales = torch.tensor([_SCALES[name] for name in INPUTS], dtype=torch.float32)
         for name, values in zip(("level", "spread", "floor"), scales.T, strict=True):
             self.register_buffer(name, values.clone(), persistent=False)
-        hours = torch.arange(CONTEXT_HOURS + MAX_HORIZON)
-        age = hours[:, None] - hours
-        kernels = torch.stack([torch.exp(-age / memory) * (age >= 0) * (age < 48) for memory in (2.0, 10.0)])
-        kernels = kernels.nan_to_num()
+        age = torch.arange(24, 48)[:, None] - torch.arange(
+            48
+        )  # of two days' hours, at each hour of the second
+        kernels = torch.cat([torch.exp(-age / memory) * (age >= 0) * (age < 24) for memory in (2.0, 10.0)])
         self.register_buffer("smoothing", kernels / kernels.sum(-1, keepdim=True), persistent=False)
 
     def forward(self, history: Tensor, ahead: Tensor) -> Context:
@@ -98,12 +98,20 @@ class ContextReader(nn.Module):
         day_to_day = (change + 0.5) / (both.sum(1, keepdim=True) + 1) + 0.03
 
         present = (total > 1e-5).float()
+        weeks = seen[..., :3].sum(1, keepdim=True) / (7 * 24)
         centre = mean + self.level
         weather, weather_seen = self._weather(
             ahead, *(x.split(_GROUPS, -1)[1] for x in (centre, scale, present, profile, anomaly))
         )
         summary = torch.cat(
-            [mean / self.spread, (scale / self.spread).log() * present, present, day_to_day.log() + 1], -1
+            [
+                mean / self.spread,
+                (scale / self.spread).log() * present,
+                present,
+                day_to_day.log() + 1,
+                weeks.sqrt(),
+            ],
+            -1,
         )
         return Context(
             centre, scale, seen, profile, anomaly, day_to_day, weather, weather_seen, summary[:, 0]
@@ -139,11 +147,9 @@ class ContextReader(nn.Module):
             ],
             -1,
         )
-        hours = past + future
-        smoothed = (
-            self.smoothing[:, :hours, :hours].flatten(0, 1) @ now.transpose(0, 1).flatten(1)
-        ).unflatten(1, (-1, 4))
-        quick, slow = smoothed.transpose(0, 1).split(hours, 1)
+        days = _by_day(now).mT
+        with_day_before = torch.cat([torch.cat([days[:, :1], days[:, :-1]], 1), days], -1)
+        quick, slow = (part.mT.flatten(1, 2) for part in (with_day_before @ self.smoothing.T).split(24, -1))
         other = torch.stack(
             [(humidity - 78) / 14, 2 * rain, 1.5 * (sun + 0.01).sqrt(), torch.tanh(6 * sun)], -1
         )

@@ -1,7 +1,7 @@
-"""The pretrained climate network, which learns a house from its last two weeks.
+"""The pretrained climate network, which learns a house from its last four weeks.
 
 1. Ridge regressions, solved for each window, fit the house's response to the weather.
-2. A transformer reads the window in patches, finer toward the present, with those fits' residuals.
+2. A transformer reads the last week in patches, finer toward the present, with those fits' residuals.
 3. Each hour ahead attends to single past hours that resemble it: its analogues.
 4. A head weighs these first guesses, corrects them, and gives quantiles and a copula.
 """
@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from hortcast.networks.analogues import HEADS, KEY_WIDTH, Analogues
 from hortcast.networks.context import (
-    CONTEXT_HOURS,
     INPUTS,
     MAX_HORIZON,
     WEATHER_FEATURES,
@@ -38,7 +37,7 @@ from hortcast.networks.transformer import Block, FeedForward
 
 _RECENT_HOURS, _OLD_PATCH, _RECENT_PATCH, _FUTURE_PATCH = 24, 12, 3, 3
 _LEARNT_FEATURES = 12
-_SUMMARY = 3 * len(INPUTS) + 3 + 1
+_SUMMARY = 3 * len(INPUTS) + 7
 _OUTPUTS = [GUESSES + 2 * HEADS, 1, 1, len(KNOTS) - 1, 2, 1, len(MEMORIES)]
 
 
@@ -47,7 +46,7 @@ class GreenhouseNetwork(nn.Module):
 
     week_to_knots: Tensor
 
-    def __init__(self, width: int = 128, depth: int = 4) -> None:
+    def __init__(self, width: int = 128, depth: int = 5) -> None:
         super().__init__()
         self.reader = ContextReader()
         self.from_weather, self.from_profile = nn.Linear(WEATHER_FEATURES, 64), nn.Linear(len(INPUTS) + 3, 64)
@@ -61,13 +60,14 @@ class GreenhouseNetwork(nn.Module):
         self.future = nn.Linear(_FUTURE_PATCH * width, width)
         self.summary = nn.Sequential(nn.Linear(_SUMMARY, width), nn.ReLU(), nn.Linear(width, width))
         self.usual_day = nn.Linear(24 * len(INPUTS), width)
-        past_tokens = (CONTEXT_HOURS - _RECENT_HOURS) // _OLD_PATCH + _RECENT_HOURS // _RECENT_PATCH
+        past_tokens = (24 * LAG_DAYS - _RECENT_HOURS) // _OLD_PATCH + _RECENT_HOURS // _RECENT_PATCH
         self.past_position = nn.Parameter(0.2 * torch.randn(past_tokens, width))
         self.future_position = nn.Parameter(0.2 * torch.randn(MAX_HORIZON // _FUTURE_PATCH, width))
         self.blocks = nn.Sequential(*(Block(width, width // 32) for _ in range(depth)))
 
         self.to_hours = nn.Linear(width, _FUTURE_PATCH * width)
         self.relevance = nn.Linear(width, HEADS)
+        self.day_relevance = nn.Linear(7, HEADS)
         self.analogues = Analogues(width)
         self.with_analogues = nn.Linear(9 * HEADS, width)
         self.head = nn.Sequential(FeedForward(width, 2 * width), FeedForward(width, 2 * width))
@@ -82,7 +82,7 @@ class GreenhouseNetwork(nn.Module):
         """Forecast as many hours as ``ahead`` has.
 
         Args:
-            history: (window, hour, INPUTS), from 7 to 14 whole days.
+            history: (window, hour, INPUTS), from 7 to 28 whole days.
             ahead: (window, 24 or 48, WEATHER).
             is_forecast: (window,), 1 where ``ahead`` is a weather forecast and 0 where it is exact.
         """
@@ -103,7 +103,7 @@ class GreenhouseNetwork(nn.Module):
         past_tokens, future_tokens = self._attend(context, before, hours, is_forecast)
         hours = hours + self.to_hours(future_tokens).view_as(hours)
         values = torch.cat([fits.anomaly, fits.residual, fits.residual.abs()], -1)
-        found = self.analogues(hours, keys, self._relevance(context, past_tokens), values)
+        found = self.analogues(hours, keys, self._relevance(context, fits, past_tokens), values)
         hours = self.head(hours + self.with_analogues(soften(found).flatten(2)))
         output = self.output(functional.layer_norm(hours, hours.shape[-1:])).float()
         with _full_precision(history):
@@ -138,21 +138,26 @@ class GreenhouseNetwork(nn.Module):
         old = self.old(_patches(before[:, :-_RECENT_HOURS], _OLD_PATCH))
         past = torch.cat([old, self.recent(_patches(before[:, -_RECENT_HOURS:], _RECENT_PATCH))], 1)
         future = self.future(_patches(hours, _FUTURE_PATCH))
-        position = torch.cat([self.past_position[-past.shape[1] :], self.future_position[: future.shape[1]]])
+        position = torch.cat([self.past_position, self.future_position[: future.shape[1]]])
         summary = self.summary(torch.cat([context.summary, is_forecast[:, None]], -1))[:, None]
         tokens = torch.cat([past, future], 1) + position.to(past.dtype)
         tokens = self.blocks(
             torch.cat([self.usual_day(context.profile.flatten(1))[:, None], tokens], 1) + summary
         )
         tokens = functional.layer_norm(tokens, tokens.shape[-1:])
-        return tokens[:, 1 : 1 + past.shape[1]], tokens[:, 1 + past.shape[1] :]
+        return tokens[:, : 1 + past.shape[1]], tokens[:, 1 + past.shape[1] :]
 
-    def _relevance(self, context: Context, tokens: Tensor) -> Tensor:
-        """Each past hour's relevance, from its patch; hours that were not measured have none."""
-        patches, recent = self.relevance(tokens), _RECENT_HOURS // _RECENT_PATCH
-        old = patches[:, :-recent].repeat_interleave(_OLD_PATCH, 1)
-        hours = torch.cat([old, patches[:, -recent:].repeat_interleave(_RECENT_PATCH, 1)], 1)
-        return hours + 20 * (context.seen[..., :3].amax(-1, keepdim=True) - 1)
+    def _relevance(self, context: Context, fits: Fits, tokens: Tensor) -> Tensor:
+        """Each past hour's relevance: by its patch, and by its day's age and oddness. Gaps have none."""
+        recent = _RECENT_HOURS // _RECENT_PATCH
+        earlier, old, latest = self.relevance(tokens).split([1, tokens.shape[1] - 1 - recent, recent], 1)
+        earlier = earlier.expand(-1, fits.residual.shape[1] - 24 * LAG_DAYS, -1)
+        by_patch = [earlier, old.repeat_interleave(_OLD_PATCH, 1), latest.repeat_interleave(_RECENT_PATCH, 1)]
+        days = soften(fits.residual).unflatten(1, (-1, 24))
+        age = torch.arange(days.shape[1], 0, -1, device=days.device).log().expand(len(days), -1)[..., None]
+        by_day = self.day_relevance(torch.cat([days.mean(2).abs(), days.abs().mean(2), age], -1))
+        unmeasured = 1 - context.seen[..., :3].amax(-1, keepdim=True)
+        return torch.cat(by_patch, 1) + by_day.repeat_interleave(24, 1) - 25 * unmeasured
 
     def _distribution(self, output: Tensor, guesses: Tensor, level: Tensor, unit: Tensor) -> Paths:
         """Quantiles whose gaps are learnt, plus a learnt share of the gaps in the last week's own values."""

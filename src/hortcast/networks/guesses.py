@@ -13,9 +13,9 @@ from torch.nn import functional
 from hortcast.networks.context import INPUTS, WEATHER_FEATURES, Context
 
 LAG_DAYS = 7
-GUESSES = 3 * LAG_DAYS + 11
+GUESSES = 3 * LAG_DAYS + 13
 PAST_INPUTS = len(INPUTS) + 20
-FUTURE_INPUTS = 3 * GUESSES + 2 * WEATHER_FEATURES + 5 + 2 * len(INPUTS) - 3 + 3
+FUTURE_INPUTS = 3 * GUESSES + 2 * WEATHER_FEATURES + 2 * len(INPUTS) + 8
 _HEATING, _VENT, _CO2 = (INPUTS.index(f"setpoint_{name}") for name in ("heating", "vent", "co2"))
 
 
@@ -53,6 +53,8 @@ def first_guesses(context: Context, fits: Fits) -> Tensor:
         residuals,
         0.3 * (levels[:, None] - usual[..., None]),
         moved[..., None],
+        _hourly_mean(context, fits.anomaly)[..., None],
+        _hourly_mean(context, fits.residual)[..., None],
     ]
     residual, other = fits.residual, fits.other_residual
     latest = [
@@ -67,31 +69,30 @@ def first_guesses(context: Context, fits: Fits) -> Tensor:
 
 
 def past_inputs(context: Context, fits: Fits) -> Tensor:
-    """What the transformer reads of each past hour."""
-    usual = context.profile.repeat(1, fits.anomaly.shape[1] // 24, 1)
-    scaled = usual + context.anomaly
+    """What the transformer reads of each hour of the last ``LAG_DAYS``."""
+    seen, inputs, anomaly, residual = (
+        series[:, -24 * LAG_DAYS :] for series in (context.seen, context.anomaly, fits.anomaly, fits.residual)
+    )
+    usual = context.profile.repeat(1, LAG_DAYS, 1)
+    scaled = usual + inputs
     setpoints, steered = [_HEATING, _VENT, _CO2], [0, 0, 2]
     asked, reached = (
         scaled[..., which] * context.scale[..., which] + context.centre[..., which]
         for which in (setpoints, steered)
     )
-    off_target = (
-        (reached - asked)
-        / context.scale[..., steered]
-        * context.seen[..., setpoints]
-        * context.seen[..., steered]
-    )
-    surprise = fits.residual - functional.pad(fits.residual[:, :-24], (0, 0, 24, 0))
-    departures = soften(
-        torch.cat([fits.anomaly, fits.residual, surprise, off_target, context.anomaly[..., 3:]], -1)
-    )
-    return torch.cat([departures, scaled[..., :3], usual[..., :3], 1 - context.seen[..., :5]], -1)
+    off_target = (reached - asked) / context.scale[..., steered] * seen[..., setpoints] * seen[..., steered]
+    surprise = residual - functional.pad(residual[:, :-24], (0, 0, 24, 0))
+    departures = soften(torch.cat([anomaly, residual, surprise, off_target, inputs[..., 3:]], -1))
+    return torch.cat([departures, scaled[..., :3], usual[..., :3], 1 - seen[..., :5]], -1)
 
 
 def future_inputs(context: Context, fits: Fits, guesses: Tensor) -> Tensor:
     """What the network reads of each hour ahead."""
     hours = guesses.shape[1]
-    daily = torch.cat([context.profile, soften(context.anomaly[:, -24:, 3:]), absolute_profile(context)], -1)
+    unsteady = _hourly_mean(context, soften(fits.residual).abs())
+    daily = torch.cat(
+        [context.profile, soften(context.anomaly[:, -24:, 3:]), absolute_profile(context), unsteady], -1
+    )
     weather = [context.weather[:, -hours:] / 2, fits.weather[:, -hours:], context.weather_seen]
     return torch.cat([soften(guesses).flatten(2), *weather, daily.repeat(1, hours // 24, 1)], -1)
 
@@ -100,6 +101,11 @@ def absolute_profile(context: Context) -> Tensor:
     """The climate's usual day on a scale that all houses share."""
     level, log_spread = context.summary[:, None, :3], context.summary[:, None, len(INPUTS) : len(INPUTS) + 3]
     return level + context.profile[..., :3] * log_spread.exp()
+
+
+def _hourly_mean(context: Context, series: Tensor) -> Tensor:
+    """The mean of each hour of the day over the whole window."""
+    return series.unflatten(1, (-1, 24)).sum(1) / (context.seen[..., :3].unflatten(1, (-1, 24)).sum(1) + 0.5)
 
 
 def soften(values: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ class WindowRegression(nn.Module):
     def __init__(self, features: int, whitening: float) -> None:
         super().__init__()
         self.log_penalty = nn.Parameter(torch.full((features,), 2.0 - 2 * whitening))
-        self.log_memory = nn.Parameter(torch.tensor(5.3))
+        self.log_memory = nn.Parameter(torch.tensor(5.3 + whitening))
         self.log_limit = nn.Parameter(torch.tensor(1.6 - whitening))
         self.whitening = nn.Parameter(torch.tensor(whitening))
 

@@ -67,7 +67,7 @@ def write_exports(folder: Path, days: int = 100, seed: int = 0) -> None:
 
 def _simulate(days: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     chance = Chance(seed, 1)
-    place = Place(*np.array([[52.0], [_START.dayofyear], [12.8], [0.8]], np.float32))
+    place = Place(*np.array([[52.0], [_START.day_of_year], [12.8], [0.8]], np.float32))
     equipment = {
         "boiler": 220,
         "lamp_power": 60,
@@ -99,6 +99,6 @@ def _picks(chance: Chance, means: pd.DataFrame) -> pd.DataFrame:
     light = (0.6 * means["radiation"] + 0.8 * means["electricity"]) * 0.0864  # MJ/m² a day
     growth = 0.022 * light.ewm(halflife=12).mean() * (1 + 0.04 * (means["temp_air"] - 20))  # kg/m² a day
     ripe = (growth * np.clip((np.arange(len(means)) - 21) / 14, 0, 1)).cumsum()
-    picked = ripe[ripe.index.weekday.isin([0, 3]) & (ripe > 0)]
+    picked = ripe[ripe.index.day_of_week.isin([0, 3]) & (ripe > 0)]
     amounts = np.diff(picked, prepend=0) * np.exp(chance.rng.normal(0, 0.12, len(picked)))
     return pd.DataFrame({"date": picked.index, "harvest": amounts})

@@ -50,7 +50,7 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
     hours = len(weather.temp_out)
 
     def drift(slow: float, quick: float) -> np.ndarray:
-        slowly = slow * chance.scale(0.3, 1.5) * chance.wander(hours, chance.scale(10, 150))
+        slowly = slow * chance.scale(0.3, 1.5) * chance.wander(hours, chance.scale(3, 40))
         return slowly + quick * chance.scale(0.3, 1.5) * chance.wander(hours, chance.scale(0.7, 4))
 
     def each_day(size: float) -> np.ndarray:
@@ -63,7 +63,7 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
     bursts *= np.exp(0.6 * chance.normal(hours))
     restless = drift(0.02, 0.04) * np.exp(0.7 * chance.wander(hours, 12))
     doors = chance.spells(hours, chance.scale(3e-4, 1e-2), 2)
-    crop_work = np.cumsum(chance.events(hours, 0.002) * chance.normal(hours), axis=0, dtype=np.float32)
+    crop_work = np.cumsum(chance.events(hours, 0.0012) * chance.normal(hours), axis=0, dtype=np.float32)
     stagnant = np.exp(0.6 * chance.wander(hours, 12) - weather.wind_speed / 2 - weather.radiation / 100)
     return Upsets(
         draught=np.exp(drift(0.25, 0.14) + doors),

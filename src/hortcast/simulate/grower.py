@@ -33,10 +33,10 @@ class _Grower:
 
     def __init__(self, chance: Chance, days: int) -> None:
         self.chance, self.days = chance, days
-        self.restless = chance.scale(0.1, 1.4) * chance.has(0.75)
-        tweaks, overhauls = chance.events(days, chance.scale(0.015, 0.3)), chance.events(days, 0.025)
+        self.restless = chance.scale(0.1, 1.4) * chance.has(0.8)
+        tweaks, overhauls = chance.events(days, chance.scale(0.01, 0.16)), chance.events(days, 0.018)
         self.rethinks = tweaks + np.float32(2.8) * overhauls
-        self.odd_days = chance.events(days, chance.scale(0.006, 0.15))
+        self.odd_days = chance.events(days, chance.scale(0.01, 0.22))
         hours = np.arange(24 * days)[:, None]
         self.clock = (hours % 24 + 0.5).astype(np.float32)
         # Each decision takes effect around the hour at which this grower sits down to it.
@@ -50,7 +50,7 @@ class _Grower:
         jumps = self.rethinks * chance.events(days, 0.45) * chance.normal(days) * chance.scale(0.4, 1.6)
         odd = 1.6 * chance.normal(days) * (self.odd_days & chance.events(days, 0.45))
         daily = self.restless * chance.has(0.7) * chance.scale(0.3, 1.5)
-        daily = daily * chance.wander(days, chance.scale(0.5, 12))
+        daily = daily * chance.wander(days, chance.scale(0.3, 5))
         trend = 0.05 * chance.uniform(-1, 1) * chance.has(0.3)
         course = np.clip(np.cumsum(jumps + trend, axis=0, dtype=np.float32), -5, 5)
         return (usual + change * (course + odd + daily)).take(self.in_force)
@@ -63,10 +63,24 @@ class _Grower:
         edge = np.minimum((half + offset) / ramp_up, (half - offset) / ramp_down)
         return np.clip(edge + 0.5, 0, 1)
 
+    def influence(self, weather: Weather, probability: float) -> np.ndarray:
+        """Ramps of up to 1 in some kinds of weather, as growers attach to a setting."""
+        chance, ramp = self.chance, np.zeros_like(weather.temp_out)
+        for series in (
+            weather.temp_out,
+            weather.relative_humidity_out,
+            weather.radiation,
+            weather.wind_speed,
+        ):
+            excess = (series - series.mean(axis=0)) / (series.std(axis=0) + 1e-3) - chance.uniform(-1, 1.5)
+            size = chance.has(probability) * chance.uniform(-1, 1)
+            ramp += size * np.clip(excess * chance.scale(0.3, 2), -0.5, 0.5)
+        return ramp
+
     def some_hours(self, probability: float) -> np.ndarray:
         """A daily period of this grower's own, in the houses that have one."""
         chance = self.chance
-        start = self.setting(chance.uniform(0, 24), 0.5)
+        start = self.setting(chance.uniform(0, 24), 0.7)
         period = self.period(start, start + chance.uniform(2, 10), chance.scale(1, 4), chance.scale(1, 4))
         return period * chance.has(probability)
 
@@ -83,26 +97,27 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
     evening = np.where(
         by_lamps, np.maximum(lit_until, sunset - 1), np.where(has(0.6), sunset, uniform(16, 20))
     )
-    morning, evening = morning + setting(uniform(-1.5, 2), 0.5), evening + setting(uniform(-1.5, 1.5), 0.5)
+    morning, evening = morning + setting(uniform(-1.5, 2), 0.7), evening + setting(uniform(-1.5, 1.5), 0.7)
     day = grower.period(morning, evening, chance.scale(1, 7), chance.scale(1, 4))
     sunlit = grower.period(sunrise + uniform(-1, 2), sunset + uniform(-2, 1), 2, 2)
     bright = np.clip((lagged(weather.radiation, 0.7) - uniform(0, 150)) / chance.scale(100, 600), 0, 1)
     light_sum = lagged(weather.radiation, chance.scale(8, 30))
 
     night = uniform(by_kind(houses.kind, 12, 12, 8, 4, 10), by_kind(houses.kind, 21, 20, 20, 12, 20))
-    heating = setting(night, 0.9) + day * setting(uniform(0, 6.5), 1)
+    heating = setting(night, 0.5) + (1 - day) * setting(0, 0.8) + day * setting(uniform(0, 6.5), 1)
     heating += grower.some_hours(0.5) * setting(uniform(-3, 3), 0.7)
     heating += (
         grower.period(evening, evening + uniform(2, 6), 1.5, 3) * has(0.35) * setting(uniform(-4, -1), 0.7)
     )
     heating += grower.some_hours(0.35) * setting(uniform(-2, 2), 1)
-    heating += bright * has(0.5) * uniform(0, 4)
+    heating += bright * has(0.5) * uniform(0, 4) + 2 * grower.influence(weather, 0.15)
     heating += has(0.3) * uniform(0, 2.5) * np.tanh(light_sum / (light_sum.mean(axis=0) + 10) - 1)
     dead_zone = chance.scale(0.5, 6) + by_kind(houses.kind, 0, 0, 1.5, 9, 4)
     dead_zone = (
-        setting(dead_zone, 0.7) + day * setting(uniform(-1, 2), 0.6) + bright * has(0.4) * uniform(0, 3)
+        setting(dead_zone, 0.5) + day * setting(uniform(-1, 2), 0.6) + bright * has(0.4) * uniform(0, 3)
     )
-    venting = heating + np.maximum(dead_zone + grower.some_hours(0.35) * uniform(-3, 4), 0.2)
+    dead_zone += 3 * grower.influence(weather, 0.15)
+    venting = heating + np.maximum(dead_zone + grower.some_hours(0.45) * setting(uniform(-3, 4), 1), 0.2)
     cold = np.clip((heating - weather.temp_out) / 15, 0, 1.5)
 
     # In many tunnels someone rolls the sides up in the morning and down at dusk.
@@ -122,6 +137,7 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
     )
     co2_by_day = setting(uniform(500, 1150), 120) + bright * has(0.35) * uniform(0, 300)
     co2_by_day += grower.some_hours(0.35) * setting(uniform(-250, 250), 60)
+    co2_by_day += 200 * grower.influence(weather, 0.15)
     co2_by_night = np.where(has(0.3), setting(uniform(400, 800), 70), 380)
     dosing_hours = np.where(has(0.2), 1 - grower.some_hours(0.6), dosing_hours)
     co2 = co2_by_night + dosing_hours * (co2_by_day - co2_by_night)

@@ -17,7 +17,8 @@ def measure(chance: Chance, truth: Record) -> Record:
     # A controller hides its own sensor's errors by steering on them; a logger hung beside it shows them.
     logger = np.where(chance.has(0.45), np.float32(1), np.float32(0.2))
     sun_error = logger * chance.has(0.5) * chance.uniform(0, 0.004) * truth["radiation"]
-    record["temp_air"] = truth["temp_air"] + sun_error
+    near_wall = chance.has(0.6) * chance.uniform(0, 0.12) * (truth["temp_out"] - truth["temp_air"])
+    record["temp_air"] = truth["temp_air"] + sun_error + near_wall - near_wall.mean(axis=0)
     record["relative_humidity"] = truth["relative_humidity"] * (chance.uniform(0.94, 1.05) - 0.04 * sun_error)
     record["co2"] = truth["co2"] * (1 + logger * chance.uniform(-0.12, 0.15))
     for name, (noise, step) in _FLAWS.items():

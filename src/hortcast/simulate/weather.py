@@ -39,7 +39,7 @@ def draw_weather(chance: Chance, place: Place, days: int) -> Weather:
     hours = 24 * days
     day_of_year = place.first_day + np.arange(days, dtype=np.float32)[:, None]
     clear_sky, day_length = _clear_sky(place, day_of_year)
-    system = 1.1 * lagged(chance.wander(hours, chance.scale(15, 70)), 3)
+    system = 1.1 * lagged(chance.wander(hours, chance.scale(10, 50)), 3)
     cloud = 0.8 * system + 0.5 * chance.wander(hours, 4) + chance.uniform(0.1, 0.3) * chance.normal(hours)
     sunniness = chance.uniform(0, 2.6) - 1.7 * place.maritime
     clearness = sigmoid(sunniness - chance.uniform(1.2, 2.4) * cloud)
@@ -53,8 +53,8 @@ def draw_weather(chance: Chance, place: Place, days: int) -> Weather:
     rain = np.clip(1.5 * (cloud + 0.5 * chance.wander(hours, 1.5) - 1.4 - 0.3 * sunniness), 0, 1)
 
     air_mass = _seasonal_temperature(chance, place, day_of_year).repeat(24, axis=0)
-    air_mass += chance.uniform(1.8, 4.2) * lagged(chance.wander(hours, 70), 5)
-    sun_gain = chance.uniform(0.012, 0.022) * (1 - 0.3 * place.maritime)
+    air_mass += chance.uniform(1.8, 4.2) * lagged(chance.wander(hours, 55), 5)
+    sun_gain = chance.uniform(0.013, 0.028) * (1 - 0.4 * place.maritime)
     swing = (sun_gain * warmth - chance.uniform(2, 6) * lagged(clearness, 3)) / (1 + lagged(wind, 2) / 10)
     temperature = air_mass + swing - 1.2 * rain + 0.4 * chance.wander(hours, 3)
 

@@ -28,10 +28,10 @@ class Schedule:
     """A pretraining run: ``rounds`` fresh sets of houses, each trained on for ``steps`` batches."""
 
     rounds: int
-    steps: int = 480
-    batch_size: int = 96
+    steps: int = 640
+    batch_size: int = 64
     houses: int = 3000
-    learning_rate: float = 2e-3
+    learning_rate: float = 1.6e-3
     seed: int = 0
 
 
@@ -114,7 +114,7 @@ def _optimisers(network: GreenhouseNetwork, rate: float) -> list[torch.optim.Opt
     others = [parameter for name, parameter in network.named_parameters() if name not in matrices]
     return [
         torch.optim.Muon(
-            list(matrices.values()), rate, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+            list(matrices.values()), rate, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"
         ),
         torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]

@@ -12,19 +12,21 @@ from hortcast.simulate.chance import Chance
 from hortcast.simulate.greenhouse import simulate
 from hortcast.simulate.sensors import lose, measure, misjudge
 
-_HOUSES, _DAYS, _WARM_UP_HOURS = 3000, 30, 48
+_DAYS, _WARM_UP_HOURS = 44, 48
 # Hours of context and of horizon, in turn. Short windows cost half as much, and teach most of the same.
-SHAPES = (
+_SHAPES = (
     (168, 24),
     (CONTEXT_HOURS, 24),
-    (168, 24),
-    (CONTEXT_HOURS, MAX_HORIZON),
+    (336, 24),
+    (168, MAX_HORIZON),
+    (CONTEXT_HOURS, 24),
     (168, 24),
     (CONTEXT_HOURS, 24),
+    (336, MAX_HORIZON),
 )
 
 
-def batches(seed: int, count: int, size: int, houses: int = _HOUSES) -> Iterator[tuple[Tensor, ...]]:
+def batches(seed: int, count: int, size: int, houses: int) -> Iterator[tuple[Tensor, ...]]:
     """Yield ``count`` batches (history, ahead, is_forecast, truth) from one fresh set of houses."""
     chance = Chance(2 * seed + 1, houses)
     complete = measure(chance, simulate(houses, _DAYS, 2 * seed))
@@ -35,12 +37,12 @@ def batches(seed: int, count: int, size: int, houses: int = _HOUSES) -> Iterator
     )
     rng = chance.rng
     for index in range(count):
-        past, future = SHAPES[index % len(SHAPES)]
+        past, future = _SHAPES[index % len(_SHAPES)]
         house = rng.integers(houses, size=(size, 1))
         origin = rng.integers(_WARM_UP_HOURS + past, 24 * _DAYS - future, size=(size, 1))
         before, after = origin + np.arange(-past, 0), origin + np.arange(future)
         history = recorded[house, before]
-        started = np.where(rng.random((size, 1)) < 0.15, rng.integers(past - 60, size=(size, 1)), 0)
+        started = np.where(rng.random((size, 1)) < 0.15, rng.integers(past - 40, size=(size, 1)), 0)
         history[np.arange(past) < started] = np.nan
         history[rng.random(size) < 0.15, :, len(CLIMATE) + len(WEATHER) :] = np.nan
 
