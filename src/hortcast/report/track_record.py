@@ -41,7 +41,9 @@ def how_wrong(table: pd.DataFrame, origins: int) -> list[Block]:
         line = f"{label(name)} was off by {miss[MODEL]} on average, against {miss[rival]} for “{rival}”"
         line += f", and fell inside the 90\u00a0% band {100 * scores.loc[MODEL, 'coverage90']:.0f}\u00a0% of the time."
         if WITH_WEATHER in miss:
-            line += f" Given the measured weather, which no weather forecast matches, it was off by {miss[WITH_WEATHER]}."
+            line += (
+                f" Given the measured weather, which no forecast matches, it was off by {miss[WITH_WEATHER]}."
+            )
         lines.append(line)
     blocks: list[Block] = [
         f"In {origins} past forecasts, each made without knowing the weather to come:",
@@ -62,8 +64,9 @@ def backtest_section(rows: pd.DataFrame, description: str, timezone: str) -> Sec
     by_lead = summarise(rows, ["model", "variable", "lead"])
     blocks: list[Block] = [
         f"Model: {description}.",
-        f"A forecast was issued every 11 hours from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}, from the data "
-        f"before it alone. The model was fitted and calibrated anew {REFITS} times. Only measured hours are scored.",
+        f"A forecast was issued every 11 hours from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}, "
+        f"from the data before it alone. The model was fitted and calibrated anew {REFITS} times. "
+        "Only measured hours are scored.",
     ]
     if WITH_WEATHER in rows["model"].to_numpy():
         blocks.append(

@@ -160,5 +160,6 @@ def _sizes(study: Study) -> Table:
             rows,
             columns=["Network", "Parameters", "MFLOPs", "Parameters, 45 inputs", "MFLOPs, 45 inputs, 24 h"],
         ),
-        f"With this site's {study.datasets['paper'].features.shape[1]} inputs, and with the paper's 45, for which it reports 3.86 MFLOPs for the probabilistic CNN.",
+        f"With this site's {study.datasets['paper'].features.shape[1]} inputs, and with the paper's 45, "
+        "for which it reports 3.86 MFLOPs for the probabilistic CNN.",
     )
