@@ -70,6 +70,9 @@ def test_half_an_hour_issues_nothing_and_each_forecast_is_recorded_once(start, g
     assert score["mae_naive"] == pytest.approx(abs(measured - yesterday))
     service = start()
     assert (climate(service), issued(service)) == (second, 2)
+    on_record = service.get("/sites/north/forecast/climate", params={"at": first["origin"]}).json()
+    assert (on_record["forecast"], on_record["issued_at"]) == (first["forecast"], first["issued_at"])
+    assert service.get("/sites/north/forecast/climate", params={"at": "2020-01-01T00:00Z"}).status_code == 404
 
 
 def test_stale_data_is_declared_everywhere(service, greenhouse):
@@ -187,6 +190,14 @@ def test_a_refit_runs_in_a_process_of_its_own(service, greenhouse):
         service.live.settle()
     refit = service.get("/sites/north").json()["refit"]
     assert (refit["outcome"] == "replaced") == (refit["crps_new_over_old"] <= 1)
+
+
+def test_a_model_that_no_longer_loads_is_replaced(start, greenhouse):
+    service = start()
+    service.send_rows(greenhouse.rows(0, WEEK))
+    before = climate(service)
+    service.live.store.rows("UPDATE models SET content = x'00'")
+    assert climate(start()) == before
 
 
 def test_a_sensor_that_is_added_joins_the_forecast(service, greenhouse):

@@ -13,6 +13,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, 
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from pydantic import AwareDatetime
 from starlette.requests import ClientDisconnect
 
 from hortcast import __version__
@@ -23,6 +24,7 @@ from hortcast.output import jsonable
 from hortcast.service import pages, readings
 from hortcast.service.chores import logger
 from hortcast.service.guard import Guard
+from hortcast.service.issuing import as_of
 from hortcast.service.live import Live
 from hortcast.service.metrics import SiteGauges, Timing
 from hortcast.service.store import Conflict, UnknownSite
@@ -72,10 +74,19 @@ async def post_readings(
 
 @router.get("/sites/{name}/forecast/{target}")
 def get_forecast(
-    name: Name, target: Literal["climate", "heat", "electricity", "harvest"], live: Service
+    name: Name,
+    target: Literal["climate", "heat", "electricity", "harvest"],
+    live: Service,
+    at: Annotated[
+        AwareDatetime | None, Query(description="Give the forecast on record for this past time.")
+    ] = None,
 ) -> Response:
     """Quantiles from where the data ends. Check `stale` before acting on them."""
-    return JSONResponse(live.answer(name, target))
+    if at is None:
+        return JSONResponse(live.answer(name, target))
+    if answer := live.store.latest_answer(live.store.entry(name), target, at.timestamp()):
+        return JSONResponse(as_of(answer, live.clock()))
+    raise HTTPException(404, f"No {target} forecast on record starts by then.")
 
 
 @router.get("/sites/{name}/risks")

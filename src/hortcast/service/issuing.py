@@ -16,7 +16,7 @@ from hortcast.glossary import CLIMATE, unit
 from hortcast.output import jsonable
 from hortcast.pipeline.run import outlook
 from hortcast.service.models import Models
-from hortcast.service.store import Conflict, Entry, Store
+from hortcast.service.store import Conflict, Entry, Store, pack_answer
 from hortcast.service.verification import MEMORY, Errors, pack_bands, stretched
 from hortcast.site import HOUR, Site
 from hortcast.weather import fetch_weather
@@ -51,7 +51,9 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     else:
         own, name = fit(site, target).predict(site, weather), "default"
 
-    origin, had_weather = own.times[0], weather is not None
+    origin = own.times[0]
+    had_weather = weather is not None and weather.index[-1] >= origin
+    source = source if had_weather or weather is None else None
     since = int((origin - MEMORY * _HORIZON[target]).timestamp())
     errors = Errors.of(
         site, target, own, store.first_issued(entry, target, since, "origin, had_weather, variables, bands")
@@ -86,7 +88,7 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
         "INSERT INTO forecasts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
         *row,
         pack_bands(own, forecast),
-        json.dumps(answer, separators=(",", ":")),
+        pack_answer(answer),
     )
     return Issued(forecast, risks, answer | {"issued_at": issued_at})
 

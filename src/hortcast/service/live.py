@@ -17,7 +17,7 @@ from hortcast.service.store import Conflict, Entry, Store
 from hortcast.site import Site
 
 # Days of readings that are loaded, so that a forecast's cost does not grow with the site's age.
-_CLIMATE_DAYS, _RECORD_DAYS = 56, 400
+_CLIMATE_DAYS, _RECORD_DAYS = 63, 400
 _LOCKS = 256
 
 

@@ -7,6 +7,7 @@ import json
 import os
 import tempfile
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -14,7 +15,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from hortcast.errors import NotEnoughData
+from hortcast.errors import InputError, NotEnoughData
 from hortcast.evaluation.scores import mean
 from hortcast.forecasters.catalogue import fit, load
 from hortcast.forecasters.climate.base import ClimateForecaster
@@ -40,7 +41,8 @@ class Models:
         """The site's model. Without one, or after a sensor is added, the pretrained network starts afresh."""
         variables = forecastable(site)
         if entry.id not in self._loaded and (content := self._content(entry)):
-            self._loaded.setdefault(entry.id, _unpack(content))
+            with suppress(InputError, RuntimeError):  # another release's model, which starts afresh below
+                self._loaded.setdefault(entry.id, _unpack(content))
         model = self._loaded.get(entry.id)
         if model is None or not set(variables) <= set(model.variables):
             model = cast(ClimateForecaster, fit(site, "climate", "pretrained"))
@@ -89,10 +91,9 @@ class Models:
         """End the process that refits."""
         self._process.shutdown()
 
-    def _content(self, entry: Entry) -> bytes | None:
-        return next(
-            (row[0] for row in self._store.rows("SELECT content FROM models WHERE site = ?", entry.id)), None
-        )
+    def _content(self, entry: Entry) -> bytes:
+        rows = self._store.rows("SELECT content FROM models WHERE site = ?", entry.id)
+        return rows[0][0] if rows else b""
 
     def _record(
         self, entry: Entry, end: pd.Timestamp, outcome: dict[str, Any], content: bytes | None = None
@@ -117,7 +118,7 @@ def trial(site: Site, old: ClimateForecaster, new: ClimateForecaster, with_weath
             windows = replace(windows, ahead=np.full_like(windows.ahead, np.nan))
         crps = model.distribution(windows).crps(measured)
         errors.append([mean(crps[..., CLIMATE.index(name)]) for name in old.variables])
-    ratio = float(np.exp(mean(np.log(np.divide(*errors)))))
+    ratio = float(np.exp(mean(np.log(np.divide(errors[0], errors[1])))))
     if np.isnan(ratio) or not set(old.variables) & set(forecastable(site)) <= set(new.variables):
         raise NotEnoughData("Before the last week, there are too few readings to fit a rival to.")
     return ratio

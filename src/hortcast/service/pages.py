@@ -1,6 +1,5 @@
 """The pages that people read: all compartments by risk, and one compartment in full."""
 
-import json
 import threading
 from typing import Any
 
@@ -16,7 +15,7 @@ from hortcast.report.page import Block, Grid, Link, Note, Section, Table, render
 from hortcast.report.risk import risk_section
 from hortcast.service.issuing import Issued, as_of, data_ends
 from hortcast.service.live import Live
-from hortcast.service.store import Entry
+from hortcast.service.store import Entry, unpack_answer
 from hortcast.service.verification import MEMORY
 from hortcast.site import Site
 
@@ -93,12 +92,10 @@ def _risk_records(live: Live, entry: Entry, site: Site, issued: Issued) -> dict[
     since = int((issued.forecast.times[0] - MEMORY * DAY).timestamp())
     current = {risk.name: (risk.limit, risk.summary()["limit"]) for risk in issued.risks}
     past = []
-    for origin, text in live.store.first_issued(
-        entry, "climate", since, "origin, json_extract(answer, '$.risks')"
-    ):
+    for origin, packed in live.store.first_issued(entry, "climate", since, "origin, answer"):
         risks = [
             Risk(told["name"], current[told["name"]][0], told["probability"], None, False, told["last_week"])
-            for told in json.loads(text)
+            for told in unpack_answer(packed)["risks"]
             if told["last_week"] is not None
             and told["name"] in current
             and told["limit"] == current[told["name"]][1]

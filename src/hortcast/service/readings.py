@@ -52,7 +52,9 @@ def add(store: Store, name: str, config: SiteConfig, export: Path, now: pd.Times
         "corrected": corrected,
         "columns": {column.column: column.name or None for column in log.columns + posted.log.columns},
         "questions": [
-            question.replace(str(export), export.name) for question in log.questions + posted.log.questions
+            question.replace(str(export), export.name)
+            for question in log.questions + posted.log.questions
+            if not (entry.climate_day and "no column is known as the inside climate" in question)
         ],
     }
 

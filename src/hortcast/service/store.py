@@ -1,8 +1,10 @@
 """The service's one SQLite file: sites, readings, models and every forecast issued."""
 
 import json
+import math
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,7 +36,7 @@ CREATE INDEX refits_by_site ON refits (site);
 CREATE TABLE forecasts (
     id INTEGER PRIMARY KEY, site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, target TEXT NOT NULL,
     origin INTEGER NOT NULL, issued_at TEXT NOT NULL, had_weather INTEGER NOT NULL, variables TEXT NOT NULL,
-    bands BLOB NOT NULL, answer TEXT NOT NULL);
+    bands BLOB NOT NULL, answer BLOB NOT NULL);
 CREATE INDEX forecasts_by_origin ON forecasts (site, target, origin);
 CREATE TABLE alerts (
     site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, risk TEXT NOT NULL, PRIMARY KEY (site, risk));
@@ -142,15 +144,16 @@ class Store:
             entry.id,
         )
 
-    def latest_answer(self, entry: Entry, target: str) -> dict[str, Any] | None:
-        """The last forecast issued, with its ``issued_at``."""
+    def latest_answer(self, entry: Entry, target: str, until: float = math.inf) -> dict[str, Any] | None:
+        """The last forecast issued whose origin is no later than ``until`` (UTC seconds)."""
         rows = self.rows(
-            "SELECT answer, issued_at FROM forecasts WHERE site = ? AND target = ? "
+            "SELECT answer, issued_at FROM forecasts WHERE site = ? AND target = ? AND origin <= ? "
             "ORDER BY origin DESC, id DESC LIMIT 1",
             entry.id,
             target,
+            until,
         )
-        return next((json.loads(answer) | {"issued_at": issued_at} for answer, issued_at in rows), None)
+        return next((unpack_answer(answer) | {"issued_at": issued_at} for answer, issued_at in rows), None)
 
     def first_issued(self, entry: Entry, target: str, since: int, columns: str) -> list[tuple[Any, ...]]:
         """Columns of the first forecast at each origin from ``since`` (UTC seconds) on: the one that is scored."""
@@ -161,6 +164,16 @@ class Store:
             target,
             since,
         )
+
+
+def unpack_answer(packed: bytes) -> dict[str, Any]:
+    """A forecast's JSON from the ``answer`` column."""
+    return json.loads(zlib.decompress(packed))
+
+
+def pack_answer(answer: dict[str, Any]) -> bytes:
+    """A forecast's JSON for the ``answer`` column, at about a quarter of its size."""
+    return zlib.compress(json.dumps(answer, separators=(",", ":")).encode())
 
 
 @lru_cache(maxsize=4096)
