@@ -21,7 +21,7 @@ def explain(
 ) -> None:
     """Say what drives one forecast, if its backtest shows that the model is worth listening to."""
     import hortcast as hc
-    from hortcast.cli.inputs import read_weather
+    from hortcast.cli.inputs import read_site, read_weather
     from hortcast.explanation.wording import sentences
     from hortcast.output import staging, write_csv, write_text
     from hortcast.pipeline.climate import forecast_climate
@@ -32,7 +32,7 @@ def explain(
 
     if target != "climate" and model != "default":
         raise InputError("--model applies to the climate only.")
-    site = hc.read(paths, timezone, config, compartment)
+    site = read_site(paths, timezone, config, compartment)
     ahead, source = outlook(site, read_weather(weather, site))
     if target == "climate":
         outcome = forecast_climate(site, model, ahead, seed)[0]

@@ -13,9 +13,9 @@ from scipy.special import softmax
 
 # Standard deviations as shares of a mean day's harvest, and the prior weight of each.
 _DRIFTS = {0.007: 0.45, 0.02: 0.45, 0.06: 0.1}
-_DRIFT, _FLUSH, _LEFT_OVER = np.array(list(product(_DRIFTS, (0.13, 0.3), (0.4, 1)))).T
+_DRIFT, _FLUSH, _LEFT_OVER, _YOUTH = np.array(list(product(_DRIFTS, (0.13, 0.3), (0.4, 1), (0.3, 1.2)))).T
 _DAY_NOISE, _FLUSH_DAYS = 0.2, 3
-_YOUTH, _YOUTH_DAYS = 0.4, 7  # a crop's first picks say little about the rest
+_YOUTH_DAYS = 7  # a crop's first picks say little about the rest
 _PRIOR_PICKS = 6  # the weight of the prior on the scale of the noise
 
 
@@ -75,14 +75,14 @@ def _priors(
     """For each pace, its members' prior mean and covariance of picks that span ``first`` to ``last``."""
     day = np.arange(1, paces.shape[1] + 1)
     spans = (day > first[:, None]) & (day <= last[:, None])
-    youth = _YOUTH * np.exp(-(day + picks.age) / _YOUTH_DAYS)
-    common = 1 + np.outer(youth, youth) + _DAY_NOISE**2 * np.eye(len(day))
+    youth = np.exp(-(day + picks.age) / _YOUTH_DAYS)
+    common = 1 + _DAY_NOISE**2 * np.eye(len(day))
     drift, flush = np.minimum.outer(day, day), np.exp(-np.abs(day[:, None] - day) / _FLUSH_DAYS)
     carried = (np.arange(len(day) + 1) == first[:, None]) * 1.0 - (np.arange(len(day) + 1) == last[:, None])
-    sizes = np.c_[np.ones(len(_DRIFT)), _DRIFT, _FLUSH, _LEFT_OVER] ** 2
-    priors = []
+    sizes = np.c_[np.ones(len(_DRIFT)), _DRIFT, _FLUSH, _YOUTH, _LEFT_OVER] ** 2
+    kernels, priors = (common, drift, flush, np.outer(youth, youth)), []
     for pace in paces:
         sums = spans * pace / np.average(pace, weights=spans[: len(picks.weight)].sum(axis=0))
-        parts = [*(sums @ kernel @ sums.T for kernel in (common, drift, flush)), carried @ carried.T]
+        parts = [*(sums @ kernel @ sums.T for kernel in kernels), carried @ carried.T]
         priors.append((np.tile(sums.sum(axis=1), (len(sizes), 1)), np.tensordot(sizes, parts, 1)))
     return priors
