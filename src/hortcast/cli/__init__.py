@@ -45,7 +45,7 @@ def main() -> None:
         _stop(str(error))
     except ModuleNotFoundError as error:
         for extra, modules in _EXTRAS.items():
-            if error.name in modules:
+            if str(error.name).partition(".")[0] in modules:
                 _stop(f'This needs the "{extra}" extra. In hortcast\'s folder: pip install ".[{extra}]"')
         raise
 

@@ -1,8 +1,9 @@
-"""Reading the files that options name."""
+"""Reading the files that a command is given."""
 
 from pathlib import Path
 
 import pandas as pd
+import typer
 
 from hortcast.config import FileSettings
 from hortcast.errors import InputError
@@ -25,3 +26,11 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     raise InputError(
         f"{path} has no weather that hortcast knows. `hortcast inspect {path}` shows what it holds."
     )
+
+
+def read_site(paths: list[Path], timezone: str | None, config: Path | None, compartment: str | None) -> Site:
+    """Read the exports, and show what could not be settled, with the site file's lines that settle it."""
+    site = read(paths, timezone, config, compartment)
+    for question in site.log.questions:
+        typer.echo(question, err=True)
+    return site

@@ -38,10 +38,9 @@ def run(
             "--scheduler goes with --fleet." if paths else "Give the exports to read, or --fleet."
         )
 
-    from hortcast.cli.inputs import read_weather
-    from hortcast.ingest import read
+    from hortcast.cli.inputs import read_site, read_weather
 
-    site = read(paths, timezone=timezone, config=config, compartment=compartment)
+    site = read_site(paths, timezone, config, compartment)
     outlook = read_weather(weather, site)
 
     from hortcast.pipeline.run import run as run_site

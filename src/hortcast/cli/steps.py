@@ -26,8 +26,9 @@ def fit(
 ) -> None:
     """Fit a model, and save it in a folder."""
     import hortcast as hc
+    from hortcast.cli.inputs import read_site
 
-    hc.fit(hc.read(paths, timezone, config, compartment), target, model, seed).save(out)
+    hc.fit(read_site(paths, timezone, config, compartment), target, model, seed).save(out)
     typer.echo(f"Wrote {out}")
 
 
@@ -45,11 +46,11 @@ def forecast(
 ) -> None:
     """Forecast from where the exports end, with a saved model."""
     import hortcast as hc
-    from hortcast.cli.inputs import read_weather
+    from hortcast.cli.inputs import read_site, read_weather
     from hortcast.output import write_csv
     from hortcast.pipeline.run import outlook
 
-    model, site = hc.load(saved), hc.read(paths, timezone, config, compartment)
+    model, site = hc.load(saved), read_site(paths, timezone, config, compartment)
     ahead, source = outlook(site, read_weather(weather, site))
     options: dict[str, Any] = {"climate": {"measured_weather": False}, "harvest": {"picks": picks or None}}
     made = model.predict(site, ahead, horizon=horizon, seed=seed, **options.get(model.target, {}))
@@ -73,12 +74,12 @@ def backtest(
     seed: Seed = 0,
 ) -> None:
     """Replay past forecasts in time order, beside the naive baselines."""
-    import hortcast as hc
+    from hortcast.cli.inputs import read_site
     from hortcast.output import staging, write_csv, write_json
     from hortcast.pipeline.climate import compare
     from hortcast.pipeline.planning import plan
 
-    site = hc.read(paths, timezone, config, compartment)
+    site = read_site(paths, timezone, config, compartment)
     if target == "climate":
         comparison = compare(site, model, measured_weather, seed)
         replayed, summary = comparison.backtest, comparison.summary()

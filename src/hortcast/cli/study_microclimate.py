@@ -20,7 +20,7 @@ def microclimate(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare four networks on the climate three hours ahead, as published and honestly."""
-    from hortcast.ingest import read
+    from hortcast.cli.inputs import read_site
     from hortcast.studies.microclimate.budget import PAPER, PAPER_SEEDS, QUICK
     from hortcast.studies.microclimate.study import run_study
     from hortcast.studies.microclimate.write import write_study
@@ -28,6 +28,6 @@ def microclimate(
     budget = QUICK if quick else PAPER
     recipe = replace(budget.recipe, epochs=epochs or budget.recipe.epochs)
     budget = replace(budget, recipe=recipe, seeds=PAPER_SEEDS[: seeds or len(budget.seeds)])
-    site = read(paths, timezone=timezone, config=config, compartment=compartment)
+    site = read_site(paths, timezone, config, compartment)
     write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
     typer.echo(f"Wrote {out / 'report.html'}. {budget}.")

@@ -35,9 +35,7 @@ def how_wrong(table: pd.DataFrame, origins: int) -> list[Block]:
     for name, scores in table[table["variable"] != JOINT].groupby("variable", sort=False):
         scores = scores.set_index("model")
         rival = scores["mae"].drop([MODEL, WITH_WEATHER], errors="ignore").idxmin()
-        miss = {
-            model: amount(name, value, name == "relative_humidity") for model, value in scores["mae"].items()
-        }
+        miss = {model: amount(name, value, name != "co2") for model, value in scores["mae"].items()}
         line = f"{label(name)} was off by {miss[MODEL]} on average, against {miss[rival]} for “{rival}”"
         line += f", and fell inside the 90\u00a0% band {100 * scores.loc[MODEL, 'coverage90']:.0f}\u00a0% of the time."
         if WITH_WEATHER in miss:
@@ -104,10 +102,10 @@ def _scores(table: pd.DataFrame) -> Table:
 
 def _by_lead(table: pd.DataFrame, name: str) -> Chart:
     with drawing(height=3) as figure:
-        axes = figure.subplots()
-        for (model, scores), colour in zip(table.groupby("model", sort=False), COLOURS[3:] * 2, strict=False):
+        axes, rivals = figure.subplots(), iter((COLOURS[6], COLOURS[3], COLOURS[4]))
+        for model, scores in table.groupby("model", sort=False):
             own = model in (MODEL, WITH_WEATHER)
-            style = {"color": VARIABLE_COLOURS[name] if own else colour, "linewidth": 2 if own else 1}
+            style = {"color": VARIABLE_COLOURS[name] if own else next(rivals), "linewidth": 2 if own else 1}
             axes.plot(
                 scores.set_index("lead")["crps"].sort_index(),
                 ":" if model == WITH_WEATHER else "-",

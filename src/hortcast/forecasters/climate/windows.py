@@ -41,7 +41,7 @@ def climate_end(site: Site) -> int:
         if len(rows):
             return start + int(rows[-1]) + 1
     raise InputError(
-        "There is no inside climate (temperature, humidity or CO₂) to forecast. Add the greenhouse's own export, "
+        f"There is no inside climate (temperature, humidity or CO₂){_source(site)}. Add the greenhouse's own export, "
         "or name its columns in a site file: `hortcast inspect` shows what was recognised."
     )
 
@@ -56,8 +56,8 @@ def forecastable(site: Site) -> list[str]:
     counts = (~np.isnan(values(site, CLIMATE, 0, climate_end(site)))).sum(axis=0)
     if counts.max() < MINIMUM_HOURS:
         raise NotEnoughData(
-            f"There are only {counts.max()} hours of inside climate, and a forecast needs {MINIMUM_HOURS}. "
-            "Export a longer period: a week is good, and more is better."
+            f"There are only {counts.max()} hours of inside climate{_source(site)}, and a forecast needs "
+            f"{MINIMUM_HOURS}. Export a longer period: a week is good, and more is better."
         )
     return [name for name, count in zip(CLIMATE, counts, strict=True) if count >= MINIMUM_HOURS]
 
@@ -106,3 +106,8 @@ def carried_forward(series: np.ndarray) -> np.ndarray:
     return np.take_along_axis(
         series, np.maximum.accumulate(np.where(np.isnan(series), 0, position), axis=1), axis=1
     )
+
+
+def _source(site: Site) -> str:
+    files = [entry.file for entry in site.log.files]
+    return f" in {', '.join(files[:3])}{' and others' * (len(files) > 3)}" if files else ""

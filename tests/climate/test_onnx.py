@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import hortcast as hc
+from hortcast.forecasters.climate.distribution import LEVELS
+from hortcast.forecasters.climate.windows import replay
+
+WITHOUT_TORCH = """
+import sys
+sys.modules["torch"] = sys.modules["hortcast"] = None
+import numpy as np, onnxruntime
+session = onnxruntime.InferenceSession("climate.onnx")
+np.savez("out.npz", *session.run(None, dict(np.load("in.npz"))))
+"""
+
+
+def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path):
+    model = hc.fit(site, "climate", "pretrained")
+    model.save(tmp_path / "model")
+    done = hortcast("export", tmp_path / "model", "--out", tmp_path / "climate.onnx")
+    assert (done.returncode, done.stderr) == (0, "")
+    described = json.loads((tmp_path / "climate.json").read_text())
+    assert [column["name"] for column in described["inputs"]["history"]["columns"]] == model.inputs
+    assert b"site-packages" not in (tmp_path / "climate.onnx").read_bytes()
+
+    windows, _ = replay(site, np.array([170, 400, 450]), model.inputs, model.context_hours, 24)
+    windows.ahead[1], windows.ahead[2, 10:], windows.history[2, -30:-20] = np.nan, np.nan, np.nan
+    np.savez(
+        tmp_path / "in.npz",
+        history=windows.history,
+        weather=windows.ahead,
+        is_forecast=np.zeros(3, np.float32),
+    )
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH], cwd=tmp_path, check=True)
+    quantiles, factor, in_time = np.load(tmp_path / "out.npz").values()
+    expected = model.distribution(windows)
+    np.testing.assert_allclose(quantiles, expected.at(LEVELS), rtol=5e-4)
+    np.testing.assert_allclose(factor, expected.factor, atol=1e-3)
+    np.testing.assert_allclose(in_time, expected.in_time, atol=1e-3)
+
+
+def test_a_baseline_cannot_be_exported(site, tmp_path):
+    from hortcast.forecasters.climate.export import export_onnx
+
+    with pytest.raises(hc.InputError, match="--model pretrained"):
+        export_onnx(hc.fit(site, "climate", "yesterday"), tmp_path / "climate.onnx")
