@@ -4,6 +4,7 @@ import codecs
 import difflib
 import re
 import tomllib
+import unicodedata
 import zoneinfo
 from fnmatch import fnmatchcase
 from functools import cache
@@ -35,7 +36,9 @@ def decode(content: bytes, encoding: str | None = None) -> str:
     if encoding:
         return content.decode(encoding).removeprefix("\ufeff")
     known = ["utf_8", "utf_16", "cp1252", "euc_kr"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=known, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(content, steps=1, cp_isolation=known, threshold=1.0)
+    # The library would rank Korean above valid UTF-8 that has many accents.
+    match = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     if match is None:
         raise UnicodeError("no known encoding fits")
     return str(match)
@@ -180,7 +183,7 @@ class FileSettings(ReadingSettings):
 class SiteConfig(ReadingSettings):
     """The whole site file."""
 
-    version: Literal[1] = 1
+    version: Annotated[Literal[1], BeforeValidator(lambda it: 1 if it == "1" else it)] = 1
     name: str | None = None
     compartment: str | None = None
     crop: str | None = None
@@ -225,7 +228,7 @@ def load_toml(path: Path, model: type[_Model]) -> _Model:
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path}: too large for a file of settings, whose limit is 1 MB. Is it an export?")
     try:
-        return model.model_validate(tomllib.loads("\n".join(decode(path.read_bytes()).splitlines())))
+        return model.model_validate(tomllib.loads(_as_typed(decode(path.read_bytes()))))
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(
             f"{path}: not valid TOML: {error}. Text goes between straight quotes, as in "
@@ -235,8 +238,18 @@ def load_toml(path: Path, model: type[_Model]) -> _Model:
         raise InputError(f"{path}: {' '.join(map(_explained, error.errors()))}") from error
 
 
+def _as_typed(text: str) -> str:
+    """The text without what an editor or a web page slips in: other line ends, hard spaces, split accents."""
+    return "\n".join(unicodedata.normalize("NFC", text).replace("\xa0", " ").splitlines())
+
+
 def _explained(fault: Any) -> str:
     where = ".".join(map(str, fault["loc"]))
+    if (
+        fault["loc"][:1] == ("columns",)
+        and _keyword(fault["loc"][1:2] and fault["loc"][1]) in SiteConfig.model_fields
+    ):
+        return f"{fault['loc'][1]} stands under [columns]. Move its line above that, or write the columns as columns.NAME = ..."
     if where == "version":
         return f"This file is of version {fault['input']!r}, and this hortcast reads version 1."
     if fault["type"] == "value_error":

@@ -1,6 +1,5 @@
 """From channels to a site: every quantity on the five-minute, hourly and daily grids."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,10 +9,10 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest import limits
-from hortcast.ingest.channels import Channel, Joiner
+from hortcast.ingest.channels import Channel, Joiner, is_processed
 from hortcast.ingest.choosing import Chooser, Source, simultaneous
 from hortcast.ingest.harvests import harvests_of
-from hortcast.ingest.names import Rank
+from hortcast.ingest.names import Rank, meaning_of
 from hortcast.ingest.table import column_line
 from hortcast.quality import grids
 from hortcast.quality.grids import DAY, FINE, HOUR
@@ -42,47 +41,42 @@ class _Grid:
                 where, "values in the period that they span", self.count * len(channels), limits.MAX_VALUES
             )
         self.values = np.empty((len(channels), self.count))
+        self._empty = np.ones(self.count, bool)
         self.names: list[str] = []
         self._bins: tuple[np.ndarray, np.ndarray, bool] | None = None
 
     def add(self, sources: list[Source]) -> None:
         """Add a column: the sum of meters, or the median of probes."""
-        columns = [self._binned(source) for source in sources]
-        if len(columns) == 1:
-            column = columns[0]
-        elif any(source.added for source in sources):
-            column = _sum_of_meters(columns)
-        elif grids.aggregation(sources[0].name) == "angle":
-            column = pd.DataFrame(columns).bfill().to_numpy()[0]
+        column = self.values[len(self.names)]
+        if len(sources) == 1:
+            self._bin(sources[0], column)
         else:
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                column = np.nanmedian(columns, axis=0)
-        if not np.isnan(np.fmax.reduce(column)):
-            self.values[len(self.names)] = column
+            column[:] = _combined(sources, [self._bin(source, np.empty(self.count)) for source in sources])
+        missing = np.isnan(column)
+        if not missing.all():
             self.names.append(sources[0].name)
+            self._empty &= missing
 
     def frame(self) -> pd.DataFrame:
         """The columns, from the first row that holds anything to the last."""
-        values = self.values[: len(self.names)]
-        start, stop = 0, self.count if self.names else 0
-        if self.names:
-            filled = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=0)))
-            start, stop = filled[0], filled[-1] + 1
+        values, filled = self.values[: len(self.names)], np.flatnonzero(~self._empty)
+        start, stop = (filled[0], filled[-1] + 1) if self.names else (0, 0)
         if self.step == DAY:
             index = grids.dates_of(np.arange(self.first + start, self.first + stop))
         else:
             index = grids.utc_grid((self.first + start) * self.step, stop - start, self.step)
         return pd.DataFrame(values[:, start:stop].T, index, self.names, copy=False)
 
-    def _binned(self, source: Source) -> np.ndarray:
+    def _bin(self, source: Source, column: np.ndarray) -> np.ndarray:
         if self._bins is None or self._bins[0] is not source.seconds:
             bins = source.seconds // self.step - self.first
-            self._bins = source.seconds, bins, bool((np.diff(bins) > 0).all())
-        _, bins, one_each = self._bins
-        if not one_each:
-            return grids.binned(source.name, bins, source.values, self.count)
-        column = np.full(self.count, np.nan)
-        column[bins] = source.values
+            self._bins = source.seconds, bins, len(bins) > 0 and bool((np.diff(bins) == 1).all())
+        _, bins, unbroken = self._bins
+        if unbroken:
+            column[: bins[0]] = column[bins[-1] + 1 :] = np.nan
+            column[bins[0] : bins[-1] + 1] = source.values
+        else:
+            column[:] = grids.binned(source.name, bins, source.values, self.count)
         return column
 
 
@@ -145,11 +139,13 @@ def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]
             kept.setdefault(channel.label, []).append(channel)
     used = {entry.column for entry in chooser.log.columns if entry.status == "mapped"}
     for label, alike in kept.items():
-        if label in used and alike[0].meaning.quantity in mapped:
-            alike[0].record(chooser.log, "ignored", detail="another file has it in more detail")
+        if (label in used or is_processed(alike[0].traces[0])) and alike[0].meaning.quantity in mapped:
+            alike[0].record(chooser.log, "ignored", detail="another table has it in more detail")
             continue
         _ask_about(alike[0], chooser.log)
-        yield [chooser.kept(channel, spare[id(channel)]) for channel in alike]
+        by_name = meaning_of(alike[0].traces[0].heading).quantity
+        doubted = by_name not in (None, *mapped) and alike[0].meaning.rank != Rank.CONFIGURED
+        yield [chooser.kept(channel, spare[id(channel)], doubted) for channel in alike]
 
 
 def _ask_about(channel: Channel, log: ReadingLog) -> None:
@@ -176,7 +172,13 @@ def _ask_about(channel: Channel, log: ReadingLog) -> None:
         log.ask(f"{channel.where} is a weight. If it is a harvest: {column_line(channel.label, 'harvest')}")
 
 
-def _sum_of_meters(columns: list[np.ndarray]) -> np.ndarray:
-    """The sum, which is unknown where a meter that has begun to report has a gap."""
-    begun = np.maximum.accumulate(~np.isnan(columns), axis=1)
-    return np.where(begun.any(axis=0), np.where(begun, columns, 0).sum(axis=0), np.nan)
+def _combined(sources: list[Source], columns: list[np.ndarray]) -> np.ndarray:
+    if any(source.added for source in sources):
+        # A sum is unknown where a meter that has begun to report has a gap.
+        begun = np.maximum.accumulate(~np.isnan(columns), axis=1)
+        return np.where(begun.any(axis=0), np.where(begun, columns, 0).sum(axis=0), np.nan)
+    if grids.aggregation(sources[0].name) == "angle":
+        return pd.DataFrame(columns).bfill().to_numpy()[0]
+    ranked = np.sort(columns, axis=0)  # NaN sorts last
+    count, place = np.count_nonzero(~np.isnan(ranked), axis=0), np.arange(ranked.shape[1])
+    return (ranked[(count - 1) // 2, place] + ranked[count // 2, place]) / 2

@@ -116,13 +116,19 @@ def in_compartment(traces: list[Trace], wanted: str | None, log: ReadingLog) -> 
         choose([trace.meaning.compartment for trace in telling], wanted, str(telling[0].origin), log)
     )
     own = {trace.meaning.quantity for trace in named if identity(trace.meaning.compartment) == chosen}
+    several = any(identity(trace.meaning.compartment) != chosen for trace in telling)
     kept = []
     for trace in traces:
         meaning = trace.meaning
         if meaning.compartment and identity(meaning.compartment) != chosen and not _outdoors(trace):
             continue
         # What the compartment measures for itself goes before what is measured for no compartment in particular.
-        shared = not meaning.compartment and meaning.quantity in own and meaning.rank != Rank.CONFIGURED
+        shared = (
+            several
+            and not meaning.compartment
+            and meaning.quantity in own
+            and meaning.rank != Rank.CONFIGURED
+        )
         kept.append(replace(trace, meaning=replace(meaning, rank=Rank.GUESSED)) if shared else trace)
     return kept
 
@@ -136,7 +142,7 @@ def channels_of(traces: list[Trace]) -> list[Channel]:
             what = (
                 key(trace.heading.label) or trace.heading.label,
                 meaning.quantity,
-                meaning.unit and replace(meaning.unit, text=""),
+                meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per),
             )
             alike.setdefault((*what, trace.daily, _is_fine(trace), is_processed(trace)), []).append(trace)
     channels = []
@@ -173,7 +179,7 @@ def _rivals(earlier: Trace, later: Trace) -> bool:
     """Whether two traces are different sensors: they cover much the same time, and mostly disagree."""
     overlap = min(earlier.seconds[-1], later.seconds[-1]) - later.seconds[0]
     shorter = min(earlier.seconds[-1] - earlier.seconds[0], later.seconds[-1] - later.seconds[0])
-    if overlap <= shorter / 2 or min(len(earlier.seconds), len(later.seconds)) < 3:
+    if overlap <= shorter / 2 or min(len(earlier.seconds), len(later.seconds)) < 2:
         return False
     _, first, second = np.intersect1d(earlier.seconds, later.seconds, assume_unique=True, return_indices=True)
     differences = np.abs(earlier.values[first] - later.values[second])

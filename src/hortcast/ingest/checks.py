@@ -10,6 +10,7 @@ import pandas as pd
 
 from hortcast.config import offset_zone
 from hortcast.crop import air
+from hortcast.ingest.table import column_line, quoted
 from hortcast.quality.grids import HOUR, seconds_of
 from hortcast.site import Site
 
@@ -96,7 +97,7 @@ def _clock_shift(
         f"{file}the radiation in {column!r} peaks {abs(shift):.1f} hours {'after' if shift > 0 else 'before'} the sun does "
         f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
         f"If its times were read in {site.timezone}, they fit UTC{likely:+}. For that file alone, put in the site "
-        f'file: [files."{pattern}"] timezone = "{offset_zone(likely * HOUR)}"'
+        f'file: files.{quoted(pattern)}.timezone = "{offset_zone(likely * HOUR)}"'
     )
 
 
@@ -123,7 +124,7 @@ def _moisture(site: Site, name: str) -> tuple[bool, str] | None:
         f"{file}{column!r} does not agree with the temperature {_source(site, 'temp_air')[1]!r} and the humidity "
         f"{_source(site, 'relative_humidity')[1]!r}: in {share:.0%} of the hours it implies a humidity more than "
         f"{_HUMIDITY_GAP:g} points away. One of them has another unit or is measured elsewhere. Correct it in the "
-        f'site file or, if it is this one: [columns] "{column}" = "keep"'
+        f"site file or, if it is this one: {column_line(column, 'keep')}"
     )
 
 

@@ -54,10 +54,13 @@ class Chooser:
     def converted(self, channel: Channel) -> Converted | None:
         """The channel in glossary units, or None with a question for the user."""
         try:
-            fahrenheit = channel.traces[0].origin in self._fahrenheit
+            fahrenheit = (
+                True if channel.traces[0].origin in self._fahrenheit else None if self._fahrenheit else False
+            )
             return convert(channel, *self.joiner.readings(channel), fahrenheit, self.config, self.log)
         except Unsure as doubt:
-            self._doubt(channel, str(doubt))
+            if str(doubt):
+                self.log.ask(str(doubt))
             return None
 
     def sources(self, channels: list[Channel]) -> tuple[list[Source], list[Channel]]:
@@ -68,6 +71,7 @@ class Chooser:
         sources: list[Source] = []
         spare: list[Channel] = []
         covered: list[tuple[int, int]] = []
+        asked = len(self.log.questions)
         for _, tier in groupby(sorted(channels, key=_precedence), key=_precedence):
             peers = list(tier)
             rank = peers[0].meaning.rank
@@ -85,16 +89,22 @@ class Chooser:
                 self._source(channel, converted, covered, _together(chosen)) for channel, converted in chosen
             ]
             covered += [
-                (trace.seconds[0], trace.seconds[-1] + int(trace.step or 0) - 1)
+                (trace.seconds[0], trace.seconds[-1] + int(trace.step or 1) - 1)
                 for channel, _ in chosen
                 for trace in channel.traces
             ]
+        if not sources and channels and channels[0].meaning.quantity in CLIMATE[:2] and not channels[0].daily:
+            # The climate is there, but cannot be used as it stands: to go on without it would hide that.
+            self.log.problems += self.log.questions[asked:]
+            del self.log.questions[asked:]
         return sources, spare
 
-    def kept(self, channel: Channel, detail: str) -> Source:
-        """A channel as it is, under its own name."""
+    def kept(self, channel: Channel, detail: str, doubted: bool) -> Source:
+        """A channel as it is, under its own name; marked if it could pass for a quantity that it was not taken as."""
         name = (
-            f"{channel.label} (as read)" if channel.label in (*QUANTITIES, "time", "date") else channel.label
+            f"{channel.label} (as read)"
+            if doubted or channel.label in (*QUANTITIES, "time", "date")
+            else channel.label
         )
         seconds, values = self.joiner.readings(channel)
         channel.record(
@@ -107,17 +117,6 @@ class Chooser:
             channel.fine,
         )
 
-    def _doubt(self, channel: Channel, question: str) -> None:
-        grave = (
-            channel.meaning.quantity in CLIMATE[:2]
-            and not channel.daily
-            and question not in self.log.problems
-        )
-        if question and grave:
-            self.log.problems.append(question)
-        elif question:
-            self.log.ask(question)
-
     def _distinct_enough(self, peers: list[Channel]) -> bool:
         """Whether channels that are only guessed, or vaguely named, may stand for the quantity."""
         meaning = peers[0].meaning
@@ -129,8 +128,7 @@ class Chooser:
         line = column_line(peers[0].label, meaning.quantity)
         if several:
             labels = ", ".join(repr(channel.label) for channel in peers[:8])
-            self._doubt(
-                peers[0],
+            self.log.ask(
                 f"{peers[0].traces[0].origin}: which of {labels} is {meaning.quantity}? Name each that is in the site file: {line}",
             )
         elif meaning.rank == Rank.GUESSED:
@@ -166,8 +164,7 @@ class Chooser:
             and (gap := _typical_gap(one, found[1][1])) > _PROBES_DIFFER.get(quantity, np.inf)
         ):
             second = found[1][0]
-            self._doubt(
-                first,
+            self.log.ask(
                 f"{first.where} and {second.label!r} in {second.traces[0].origin} differ by about {gap:.0f} {QUANTITIES[quantity].unit}, too much for two probes in one compartment. Say what each is in the site file, as in {column_line(second.label, outside_twins()[quantity])}, or for a whole file: {second.traces[0].origin.setting('place = ' + quoted('outside'))}",
             )
             return []
@@ -222,6 +219,7 @@ def _precedence(channel: Channel) -> tuple[object, ...]:
         summed_light,
         rank,
         not channel.fine,
+        not meaning.placed,
         "gas" in said,
         second_best,
     )

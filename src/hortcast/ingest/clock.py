@@ -1,16 +1,18 @@
 """The time of each row, on the file's own clock, from whichever columns hold it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hortcast.ingest import units
+from hortcast.ingest.cells import distinct, is_value, numbers
 from hortcast.ingest.dates import Dates, civil_days, iso_week_ends, read_dates
 from hortcast.ingest.layout import TIME_CONCEPTS, is_numeric_time, names_time
 from hortcast.ingest.moments import moment, month_number, time_of_day
-from hortcast.ingest.numbers import distinct, numbers
 from hortcast.ingest.table import NoTable, Table
 from hortcast.ingest.words import concepts, key
 from hortcast.quality.grids import DAY, HOUR
@@ -58,6 +60,22 @@ def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
     # Some logs write the date only on a day's first row.
     days = carried_down(dates.days, blank(table.cells[column]))
     return Stamps(days * DAY + seconds, offset, True, (*used, source), dates.order)
+
+
+def side_by_side(table: Table) -> list[Table]:
+    """The table cut into parts where sensors stand next to each other, each after a time column of its own."""
+    texts = [column for column, cells in enumerate(table.cells) if pa.types.is_string(cells.type)]
+    starts = [column for column in texts if names_time(table.headings[column].name)]
+    starts = [column for column in starts if _holds_dates(table.cells[column])] if len(starts) > 1 else []
+    edges = [0, *starts[1:], len(table.cells)]
+    if len(starts) < 2 or np.diff([*starts, len(table.cells)]).min() < 2 or table.origin.settings.time_column:
+        return [table]
+    return [
+        replace(
+            table, headings=table.headings[left:right], cells=table.cells[left:right], anchor=start - left
+        )
+        for start, (left, right) in zip(starts, pairwise(edges), strict=True)
+    ]
 
 
 def blank(column: pa.Array) -> np.ndarray:
@@ -116,6 +134,12 @@ def _time_parts(table: Table) -> dict[str, int]:
     for column, heading in enumerate(table.headings):
         name = re.split(r"[(\[,]", heading.name)[0]
         found = concepts(name) - {"id", "filler"}
+        unit = units.parse(heading.unit) or units.split(heading.name)[1]
+        if unit and unit.dimension != "other":
+            continue
+        # "Tag" is a German day, but the name of a series in an English table.
+        if found == {"day"} and not all(map(is_value, _sample(table.cells[column])[:3])):
+            continue
         if len(found) == 1 and found <= TIME_CONCEPTS:
             parts.setdefault(next(iter(found)), column)
         elif key(name) in ("min", "mm") and "hour" in parts:

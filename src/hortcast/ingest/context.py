@@ -52,19 +52,12 @@ def as_configured(meaning: Meaning, heading: Heading, columns: dict[str, ColumnS
 def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
     """The meanings, with compartments that are named by a header row, a prefix or the file's name."""
     meanings = [meaning_of(heading) for heading in headings]
-    labels: dict[str, set[str]] = defaultdict(set)
-    for heading, meaning in zip(headings, meanings, strict=True):
-        name = _name_in_row(heading)
-        if name and not meaning.compartment and meaning_of(_without(heading, name)).quantity in CLIMATE:
-            labels[name].add(heading.name)
-    for position, heading in enumerate(headings):
-        if (name := _name_in_row(heading)) and not meanings[position].compartment:
-            plain = meaning_of(_without(heading, name))
-            # One row of numbers under one name tells probes apart; under several, compartments.
-            if name in labels and (len(labels[name]) > 1 or len(labels) == 1 or not name.isdigit()):
-                plain = replace(plain, compartment=name)
-            if plain.compartment or _role(plain) == "outside":
-                meanings[position] = plain
+    in_row = [_name_in_row(heading) for heading in headings]
+    unnamed = [meaning_of(_without(heading, name)) for heading, name in zip(headings, in_row, strict=True)]
+    houses = {name for name, meaning in zip(in_row, unnamed, strict=True) if meaning.quantity in CLIMATE}
+    for position, (name, plain) in enumerate(zip(in_row, unnamed, strict=True)):
+        if name and not meanings[position].compartment and (name in houses or _role(plain) == "outside"):
+            meanings[position] = replace(plain, compartment=name)
     stripped = [
         meaning_of(heading, without_prefix=True) if meaning.prefix else meaning
         for heading, meaning in zip(headings, meanings, strict=True)
@@ -109,7 +102,8 @@ def _is_a_name(text: str) -> bool:
 
 
 def _without(heading: Heading, qualifier: str) -> Heading:
-    return replace(heading, qualifiers=tuple(text for text in heading.qualifiers if text != qualifier))
+    rest = tuple(text for text in heading.qualifiers if text != qualifier)
+    return replace(heading, qualifiers=rest) if qualifier else heading
 
 
 def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning]) -> list[Meaning]:
@@ -132,11 +126,24 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
             and (not explicit or ("class" in meaning.concepts and meaning.unit))
         ):
             promoted = meaning_of(heading, harvest=True)
+            if promoted.quantity is None and _is_yield(meaning):
+                # A cultivar may be named with words that mean something else, as "Red Sun" is.
+                promoted = replace(
+                    meaning,
+                    quantity="harvest",
+                    rank=Rank.EXPLICIT,
+                    cultivar=units.split(heading.name)[0].strip(),
+                )
             meaning = replace(promoted, compartment=meaning.compartment) if promoted.quantity else meaning
         result.append(
             replace(meaning, unit=meaning.unit or title_unit) if meaning.quantity == "harvest" else meaning
         )
     return result
+
+
+def _is_yield(meaning: Meaning) -> bool:
+    per_area = meaning.unit is not None and meaning.unit.dimension == "mass" and bool(meaning.unit.per)
+    return per_area and not meaning.concepts & {"other", "co2", "water", "irrigation", "drain", "use", "gas"}
 
 
 def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log: ReadingLog) -> list[Meaning]:

@@ -18,6 +18,7 @@ from hortcast.quality.log import Flag, ReadingLog
 _OPENING = 600  # readings; decisions rest on the first ones, so that later rows cannot change earlier values
 _FEW = 3  # readings, below which no unit is inferred
 _LARGEST_PICK = 4.0  # kg/m²
+_BRIGHTEST_DAY = 480  # W/m², as a mean over 24 hours
 _USUAL_UNITS = {"heat": "kWh", "electricity": "kWh", "water": "L", "drain": "L", "harvest": "kg"}
 
 
@@ -41,11 +42,11 @@ def convert(
     channel: Channel,
     seconds: np.ndarray,
     values: np.ndarray,
-    fahrenheit: bool,
+    fahrenheit: bool | None,
     config: SiteConfig,
     log: ReadingLog,
 ) -> Converted:
-    """Convert a channel. ``fahrenheit`` says that other temperatures of its table are in °F."""
+    """Convert a channel. ``fahrenheit``: whether its table has temperatures in °F; None if only others have."""
     quantity = _quantity(channel, values)
     unit, how = channel.meaning.unit, ""
     inferred = _inferred_unit(channel, quantity, values, fahrenheit, log)
@@ -99,7 +100,7 @@ def _quantity(channel: Channel, values: np.ndarray) -> str:
 
 
 def _inferred_unit(
-    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool, log: ReadingLog
+    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool | None, log: ReadingLog
 ) -> Unit | None:
     meaning, target = channel.meaning, units.of(quantity)
     if target.dimension == "share" and target.size == 1:
@@ -107,7 +108,7 @@ def _inferred_unit(
     if meaning.unit is not None:
         return None
     if QUANTITIES[quantity].role in ("resource", "crop") or (
-        quantity == "radiation" and meaning.concepts & {"total", "cumulative"}
+        quantity == "radiation" and _may_be_a_sum(channel, values)
     ):
         example = _USUAL_UNITS.get(quantity, "J/cm²")
         raise Unsure(
@@ -125,6 +126,12 @@ def _inferred_unit(
     )
 
 
+def _may_be_a_sum(channel: Channel, values: np.ndarray) -> bool:
+    """Whether sunlight without a unit may be a sum. By the day it usually is."""
+    by_day = channel.daily and ("named" not in channel.meaning.concepts or np.nanmax(values) > _BRIGHTEST_DAY)
+    return bool(by_day or channel.meaning.concepts & {"total", "cumulative"})
+
+
 def _is_fraction(channel: Channel, quantity: str, values: np.ndarray) -> bool:
     unit = channel.meaning.unit
     if "humidity" in quantity:
@@ -136,7 +143,7 @@ def _is_fraction(channel: Channel, quantity: str, values: np.ndarray) -> bool:
 
 
 def _temperature_unit(
-    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool, log: ReadingLog
+    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool | None, log: ReadingLog
 ) -> Unit | None:
     opening = _opening(values)
     if len(opening) < _FEW:
@@ -149,6 +156,11 @@ def _temperature_unit(
             f"{channel.where} has no unit, and was taken as °F. To confirm it: {column_line(channel.label, quantity, '°F')}"
         )
         return units.parse("°F")
+    if fahrenheit is None and channel.meaning.rank != Rank.GLOSSARY:
+        raise Unsure(
+            f"{channel.where} has no unit, and other files are in °F. Give its unit in the site file: "
+            f"{column_line(channel.label, quantity, '°F')}"
+        )
     if (
         in_air
         and len(opening) >= 24

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hortcast.errors import InputError
+from hortcast.ingest.cells import distinct
 from hortcast.ingest.moments import moment, time_of_day
-from hortcast.ingest.numbers import distinct
 from hortcast.ingest.table import Table
 from hortcast.quality.grids import DAY, HOUR
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +12,9 @@ import pyarrow.csv
 
 from hortcast.errors import InputError
 from hortcast.ingest import limits
+from hortcast.ingest.cells import MISSING, decimal_mark, is_value
 from hortcast.ingest.layout import Layout, Row, find_layout, names_time
 from hortcast.ingest.moments import moment
-from hortcast.ingest.numbers import MISSING, decimal_mark, is_value
 from hortcast.ingest.table import NoTable, Origin, Table
 from hortcast.quality.log import ReadingLog
 
@@ -62,6 +62,8 @@ def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str
         delimiter = delimiter or ","
         rows, ends = _head(lines, delimiter)
         limits.check(str(origin), "columns", max(map(len, rows)), limits.MAX_COLUMNS)
+        if turned := _turned(rows, text, delimiter):
+            return _first_table(turned, origin, log)
         try:
             layout = find_layout(rows, origin)
             break
@@ -71,27 +73,42 @@ def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str
     body, rest = _up_to_next_header(text[ends[layout.start] :], rows, layout, delimiter)
     data = [row for row in rows[layout.start :] if any(row)]
     sample = [cell for row in data[:: len(data) // 4 + 1] for cell in row if "," in cell or "." in cell]
-    decimal = origin.settings.decimal or decimal_mark(sample[:200]) or ("." if delimiter == "," else None)
+    decimal = origin.settings.decimal or decimal_mark(sample[:100]) or ("." if delimiter == "," else None)
     cells = _columns(body, delimiter, decimal, layout, data[0], origin, log)
     return Table(origin, layout.headings, cells, layout.anchor, layout.title, decimal), rest
 
 
+def _turned(rows: list[Row], text: str, delimiter: str) -> str | None:
+    """A table that has its dates across the top, with rows and columns exchanged; None for any other."""
+    top = next(
+        (number for number, row in enumerate(rows[:8]) if len(row) > 2 and moment(row[1]) and moment(row[2])),
+        None,
+    )
+    if top is None or any(moment(cell) for row in rows[top + 1 : top + 4] for cell in row[:3]):
+        return None
+    if moment(rows[top][0]) or not all(moment(cell) or not is_value(cell) for cell in rows[top]):
+        return None
+    every = list(_split((match[0] for match in _LINE.finditer(text)), delimiter))
+    corner, *dates = every[top]
+    columns = zip_longest(["Date", *dates], *filter(any, every[top + 1 :]), fillvalue="")
+    return as_text([*every[:top], [corner], [], *columns], "\t")
+
+
 def _delimiter(lines: list[str]) -> str | None:
-    """The delimiter that leaves the most cells that are whole numbers or dates."""
+    """The delimiter that sets a date apart and stands on most lines."""
     filled = [line for line in lines if line.strip(" \t\r\n,;|")]
     sample = filled[-2:] + filled[len(filled) // 2 :][:2]
     present = [mark for mark in _DELIMITERS if any(mark in line for line in sample)]
     if len(present) < 2:
         return present[0] if present else None
 
-    def clean_cells(mark: str) -> tuple[int, int]:
-        cells = [cell.strip() for row in _split(sample, mark) for cell in row]
-        other = [cell for cell in cells if any(each in cell for each in present if each != ",")]
-        return -len(other), sum(is_value(cell) or moment(cell) is not None for cell in cells[:200])
-
-    # A mark that stands only in a cell of text, such as a remark, is absent from the header.
-    steady = [mark for mark in present if sum(mark in line for line in filled) >= 0.8 * len(filled)]
-    return max(present, key=lambda mark: (_finds_date(sample, mark), mark in steady, clean_cells(mark)))
+    # A mark that stands only in a cell of text, such as a remark, is absent from most lines.
+    merit = {
+        mark: (_finds_date(sample, mark), sum(mark in line for line in filled) >= 0.8 * len(filled))
+        for mark in present
+    }
+    # Between equals the comma comes last, since it is also a decimal mark.
+    return max(present, key=merit.__getitem__)
 
 
 def _finds_date(lines: list[str], mark: str) -> bool:
@@ -118,7 +135,7 @@ def _head(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
         offsets.append(offsets[-1] + len(line))
     rows, starts = [], [0]
     for row in reader:
-        rows.append([cell.strip() for cell in row] or [""])
+        rows.append(list(map(str.strip, row)) or [""])
         starts.append(offsets[reader.line_num])
     return rows, starts
 
@@ -157,7 +174,7 @@ def _columns(
         encoded = content.encode()
         return pyarrow.csv.read_csv(
             pa.BufferReader(encoded),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2 * _MAX_LINE),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in content),
             pyarrow.csv.ConvertOptions(
                 column_types=types, null_values=list(MISSING), decimal_point=decimal or ".", check_utf8=False

@@ -68,7 +68,7 @@ def _text(content: bytes, origin: Origin) -> str:
         ) from error
     if len(_CONTROL.findall(text[:4000].replace("\0", ""))) > 0.01 * len(text[:4000]) + 2:
         raise InputError(f"{origin}: this is a binary file, not a table. Export the data as CSV.")
-    text = text.replace("\0", "")
+    text = text.replace("\0", "") if "\0" in text else text
     if not text or text.isspace():
         raise NoTable(f"{origin}: the file is empty. Export it again.")
     return text
@@ -126,7 +126,7 @@ def _sheets(content: bytes, path: Path) -> Iterator[tuple[str, Callable[[], list
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         for about in book.sheets_metadata:
             if about.typ == python_calamine.SheetTypeEnum.WorkSheet:
-                yield about.name, book.get_sheet_by_name(about.name).to_python
+                yield about.name, book.get_sheet_by_name(about.name, load_merged_cells=False).to_python
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path}: not a readable workbook ({error}). If it is a ZIP archive, unpack it; "

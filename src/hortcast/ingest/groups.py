@@ -1,19 +1,20 @@
 """Long tables: rows that belong to different variables, sensors, compartments or cultivars."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from hortcast.ingest import limits
+from hortcast.ingest.cells import distinct, is_value
 from hortcast.ingest.clock import carried_down
 from hortcast.ingest.layout import TIME_CONCEPTS
-from hortcast.ingest.numbers import distinct, is_value
 from hortcast.ingest.table import Heading, Table
 from hortcast.ingest.words import concepts, key
 
-_KEYS = ("unit", "cultivar", "class", "compartment", "name", "sensor")
+_KEYS = ("unit", "cultivar", "class", "compartment", "replicate", "name", "sensor")
 _KEY_WORDS = frozenset({*_KEYS, "id", "filler", "inside", "leaf"})
 _MAX_TAGS = 500  # distinct texts in a column that tells rows apart
 
@@ -56,69 +57,61 @@ def is_value_column(heading: Heading) -> bool:
 
 def key_columns(table: Table, times: np.ndarray, used: tuple[int, ...], timed: bool) -> dict[int, str]:
     """The columns that tell rows apart, and of what kind each is."""
-    free = [column for column in range(len(table.cells)) if column not in used]
+    settled = table.origin.settings.columns
+    free = [
+        column
+        for column, heading in enumerate(table.headings)
+        if column not in used and heading.label not in settled
+    ]
     long = any(is_value_column(table.headings[column]) for column in free)
-    repeats = len(times) - len(np.unique(times)) if not (np.diff(times) > 0).all() else 0
+    repeated = not (np.diff(times) > 0).all()
     found = {}
     for column in free:
         heading, cells = table.headings[column], table.cells[column]
-        if heading.label in table.origin.settings.columns or (
-            not pa.types.is_string(cells.type) and not repeats
-        ):
-            continue
+        kind = _kind(heading, long)
         said = concepts(heading.name)
-        kind = (
-            next((kind for kind in _KEYS if kind in said and said <= _KEY_WORDS), None)
-            if not heading.unit
-            else None
-        )
-        if kind is None and said <= {"id", "filler"} and long:
-            kind = "name"
-        tag = (
-            kind is None
-            and pa.types.is_string(cells.type)
-            and not said & {"bookkeeping", "value", *TIME_CONCEPTS}
-        )
-        if not (kind or (tag and (long or repeats > 0.2 * len(times)))):
+        is_tag = repeated and (timed or long) and not said & {"bookkeeping", "value", *TIME_CONCEPTS}
+        if not kind and not (is_tag and pa.types.is_string(cells.type)):
             continue
         texts, rows = distinct(cells)
-        numeric = sum(map(is_value, texts)) > len(texts) / 2
-        if kind and numeric and not (len(texts) <= _MAX_TAGS and _separates(times, rows, repeats)):
-            continue
-        if kind in ("name", "sensor") and not long and not (timed and _separates(times, rows, repeats)):
-            continue
-        if kind or (
-            not numeric
-            and len(texts) <= _MAX_TAGS
-            and all(texts)
-            and (timed or long)
-            and _separates(times, rows, repeats)
-        ):
+        numeric = sum(map(is_value, texts[:_MAX_TAGS])) > len(texts[:_MAX_TAGS]) / 2
+        few = len(texts) <= _MAX_TAGS
+        if kind is None:
+            is_key = few and not numeric and all(texts) and _separates(times, rows)
+        elif numeric or kind == "replicate" or (kind in ("name", "sensor") and not long):
+            is_key = (
+                few
+                and (timed or kind not in ("name", "sensor"))
+                and (_separates(times, rows) or _takes_turns(times, rows, texts))
+            )
+        else:
+            is_key = True
+        if is_key:
             found[column] = kind or "name"
     if long and not {"name", "sensor"} & set(found.values()):
         # With no column called "name", the names are in the first column of text.
-        texts = [column for column in free if column not in found and _is_text(table.cells[column])]
-        found |= dict.fromkeys(
-            [column for column in texts if not is_value_column(table.headings[column])][:1], "name"
-        )
+        others = [
+            column for column in free if column not in found and not is_value_column(table.headings[column])
+        ]
+        found |= dict.fromkeys([column for column in others if _is_text(table.cells[column])][:1], "name")
     return found
 
 
 def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Group]:
-    """The given rows, split by their keys. Spellings that differ only in case or accents are one key."""
+    """The given rows, split by their keys. Spellings that differ only in case or accents are one key, the commonest."""
     if not keys:
         return [Group(rows)]
     codes, spelt = [], []
     for column, kind in keys.items():
         texts, which = distinct(table.cells[column])
-        first: dict[str, int] = {}
-        same = np.array([first.setdefault(key(text) or text, number) for number, text in enumerate(texts)])[
-            which
-        ]
+        usual: dict[str, int] = {}
+        for number in np.argsort(-np.bincount(which), kind="stable"):
+            usual.setdefault(key(texts[number]) or texts[number], number)
+        same = np.array([usual[key(text) or text] for text in texts])[which]
         if kind in ("cultivar", "compartment"):
             same = carried_down(same, np.array([not text for text in texts])[which])
         codes.append(same[rows])
-        spelt.append(texts)
+        spelt.append([unicodedata.normalize("NFC", text) for text in texts])
     order = np.lexsort(codes)
     table_of_codes = np.array(codes)[:, order]
     starts = np.flatnonzero(np.diff(table_of_codes, prepend=-1).any(axis=0))
@@ -135,13 +128,28 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Grou
     ]
 
 
-def _separates(times: np.ndarray, codes: np.ndarray, repeats: int) -> bool:
-    """Whether rows with the same time often differ in this column."""
-    if not repeats:
-        return False
+def _kind(heading: Heading, long: bool) -> str | None:
+    """The kind of key that a heading names."""
+    said = concepts(heading.name)
+    if heading.unit or not said <= _KEY_WORDS:
+        return None
+    fallback = "replicate" if "leaf" in said else "name" if long and said <= {"id", "filler"} else None
+    return next((kind for kind in _KEYS if kind in said), fallback)
+
+
+def _separates(times: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether many rows share their time, and often differ in this column."""
     order = np.lexsort([codes, times])
-    differing = np.count_nonzero((np.diff(times[order]) == 0) & (np.diff(codes[order]) != 0))
-    return differing >= max(1, 0.1 * repeats) and repeats > 0.1 * len(times)
+    shared = np.diff(times[order]) == 0
+    differing = np.count_nonzero(shared & (np.diff(codes[order]) != 0))
+    return bool(shared.sum() > 0.1 * len(times) and differing >= 0.1 * shared.sum())
+
+
+def _takes_turns(times: np.ndarray, codes: np.ndarray, texts: list[str]) -> bool:
+    """Whether a few labels alternate, as those of sensors that each report on their own beat."""
+    changes = np.diff(codes[np.argsort(times, kind="stable")]) != 0
+    labels = not any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
+    return labels and len(times) >= 4 * len(texts) and bool(changes.mean() > 0.6)
 
 
 def _is_text(cells: pa.Array) -> bool:

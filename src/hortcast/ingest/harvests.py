@@ -44,7 +44,14 @@ def harvests_of(logs: list[tuple[Channel, Converted]], log: ReadingLog) -> pd.Da
     frames = []
     for cultivar in dict.fromkeys(part.cultivar for part in parts):
         own = [part for part in parts if part.cultivar == cultivar]
-        weights = _summed(own, named_dates[:0] if cultivar else named_dates, log)
+        covered = named_dates[:0] if cultivar else named_dates
+        replicates = [
+            _summed([part for part in own if part.channel.meaning.replicate == replicate], covered, log)
+            for replicate in dict.fromkeys(part.channel.meaning.replicate for part in own)
+        ]
+        # Plants or plots that each give a weight per plant or per m² are samples of one crop.
+        unit = own[0].channel.meaning.unit
+        weights = pd.concat(replicates).groupby(level=0).sum() / (len(replicates) if unit and unit.per else 1)
         weights = weights[weights.abs() > 1e-9]  # a day on which nothing was picked is no pick
         frames.append(
             pd.DataFrame(

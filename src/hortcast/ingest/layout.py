@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hortcast.ingest import units
+from hortcast.ingest.cells import is_value
 from hortcast.ingest.moments import moment
 from hortcast.ingest.names import meaning_of
-from hortcast.ingest.numbers import is_value
 from hortcast.ingest.table import Heading, NoMeasurements, NoTable, Origin
 from hortcast.ingest.words import concepts, key
 
@@ -99,7 +99,7 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
     measured = any(meaning_of(Heading(cell)).quantity for row in filled[:_MAX_HEADER_ROWS] for cell in row)
     raise (NoTable if measured else NoMeasurements)(
         f"{origin}: no time column was found (the first row is {' | '.join(filled[0])[:120]!r}). Export it with "
-        f'a date and time on every row, or name the column in the site file: {origin.setting("time_column = ")}"..."'
+        f'a full date, year included, on every row, or name the column in the site file: {origin.setting("time_column = ")}"..."'
     )
 
 
@@ -149,7 +149,7 @@ def _unnamed_numeric_time(rows: list[Row]) -> tuple[int, int] | None:
         numbered = [
             number for number, row in enumerate(rows) if _is_dating_number(_cell(row, column), years=False)
         ]
-        if len(numbered) > len(rows) / 2:
+        if numbered and len(numbered) >= sum(map(any, rows[numbered[0] :])) * 0.9 and numbered[0]:
             heading = [_cell(row, column) for row in rows[: numbered[0]] if sum(map(bool, row)) > 1]
             if not any(concepts(cell) - {"bookkeeping", "number"} for cell in heading):
                 return column, numbered[0]

@@ -59,6 +59,7 @@ def moment(cell: str) -> Moment | None:
     if week := _WEEK.fullmatch(text):
         return Moment(int(week[1]), int(week[2]), 1, "week")
     start, _, rest = text.partition(" ")
+    text = re.sub(r"^(\w{3} \w{3} \d\d?) (\d\d:.+) (\d{4})$", r"\1 \3 \2", text)  # as C's ctime writes it
     for candidate in (text, _WEEKDAY.sub("", text), f"{rest} {start.rstrip(',')}"):
         if found := _date(candidate):
             date, after = found

@@ -39,6 +39,7 @@ class Meaning:
         unknown: The words that no list knows.
         prefix: Such words at the start, which may name a compartment.
         grade: What tells one quality class from another.
+        replicate: The plant or plot of a trial that a harvest was weighed on.
     """
 
     quantity: str | None
@@ -52,6 +53,7 @@ class Meaning:
     cumulative: bool | None = None
     cultivar: str = ""
     grade: tuple[str, ...] = ()
+    replicate: str = ""
     ignored: bool = False
 
 
@@ -76,8 +78,9 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     compartment, found = _without_compartment([word for text in texts for word in words(text)])
     prefix = _prefix(found)
     found = found[len(prefix) :] if without_prefix else found
-    if unit is None and len(found) > 1 and (unit := _unit_letter(found)):
-        found = found[:-1]
+    telling = [word for word in found if not word.concepts & {"mean", "number"}]
+    if unit is None and len(telling) > 1 and (unit := _unit_letter(telling)):
+        found = [word for word in found if word is not telling[-1]]
     said = frozenset(concept for word in found for concept in word.concepts or ("unknown",))
     said |= {"harvest"} if harvest else set()
     base = Meaning(
@@ -152,9 +155,11 @@ def _by_name(base: Meaning, name: str, qualifiers: list[str]) -> Meaning | None:
 def _by_rules(base: Meaning) -> Meaning:
     said = base.concepts - {"calculated", "named"}
     guessed = bool(base.unknown)
-    if said <= _neutral() and base.unit and base.unit.dimension in _IMPLIED:
+    if said <= _neutral() and not guessed and base.unit and base.unit.dimension in _IMPLIED:
         # "Inside (°C)" is a temperature, but a bare "Sensor 3 (°C)" could be anything's.
-        guessed |= not said & {"inside", "outside"} and not base.compartment
+        guessed |= (
+            base.unit.dimension != "humidity" and not said & {"inside", "outside"} and not base.compartment
+        )
         said |= {_IMPLIED[base.unit.dimension]}
     for rule in _rules():
         fits = rule["needs"] <= said <= rule["needs"] | rule["allows"] | _neutral()

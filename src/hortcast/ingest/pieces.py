@@ -20,6 +20,7 @@ from hortcast.ingest.stages import site_of, traces_in
 from hortcast.ingest.table import Heading, Origin
 from hortcast.ingest.timeline import usual_step
 from hortcast.ingest.traces import Trace
+from hortcast.quality.grids import DAY, day_starts
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
 
@@ -39,6 +40,17 @@ class Piece:
     series: str
     seconds: np.ndarray
     values: np.ndarray
+
+    @property
+    def daily(self) -> bool:
+        """Whether its readings are of whole days, or picks."""
+        return json.loads(self.series)[-2]
+
+    def at_midnight(self, timezone: str) -> "Piece":
+        """Daily rows as readings at local midnight, for a writer that leaves out a time of 00:00."""
+        *column, _, on_change = json.loads(self.series)
+        series = json.dumps([*column, False, on_change], ensure_ascii=False)
+        return Piece(series, day_starts(self.seconds // DAY, timezone), self.values)
 
 
 def read_pieces(path: Path, config: SiteConfig) -> tuple[list[Piece], str, ReadingLog]:
@@ -65,7 +77,13 @@ def join_pieces(pieces: Iterable[Piece], timezone: str, config: SiteConfig) -> S
 def _series(trace: Trace) -> str:
     heading, meaning = trace.heading, trace.meaning
     column = [heading.name, heading.qualifiers, heading.unit]
-    what = [meaning.quantity, meaning.unit and meaning.unit.text, meaning.compartment, meaning.cultivar]
+    what = [
+        meaning.quantity,
+        meaning.unit and meaning.unit.text,
+        meaning.compartment,
+        meaning.cultivar,
+        meaning.replicate,
+    ]
     return json.dumps([_VERSION, *column, *what, trace.daily, trace.heard is not None], ensure_ascii=False)
 
 
@@ -75,7 +93,7 @@ def _trace(piece: Piece, origin: Origin) -> Trace:
         raise InputError(
             f"The stored readings are of version {version}, and this hortcast reads {_VERSION}. Upgrade it."
         )
-    name, qualifiers, unit_row, quantity, unit, compartment, cultivar, daily, on_change = fields
+    name, qualifiers, unit_row, quantity, unit, compartment, cultivar, replicate, daily, on_change = fields
     heading = Heading(name, tuple(qualifiers), unit_row)
     meaning = meaning_of(heading, harvest=quantity == "harvest")
     meaning = replace(
@@ -85,6 +103,7 @@ def _trace(piece: Piece, origin: Origin) -> Trace:
         unit=meaning.unit if meaning.unit and meaning.unit.text == unit else units.parse(unit or ""),
         compartment=compartment,
         cultivar=cultivar,
+        replicate=replicate,
     )
     meaning = as_configured(meaning, heading, origin.settings.columns)
     heard = piece.seconds if on_change else None

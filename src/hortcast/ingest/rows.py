@@ -8,8 +8,8 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.ingest import timeline, zones
+from hortcast.ingest.cells import distinct
 from hortcast.ingest.clock import Stamps, blank, carried_down
-from hortcast.ingest.numbers import distinct
 from hortcast.ingest.table import Table
 from hortcast.ingest.words import concepts
 from hortcast.quality.grids import DAY, HOUR
@@ -108,6 +108,8 @@ def is_daily(stamps: Stamps, wall: np.ndarray) -> bool:
     if not stamps.timed:
         return True
     steps = np.diff(np.unique(wall[:2000]))
+    if len(steps) and not (wall % DAY).any():
+        return True
     return len(steps) >= 2 and bool(np.quantile(steps, 0.1) >= 20 * HOUR)
 
 

@@ -1,16 +1,16 @@
 """The two stages of reading: from files to traces, and from traces to a checked site."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError
-from hortcast.glossary import CLIMATE
 from hortcast.ingest import limits
 from hortcast.ingest.assembly import assemble
 from hortcast.ingest.channels import channels_of, in_compartment
 from hortcast.ingest.checks import cross_check
-from hortcast.ingest.clock import Stamps, read_stamps
+from hortcast.ingest.clock import Stamps, read_stamps, side_by_side
 from hortcast.ingest.context import spellings
 from hortcast.ingest.dates import AmbiguousDates
 from hortcast.ingest.files import Export, find_exports
@@ -54,7 +54,7 @@ def _stamped(exports: list[Export], config: SiteConfig, log: ReadingLog) -> Iter
     passed_over: list[NoTable] = []
     for export in exports:
         try:
-            for table in load(export.path, config, log):
+            for table in chain.from_iterable(map(side_by_side, load(export.path, config, log))):
                 try:
                     stamps = read_stamps(table)
                 except AmbiguousDates:
@@ -111,10 +111,10 @@ def _check_column_names(config: SiteConfig, traces: list[Trace], log: ReadingLog
 
 
 def _point_to_unnamed_climate(site: Site) -> None:
-    kept = [entry for entry in site.log.columns if entry.status == "kept" and entry.name in site.hourly]
-    if kept and not site.log.problems and not any(name in site.hourly for name in (*CLIMATE, "temp_out")):
+    kept = [entry for entry in site.log.columns if entry.status == "kept" and entry.column in site.hourly]
+    if kept and not site.log.problems and not any(name in site.hourly for name in ("temp_air", "temp_out")):
         site.log.ask(
-            f"{kept[0].file}: no column is known as the inside climate. If one of "
+            f"{kept[0].file}: no column is known as the inside temperature. If one of "
             f"{', '.join(repr(entry.column) for entry in kept[:6])} is, say so in the site file, as in "
             f"{column_line(kept[0].column, 'temp_air', '°C')}"
         )

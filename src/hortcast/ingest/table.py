@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,7 +28,7 @@ class Heading:
     qualifiers: tuple[str, ...] = ()
     unit: str = ""
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The column's name in messages, in the site file and, if it is not mapped, in the site."""
         return " ".join(filter(None, (self.name, *self.qualifiers, self.unit and f"({self.unit})")))
@@ -52,7 +53,7 @@ class Origin:
     def setting(self, line: str) -> str:
         """A line of the site file that holds for this table alone."""
         pattern = f"{self.path.name}:{self.sheet}" if self.sheet else self.path.name
-        return f"[files.{quoted(pattern)}] {line}"
+        return f"files.{quoted(pattern)}.{line}"
 
 
 @dataclass(eq=False)
@@ -88,6 +89,6 @@ def quoted(text: str) -> str:
 def column_line(label: str, quantity: str, unit: str = "", more: str = "") -> str:
     """The line of the site file that says what a column is."""
     if not unit and not more:
-        return f"[columns] {quoted(label)} = {quoted(quantity)}"
+        return f"columns.{quoted(label)} = {quoted(quantity)}"
     settings = filter(None, (f"quantity = {quoted(quantity)}", unit and f"unit = {quoted(unit)}", more))
-    return f"[columns] {quoted(label)} = {{ {', '.join(settings)} }}"
+    return f"columns.{quoted(label)} = {{ {', '.join(settings)} }}"

@@ -56,14 +56,14 @@ def with_years_mended(days: np.ndarray) -> np.ndarray:
     runs = np.split(np.arange(len(days)), np.flatnonzero(np.abs(np.diff(days)) > _SEASON_GAP) + 1)
     main = max(range(len(runs)), key=lambda run: len(np.unique(days[runs[run]])))
     mended = days.copy()
-    if len(np.unique(days[runs[main]])) < 3:
+    if len(np.unique(days)) < 4:
         return mended
     for number in [*range(main + 1, len(runs)), *range(main - 1, -1, -1)]:
         run, forward = runs[number], 1 if number > main else -1
         edge, neighbour = (run[0], run[0] - 1) if number > main else (run[-1], run[-1] + 1)
         years = round((mended[neighbour] - days[edge]) / 365.25)
         # A longer run is a season of its own, unless it goes back in time.
-        if years and (len(np.unique(days[run])) <= 3 or years * forward > 0):
+        if years and (len(np.unique(days[run])) <= min(3, len(runs[main]) - 1) or years * forward > 0):
             dates = pd.to_datetime(days[run], unit="D") + pd.DateOffset(years=years)
             moved = dates.to_numpy().astype("datetime64[D]").astype(np.int64)
             if -3 <= forward * (moved[0 if number > main else -1] - mended[neighbour]) <= _PICK_GAP:

@@ -9,11 +9,11 @@ from hortcast.config import offset_zone
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest import units, zones
+from hortcast.ingest.cells import Numbers, numbers
 from hortcast.ingest.clock import Stamps
 from hortcast.ingest.context import meanings_in
 from hortcast.ingest.groups import Group, groups_of, key_columns
 from hortcast.ingest.names import Meaning, Rank, outside_twins
-from hortcast.ingest.numbers import Numbers, numbers
 from hortcast.ingest.rows import Rows, dated_rows, in_time, is_daily
 from hortcast.ingest.table import Heading, Origin, Table, quoted
 from hortcast.ingest.words import concepts, key
@@ -153,6 +153,10 @@ def _traces(
         repeated_header = read.example == table.headings[column].name or read.example == heading.unit
         if read.unreadable and not repeated_header:
             log.flag(heading.label, f"not a number, such as {read.example[:40]!r}", read.unreadable)
+            if groups[0][1].daily:  # a typed log, where one cell is a whole day or pick
+                log.ask(
+                    f"{table.origin}: {read.example[:40]!r} in the column {heading.label!r} is not a number, and was left out. Type the number alone."
+                )
         found += [(group.heading(heading), group, rows, values) for group, rows, values in series]
     meanings = meanings_in(table, [heading for heading, *_ in found], log)
     traces = []
@@ -171,7 +175,10 @@ def _traces(
 
 def _with_keys(heading: Heading, meaning: Meaning, group: Group) -> tuple[Heading, Meaning]:
     cultivar = next(iter(group.said("cultivar")), "")
-    heading = replace(heading, qualifiers=(*heading.qualifiers, *group.said("cultivar")))
+    heading = replace(
+        heading, qualifiers=(*heading.qualifiers, *group.said("cultivar"), *group.said("replicate"))
+    )
+    meaning = replace(meaning, replicate=" ".join(group.said("replicate")))
     compartment = next(iter(group.said("compartment")), meaning.compartment)
     if concepts(compartment) == {"outside"} and meaning.quantity in outside_twins():
         meaning = replace(

@@ -45,10 +45,10 @@ _PLANT = re.compile(r"plants?|pl|plante|planta|pflanze|주")
 _HOURS = {"h": 1, "hr": 1, "hour": 1, "uur": 1, "u": 1, "min": 1 / 60} | dict.fromkeys(
     ("d", "day", "dag", "tag", "dia", "jour", "j", "24h", "일"), 24
 )
-_TENTHS = re.compile(r"(?:in)?(?:x?0[.,](0?)1x?|1/10(0?)|tenths?(?:of)?(?:an?)?)(?=\D)|(?<=\D)[x*]10(0?)$")
+_TENTHS = re.compile(r"(?:in)?(?:x?0[.,](0?)1x?|1/10(0?)|tenths?(?:of)?(?:an?)?)(?=\D)|(?<=\D)[x*/]10(0?)$")
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms, as typed in East Asia
-_SYMBOLS = re.compile(r"[°º˚]\s?[CFcf]\b|[℃℉]|(?<=\S\s)%|(?<=\w)%")
+_SYMBOLS = re.compile(r"[°º˚]\s?[CFcf]\b|[℃℉]|(?<=\S\s)%|(?<=\w)%|(?:mph|kmh|kph)$")
 _LONGEST_UNIT = 5  # words
 _ORDINARY_WORD = re.compile(r"[a-z]|in|min|ph|hrs?|hours|ha|sec|ma|pa|mb|cm|minutes|kw|°|of|oc|ok|cc")
 
@@ -146,8 +146,7 @@ def _plain(text: str) -> str:
         "/",
         plain.replace("^", "").replace("**", ""),
     )
-    plain = re.sub(r"[\s.·*_]*(cm|m|s|h|d|day|kg|mol|ha)-([123])", r"/\1\2", plain)
-    plain = re.sub(r"(?<=[a-z])1(?=/|$)", "", plain)
+    plain = re.sub(r"[\s.·*_]*(cm|m|s|h|d|day|kg|mol|ha|plant)-(?:1|([23]))", r"/\1\2", plain)
     plain = re.sub(r"(?<=m2)[\s.·*]+(?=[a-z])", "/", plain)
     plain = re.sub(r"[\s_()]+", "", plain).rstrip(".")
     return re.sub(r"(?<=[wjghl])(c?m2)$", r"/\1", plain) if "/" not in plain else plain

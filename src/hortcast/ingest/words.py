@@ -110,6 +110,12 @@ def _compound(token: str) -> list[Word] | None:
                 len(part) < 4 and meaning & {"filler", "other"} and part not in ("min", "max")
             ):
                 options.append([*before, Word(part, meaning)])
+            elif (
+                part in ("c", "f")
+                and end == len(token)
+                and any("temperature" in word.concepts for word in before)
+            ):
+                options.append([*before, Word(part, frozenset())])  # a unit, as in "tempf"
             elif part in ("s", "n", "en") and start > 3:  # as in "Strahlung-s-summe", or a plural
                 options.append(before)
         if options:

@@ -57,17 +57,21 @@ def aggregation(name: str) -> str:
 
 
 def binned(name: str, bins: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """The mean, sum or mean direction of the values in each of ``count`` bins; NaN in an empty bin."""
+    """The mean, sum or mean direction of the values in each of ``count`` bins, which ascend; NaN in an empty bin."""
+    if aggregation(name) == "angle":
+        east, north = (binned("", bins, part(np.radians(values)), count) for part in (np.sin, np.cos))
+        return np.degrees(np.arctan2(east, north)).round(9) % 360
     seen = ~np.isnan(values)
     if not seen.all():
         bins, values = bins[seen], values[seen]
-    readings = np.bincount(bins, minlength=count).astype(float)
-    readings[readings == 0] = np.nan
-    if aggregation(name) == "angle":
-        east, north = (np.bincount(bins, part(np.radians(values)), count) for part in (np.sin, np.cos))
-        return np.degrees(np.arctan2(east / readings, north / readings)).round(9) % 360
-    total = np.bincount(bins, values, count)
-    return total + 0 * readings if aggregation(name) == "sum" else total / readings
+    result = np.full(count, np.nan)
+    if len(bins):
+        starts = np.concatenate([[0], np.flatnonzero(bins[1:] != bins[:-1]) + 1])
+        totals = np.add.reduceat(values, starts)
+        result[bins[starts]] = (
+            totals if aggregation(name) == "sum" else totals / np.diff(starts, append=len(bins))
+        )
+    return result
 
 
 def day_starts(days: np.ndarray, timezone: str) -> np.ndarray:

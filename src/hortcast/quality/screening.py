@@ -73,7 +73,9 @@ def _spikes(jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
     if not len(rows):
         return rows
     gap = seconds[rows] - seconds[rows - 1]
-    limit = np.select([gap <= _HOUR / 4, gap <= 1.5 * _HOUR], [quick_jump, jump], np.inf)
+    limit = np.select(
+        [gap <= _HOUR / 4, gap <= 1.5 * _HOUR, gap <= 2.5 * _HOUR], [quick_jump, jump, 1.5 * jump], np.inf
+    )
     recent = values[np.maximum(rows[:, None] - np.arange(1, _SPIKE_MEMORY + 1), 0)]
     # With one reading before it, either of the two may be the false one.
     return rows[(np.abs(recent - values[rows, None]).min(axis=1) > limit) & (rows > 1)]

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from hortcast.config import ColumnSettings
 from hortcast.errors import InputError
-from hortcast.ingest.numbers import distinct, numbers
+from hortcast.ingest.cells import distinct, numbers
 from hortcast.ingest.table import Table
 
 _HEADER = re.compile(r"^#? *(?=STN[,;] *YYYYMMDD)", re.MULTILINE)

@@ -10,7 +10,7 @@ from typing import Any
 
 from hortcast.config import ColumnSettings, offset_zone
 from hortcast.errors import InputError
-from hortcast.ingest.numbers import distinct
+from hortcast.ingest.cells import distinct
 from hortcast.ingest.table import Origin, Table
 
 _QUANTITIES = {

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -122,6 +122,7 @@ def _spelt_out(column: pa.Array, decimal: str | None, where: str) -> Numbers:
     return result
 
 
+@lru_cache(maxsize=16384)
 def _pieces(cell: str) -> tuple[str, str, str] | None:
     """The digits, exponent and unit of a number."""
     text = fold(cell).replace("−", "-").replace("’", "'").strip(" \t\"'")

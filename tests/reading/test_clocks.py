@@ -1,0 +1,213 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import hortcast as hc
+from hortcast import InputError
+
+AMSTERDAM = "Europe/Amsterdam"
+
+
+def utc(text):
+    return pd.Timestamp(text, tz="UTC")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *(
+            "2024-03-14 15:05",
+            "2024-03-14T15:05:00",
+            "2024/3/14 15:05:00.000",
+            "14-03-2024 15:05",
+            "14.03.24 15:05",
+        ),
+        *(
+            "3/14/2024 3:05 PM",
+            "03/14/24 03:05:00 pm",
+            "14/03/2024 3:05 p. m.",
+            "14.03.2024 15.05.00",
+            "14/03/2024 15h05",
+        ),
+        *(
+            "14 Mar 2024 15:05",
+            "14-mrt-2024 15:05",
+            "March 14, 2024 3:05 PM",
+            "14. März 2024, 15:05 Uhr",
+            "14 de marzo de 2024 15:05",
+        ),
+        *(
+            "Thu, 14 Mar 2024 15:05:00 GMT",
+            "Thu Mar 14 15:05:00 2024",
+            "2024년 3월 14일 15시 05분",
+            "2024. 3. 14. 오후 3:05:00",
+        ),
+        *(
+            "15:05 14/03/2024",
+            "202403141505",
+            "20240314150500",
+            "20240314 1505",
+            "20240314T150500Z",
+            "2024-03-14_15-05-00",
+        ),
+        *("45365.62847", "1710428700", "1710428700000", "1710428700000000000", "2024-03-14T16:05:00+01:00"),
+        *("2024-03-14 10:05:00 -0500", "2024-03-14 16:05:00 CET", "2024-03-14 20:35 GMT+5:30"),
+    ],
+)
+def test_ways_to_write_a_time(read, written):
+    site = read(f'Time,Temp\n"{written}",20.5\n')
+    assert site.fine["temp_air"].to_dict() == {utc("2024-03-14 15:05"): 20.5}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Date,Time,Temp", "14-03-2024,15:05,20.5"),
+        ("Uhrzeit,Temp,Datum", "15:05:00,20.5,14.03.2024"),
+        ("Fecha,Hora,Temp", "14/03/2024,15:05,20.5"),
+        ("Dato,Kl.,Temp", "14.03.2024,15.05,20.5"),
+        ("Date,Time,,Temp", "3/14/2024,3:05,PM,20.5"),
+        ("Date,Time,Temp", "20240314,1505,20.5"),
+        ("Date,Time,Temp", "45365,0.628472,20.5"),
+        ("Date,Time,Temp", "2024-03-14 00:00:00,15:05:00,20.5"),
+        (",,Temp", "2024-03-14,15:05,20.5"),
+        (",Temp", "45365.62847,20.5"),
+        ("Temp", "2024-03-14 15:05,20.5"),
+        ("Year,Month,Day,Hour,Minute,Temp", "2024,3,14,15,5,20.5"),
+        ("Temp,Zeitstempel", "20.5,2024-03-14 15:05"),
+        ('"Date Time, GMT+02:00",Temp', "2024-03-14 17:05,20.5"),
+        ("Time (Asia/Seoul),Temp", "2024-03-15 00:05,20.5"),
+        ("Time zone: UTC-3\nTime,Temp", "2024-03-14 12:05,20.5"),
+    ],
+)
+def test_places_for_the_time(read, header, row):
+    assert read(f"{header}\n{row}\n").fine.to_dict() == {"temp_air": {utc("2024-03-14 15:05"): 20.5}}
+
+
+def test_midnight_and_noon_and_hour_24(read):
+    site = read("Time,Temp\n2024-03-14 12:00 AM,10\n2024-03-14 12:00 PM,11\n2024-03-14 24:00,12\n")
+    assert site.hourly["temp_air"].dropna().to_dict() == {
+        utc("2024-03-14"): 10,
+        utc("2024-03-14 12:00"): 11,
+        utc("2024-03-15"): 12,
+    }
+
+
+def test_a_date_on_each_days_first_row_only(read):
+    site = read("Date,Time,Temp\n2024-03-14,22:00,10\n,23:00,11\n2024-03-15,00:00,12\n,01:00,13\n")
+    assert site.hourly["temp_air"].tolist() == [10, 11, 12, 13]
+
+
+def test_times_that_mark_the_end_of_their_hour(read):
+    site = read("Date,Hour,Temp\n2024-03-14,23,10\n2024-03-14,24,11\n2024-03-15,1,12\n", time_marks="end")
+    assert site.hourly["temp_air"].idxmax() == utc("2024-03-15 00:00")
+
+
+def test_a_time_zone_is_never_guessed(read):
+    with pytest.raises(InputError, match=r"export\.csv.*--timezone"):
+        read("Time,Temp\n2024-03-14 15:00,20\n", timezone=None)
+    with pytest.raises(InputError, match="Europe/Amsterdam"):
+        read("Time,Temp\n2024-03-14 15:00,20\n", timezone="Amsterdam")
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%y-%m-%d %H:%M"])
+def test_an_unbroken_record_settles_day_and_month(write, climate, spelling):
+    site = hc.read(write(climate("2024-03-04"), date_format=spelling), "UTC")
+    assert site.hourly.index[[0, -1]].tolist() == [utc("2024-03-04"), utc("2024-03-06 23:00")]
+
+
+def test_ambiguous_dates_are_asked_about(read):
+    rows = "Time,Temp\n03/04/2024 10:00,20\n03/04/2024 11:00,21\n"
+    with pytest.raises(InputError, match=r"03/04/2024 10:00.*date_order"):
+        read(rows)
+    assert read(rows, date_order="dmy").hourly.index[0].month == 4
+    assert read(rows.replace("Time", "Time (mm/dd/yyyy)")).hourly.index[0].month == 3
+    with pytest.raises(InputError, match="date_order"):
+        read("Date,Harvest (kg/m²)\n01/04/2024,0.5\n05/04/2024,0.4\n")
+
+
+def test_a_file_like_it_settles_ambiguous_dates(write):
+    paths = [
+        write("Time,Temp\n01/04/2024 00:00,20\n", "a.csv"),
+        write("Time,Temp\n31/03/2024 23:00,19\n", "b.csv"),
+    ]
+    assert hc.read(paths, "UTC").hourly["temp_air"].tolist() == [19, 20]
+
+
+def test_dates_that_a_spreadsheet_half_converted(read):
+    cells = ["2024-11-03", "2024-12-03", "13/03/2024", "14/03/2024"]
+    site = read("Date,Heat (kWh/m²)\n" + "".join(f"{cell},1.{day}\n" for day, cell in enumerate(cells)))
+    assert site.daily.index.strftime("%m-%d").tolist() == ["03-11", "03-12", "03-13", "03-14"]
+
+
+@pytest.mark.parametrize("start", ["2024-03-30", "2024-10-26"])
+@pytest.mark.parametrize("step", ["5min", "h"])
+@pytest.mark.parametrize("order", ["oldest first", "newest first", "sorted as text"])
+def test_clock_changes(read, climate, start, step, order):
+    truth = climate(start, step=step)[["temp_air"]].tz_localize("UTC")
+    local = truth.tz_convert(AMSTERDAM).tz_localize(None)
+    rows = {
+        "oldest first": local,
+        "newest first": local[::-1],
+        "sorted as text": local.sort_index(kind="stable"),
+    }[order]
+    site = read(rows, timezone=AMSTERDAM)
+    assert site.hourly["temp_air"].to_dict() == pytest.approx(
+        truth["temp_air"].resample("h").mean().to_dict()
+    )
+
+
+def test_a_logger_that_ignores_summer_time_is_noticed(read, climate):
+    site = read(climate("2024-03-30"), timezone=AMSTERDAM)
+    assert any('timezone = "Etc/GMT-1"' in question for question in site.log.questions)
+
+
+def test_a_daily_total_covers_the_local_day(read):
+    hours = pd.date_range("2024-10-26", "2024-10-28 11:00", freq="h", tz=AMSTERDAM, name="Time")
+    site = read(pd.DataFrame({"Heat (kWh/m²)": 0.1}, hours), timezone=AMSTERDAM)
+    assert site.daily["heat"].dropna().tolist() == pytest.approx([2.4, 2.5])
+
+
+def test_daily_rows_stamped_with_local_midnight_in_utc(read):
+    rows = "Time,Heat (kWh/m²)\n" + "".join(f"2024-01-0{day}T23:00:00Z,{day}\n" for day in (1, 3, 2))
+    assert read(rows, timezone=AMSTERDAM).daily["heat"].idxmin() == pd.Timestamp("2024-01-02")
+
+
+def test_a_row_from_an_unset_clock_is_dropped(read, climate):
+    frame = climate().rename(index={pd.Timestamp("2024-03-14"): pd.Timestamp("1970-01-01")})
+    site = read(frame)
+    assert len(site.hourly) == 72
+    assert [flag.count for flag in site.log.flags if "over a year" in flag.cause] == [1]
+
+
+def test_jittered_and_repeated_times_are_merged_and_counted(read, climate):
+    truth = climate(step="5min")
+    jitter = pd.to_timedelta(np.random.default_rng(0).integers(-3, 4, len(truth)), unit="s")
+    site = read(pd.concat([truth.set_axis((truth.index + jitter).rename("Time")), truth[:7]]))
+    assert site.fine.to_numpy() == pytest.approx(truth.to_numpy())
+    assert [flag.count for flag in site.log.flags if "repeated" in flag.cause] == [7]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "cause"), [("%Y-%m-%d", "no times of day"), ("%Y-%m-%d %I:%M", "AM and PM")]
+)
+def test_times_that_lost_a_part_are_refused(write, climate, spelling, cause):
+    with pytest.raises(InputError, match=cause):
+        hc.read(write(climate(), date_format=spelling), "UTC")
+
+
+def test_radiation_that_does_not_follow_the_sun_stops_a_forecast(read, climate):
+    frame = climate(days=14)
+    shuffled = frame.sample(frac=1, random_state=0).set_axis(frame.index)
+    with pytest.raises(InputError, match=r"export\.csv.*sun.*clock"):
+        read(shuffled)
+    assert len(read(shuffled, strict=False).hourly) == 14 * 24
+
+
+def test_a_constant_shift_suggests_the_time_zone(read, climate):
+    frame = climate("2024-03-01", days=21)
+    assert read(frame, timezone="Europe/London").log.questions == []
+    with pytest.raises(InputError, match=r"fit UTC\+9"):
+        read(frame.shift(freq="9h"), timezone="Europe/London")
+    with pytest.raises(InputError, match=r'fit UTC\+0.*files."export.csv".timezone = "UTC"'):
+        read(frame, timezone="Etc/GMT-2", location={"latitude": 51, "longitude": 0})
