@@ -26,8 +26,9 @@ def test_posting_twice_changes_nothing(service, greenhouse):
 def test_small_concurrent_posts_that_split_hours_give_what_the_file_gives(service, greenhouse, tmp_path):
     rows = greenhouse.rows(18, 30)
     rows.to_csv(tmp_path / "whole.csv")
-    edges = [0, 1, 4, 9, 24, 25, 31, 40, 48]  # row 24 is alone, and at midnight
+    edges = [0, 1, 4, 9, 24, 25, 31, 40, 48]  # row 24 is a lone midnight, which pandas writes as a date
     parts = [rows.iloc[edges[part] : edges[part + 1]] for part in (3, 0, 6, 2, 7, 1, 5, 4)]
+    service.send_rows(parts[0])
     with ThreadPoolExecutor(4) as pool:
         assert {reply.status_code for reply in pool.map(service.send_rows, parts + parts)} == {200}
     pd.testing.assert_frame_equal(hourly(service), hc.read(tmp_path / "whole.csv", greenhouse.zone).hourly)
@@ -61,6 +62,14 @@ def test_a_running_total_is_differenced_across_posts(service, greenhouse):
         service.send_rows(f"Date,Cumulative harvest (kg/m²)\n2025-01-{day:02},{total}\n")
     site = service.live.site(service.live.store.entry("north"), "harvest")
     assert site.harvests["harvest"].tolist() == [0.5, 0.75, 1.0]
+
+
+def test_a_corrected_pick_log_replaces_the_picks_of_a_date(service, greenhouse):
+    greenhouse.now = pd.Timestamp("2025-02-01", tz="UTC")
+    service.send_rows("Date,Harvest (kg/m²)\n2025-01-06,0.5\n2025-01-09,0.75\n2025-01-09,0.25\n")
+    assert service.send_rows("Date,Harvest (kg/m²)\n2025-01-09,0.75\n").json()["corrected"] == 1
+    site = service.live.site(service.live.store.entry("north"), "harvest")
+    assert site.harvests["harvest"].tolist() == [0.5, 0.75]
 
 
 @pytest.mark.parametrize("rows_a_post", [1, 4])

@@ -37,7 +37,9 @@ def add(store: Store, name: str, config: SiteConfig, export: Path, now: pd.Times
         entry = store.find(name)
         if entry is None or entry.config != config or entry.timezone is None:
             entry = store.save_site(name, config, config.timezone or (entry and entry.timezone) or timezone)
-        series = _series_ids(store, entry, pieces)
+        known = dict(store.rows("SELECT heading, id FROM series WHERE site = ?", entry.id))
+        pieces = [_timed_if_meant(piece, known, timezone) for piece in pieces]
+        series = _series_ids(store, entry, known, pieces)
         if all(file.clock.partition(",")[0] == timezone for file in log.files):
             pieces = _past_the_clock_change(store, series, pieces, timezone, now)
         new, corrected = np.sum(
@@ -106,8 +108,15 @@ def _refuse_future(posted: Site, export: Path, now: pd.Timestamp) -> None:
             )
 
 
-def _series_ids(store: Store, entry: Entry, pieces: list[Piece]) -> dict[str, int]:
-    known = dict(store.rows("SELECT heading, id FROM series WHERE site = ?", entry.id))
+def _timed_if_meant(piece: Piece, known: dict[str, int], timezone: str) -> Piece:
+    """A lone date in a column that has always come with times is midnight: some writers leave out 00:00."""
+    if piece.daily and len(piece.seconds) == 1 and piece.series not in known:
+        timed = piece.at_midnight(timezone)
+        return timed if timed.series in known else piece
+    return piece
+
+
+def _series_ids(store: Store, entry: Entry, known: dict[str, int], pieces: list[Piece]) -> dict[str, int]:
     if len(known.keys() | {piece.series for piece in pieces}) > MAX_COLUMNS:
         raise Conflict(
             f"A site holds at most {MAX_COLUMNS} columns. Post fewer, under the same names each time."
@@ -133,13 +142,12 @@ def _merge(store: Store, series: int, piece: Piece) -> tuple[int, int]:
     new = corrected = 0
     for day, given in zip(days.tolist(), np.split(points, starts[1:]), strict=True):
         held = _held(store, series, day)
-        both = np.frombuffer(given.tobytes() + held.tobytes(), _POINT)
+        # A date's rows go together: a corrected pick log may have fewer of them.
+        both = np.frombuffer(given.tobytes() + (b"" if piece.daily else held.tobytes()), _POINT)
         merged = both[np.unique(both["time"], return_index=True)[1]]
         if merged.tobytes() != held.tobytes():
-            new += len(merged) - len(held)
-            corrected += int(
-                np.sum(merged["value"][np.searchsorted(merged["time"], held["time"])] != held["value"])
-            )
+            new += max(len(merged) - len(held), 0)
+            corrected += len(set(held.tolist()) - set(merged.tolist()))
             store.rows("REPLACE INTO readings VALUES (?, ?, ?)", series, day, merged.tobytes())
     return new, corrected
 
