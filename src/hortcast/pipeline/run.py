@@ -71,7 +71,8 @@ def run(
             sections.append(Section(label(target), [Note(str(reason))]))
 
     on_step("Explaining the forecasts")
-    drivers, options = [], {"climate": {"measured_weather": False}, "harvest": {"picks": picks}}
+    drivers = []
+    options: dict[str, dict[str, Any]] = {"climate": {"measured_weather": False}, "harvest": {"picks": picks}}
     for target, outcome in outcomes.items():
         explanation = explain(outcome.model, site, weather, seed=seed, **options.get(target, {}))
         drivers.append(drivers_section(explanation, outcome.beats_baseline))

@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from hortcast.report.page import Chart
 
@@ -17,7 +18,7 @@ INK = "#1d2b24"
 VARIABLE_COLOURS = {"temp_air": COLOURS[1], "relative_humidity": COLOURS[0], "co2": COLOURS[2]}
 
 _STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",

@@ -1,5 +1,7 @@
 """How the climate forecasts have done on this site, beside the naive baselines."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -105,7 +107,10 @@ def _by_lead(table: pd.DataFrame, name: str) -> Chart:
         axes, rivals = figure.subplots(), iter((COLOURS[6], COLOURS[3], COLOURS[4]))
         for model, scores in table.groupby("model", sort=False):
             own = model in (MODEL, WITH_WEATHER)
-            style = {"color": VARIABLE_COLOURS[name] if own else next(rivals), "linewidth": 2 if own else 1}
+            style: dict[str, Any] = {
+                "color": VARIABLE_COLOURS[name] if own else next(rivals),
+                "linewidth": 2 if own else 1,
+            }
             axes.plot(
                 scores.set_index("lead")["crps"].sort_index(),
                 ":" if model == WITH_WEATHER else "-",

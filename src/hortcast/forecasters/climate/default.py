@@ -69,7 +69,8 @@ class DefaultClimate(Pretrained):
 
     def _best_blend(self, windows: Windows, measured: np.ndarray) -> dict[str, tuple[str, float]]:
         network = super().uncalibrated(windows)
-        best, blend = (1 - _LEAST_GAIN) * np.nansum(network.crps(measured), axis=(0, 1)), {}
+        best = (1 - _LEAST_GAIN) * np.nansum(network.crps(measured), axis=(0, 1))
+        blend: dict[str, tuple[str, float]] = {}
         for name in BASELINES:
             baseline = Baseline(name, CLIMATE, CLIMATE).uncalibrated(windows)
             for share in _SHARES:
