@@ -13,7 +13,6 @@ from hortcast.simulate.demo import TIMEZONE, demo_site, write_exports
 
 TARGETS = ("climate", "heat", "electricity", "harvest")
 QUANTILES = ["q05", "q25", "q50", "q75", "q95"]
-pytestmark = pytest.mark.xdist_group("run")
 
 
 @pytest.fixture(scope="module")

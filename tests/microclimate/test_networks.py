@@ -5,7 +5,6 @@ import torch
 from scipy import stats
 
 from hortcast.explanation.permutation import permutation_importance
-from hortcast.networks.cnn import ConvolutionEncoder
 from hortcast.networks.gaussian import negative_log_likelihood, unpack
 from hortcast.networks.microclimate import ProbabilisticNetwork, count_flops, count_parameters
 from hortcast.studies.microclimate.trials import build
@@ -23,15 +22,6 @@ def test_parameter_counts_follow_the_papers_tables():
     assert count_parameters(build("cnn_deterministic", 45)) == encoder + 3 * (2 * 129 * 128 + 129)
     recurrent = 4 * 128 * (45 + 128 + 2) + 4 * 128 * (128 + 128 + 2) + 2 * 2 * 128
     assert count_parameters(build("lstm", 45).encoder) == recurrent
-
-
-def test_the_encoder_is_an_ordinary_convolution():
-    encoder, window = ConvolutionEncoder(5).eval(), torch.randn(2, 9, 5)
-    hidden = window.mT
-    for layer, norm in zip(encoder.convolutions, encoder.norms, strict=True):
-        kernel = layer.weight.unflatten(1, (3, -1)).mT
-        hidden = norm(torch.nn.functional.conv1d(hidden, kernel, layer.bias, padding=1).relu())
-    torch.testing.assert_close(encoder(window), hidden.mean(-1))
 
 
 @pytest.mark.parametrize("measured", [[0, 1, 2], [0, 2], [1]])

@@ -62,8 +62,10 @@ def count_flops(network: nn.Module, hours: int) -> int:
     """Multiplications and additions of the dense, convolutional and LSTM layers for one window."""
     flops = 0
     for name, module in network.named_modules():
-        if isinstance(module, nn.Linear | nn.LSTM):
-            per_use = sum(weight.numel() * weight.ndim for weight in module.parameters())  # a bias only adds
+        if isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM):
+            per_use = sum(
+                weight.numel() * min(weight.ndim, 2) for weight in module.parameters()
+            )  # a bias only adds
             flops += per_use * (hours if name.startswith("encoder") else 1)
     return flops
 
