@@ -202,7 +202,7 @@ class SiteConfig(ReadingSettings):
 
     def for_file(self, path: Path, sheet: str = "") -> FileSettings:
         """The settings of one file or sheet. Its ``timezone`` is set only by an entry under ``[files]``."""
-        fields = {name: getattr(self, name) for name in ReadingSettings.model_fields} | {"timezone": None}
+        fields = {name: getattr(self, name) for name in ReadingSettings.model_fields if name != "timezone"}
         names = [path.name, f"{path.parent.name}/{path.name}"]
         names += [f"{name}:{sheet}" for name in names if sheet]
         for pattern, settings in self.files.items():
@@ -249,7 +249,7 @@ def _explained(fault: Any) -> str:
         fault["loc"][:1] == ("columns",)
         and _keyword(fault["loc"][1:2] and fault["loc"][1]) in SiteConfig.model_fields
     ):
-        return f"{fault['loc'][1]} stands under [columns]. Move its line above that, or write the columns as columns.NAME = ..."
+        return f"{fault['loc'][1]} stands under [columns]. Move its line above the first [table]."
     if where == "version":
         return f"This file is of version {fault['input']!r}, and this hortcast reads version 1."
     if fault["type"] == "value_error":

@@ -75,7 +75,8 @@ def test_a_stray_cell_in_a_sheets_far_corner(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_site_file_as_people_type_it(write, encoding):
-    text = 'TimeZone = " europe/amsterdam"\r\nArea-M2 = 96\r\ncompartment = 2\r\n[Columns]\r\n"Tª (°F)" = "Temp Air"\r\n'
+    text = 'TimeZone = " europe/amsterdam"\r\nArea-M2 = 96\r\ncompartment = 2\r\n[Columns]\r\n'
+    text += '"Tª (°F)" = "Temp Air"\r\n'
     config = load_config(write(text, "site.toml", encoding))
     assert (config.timezone, config.area_m2, config.compartment) == ("Europe/Amsterdam", 96, "2")
     assert config.columns["Tª (°F)"].quantity == "temp_air"

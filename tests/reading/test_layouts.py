@@ -19,7 +19,8 @@ LAYOUTS = {
     "tabs": f"Time\tTemp, °C\tRH, %\n{TEN}\t20.5\t80\n{ELEVEN}\t21.25\t81.5\n",
     "spaces": f"Date Time  Temp  RH\n{TEN}  20.5  80\n{ELEVEN} 21.25  81.5\n",
     "a separator line": f"sep=;\nTime;Temp;RH\n{TEN};20.5;80\n{ELEVEN};21.25;81.5\n",
-    "titles, details and gaps": f"Report,,\nFrom,2024-03-01,\nDate:,2024-04-01\n\nTime,Temp,RH\n\n{TEN},20.5,80\n,,\n{ELEVEN},21.25,81.5\n",
+    "titles, details and gaps": f"Report,,\nFrom,2024-03-01,\nDate:,2024-04-01\n\nTime,Temp,RH\n\n"
+    f"{TEN},20.5,80\n,,\n{ELEVEN},21.25,81.5\n",
     "a date above the time column": f"2024-04-01\nTime,Temp,RH\n{TEN},20.5,80\n{ELEVEN},21.25,81.5\n",
     "a footer": f"Time,Temp,RH\n{TEN},20.5,80\n{ELEVEN},21.25,81.5\nAverage,20.9,80.7\n2 rows exported\n",
     "a unit row": f"Time,Temp,RH\n,°F,%\n{TEN},68.9,80\n{ELEVEN},70.25,81.5\n",
@@ -47,7 +48,8 @@ LAYOUTS = {
         [{"time": TEN, "temp": 20.5, "rh": 80}, {"time": ELEVEN, "temp": 21.25, "rh": 81.5}]
     ),
     "JSON columns": json.dumps({"data": {"time": [TEN, ELEVEN], "temp": [20.5, 21.25], "rh": [80, 81.5]}}),
-    "JSON lines": f'{{"ts": "{TEN}", "air": {{"t": 20.5, "rh": 80}}}}\n{{"ts": "{ELEVEN}", "air": {{"t": 21.25, "rh": 81.5}}}}',
+    "JSON lines": f'{{"ts": "{TEN}", "air": {{"t": 20.5, "rh": 80}}}}\n'
+    f'{{"ts": "{ELEVEN}", "air": {{"t": 21.25, "rh": 81.5}}}}',
 }
 
 

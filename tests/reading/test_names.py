@@ -11,52 +11,72 @@ from hortcast.ingest.names import Rank, meaning_of
 from hortcast.ingest.table import Heading
 
 NAMES = {
-    "temp_air": """Air temperature (°C) | Greenhouse temp | T_in | Temp. | meas grh temp | AirTC_Avg | indoor_temp_f
-        | Kastemperatuur | gemeten kastemperatuur [°C] | Temp kas | Lufttemperatur innen | Innentemperatur | Raumtemperatur Ist
-        | Indetemperatur | Lufttemperatur (°C) | Væksthustemperatur | Temperatura interior (ºC) | Tª invernadero
-        | Température de l'air | Température intérieure | T° serre | 내부온도(℃) | 온도_내부 | 온실 내부 온도 | Inside (°C)
-        | Temperature_Celsius | Temp_degC_avg | temperatureC | tempf | Temperature/°C | Temperatur [oC] | Dry bulb""",
-    "temp_out": """Outside temperature | Tout | T_out | outdoor_temp_c | Ext. temp | OutTemp | Buitentemperatuur | Temp buiten
-        | Außentemperatur | Aussentemperatur | Außenlufttemperatur | Udetemperatur | Temperatura exterior | T ext
-        | Température extérieure | 외부온도 | 외기온도 | 온도_외부 | Weather station temperature | Temperature outside greenhouse""",
-    "relative_humidity": """RH (%) | Humidity | %RH | rel. humidity | RH_Avg | RV kas | Relatieve luchtvochtigheid | rel. Luftfeuchte
-        | Luftfeuchtigkeit innen | rF [%] | Luftfugtighed | Relativ fugtighed | Humedad relativa | HR (%) | Humidité relative
-        | Hygrométrie | 내부습도 | 상대습도(%) | Humidity (%RH) | Relative_Humidity | RH %""",
-    "relative_humidity_out": "Outside RH | RV buiten | Außenfeuchte | Udefugtighed | Humedad exterior | HR ext | 외부습도",
-    "co2": "CO2 | CO₂ (ppm) | meas CO2 conc | CO2-concentratie | CO2-Gehalt | Dióxido de carbono | Taux de CO2 | 잔존CO2 | 이산화탄소 | co2_ppm_1",
+    "temp_air": """Air temperature (°C) | Greenhouse temp | T_in | Temp. | meas grh temp | AirTC_Avg
+        | indoor_temp_f | Kastemperatuur | gemeten kastemperatuur [°C] | Temp kas | Lufttemperatur innen
+        | Innentemperatur | Raumtemperatur Ist | Indetemperatur | Lufttemperatur (°C) | Væksthustemperatur
+        | Temperatura interior (ºC) | Tª invernadero | Température de l'air | Température intérieure
+        | T° serre | 내부온도(℃) | 온도_내부 | 온실 내부 온도 | Inside (°C) | Temperature_Celsius
+        | Temp_degC_avg | temperatureC | tempf | Temperature/°C | Temperatur [oC] | Dry bulb""",
+    "temp_out": """Outside temperature | Tout | T_out | outdoor_temp_c | Ext. temp | OutTemp
+        | Buitentemperatuur | Temp buiten | Außentemperatur | Aussentemperatur | Außenlufttemperatur
+        | Udetemperatur | Temperatura exterior | T ext | Température extérieure | 외부온도 | 외기온도
+        | 온도_외부 | Weather station temperature | Temperature outside greenhouse""",
+    "relative_humidity": """RH (%) | Humidity | %RH | rel. humidity | RH_Avg | RV kas
+        | Relatieve luchtvochtigheid | rel. Luftfeuchte | Luftfeuchtigkeit innen | rF [%] | Luftfugtighed
+        | Relativ fugtighed | Humedad relativa | HR (%) | Humidité relative | Hygrométrie | 내부습도
+        | 상대습도(%) | Humidity (%RH) | Relative_Humidity | RH %""",
+    "relative_humidity_out": """Outside RH | RV buiten | Außenfeuchte | Udefugtighed | Humedad exterior
+        | HR ext | 외부습도""",
+    "co2": """CO2 | CO₂ (ppm) | meas CO2 conc | CO2-concentratie | CO2-Gehalt | Dióxido de carbono
+        | Taux de CO2 | 잔존CO2 | 이산화탄소 | co2_ppm_1""",
     "co2_out": "Outside CO2 (ppm) | CO2 buiten",
-    "humidity_deficit": "Humidity deficit | HD (g/kg) | Vochtdeficit | VD | Feuchtedefizit | Déficit hydrique | 수분부족분",
+    "humidity_deficit": """Humidity deficit | HD (g/kg) | Vochtdeficit | VD | Feuchtedefizit
+        | Déficit hydrique | 수분부족분""",
     "vpd": "VPD (kPa) | Vapour pressure deficit | DPV | vpd_kpa",
     "absolute_humidity": "Absolute humidity | Humidity (g/m³) | AH",
-    "radiation": """Global radiation (W/m²) | Solar Rad. | radiation sum (J/cm²) | Straling | Stralingssom (J/cm2) | Globalstrahlung
-        | Indstråling | Radiación solar (W m-2) | Rayonnement global | 외부일사량 | 일사(MJ/m2) | Light (W/m2) | SlrW_Avg | solar_w_m2""",
+    "radiation": """Global radiation (W/m²) | Solar Rad. | radiation sum (J/cm²) | Straling
+        | Stralingssom (J/cm2) | Globalstrahlung | Indstråling | Radiación solar (W m-2)
+        | Rayonnement global | 외부일사량 | 일사(MJ/m2) | Light (W/m2) | SlrW_Avg | solar_w_m2""",
     "radiation_in": "Inside radiation (W/m²) | 내부일사량",
     "par": "PAR (µmol/m²/s) | PPFD | Light (umol m-2 s-1) | Radiation (μmol m−2 s−1)",
-    "wind_speed": "Wind speed | Wind (km/h) | WS_ms_Avg | windspeedmph | Windsnelheid | Windgeschwindigkeit | Vindhastighed | Velocidad del viento | Vitesse du vent | Vent (km/h) | 풍속(m/s)",
-    "wind_direction": "Wind direction (°) | Windrichting | Windrichtung | Vindretning | Dirección del viento | Direction du vent | 풍향(deg)",
-    "precipitation": "Rain (mm) | Rainfall | rain_in | Neerslag | Niederschlag (l/m²) | Nedbør | Precipitación | 강수량(mm)",
-    "vent_lee": "Lee vent (%) | meas lee | Raamstand luwe zijde | Lüftung Lee | Vinduer læside | Ventana sotavento | Ouvrant sous le vent | 천창",
+    "wind_speed": """Wind speed | Wind (km/h) | WS_ms_Avg | windspeedmph | Windsnelheid
+        | Windgeschwindigkeit | Vindhastighed | Velocidad del viento | Vitesse du vent | Vent (km/h)
+        | 풍속(m/s)""",
+    "wind_direction": """Wind direction (°) | Windrichting | Windrichtung | Vindretning
+        | Dirección del viento | Direction du vent | 풍향(deg)""",
+    "precipitation": """Rain (mm) | Rainfall | rain_in | Neerslag | Niederschlag (l/m²) | Nedbør
+        | Precipitación | 강수량(mm)""",
+    "vent_lee": """Lee vent (%) | meas lee | Raamstand luwe zijde | Lüftung Lee | Vinduer læside
+        | Ventana sotavento | Ouvrant sous le vent | 천창""",
     "vent_wind": "Wind side vent | meas wind (%) | Raamstand windzijde | Lüftung Luv | Ventana barlovento",
-    "screen_energy": "Energy screen | Thermal curtain (%) | Energiedoek | Energieschirm | Pantalla térmica | Écran thermique | 보온커튼",
+    "screen_energy": """Energy screen | Thermal curtain (%) | Energiedoek | Energieschirm
+        | Pantalla térmica | Écran thermique | 보온커튼""",
     "screen_blackout": "Blackout screen | Verduisteringsdoek | Verdunkelung | Mørklægningsgardin",
     "lamps": "Lamps | Grow lights (%) | Belichting | Assimilationsbelichtung | Vækstlys | Éclairage",
     "pipe_rail": "Pipe temperature | Rail pipe (°C) | Buistemperatuur | Buisrail | Rohrtemperatur",
-    "setpoint_heating": """Heating setpoint | Temperature setpoint (°C) | calc heat t | Temp SP | Target temperature | Set temp
-        | Stooktemperatuur | verwarmingstemp: ber | Solltemperatur | Heizung Sollwert | Varme sætpunkt | Consigna calefacción
-        | Consigne chauffage | Température de consigne | 난방설정온도 | 설정온도 | Berekende kastemperatuur""",
-    "setpoint_vent": "Ventilation setpoint (°C) | Vent setpoint [°C] | Ventilatietemperatuur | Lüftungstemperatur Soll | 환기설정온도",
+    "setpoint_heating": """Heating setpoint | Temperature setpoint (°C) | calc heat t | Temp SP
+        | Target temperature | Set temp | Stooktemperatuur | verwarmingstemp: ber | Solltemperatur
+        | Heizung Sollwert | Varme sætpunkt | Consigna calefacción | Consigne chauffage
+        | Température de consigne | 난방설정온도 | 설정온도 | Berekende kastemperatuur""",
+    "setpoint_vent": """Ventilation setpoint (°C) | Vent setpoint [°C] | Ventilatietemperatuur
+        | Lüftungstemperatur Soll | 환기설정온도""",
     "setpoint_co2": "CO2 setpoint | CO2 target | CO2 Sollwert | Consigne CO2",
     "setpoint_humidity": "RH setpoint | Ingestelde RV | Sollfeuchte",
     "temp_leaf": "Leaf temperature | Planttemperatuur | Blatttemperatur",
     "temp_substrate": "Soil temperature | Mattemperatuur | Température du sol | 지온",
-    "heat": "Heat (MJ/m²) | Heating energy (kWh) | Gas (m³) | Gasverbruik (m3) | Gas meter (m³) | Wärmemenge (kWh) | Varmeforbrug (GJ) | heat_kwh_m2 | Heating power (kW) | Energy (thermal) [kJ]",
-    "electricity": "Electricity (kWh) | Power (kW) | Lamps (kWh/m²) | Stromverbrauch [kWh] | Elforbrug (kWh) | Consumo eléctrico (kWh) | 전력사용량(kWh)",
-    "harvest": "Yield (kg/m²) | Harvest g/plant | Oogst (kg) | Erntemenge | Høst | Cosecha (kg/ha) | Récolte cumulée | 수확량(kg) | yield_kg_per_m2",
-    None: """Temp max | Min temperature | Tmax | Boiler temperature | Water temperature | Wet bulb | Heat index | Battery (V)
-        | Soil moisture | Soil humidity (%) | Leaf wetness | Light (lux) | CO2 dosing (kg/ha) | CO2 (kg/ha) | Wind gust | Wind chill
-        | Net radiation | Temp above screen | Temperature difference | Watertemperatuur | Vorlauftemperatur | Bodenfeuchte
-        | Rain probability (%) | Minimum pipe | Fruit weight (g) | Harvest count | Gas price | Shade screen (%) | Energy (kWh)
-        | 최고기온 | 토양습도 | Température de l'eau | Night temperature | Temperature forecast | Outside temperature setpoint""",
+    "heat": """Heat (MJ/m²) | Heating energy (kWh) | Gas (m³) | Gasverbruik (m3) | Gas meter (m³)
+        | Wärmemenge (kWh) | Varmeforbrug (GJ) | heat_kwh_m2 | Heating power (kW) | Energy (thermal) [kJ]""",
+    "electricity": """Electricity (kWh) | Power (kW) | Lamps (kWh/m²) | Stromverbrauch [kWh]
+        | Elforbrug (kWh) | Consumo eléctrico (kWh) | 전력사용량(kWh)""",
+    "harvest": """Yield (kg/m²) | Harvest g/plant | Oogst (kg) | Erntemenge | Høst | Cosecha (kg/ha)
+        | Récolte cumulée | 수확량(kg) | yield_kg_per_m2""",
+    None: """Temp max | Min temperature | Tmax | Boiler temperature | Water temperature | Wet bulb
+        | Heat index | Battery (V) | Soil moisture | Soil humidity (%) | Leaf wetness | Light (lux)
+        | CO2 dosing (kg/ha) | CO2 (kg/ha) | Wind gust | Wind chill | Net radiation | Temp above screen
+        | Temperature difference | Watertemperatuur | Vorlauftemperatur | Bodenfeuchte
+        | Rain probability (%) | Minimum pipe | Fruit weight (g) | Harvest count | Gas price
+        | Shade screen (%) | Energy (kWh) | 최고기온 | 토양습도 | Température de l'eau | Night temperature
+        | Temperature forecast | Outside temperature setpoint""",
 }
 
 

@@ -26,9 +26,12 @@ TWO_CULTIVARS = [
     ("05-16", "Roma 7", 0.6),
 ]
 HARVEST_LOGS = {
-    "cultivars in columns": "Date,Gina (kg/m²),Roma 7 (kg/m²),Total (kg/m²)\n2024-05-13,0.5,0.3,0.8\n2024-05-16,0.4,0.6,1\n",
-    "the unit in the title": "Harvest (kg/m²)\nDate,Gina,Roma 7\n2024-05-13,0.5,0.3\n2024-05-16,0.4,0.6\nTotal,0.9,0.9\n",
-    "cumulative columns": "Date,Gina cumulative yield (g/m²),Roma 7 cumulative yield (g/m²)\n2024-05-13,500,300\n2024-05-16,900,900\n",
+    "cultivars in columns": "Date,Gina (kg/m²),Roma 7 (kg/m²),Total (kg/m²)\n2024-05-13,0.5,0.3,0.8\n"
+    "2024-05-16,0.4,0.6,1\n",
+    "the unit in the title": "Harvest (kg/m²)\nDate,Gina,Roma 7\n2024-05-13,0.5,0.3\n2024-05-16,0.4,0.6\n"
+    "Total,0.9,0.9\n",
+    "cumulative columns": "Date,Gina cumulative yield (g/m²),Roma 7 cumulative yield (g/m²)\n"
+    "2024-05-13,500,300\n2024-05-16,900,900\n",
     "classes in columns under cultivars": """,Gina,,Roma 7,
         Date,Class I (kg/m²),Class II (kg/m²),Class I (kg/m²),Class II (kg/m²)
         2024-05-13,0.4,0.1,0.3,\n2024-05-16,0.2,0.2,0.5,0.1\n""",
@@ -36,7 +39,8 @@ HARVEST_LOGS = {
         13-5-2024;Gina;1;300;\n13-5-2024;gina ;1;100;middag\n;Gina;2;100;\n;Roma 7;1;300;\n;;;;
         16-5-2024;Gina;1;400,0;\n16-5-2024;Gina;afval;50;\n16-5-24;Roma 7;1;600;\n""",
     "cumulative rows per plant": """Date,Variety,Cumulative weight (g/plant)
-        2024-05-13,Gina,200\n2024-05-16,Gina,300\n2024-05-16,Gina,360\n2024-05-13,Roma 7,120\n2024-05-16,Roma 7,360\n""",
+        2024-05-13,Gina,200\n2024-05-16,Gina,300\n2024-05-16,Gina,360
+        2024-05-13,Roma 7,120\n2024-05-16,Roma 7,360\n""",
     "dates across the top": "Cultivar (kg/m²),2024-05-13,2024-05-16\nGina,0.5,0.4\nRoma 7,0.3,0.6\n",
     "with times of day": """Time,Cultivar,Harvest (kg/m²)
         2024-05-13 08:00,Gina,0.25\n2024-05-13 14:00,Gina,0.25\n2024-05-13 09:00,Roma 7,0.3
@@ -183,3 +187,15 @@ def test_a_cultivar_named_with_known_words_and_a_cell_that_is_no_number(read):
     site = read("Date,Red Sun (kg/m²)\n2024-05-13,0.5\n2024-05-16,ca. 0.4\n2024-05-20,0.3\n", "harvest.csv")
     assert picks(site) == [("05-13", "Red Sun", 0.5), ("05-20", "Red Sun", 0.3)]
     assert "'ca. 0.4'" in site.log.questions[0]
+
+
+def test_a_switch_named_heat_is_not_taken_for_energy(read, climate):
+    site = read(climate().assign(Heat=lambda it: (it["radiation"] == 0) * 1))
+    assert "heat" not in site.hourly
+    assert "Heat (as read)" in site.hourly
+
+
+def test_a_rain_counter_that_rises_once_a_day(read, climate):
+    times = climate().index
+    site = read(pd.DataFrame({"Daily rain (mm)": 2.0 * (times.hour >= 15)}, times))
+    assert site.daily["precipitation"].dropna().tolist() == [2, 2]

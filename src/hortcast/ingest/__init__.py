@@ -1,6 +1,6 @@
 """Raw exports in, one ``Site`` out.
 
-Files become tables (``formats``), tables become traces of one column each (``traces``), the traces of a
+Files become tables (``formats``), tables become traces of one column each (``tracing``), the traces of a
 column join across files into a channel (``channels``), and the channels make the site (``assembly``).
 """
 

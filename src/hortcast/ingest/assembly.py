@@ -166,7 +166,8 @@ def _ask_about(channel: Channel, log: ReadingLog) -> None:
     }
     if vague and meaning.unit.dimension == "energy":
         log.ask(
-            f"{channel.where} does not say if it is heat or electricity. To use it: {column_line(channel.label, 'heat')}"
+            f"{channel.where} does not say if it is heat or electricity. "
+            f"To use it: {column_line(channel.label, 'heat')}"
         )
     elif vague and meaning.unit.dimension == "mass" and channel.daily:
         log.ask(f"{channel.where} is a weight. If it is a harvest: {column_line(channel.label, 'harvest')}")

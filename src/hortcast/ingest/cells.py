@@ -52,7 +52,7 @@ class Numbers:
     @property
     def are_text(self) -> bool:
         """Whether most of what the column holds is not numbers."""
-        return self.unreadable > 0 and self.unreadable > np.count_nonzero(~np.isnan(self.values))
+        return self.unreadable > 0 and self.unreadable > int(np.count_nonzero(~np.isnan(self.values)))
 
 
 def is_value(cell: str) -> bool:

@@ -9,10 +9,10 @@ from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.compartments import choose, identity
 from hortcast.ingest.names import Meaning, Rank
 from hortcast.ingest.table import column_line
-from hortcast.ingest.traces import Trace
+from hortcast.ingest.trace import Trace
 from hortcast.ingest.words import concepts, key
 from hortcast.quality.grids import HOUR
-from hortcast.quality.log import ColumnEntry, ReadingLog
+from hortcast.quality.log import ColumnEntry, ReadingLog, Status
 
 
 @dataclass(eq=False)
@@ -48,12 +48,14 @@ class Channel:
         steps = np.array([trace.step or HOUR for trace in self.traces])
         return steps[np.maximum(np.searchsorted(starts, seconds, "right") - 1, 0)]
 
-    def record(self, log: ReadingLog, status: str, name: str = "", unit: str = "", detail: str = "") -> None:
+    def record(
+        self, log: ReadingLog, status: Status, name: str = "", unit: str = "", detail: str = ""
+    ) -> None:
         """Enter what became of the column."""
         more = f" and {len(self.traces) - 1} more" if len(self.traces) > 1 else ""
         log.columns.append(
             ColumnEntry(f"{self.traces[0].origin}{more}", self.label, status, name, unit, detail)
-        )  # type: ignore[arg-type]
+        )
 
 
 @dataclass
@@ -61,8 +63,8 @@ class Joiner:
     """Joins channels' readings. The columns of the same files share the work of merging their times."""
 
     log: ReadingLog
-    _plans: dict[tuple[int, ...], tuple[list[np.ndarray], np.ndarray, list[np.ndarray] | None]] = field(
-        default_factory=dict
+    _plans: dict[tuple[int, ...], tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]] = (
+        field(default_factory=dict)
     )
 
     def readings(self, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +86,9 @@ class Joiner:
             values[place] = np.where(np.isnan(trace.values), known, trace.values)
         return seconds, values
 
-    def _plan(self, parts: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray] | None]:
+    def _plan(
+        self, parts: list[np.ndarray]
+    ) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]:
         # The plan holds on to the arrays, so that no other array can take their identity.
         identities = tuple(map(id, parts))
         if identities not in self._plans:
@@ -198,11 +202,12 @@ def _refuse_other_houses(rivals: list[Channel]) -> None:
     ]
     if others and meaning.quantity and not _outdoors(first) and meaning.rank != Rank.CONFIGURED:
         raise InputError(
-            f"{first.origin} and {others[0].origin} both hold {first.heading.label!r} for the same time, with different "
-            "values, so they seem to be two compartments. Give one at a time. If they are two sensors in one "
-            f"compartment, put this in the site file: {column_line(first.heading.label, meaning.quantity)}"
+            f"{first.origin} and {others[0].origin} both hold {first.heading.label!r} for the same time, "
+            "with different values, so they seem to be two compartments. Give one at a time. "
+            f"If they are two sensors in one, say so in the site file: "
+            f"{column_line(first.heading.label, meaning.quantity)}"
         )
 
 
-def _as_slice(places: np.ndarray) -> np.ndarray:
-    return slice(places[0], places[-1] + 1) if places[-1] - places[0] + 1 == len(places) else places  # type: ignore[return-value]
+def _as_slice(places: np.ndarray) -> np.ndarray | slice:
+    return slice(places[0], places[-1] + 1) if places[-1] - places[0] + 1 == len(places) else places

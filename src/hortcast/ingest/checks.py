@@ -50,9 +50,9 @@ def _sun(site: Site) -> tuple[bool, str] | None:
     sunless = np.min(four_hours, axis=1) > _NIGHT_SHARE * np.max(four_hours, axis=1)
     if sunless.any():
         return bool(sunless.mean() > 0.5), (
-            f"{file}the radiation in {column!r} does not follow the sun: in {sunless.sum()} of {len(sunless)} weeks, from "
-            f"{starts[sunless][0]:%Y-%m-%d} on, the night is nearly as bright as the day. The clock is the likely "
-            "cause: the rows were given the wrong times. Export the file again from its source."
+            f"{file}the radiation in {column!r} does not follow the sun: in {sunless.sum()} of {len(sunless)} "
+            f"weeks, from {starts[sunless][0]:%Y-%m-%d} on, the night is nearly as bright as the day. The clock is "
+            "the likely cause: the rows were given the wrong times. Export the file again from its source."
         )
     return _clock_shift(site, profiles, starts, file, column)
 
@@ -94,7 +94,8 @@ def _clock_shift(
     likely = (round(float(np.median(offsets + shifts))) + 11) % 24 - 11
     pattern = Path(re.sub(r"( and \d+ more)?: $", "", file)).name or "weather.csv"
     return abs(shift) > grave + room, (
-        f"{file}the radiation in {column!r} peaks {abs(shift):.1f} hours {'after' if shift > 0 else 'before'} the sun does "
+        f"{file}the radiation in {column!r} peaks {abs(shift):.1f} hours "
+        f"{'after' if shift > 0 else 'before'} the sun does "
         f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
         f"If its times were read in {site.timezone}, they fit UTC{likely:+}. For that file alone, put in the site "
         f'file: files.{quoted(pattern)}.timezone = "{offset_zone(likely * HOUR)}"'

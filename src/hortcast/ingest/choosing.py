@@ -8,14 +8,17 @@ import numpy as np
 from hortcast.config import SiteConfig
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.channels import Channel, Joiner, is_processed
-from hortcast.ingest.conversion import Converted, Unsure, convert, looks_fahrenheit
+from hortcast.ingest.conversion import Converted, convert
 from hortcast.ingest.holding import held
+from hortcast.ingest.inference import Unsure, looks_fahrenheit
 from hortcast.ingest.names import Rank, outside_twins
-from hortcast.ingest.table import Origin, column_line, quoted
+from hortcast.ingest.table import Origin, column_line
 from hortcast.quality.grids import DAY, HOUR, binned
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.screening import screen, within_range
 
+Reading = tuple[Channel, Converted]
+Span = tuple[int, int]
 _PROBES_DIFFER = {
     "temp_air": 5.0,
     "relative_humidity": 20.0,
@@ -69,110 +72,89 @@ class Chooser:
         The surest channels are used. Less sure ones only stand in at times that those files do not cover.
         """
         sources: list[Source] = []
-        spare: list[Channel] = []
-        covered: list[tuple[int, int]] = []
+        used: list[Channel] = []
         asked = len(self.log.questions)
         for _, tier in groupby(sorted(channels, key=_precedence), key=_precedence):
-            peers = list(tier)
-            rank = peers[0].meaning.rank
-            useless = covered and (
-                rank == Rank.GUESSED or not any(_reaches_beyond(channel, covered) for channel in peers)
-            )
-            found = (
-                []
-                if useless or not self._distinct_enough(peers)
-                else [(channel, self.converted(channel)) for channel in peers]
-            )
-            chosen = self._combinable([(channel, converted) for channel, converted in found if converted])
-            spare += [channel for channel in peers if all(channel is not used for used, _ in chosen)]
-            sources += [
-                self._source(channel, converted, covered, _together(chosen)) for channel, converted in chosen
-            ]
-            covered += [
-                (trace.seconds[0], trace.seconds[-1] + int(trace.step or 1) - 1)
-                for channel, _ in chosen
-                for trace in channel.traces
-            ]
-        if not sources and channels and channels[0].meaning.quantity in CLIMATE[:2] and not channels[0].daily:
+            covered = [span for channel in used for span in _spans(channel)]
+            chosen = self._usable(list(tier), covered)
+            sources += [self._source(*reading, covered, _together(chosen)) for reading in chosen]
+            used += [channel for channel, _ in chosen]
+        if not sources and any(each.meaning.quantity in CLIMATE[:2] and not each.daily for each in channels):
             # The climate is there, but cannot be used as it stands: to go on without it would hide that.
             self.log.problems += self.log.questions[asked:]
             del self.log.questions[asked:]
-        return sources, spare
+        return sources, [channel for channel in channels if channel not in used]
 
     def kept(self, channel: Channel, detail: str, doubted: bool) -> Source:
-        """A channel as it is, under its own name; marked if it could pass for a quantity that it was not taken as."""
-        name = (
-            f"{channel.label} (as read)"
-            if doubted or channel.label in (*QUANTITIES, "time", "date")
-            else channel.label
-        )
+        """A channel as it is, under its own name. It is marked if it could pass for a glossary quantity."""
+        marked = doubted or channel.label in (*QUANTITIES, "time", "date")
+        name, unit = channel.label + " (as read)" * marked, channel.meaning.unit
+        channel.record(self.log, "kept", name, unit.text if unit else "", detail)
         seconds, values = self.joiner.readings(channel)
-        channel.record(
-            self.log, "kept", name, channel.meaning.unit.text if channel.meaning.unit else "", detail
-        )
-        return Source(
-            name,
-            *_held(channel, name, seconds, within_range(name, values, self.log)),
-            channel.daily,
-            channel.fine,
-        )
+        seconds, values = _held(channel, name, seconds, within_range(name, values, self.log))
+        return Source(name, seconds, values, channel.daily, channel.fine)
 
-    def _distinct_enough(self, peers: list[Channel]) -> bool:
-        """Whether channels that are only guessed, or vaguely named, may stand for the quantity."""
-        meaning = peers[0].meaning
-        assert meaning.quantity is not None
-        if meaning.rank < Rank.VAGUE:
-            return True
+    def _usable(self, peers: list[Channel], covered: list[Span]) -> list[Reading]:
+        """Those of some equally sure channels that add something, and may be combined."""
+        rank = peers[0].meaning.rank
+        if covered and (rank == Rank.GUESSED or not any(_reaches_beyond(each, covered) for each in peers)):
+            return []
+        if rank >= Rank.VAGUE and not self._stand_alone(peers):
+            return []
+        found = [(channel, converted) for channel in peers if (converted := self.converted(channel))]
+        if rank == Rank.CONFIGURED or not _together(found):
+            return found
+        is_meter = QUANTITIES[found[0][1].quantity].role == "resource"
+        return self._meters_to_add(found) if is_meter else self._agreeing_probes(found)
+
+    def _stand_alone(self, peers: list[Channel]) -> bool:
+        """Whether channels that are guessed or vaguely named have no rival for their quantity."""
+        first, quantity = peers[0], peers[0].meaning.quantity or ""
         kinds = {channel.meaning.unknown for channel in peers}
-        several = simultaneous(peers) and (len(kinds) > 1 or meaning.rank == Rank.VAGUE or kinds == {()})
-        line = column_line(peers[0].label, meaning.quantity)
-        if several:
+        one_kind_of_probe = first.meaning.rank == Rank.GUESSED and len(kinds) == 1 and kinds != {()}
+        if simultaneous(peers) and not one_kind_of_probe:
             labels = ", ".join(repr(channel.label) for channel in peers[:8])
             self.log.ask(
-                f"{peers[0].traces[0].origin}: which of {labels} is {meaning.quantity}? Name each that is in the site file: {line}",
+                f"{first.traces[0].origin}: which of {labels} is {quantity}? Name each that is in the site file: "
+                f"{column_line(first.label, quantity)}"
             )
-        elif meaning.rank == Rank.GUESSED:
+            return False
+        if first.meaning.rank == Rank.GUESSED:
             self.log.ask(
-                f"{peers[0].where} was taken as {meaning.quantity}, though not all of its name is known. If that is wrong: {column_line(peers[0].label, 'keep')}"
+                f"{first.where} was taken as {quantity}, though not all of its name is known. "
+                f"If that is wrong: {column_line(first.label, 'keep')}"
             )
-        return not several
+        return True
 
-    def _combinable(self, found: list[tuple[Channel, Converted]]) -> list[tuple[Channel, Converted]]:
-        """Those of equally sure channels that may be combined."""
-        if not _together(found):
+    def _meters_to_add(self, found: list[Reading]) -> list[Reading]:
+        """The meters that are parts of one whole; failing that the first, since two may measure the same."""
+        first, converted = found[0]
+        parts = [each for each in found if _is_part(each[0], first) and each[1].unit == converted.unit]
+        parts = parts or found[:1]
+        if others := ", ".join(repr(each[0].label) for each in found if each not in parts):
+            self.log.ask(
+                f"{first.where} was used for {converted.quantity}, and not {others}, which may measure the same. "
+                f"To add them up, name each in the site file: {column_line(first.label, converted.quantity)}"
+            )
+        return parts
+
+    def _agreeing_probes(self, found: list[Reading]) -> list[Reading]:
+        """The probes, unless they are two that disagree: then no median can tell which is right."""
+        (first, one), (second, other) = found[:2]
+        if len(found) > 2 or one.quantity not in _PROBES_DIFFER:
             return found
-        (first, one), quantity = found[0], found[0][1].quantity
-        if QUANTITIES[quantity].role == "resource" and first.meaning.rank != Rank.CONFIGURED:
-            parts = [
-                (channel, converted)
-                for channel, converted in found
-                if _is_part(channel, first) and converted.unit == one.unit
-            ]
-            if len(parts) < len(found):
-                others = ", ".join(
-                    repr(channel.label)
-                    for channel, _ in found
-                    if all(channel is not part for part, _ in parts or found[:1])
-                )
-                self.log.ask(
-                    f"{first.where} was used for {quantity}, and not {others}, which may measure the same. To add them up, name each in the site file: {column_line(first.label, quantity)}"
-                )
-            return parts or found[:1]
-        if (
-            len(found) == 2
-            and first.meaning.rank != Rank.CONFIGURED
-            and (gap := _typical_gap(one, found[1][1])) > _PROBES_DIFFER.get(quantity, np.inf)
-        ):
-            second = found[1][0]
-            self.log.ask(
-                f"{first.where} and {second.label!r} in {second.traces[0].origin} differ by about {gap:.0f} {QUANTITIES[quantity].unit}, too much for two probes in one compartment. Say what each is in the site file, as in {column_line(second.label, outside_twins()[quantity])}, or for a whole file: {second.traces[0].origin.setting('place = ' + quoted('outside'))}",
-            )
-            return []
-        return found
+        if (gap := _typical_gap(one, other)) <= _PROBES_DIFFER[one.quantity]:
+            return found
+        origin = second.traces[0].origin
+        line = column_line(second.label, outside_twins()[one.quantity])
+        self.log.ask(
+            f"{first.where} and {second.label!r} in {origin} differ by about {gap:.0f} "
+            f"{QUANTITIES[one.quantity].unit}, too much for two probes in one compartment. Say which is outside "
+            f"in the site file, as in {origin.setting(line) if first.label == second.label else line}"
+        )
+        return []
 
-    def _source(
-        self, channel: Channel, converted: Converted, covered: list[tuple[int, int]], together: bool
-    ) -> Source:
+    def _source(self, channel: Channel, converted: Converted, covered: list[Span], together: bool) -> Source:
         name, seconds, values = converted.quantity, converted.seconds, converted.values
         added = QUANTITIES[name].role == "resource"
         if not channel.daily:
@@ -194,38 +176,36 @@ class Chooser:
 
 
 def _precedence(channel: Channel) -> tuple[object, ...]:
-    meaning = channel.meaning
-    said, role = meaning.concepts, QUANTITIES[meaning.quantity or ""].role
+    """What sorts first is used first."""
+    meaning, said = channel.meaning, channel.meaning.concepts
     if meaning.rank == Rank.CONFIGURED:
         return (False, not channel.fine)
-    second_best = (
-        (role == "setpoint" and not said & {"calculated", "named"})  # asked for, against in force
-        or (role == "resource" and "total" not in said)
-        or bool(said & {"mean", "daily"} and role != "resource")
-    )
-    summed_light = (
-        role != "resource"
-        and meaning.quantity == "radiation"
-        and (
-            bool(said & {"total", "cumulative"})
-            or (meaning.unit is not None and meaning.unit.dimension == "energy")
-        )
-    )
-    rank = max(meaning.rank, Rank.EXPLICIT) if role == "resource" else meaning.rank
+    role = QUANTITIES[meaning.quantity or ""].role
+    if role == "resource":
+        rank, second_best = max(meaning.rank, Rank.EXPLICIT), ("gas" in said, "total" not in said)
+    else:
+        asked_for = role == "setpoint" and not said & {"calculated", "named"}  # as against the one in force
+        rank, second_best = meaning.rank, (asked_for, bool(said & {"mean", "daily"}))
+    in_joules = meaning.unit is not None and meaning.unit.dimension == "energy"
+    light_sum = meaning.quantity == "radiation" and (in_joules or bool(said & {"total", "cumulative"}))
+    processed = is_processed(channel.traces[0])
     return (
         True,
         rank == Rank.GUESSED,
-        is_processed(channel.traces[0]),
-        summed_light,
+        processed,
+        light_sum,
         rank,
-        not channel.fine,
         not meaning.placed,
-        "gas" in said,
+        not channel.fine,
         second_best,
     )
 
 
-def _reaches_beyond(channel: Channel, covered: list[tuple[int, int]]) -> bool:
+def _spans(channel: Channel) -> list[Span]:
+    return [(trace.seconds[0], trace.seconds[-1] + int(trace.step or 1) - 1) for trace in channel.traces]
+
+
+def _reaches_beyond(channel: Channel, covered: list[Span]) -> bool:
     seconds = np.concatenate([trace.seconds for trace in channel.traces])
     outside = np.ones(len(seconds), bool)
     for start, end in covered:
@@ -239,7 +219,7 @@ def simultaneous(channels: list[Channel]) -> bool:
     return any(min(a[1], b[1]) - b[0] >= min(a[1] - a[0], b[1] - b[0]) / 2 for a, b in pairwise(spans))
 
 
-def _together(found: list[tuple[Channel, Converted]]) -> bool:
+def _together(found: list[Reading]) -> bool:
     return simultaneous([channel for channel, _ in found])
 
 

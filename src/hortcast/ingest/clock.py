@@ -17,6 +17,9 @@ from hortcast.ingest.table import NoTable, Table
 from hortcast.ingest.words import concepts, key
 from hortcast.quality.grids import DAY, HOUR
 
+_YEAR_1990 = 7305  # days since 1970
+_CLOCK_SIGNS = re.compile(r"\d[:h]\d|\d\.\d\d\.\d|\d ?[ap]\.?m|시", re.IGNORECASE)
+_PLAIN_TIME = frozenset({"time", "hour", "filler", "day"})
 _SPREADSHEET_1970 = 25569  # the day number of 1 January 1970
 
 
@@ -177,22 +180,16 @@ def _from_numbers(table: Table, column: int) -> Dates:
     digits = len(str(int(typical)))
     if digits in (8, 10, 12, 14):
         date, rest = np.divmod(values, 10 ** (digits - 8))
-        days = civil_days(date // 10_000, date // 100 % 100, date % 100)
-        clock = rest * 10 ** (14 - digits)
-        seconds = clock // 10_000 * HOUR + clock // 100 % 100 * 60 + clock % 100
-        if digits == 8 or (
-            1990 < typical / 10 ** (digits - 4) < 2100
-            and np.mean(seconds[days > 0] <= DAY) > 0.9
-            and (days > 0).sum() > 0.9 * len(known)
-        ):
+        days, clock = civil_days(date // 10_000, date // 100 % 100, date % 100), rest * 10 ** (14 - digits)
+        # Ten digits are also seconds since 1970, but few of those spell a date of these years.
+        if digits == 8 or np.count_nonzero(days > _YEAR_1990) > 0.9 * len(known):
+            seconds = clock // 10_000 * HOUR + clock // 100 % 100 * 60 + clock % 100
             return Dates(days, nothing if digits == 8 else seconds, nothing)
     if digits > 8:
         days, seconds = np.divmod(np.floor(values / 1000 ** max(0, (digits - 9) // 3)), DAY)
         return Dates(np.where(np.abs(days) < 1e5, days, np.nan), seconds, np.zeros(len(values)))
-    seconds = _whole_minutes(
-        np.round((np.where((values > 0) & (values < 1e5), values, np.nan) - _SPREADSHEET_1970) * DAY)
-    )
-    days, seconds = np.divmod(seconds, DAY)
+    since_1970 = np.where((values > 0) & (values < 1e5), values - _SPREADSHEET_1970, np.nan)
+    days, seconds = np.divmod(_whole_minutes(np.round(since_1970 * DAY)), DAY)
     return Dates(days, seconds if np.nan_to_num(seconds).any() else nothing, nothing)
 
 
@@ -218,23 +215,12 @@ def _time_of_day(
     ]
     for column in named + beside:
         sample = _sample(table.cells[column])
-        if (
-            sum(
-                bool(re.search(r"\d[:h]\d|\d\.\d\d\.\d|\d ?[ap]\.?m|시", cell, re.I) and _clock_time(cell))
-                for cell in sample
-            )
-            > len(sample) / 2
-        ):
+        if sum(bool(_CLOCK_SIGNS.search(cell) and _clock_time(cell)) for cell in sample) > len(sample) / 2:
             texts, rows = distinct(_with_meridiem(table, column))
             found = np.array([_clock_time(text) or (None, None) for text in texts], float)[rows]
             return found[:, 0], found[:, 1], column
     for column in named:
-        plain = concepts(re.split(r"[(\[,]", table.headings[column].name)[0]) <= {
-            "time",
-            "hour",
-            "filler",
-            "day",
-        }
+        plain = concepts(re.split(r"[(\[,]", table.headings[column].name)[0]) <= _PLAIN_TIME
         if plain and (seconds := _numeric_time_of_day(table, column, parts.get("minute"))) is not None:
             return seconds, np.full(len(seconds), np.nan), column
     return None

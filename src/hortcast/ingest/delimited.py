@@ -56,10 +56,10 @@ def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str
     for count in _HEAD_LINES:
         lines = [match[0] for match in islice(_LINE.finditer(text), count)]
         limits.check(str(origin), "characters on one line", max(map(len, lines)), _MAX_LINE)
-        delimiter = _delimiter(lines)
-        if delimiter is None and any("\t" not in line and " " in line.strip() for line in lines):
+        found = _delimiter(lines)
+        if found is None and any("\t" not in line and " " in line.strip() for line in lines):
             return _first_table(_spaces_to_tabs(text), origin, log)
-        delimiter = delimiter or ","
+        delimiter = found or ","
         rows, ends = _head(lines, delimiter)
         limits.check(str(origin), "columns", max(map(len, rows)), limits.MAX_COLUMNS)
         if turned := _turned(rows, text, delimiter):

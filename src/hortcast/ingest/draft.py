@@ -55,7 +55,7 @@ def _column_lines(site: Site) -> list[str]:
         mapped = entry.status == "mapped"
         # Where columns share a name or a quantity, a line would override the rules that chose among them.
         sole = labels[entry.column] == quantities[entry.name] == 1
-        settled = mapped and sole and quoted(entry.column) not in doubts and not site.config.files
+        settled = mapped and sole and entry.column not in doubts and not site.config.files
         line = column_line(
             entry.column, _UNMAPPED.get(entry.status, entry.name), entry.unit if mapped else ""
         )

@@ -25,20 +25,13 @@ class _Part:
 
     @property
     def grade(self) -> tuple[str, ...]:
-        return (
-            ()
-            if "total" in self.channel.meaning.concepts
-            and len(self.channel.meaning.grade) < 2
-            and "class" not in self.channel.meaning.concepts
-            else self.channel.meaning.grade
-        )
+        """The quality class; empty for the whole harvest."""
+        return self.channel.meaning.grade
 
 
 def harvests_of(logs: list[tuple[Channel, Converted]], log: ReadingLog) -> pd.DataFrame | None:
     """The picks. Classes are summed, and a total is used in place of its classes but not of its cultivars."""
-    parts = _with_cultivars(
-        sorted(logs, key=lambda each: (is_processed(each[0].traces[0]), "running" in each[1].detail))
-    )
+    parts = _with_cultivars(sorted(logs, key=lambda each: (is_processed(each[0].traces[0]), each[1].running)))
     named = [part for part in parts if part.cultivar]
     named_dates = pd.DatetimeIndex([]).append([part.picks.index for part in named])
     frames = []

@@ -99,7 +99,8 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
     measured = any(meaning_of(Heading(cell)).quantity for row in filled[:_MAX_HEADER_ROWS] for cell in row)
     raise (NoTable if measured else NoMeasurements)(
         f"{origin}: no time column was found (the first row is {' | '.join(filled[0])[:120]!r}). Export it with "
-        f'a full date, year included, on every row, or name the column in the site file: {origin.setting("time_column = ")}"..."'
+        "a full date, year included, on every row, or name the column in the site file: "
+        f'{origin.setting("time_column = ")}"..."'
     )
 
 

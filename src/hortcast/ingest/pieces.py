@@ -19,7 +19,7 @@ from hortcast.ingest.names import Rank, meaning_of
 from hortcast.ingest.stages import site_of, traces_in
 from hortcast.ingest.table import Heading, Origin
 from hortcast.ingest.timeline import usual_step
-from hortcast.ingest.traces import Trace
+from hortcast.ingest.trace import Trace
 from hortcast.quality.grids import DAY, day_starts
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site

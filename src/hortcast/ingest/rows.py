@@ -60,8 +60,8 @@ def dated_rows(
     if len(undated) == len(wall) or len(mistyped) > (_UNREADABLE_SHARE * len(wall) if stamps.timed else 0):
         raise InputError(
             f"{table.origin}: {(mistyped or cells)[0]!r} in the column {table.headings[column].label!r} is not a date "
-            f"({len(mistyped) or len(cells)} such). Correct it, as in 2025-03-31 14:05. If day and month are the wrong way "
-            'round, put date_order = "dmy" or date_order = "mdy" in the site file.'
+            f"({len(mistyped) or len(cells)} such). Correct it, as in 2025-03-31 14:05. If day and month "
+            'are the wrong way round, put date_order = "dmy" or date_order = "mdy" in the site file.'
         )
     filled = np.any([~blank(cells.take(undated)) for cells in table.cells], axis=0)
     log.flag("time", "row without a readable time, dropped", np.count_nonzero(filled))

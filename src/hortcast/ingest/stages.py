@@ -16,7 +16,8 @@ from hortcast.ingest.dates import AmbiguousDates
 from hortcast.ingest.files import Export, find_exports
 from hortcast.ingest.formats import load
 from hortcast.ingest.table import Heading, NoMeasurements, NoTable, Table, column_line
-from hortcast.ingest.traces import Trace, own_zone, traces_of
+from hortcast.ingest.trace import Trace
+from hortcast.ingest.tracing import own_zone, traces_of
 from hortcast.ingest.words import key
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site

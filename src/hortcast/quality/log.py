@@ -1,11 +1,13 @@
 """The record of what was read, mapped, converted, flagged and ignored."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, SupportsInt
 
 import pandas as pd
 
 from hortcast.output import jsonable
+
+Status = Literal["mapped", "kept", "ignored"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class ColumnEntry:
 
     file: str
     column: str
-    status: Literal["mapped", "kept", "ignored"]
+    status: Status
     name: str = ""
     unit: str = ""
     detail: str = ""
@@ -59,7 +61,7 @@ class ReadingLog:
     questions: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
-    def flag(self, name: str, cause: str, count: int) -> None:
+    def flag(self, name: str, cause: str, count: SupportsInt) -> None:
         """Add to the count of readings of ``name`` that were dropped or changed for ``cause``."""
         if not count:
             return

@@ -1,45 +1,24 @@
 """From a table to its traces: one column's numbers, in time order, with their meaning."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from hortcast.config import offset_zone
 from hortcast.errors import InputError
-from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.ingest import units, zones
+from hortcast.ingest import faults, units, zones
 from hortcast.ingest.cells import Numbers, numbers
 from hortcast.ingest.clock import Stamps
 from hortcast.ingest.context import meanings_in
 from hortcast.ingest.groups import Group, groups_of, key_columns
 from hortcast.ingest.names import Meaning, Rank, outside_twins
 from hortcast.ingest.rows import Rows, dated_rows, in_time, is_daily
-from hortcast.ingest.table import Heading, Origin, Table, quoted
+from hortcast.ingest.table import Heading, Table
+from hortcast.ingest.trace import Trace
 from hortcast.ingest.words import concepts, key
-from hortcast.quality.grids import DAY, FINE, HOUR, binned
+from hortcast.quality.grids import DAY, HOUR
 from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog
-
-
-@dataclass(eq=False)
-class Trace:
-    """The readings of one column of one table, in the file's unit.
-
-    Attributes:
-        seconds: Strictly ascending UTC seconds or, if ``daily``, wall-clock midnights.
-        heard: For a log of changes only, the times at which anything in the table was logged.
-        early: For daily rows, whether they were taken before noon.
-    """
-
-    origin: Origin
-    heading: Heading
-    meaning: Meaning
-    seconds: np.ndarray
-    values: np.ndarray
-    daily: bool
-    step: float | None
-    heard: np.ndarray | None = None
-    early: bool = False
 
 
 def own_zone(table: Table, stamps: Stamps) -> str | None:
@@ -62,9 +41,9 @@ def traces_of(table: Table, stamps: Stamps, timezone: str | None, log: ReadingLo
         (group, in_time(table, stamps, group.rows, wall, zone, daily, log))
         for group in groups_of(table, positions, keys)
     ]
-    _report_skipped_hour(table, groups, columns, wall, zone, log)
+    faults.report_skipped_hour(table, groups, columns, wall, zone, log)
     traces = _traces(table, groups, columns, keys, log)
-    _blank_dead_rows(traces, log)
+    faults.blank_dead_rows(traces, log)
     if "name" in keys.values() and not daily and _logs_changes_only(table, stamps, traces):
         heard = np.unique(np.concatenate([trace.seconds for trace in traces]))
         traces = [replace(trace, heard=heard) for trace in traces]
@@ -155,7 +134,8 @@ def _traces(
             log.flag(heading.label, f"not a number, such as {read.example[:40]!r}", read.unreadable)
             if groups[0][1].daily:  # a typed log, where one cell is a whole day or pick
                 log.ask(
-                    f"{table.origin}: {read.example[:40]!r} in the column {heading.label!r} is not a number, and was left out. Type the number alone."
+                    f"{table.origin}: {read.example[:40]!r} in the column {heading.label!r} is not a number, "
+                    "and was left out. Type the number alone."
                 )
         found += [(group.heading(heading), group, rows, values) for group, rows, values in series]
     meanings = meanings_in(table, [heading for heading, *_ in found], log)
@@ -169,7 +149,7 @@ def _traces(
         if group.keys:
             heading, meaning = _with_keys(heading, meaning, group)
         traces.append(_trace(table, heading, meaning, rows, values))
-    _merge_repeats(table, traces, log)
+    faults.merge_repeats(table, traces, log)
     return traces
 
 
@@ -199,104 +179,6 @@ def _trace(table: Table, heading: Heading, meaning: Meaning, rows: Rows, values:
     early = rows.daily and 0 < np.median(rows.wall % DAY) < DAY / 2
     return Trace(
         table.origin, heading, meaning, rows.seconds, values, rows.daily, rows.step, early=bool(early)
-    )
-
-
-def _merge_repeats(table: Table, traces: list[Trace], log: ReadingLog) -> None:
-    """Average the rows that share a time, unless they show that the times are incomplete."""
-    plans: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray] | None] = {}
-    for trace in traces:
-        seconds = trace.seconds
-        if id(seconds) not in plans:
-            repeats = np.count_nonzero(np.diff(seconds) == 0)
-            plans[id(seconds)] = (seconds, *np.unique(seconds, return_inverse=True)) if repeats else None
-            log.flag("time", "repeated time, merged", repeats)
-        if plan := plans[id(seconds)]:
-            _refuse_lost_times(table, trace)
-            trace.seconds, trace.values = plan[1], binned("", plan[2], trace.values, len(plan[1]))
-
-
-def _refuse_lost_times(table: Table, trace: Trace) -> None:
-    quantity = QUANTITIES.get(trace.meaning.quantity or "")
-    conflicts = np.count_nonzero((np.diff(trace.seconds) == 0) & (np.abs(np.diff(trace.values)) > 1e-9))
-    # Seconds that were dropped from quick readings do no harm, since those are averaged anyway.
-    quick = not trace.daily and (trace.step or 0) < FINE
-    if quantity is None or quick or conflicts < max(3, 0.2 * len(trace.seconds)):
-        return
-    if trace.daily:
-        cause = "the rows have dates but no times of day, and there are several to a date"
-        remedy = "Export it again with the times; a spreadsheet may have dropped them when it saved the file."
-    else:
-        cause = "many rows share a time but differ in their values"
-        remedy = (
-            "The times may have lost their minutes, or their AM and PM. Export it again with a 24-hour clock."
-        )
-    raise InputError(f"{table.origin}: {cause} (in {trace.heading.label!r}). {remedy}")
-
-
-def _report_skipped_hour(
-    table: Table,
-    groups: list[tuple[Group, Rows]],
-    columns: dict[int, Numbers],
-    wall: np.ndarray,
-    zone: str | None,
-    log: ReadingLog,
-) -> None:
-    """Count readings in the hour that the clocks skip: a logger that writes them ignores summer time."""
-    short = [
-        np.setdiff1d(group.rows, rows.positions)
-        for group, rows in groups
-        if len(rows.seconds) < len(group.rows)
-    ]
-    if not short or zone is None or not columns:
-        return
-    dropped = np.concatenate(short)
-    dropped = dropped[np.isnan(zones.to_utc(wall[dropped].astype(np.int64), zone))]
-    filled = np.any([~np.isnan(read.values[dropped]) for read in columns.values()], axis=0)
-    log.flag("time", "in the hour that the clocks skip, dropped", np.count_nonzero(filled))
-    if len(dropped) and np.mean([~np.isnan(read.values[dropped]) for read in columns.values()]) > 0.5:
-        before = int(wall[dropped[0]]) - DAY
-        winter = offset_zone(before - int(zones.to_utc(np.array([before]), zone)[0]))
-        log.ask(
-            f"{table.origin} has readings at {pd.Timestamp(before + DAY, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} "
-            f"skips. If its clock ignores summer time: {table.origin.setting(f'timezone = {quoted(winter)}')}"
-        )
-
-
-def _blank_dead_rows(traces: list[Trace], log: ReadingLog) -> None:
-    """A logger that has lost its sensors writes zeros. Air with no water or CO₂ in it gives that away."""
-    tables: dict[int, list[Trace]] = {}
-    for trace in traces:
-        tables.setdefault(id(trace.seconds), []).append(trace)
-    for together in tables.values():
-        telling = [
-            trace for trace in together if trace.meaning.quantity in (*CLIMATE[1:], "relative_humidity_out")
-        ]
-        rows = np.flatnonzero(np.any([trace.values == 0 for trace in telling], axis=0)) if telling else []
-        if not len(rows):
-            continue
-        all_zero = ~np.any([np.nan_to_num(trace.values[rows]) for trace in together], axis=0)
-        log.flag("time", "row of zeros from a dead logger, dropped", np.count_nonzero(all_zero))
-        for trace in together:
-            dead = all_zero | (_sensor_reads_zero(trace, telling, rows) & (trace.values[rows] == 0))
-            if dead.any():
-                log.flag(
-                    trace.meaning.quantity or "",
-                    "zero from a dead sensor",
-                    np.count_nonzero(dead & ~all_zero),
-                )
-                trace.values = trace.values.copy()
-                trace.values[rows[dead]] = np.nan
-
-
-def _sensor_reads_zero(trace: Trace, telling: list[Trace], rows: np.ndarray) -> np.ndarray:
-    """For a temperature or humidity, the rows in which the humidity beside it is zero."""
-    humidity = {"temp_air": "relative_humidity", "temp_out": "relative_humidity_out"}.get(
-        trace.meaning.quantity or ""
-    )
-    beside = [each for each in telling if each is trace or each.meaning.quantity == humidity]
-    return (
-        np.any([each.values[rows] == 0 for each in beside], axis=0) if beside else np.zeros(len(rows), bool)
     )
 
 
