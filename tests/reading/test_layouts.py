@@ -269,3 +269,8 @@ def test_names_that_are_split_over_two_rows(read):
         "Temp Hi": 6,
     }
     assert read(rows).hourly.iloc[0].to_dict() == expected
+
+
+def test_a_title_but_no_header(read):
+    site = read(f"Logger 7\n1,{TEN},20.5,80\n2,{ELEVEN},21.25,81.5\n", columns={"column 3": "temp_air"})
+    assert site.hourly["temp_air"].tolist() == PLAIN["temp_air"]

@@ -199,3 +199,10 @@ def test_a_rain_counter_that_rises_once_a_day(read, climate):
     times = climate().index
     site = read(pd.DataFrame({"Daily rain (mm)": 2.0 * (times.hour >= 15)}, times))
     assert site.daily["precipitation"].dropna().tolist() == [2, 2]
+
+
+def test_a_date_that_serves_the_rows_below_it(read):
+    site = read(
+        "Date,Cultivar,Yield (kg/m²)\n2024-05-13,Gina,0.5\n,Roma 7,0.3\n2024-05-16,Gina,0.4\n,Roma 7,0.6\n"
+    )
+    assert picks(site) == TWO_CULTIVARS

@@ -84,7 +84,7 @@ def side_by_side(table: Table) -> list[Table]:
 def blank(column: pa.Array) -> np.ndarray:
     """Which cells are empty."""
     texts, rows = distinct(column)
-    return np.array([not text for text in texts])[rows]
+    return np.array([not text for text in texts], bool)[rows]
 
 
 def carried_down(values: np.ndarray, empty: np.ndarray) -> np.ndarray:

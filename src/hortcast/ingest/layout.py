@@ -50,8 +50,8 @@ def find_layout(rows: list[Row], origin: Origin) -> Layout:
     ]
     near = [number for number in near if number >= max(restarts, default=0)]
     names = max(near, key=lambda number: (_name_score(rows[number], width), number), default=None)
-    if names is None:
-        return Layout(start, None, anchor, distinguished([Heading("")] * width), "")
+    if names is None or len(rows[names]) < max(anchor + 1, width // 2):  # a title alone names no columns
+        return Layout(start, None, anchor, distinguished([Heading("")] * max(width, anchor + 1)), "")
     groups = [number for number in near if names - 2 <= number < names and _is_group_row(rows[number], width)]
     if len(rows[names]) == width - 1 and anchor == 0 and not names_time(rows[names][0]):
         rows[names].insert(0, "")  # R leaves out the name of the first column
