@@ -9,7 +9,7 @@ from hortcast.cli.options import Out, Seed
 
 def pretrain(
     out: Out,
-    rounds: Annotated[int, typer.Option(min=1, help="Fresh sets of simulated houses to train on.")] = 36,
+    rounds: Annotated[int, typer.Option(min=1, help="Fresh sets of simulated houses to train on.")] = 25,
     seed: Seed = 0,
 ) -> None:
     """Train the climate network on simulated greenhouses. Run it again to resume."""

@@ -21,6 +21,7 @@ from hortcast.networks.context import (
 )
 from hortcast.networks.copula import KNOT_STEP, KNOTS, MEMORIES, Paths, correlation_factor
 from hortcast.networks.guesses import (
+    FORM,
     FUTURE_INPUTS,
     GUESSES,
     LAG_DAYS,
@@ -30,6 +31,7 @@ from hortcast.networks.guesses import (
     first_guesses,
     future_inputs,
     past_inputs,
+    recent_form,
     soften,
 )
 from hortcast.networks.regression import WindowRegression
@@ -37,7 +39,7 @@ from hortcast.networks.transformer import Block, FeedForward
 
 _RECENT_HOURS, _OLD_PATCH, _RECENT_PATCH, _FUTURE_PATCH = 24, 12, 3, 3
 _LEARNT_FEATURES = 12
-_SUMMARY = 3 * len(INPUTS) + 7
+_SUMMARY = 3 * len(INPUTS) + 7 + 3 * FORM
 _OUTPUTS = [GUESSES + 2 * HEADS, 1, 1, len(KNOTS) - 1, 2, 1, len(MEMORIES)]
 
 
@@ -46,7 +48,7 @@ class GreenhouseNetwork(nn.Module):
 
     week_to_knots: Tensor
 
-    def __init__(self, width: int = 128, depth: int = 5) -> None:
+    def __init__(self, width: int = 128, depth: int = 4) -> None:
         super().__init__()
         self.reader = ContextReader()
         self.from_weather, self.from_profile = nn.Linear(WEATHER_FEATURES, 64), nn.Linear(len(INPUTS) + 3, 64)
@@ -56,7 +58,7 @@ class GreenhouseNetwork(nn.Module):
 
         self.old = nn.Linear(_OLD_PATCH * PAST_INPUTS, width)
         self.recent = nn.Linear(_RECENT_PATCH * PAST_INPUTS, width)
-        self.hourly = nn.Linear(FUTURE_INPUTS, width)
+        self.hourly = nn.Linear(FUTURE_INPUTS + 3 * GUESSES, width)
         self.future = nn.Linear(_FUTURE_PATCH * width, width)
         self.summary = nn.Sequential(nn.Linear(_SUMMARY, width), nn.ReLU(), nn.Linear(width, width))
         self.usual_day = nn.Linear(24 * len(INPUTS), width)
@@ -69,9 +71,10 @@ class GreenhouseNetwork(nn.Module):
         self.relevance = nn.Linear(width, HEADS)
         self.day_relevance = nn.Linear(7, HEADS)
         self.analogues = Analogues(width)
-        self.with_analogues = nn.Linear(9 * HEADS, width)
-        self.head = nn.Sequential(FeedForward(width, 2 * width), FeedForward(width, 2 * width))
-        self.output = nn.Linear(width, 3 * sum(_OUTPUTS))
+        self.to_variables = nn.Sequential(FeedForward(width, 2 * width), nn.Linear(width, 3 * width))
+        self.own = nn.Linear(GUESSES + 3 * HEADS + FORM, width)
+        self.head = nn.Sequential(FeedForward(width, width), FeedForward(width, width))
+        self.output = nn.Linear(width, sum(_OUTPUTS))
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
         rank = (torch.special.ndtr(KNOTS) * (LAG_DAYS + 1) - 1).clamp(0, LAG_DAYS - 1)
@@ -98,19 +101,26 @@ class GreenhouseNetwork(nn.Module):
         with _full_precision(history):
             fits = self._fit(context, learnt.float())
             guesses = first_guesses(context, fits)
-            before, after = past_inputs(context, fits), future_inputs(context, fits, guesses)
-        hours = self.hourly(after)
-        past_tokens, future_tokens = self._attend(context, before, hours, is_forecast)
+            before, after = past_inputs(context, fits), future_inputs(context, fits)
+            softened, form = soften(guesses), recent_form(context, fits)
+        hours = self.hourly(torch.cat([after, softened.flatten(2)], -1))
+        overall = torch.cat([context.summary, form.flatten(1), is_forecast[:, None]], -1)
+        past_tokens, future_tokens = self._attend(context, before, hours, overall)
         hours = hours + self.to_hours(future_tokens).view_as(hours)
         values = torch.cat([fits.anomaly, fits.residual, fits.residual.abs()], -1)
         found = self.analogues(hours, keys, self._relevance(context, fits, past_tokens), values)
-        hours = self.head(hours + self.with_analogues(soften(found).flatten(2)))
-        output = self.output(functional.layer_norm(hours, hours.shape[-1:])).float()
+        found = found.unflatten(2, (3, 3)).transpose(2, 3).flatten(3).float()
+        # One head serves all three variables: which guess to trust is much the same question for each.
+        own = torch.cat([softened, soften(found), form[:, None].expand(-1, hours.shape[1], -1, -1)], -1)
+        states = self.head(self.to_variables(hours).unflatten(-1, (3, -1)) + self.own(own))
+        output = self.output(functional.layer_norm(states, states.shape[-1:])).float()
         with _full_precision(history):
-            guesses = torch.cat([guesses, found[:, :, :3].float(), found[:, :, 3:6].float()], -1)
+            guesses = torch.cat([guesses, found[..., : 2 * HEADS]], -1)
             unit = context.day_to_day * context.scale[..., :3]
             usual = context.centre[..., :3] + context.profile[..., :3] * context.scale[..., :3]
-            level = usual.repeat(1, ahead.shape[1] // 24, 1) + fits.ahead[..., 0] * unit
+            fading = 0.7 ** torch.arange(1, ahead.shape[1] + 1, device=ahead.device)[:, None]
+            departure = fits.ahead[..., 0] + fading * fits.residual[:, -1:]
+            level = usual.repeat(1, ahead.shape[1] // 24, 1) + departure * unit
             return self._distribution(output, guesses, level, unit), unit
 
     def _fit(self, context: Context, learnt: Tensor) -> Fits:
@@ -133,13 +143,13 @@ class GreenhouseNetwork(nn.Module):
         )
 
     def _attend(
-        self, context: Context, before: Tensor, hours: Tensor, is_forecast: Tensor
+        self, context: Context, before: Tensor, hours: Tensor, overall: Tensor
     ) -> tuple[Tensor, Tensor]:
         old = self.old(_patches(before[:, :-_RECENT_HOURS], _OLD_PATCH))
         past = torch.cat([old, self.recent(_patches(before[:, -_RECENT_HOURS:], _RECENT_PATCH))], 1)
         future = self.future(_patches(hours, _FUTURE_PATCH))
         position = torch.cat([self.past_position, self.future_position[: future.shape[1]]])
-        summary = self.summary(torch.cat([context.summary, is_forecast[:, None]], -1))[:, None]
+        summary = self.summary(overall)[:, None]
         tokens = torch.cat([past, future], 1) + position.to(past.dtype)
         tokens = self.blocks(
             torch.cat([self.usual_day(context.profile.flatten(1))[:, None], tokens], 1) + summary
@@ -161,10 +171,8 @@ class GreenhouseNetwork(nn.Module):
 
     def _distribution(self, output: Tensor, guesses: Tensor, level: Tensor, unit: Tensor) -> Paths:
         """Quantiles whose gaps are learnt, plus a learnt share of the gaps in the last week's own values."""
-        mix, shift, width, shape, trust, below_diagonal, memory = output.unflatten(-1, (3, -1)).split(
-            _OUTPUTS, -1
-        )
-        median = 0.25 * (mix * guesses).sum(-1, keepdim=True) + 0.5 * shift
+        mix, shift, width, shape, trust, below_diagonal, memory = output.split(_OUTPUTS, -1)
+        median = 0.3 * (mix * guesses).sum(-1, keepdim=True) + 0.5 * shift
         middle = len(KNOTS) // 2
         empirical = (guesses[..., :LAG_DAYS] @ self.week_to_knots) * (trust - 1).sigmoid().repeat_interleave(
             middle, -1

@@ -13,9 +13,11 @@ from torch.nn import functional
 from hortcast.networks.context import INPUTS, WEATHER_FEATURES, Context
 
 LAG_DAYS = 7
-GUESSES = 3 * LAG_DAYS + 13
+GUESSES = 3 * LAG_DAYS + 15
+_SPANS = (3, 12, 24, 72, 168)  # hours over which first guesses are judged
+FORM = 4 * len(_SPANS)
 PAST_INPUTS = len(INPUTS) + 20
-FUTURE_INPUTS = 3 * GUESSES + 2 * WEATHER_FEATURES + 2 * len(INPUTS) + 8
+FUTURE_INPUTS = 2 * WEATHER_FEATURES + 2 * len(INPUTS) + 8
 _HEATING, _VENT, _CO2 = (INPUTS.index(f"setpoint_{name}") for name in ("heating", "vent", "co2"))
 
 
@@ -64,6 +66,8 @@ def first_guesses(context: Context, fits: Fits) -> Tensor:
         residual[:, -6:].mean(1),
         other[:, -24:].mean(1),
     ]
+    since_yesterday = fits.anomaly[:, -6:] - fits.anomaly[:, -30:-24]
+    latest += [since_yesterday[:, -1], since_yesterday.mean(1)]
     held = torch.stack(latest, -1)[:, None].expand(-1, 24 * days, -1, -1)
     return torch.cat([torch.cat(daily, -1).repeat(1, days, 1, 1), fits.ahead, held], -1)
 
@@ -86,15 +90,33 @@ def past_inputs(context: Context, fits: Fits) -> Tensor:
     return torch.cat([departures, scaled[..., :3], usual[..., :3], 1 - seen[..., :5]], -1)
 
 
-def future_inputs(context: Context, fits: Fits, guesses: Tensor) -> Tensor:
+def future_inputs(context: Context, fits: Fits) -> Tensor:
     """What the network reads of each hour ahead."""
-    hours = guesses.shape[1]
+    hours = fits.ahead.shape[1]
     unsteady = _hourly_mean(context, soften(fits.residual).abs())
     daily = torch.cat(
         [context.profile, soften(context.anomaly[:, -24:, 3:]), absolute_profile(context), unsteady], -1
     )
     weather = [context.weather[:, -hours:] / 2, fits.weather[:, -hours:], context.weather_seen]
-    return torch.cat([soften(guesses).flatten(2), *weather, daily.repeat(1, hours // 24, 1)], -1)
+    return torch.cat([*weather, daily.repeat(1, hours // 24, 1)], -1)
+
+
+def recent_form(context: Context, fits: Fits) -> Tensor:
+    """How wrong the profile, the regression, yesterday and the hour before were of late: (window, variable, FORM)."""
+    hours = max(_SPANS)
+    anomaly, residual, seen = (
+        series[:, -hours:, :3] for series in (fits.anomaly, fits.residual, context.seen)
+    )
+    errors, known = [anomaly, residual], [seen, seen]
+    for series, lag in ((anomaly, 24), (residual, 1)):
+        errors.append(series - series.roll(lag, 1))
+        known.append(seen * functional.pad(seen[:, :-lag], (0, 0, lag, 0)))
+    spans = (torch.arange(hours, 0, -1, device=seen.device)[:, None] <= seen.new_tensor(_SPANS)).float()
+    weight = torch.stack(known, -1)
+    total, count = (
+        part.permute(0, 2, 3, 1) @ spans for part in (torch.stack(errors, -1).abs() * weight, weight)
+    )
+    return ((total + 0.3) / (count + 0.5) + 0.05).log().flatten(2) + 0.5
 
 
 def absolute_profile(context: Context) -> Tensor:

@@ -9,7 +9,7 @@ from hortcast.glossary import WEATHER
 from hortcast.simulate import physics
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.controller import supply, vent_opening
-from hortcast.simulate.grower import Plan, draw_plan
+from hortcast.simulate.grower import Plan, draw_plan, with_new_strategies
 from hortcast.simulate.houses import Houses, draw_houses, draw_kinds, draw_places
 from hortcast.simulate.physics import AIR_HEAT, LATENT_HEAT, OUTSIDE_CO2, balance
 from hortcast.simulate.weather import Place, Weather, draw_weather
@@ -41,7 +41,7 @@ def simulate(count: int, days: int, seed: int, steps_per_hour: int = 2) -> Recor
 def run(chance: Chance, place: Place, houses: Houses, days: int, steps_per_hour: int) -> Record:
     """Arrays (step, house) by glossary name; ``heat`` and ``electricity`` are powers in W/m²."""
     weather = draw_weather(chance, place, days)
-    plan = draw_plan(chance, place, houses, weather)
+    plan = with_new_strategies(chance, *(draw_plan(chance, place, houses, weather) for _ in range(2)))
     return integrate(houses, weather, plan, draw_upsets(chance, weather), steps_per_hour)
 
 
@@ -62,6 +62,7 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
     bursts = chance.events(hours, chance.has(0.5) * chance.scale(0.005, 0.1)) * chance.scale(0.03, 0.2)
     bursts *= np.exp(0.6 * chance.normal(hours))
     restless = drift(0.02, 0.04) * np.exp(0.7 * chance.wander(hours, 12))
+    out_of_co2 = chance.spells(hours, chance.scale(1e-4, 3e-3), 14)
     doors = chance.spells(hours, chance.scale(3e-4, 1e-2), 2)
     crop_work = np.cumsum(chance.events(hours, 0.0012) * chance.normal(hours), axis=0, dtype=np.float32)
     stagnant = np.exp(0.6 * chance.wander(hours, 12) - weather.wind_speed / 2 - weather.radiation / 100)
@@ -71,7 +72,7 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
         sun=np.exp(each_day(0.25) + drift(0.04, 0.08)),
         heat=drift(4, 2) + each_day(6),
         tracking=sloppy() * drift(0.15, 0.22) + each_day(0.4),
-        dosing=np.exp(sloppy() * (restless + each_day(0.1))) + bursts,
+        dosing=(np.exp(sloppy() * (restless + each_day(0.1))) + bursts) * ~out_of_co2,
         outside_co2=OUTSIDE_CO2 + chance.uniform(-20, 20) + drift(12, 4) + chance.scale(15, 120) * stagnant,
     )
 

@@ -1,12 +1,19 @@
 """What simulated growers ask of their climate computers, and how they change their minds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hortcast.simulate.chance import Chance, Number, lagged
 from hortcast.simulate.houses import Houses, by_kind
 from hortcast.simulate.weather import Place, Weather
+
+_DECIDED_TOGETHER = (
+    ("heating", "venting"),
+    ("co2",),
+    ("lamps", "screen"),
+    ("humidity_ceiling", "humidity_gain", "humidity_floor", "pipe_minimum"),
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class _Grower:
     def __init__(self, chance: Chance, days: int) -> None:
         self.chance, self.days = chance, days
         self.restless = chance.scale(0.1, 1.4) * chance.has(0.8)
-        tweaks, overhauls = chance.events(days, chance.scale(0.01, 0.16)), chance.events(days, 0.018)
+        tweaks, overhauls = chance.events(days, chance.scale(0.01, 0.16)), chance.events(days, 0.012)
         self.rethinks = tweaks + np.float32(2.8) * overhauls
         self.odd_days = chance.events(days, chance.scale(0.01, 0.22))
         hours = np.arange(24 * days)[:, None]
@@ -141,7 +148,6 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
     co2_by_night = np.where(has(0.3), setting(uniform(400, 800), 70), 380)
     dosing_hours = np.where(has(0.2), 1 - grower.some_hours(0.6), dosing_hours)
     co2 = co2_by_night + dosing_hours * (co2_by_day - co2_by_night)
-    out_of_co2 = chance.spells(len(co2), chance.scale(1e-4, 4e-3), 14)
 
     dark = np.clip(1 - weather.radiation / chance.scale(5, 150), 0, 1)
     chilly = np.clip(setting(uniform(6, 22), 2) - weather.temp_out, 0, 1)
@@ -160,7 +166,7 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
         pipe_minimum=(grower.some_hours(0.35) + has(0.25))
         * np.maximum(setting(uniform(5, 45), 10), 0)
         * (1 - bright),
-        co2=np.where(out_of_co2, 0, np.maximum(co2, 300)),
+        co2=np.maximum(co2, 300),
         lamps=lamps,
         screen=screen * (houses.screen_saving > 0),
         shade=np.clip((weather.radiation - setting(uniform(300, 700), 50)) / 100, 0, 1),
@@ -178,3 +184,15 @@ def _lamps(
     needed = np.clip((grower.setting(chance.scale(100, 900), 40) - weather.radiation) / 80, 0, 1)
     dimmed = np.where(chance.has(0.35), np.clip(grower.setting(0.8, 0.18), 0, 1), 1)
     return grower.period(start, end) * needed * dimmed * installed, start, end
+
+
+def with_new_strategies(chance: Chance, first: Plan, second: Plan) -> Plan:
+    """A plan that now and then drops one strategy for the other, in whole or in part, and may go back."""
+    hours = len(first.heating)
+    overhauls, settings = chance.events(hours, chance.scale(0.005, 0.06) / 24), {}
+    for names in _DECIDED_TOGETHER:
+        switches = (overhauls & chance.has(0.6)) | chance.events(hours, 0.006 / 24)
+        share = np.logical_xor.accumulate(switches) * np.minimum(chance.uniform(0.3, 1.5), 1)
+        for name in names:
+            settings[name] = getattr(first, name) + share * (getattr(second, name) - getattr(first, name))
+    return replace(first, **settings)

@@ -25,7 +25,9 @@ def measure(chance: Chance, truth: Record) -> Record:
         wobble = chance.scale(0.3, 2.5) * chance.wander(hours, chance.scale(0.3, 3))
         drift = chance.scale(0.3, 4) * chance.wander(hours, chance.scale(20, 300))
         moved = np.cumsum(chance.events(hours, 4e-4) * chance.normal(hours), axis=0, dtype=np.float32)
-        reading = record[name] + noise * (np.sqrt(logger) * wobble + logger * (drift + 8 * moved))
+        reading = lagged(record[name], chance.scale(0.15, 0.7)) + noise * (
+            np.sqrt(logger) * wobble + logger * (drift + 8 * moved)
+        )
         record[name] = np.where(chance.has(0.1), np.rint(reading / step) * step, reading)
     distant = chance.has(0.25) * chance.uniform(0.2, 1)
     record |= misjudge(chance, {name: truth[name] for name in WEATHER}, distant)

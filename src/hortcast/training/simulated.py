@@ -10,8 +10,10 @@ from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.networks.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.greenhouse import simulate
+from hortcast.simulate.patterns import with_patterns
 from hortcast.simulate.sensors import lose, measure, misjudge
 
+_PATTERN_SHARE = 0.4
 _DAYS, _WARM_UP_HOURS = 44, 48
 # Hours of context and of horizon, in turn. Short windows cost half as much, and teach most of the same.
 _SHAPES = (
@@ -29,7 +31,7 @@ _SHAPES = (
 def batches(seed: int, count: int, size: int, houses: int) -> Iterator[tuple[Tensor, ...]]:
     """Yield ``count`` batches (history, ahead, is_forecast, truth) from one fresh set of houses."""
     chance = Chance(2 * seed + 1, houses)
-    complete = measure(chance, simulate(houses, _DAYS, 2 * seed))
+    complete = measure(chance, with_patterns(chance, simulate(houses, _DAYS, 2 * seed), _PATTERN_SHARE))
     forecast = misjudge(chance, {name: complete[name] for name in WEATHER}, chance.scale(0.5, 1.5))
     recorded, truth, forecasts = (
         np.stack([record[name].T for name in names], -1, dtype=np.float32)
