@@ -17,6 +17,9 @@ def microclimate(
     quick: Quick = False,
     epochs: Annotated[int | None, typer.Option(min=1, help="In place of the paper's 1,000.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, max=5, help="How many of the paper's five.")] = None,
+    windows: Annotated[
+        list[int] | None, typer.Option("--window", min=1, max=48, help="Hours; repeat it for more.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Compare four networks on the climate three hours ahead, as published and honestly."""
@@ -27,7 +30,10 @@ def microclimate(
 
     budget = QUICK if quick else PAPER
     recipe = replace(budget.recipe, epochs=epochs or budget.recipe.epochs)
-    budget = replace(budget, recipe=recipe, seeds=PAPER_SEEDS[: seeds or len(budget.seeds)])
+    chosen = PAPER_SEEDS[: seeds or len(budget.seeds)]
+    budget = replace(
+        budget, recipe=recipe, seeds=chosen, windows=tuple(sorted(set(windows or budget.windows)))
+    )
     site = read_site(paths, timezone, config, compartment)
     write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
     typer.echo(f"Wrote {out / 'report.html'}. {budget}.")

@@ -26,7 +26,7 @@ def choose_origins(site: Site, horizon: int = 24) -> list[pd.Timestamp]:
     measured = np.flatnonzero(seen)
     skipped = max(int((1 - TEST_SHARE) * len(measured)), len(measured) - LONGEST_TEST_HOURS, _LEAST_HISTORY)
     rows = (
-        np.arange(measured[skipped], measured[-1] - horizon + 2, _STRIDE) if skipped < len(measured) else []
+        range(measured[skipped], measured[-1] - horizon + 2, _STRIDE) if skipped < len(measured) else range(0)
     )
     recent = pd.Series(seen).rolling(_LEAST_HISTORY, min_periods=1).sum().to_numpy()
     origins = [

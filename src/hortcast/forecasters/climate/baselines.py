@@ -34,7 +34,8 @@ class Baseline(ClimateForecaster):
         return model
 
     def uncalibrated(self, windows: Windows) -> Distribution:
-        history, hours = windows.history[..., : len(CLIMATE)].astype(float), windows.ahead.shape[1]
+        history = windows.history[:, -self.context_hours :, : len(CLIMATE)].astype(float)
+        hours = windows.ahead.shape[1]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # a variable that was never measured stays NaN
             if self.name == "persistence":

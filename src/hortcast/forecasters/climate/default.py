@@ -8,6 +8,7 @@ import numpy as np
 from hortcast.forecasters.base import State
 from hortcast.forecasters.climate.baselines import BASELINES, Baseline
 from hortcast.forecasters.climate.distribution import Distribution
+from hortcast.forecasters.climate.finetuning import finetune
 from hortcast.forecasters.climate.pretrained import TRUST_DAYS, Pretrained, shipped_network
 from hortcast.forecasters.climate.windows import Windows, forecastable
 from hortcast.glossary import CLIMATE, label
@@ -20,17 +21,18 @@ _LEAST_GAIN = 0.05  # smaller leads over a few weeks are mostly luck
 
 
 class DefaultClimate(Pretrained):
-    """The pretrained network, and for each variable any baseline that clearly helps it.
+    """The pretrained network, tuned where that helps, and for each variable any baseline that clearly does.
 
     Attributes:
         blend: By variable, a baseline's name and its share in the average of quantiles.
     """
 
+    is_tuned: bool
     blend: dict[str, tuple[str, float]]
 
     @property
     def description(self) -> str:
-        parts = [super().description]
+        parts = [super().description + ", tuned on this site" * self.is_tuned]
         for variable, (baseline, share) in self.blend.items():
             how = "replaced by" if share == 1 else "averaged with"
             parts.append(
@@ -41,11 +43,13 @@ class DefaultClimate(Pretrained):
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
         model = cls(name, forecastable(site), INPUTS)
-        model.network, model.blend = shipped_network(), {}
-        replayed = model.recent_windows(site)
+        # What follows must be judged on hours that the network has not learnt from.
+        model.network, first_unseen = finetune(shipped_network(), site, seed) or (shipped_network(), 0)
+        model.is_tuned, model.blend = first_unseen > 0, {}
+        replayed = model.recent_windows(site, first_unseen)
         if replayed and len(replayed[1]) >= _LEAST_WINDOWS:
             model.blend = model._best_blend(*replayed)
-        model.calibrate(site, TRUST_DAYS)
+        model.calibrate(site, TRUST_DAYS, first_unseen)
         return model
 
     def uncalibrated(self, windows: Windows) -> Distribution:
@@ -59,11 +63,12 @@ class DefaultClimate(Pretrained):
 
     def state(self) -> State:
         settings, arrays = super().state()
-        return settings | {"blend": self.blend}, arrays
+        return settings | {"is_tuned": self.is_tuned, "blend": self.blend}, arrays
 
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
         model = super().from_state(target, name, state)
+        model.is_tuned = state[0]["is_tuned"]
         model.blend = {variable: tuple(choice) for variable, choice in state[0]["blend"].items()}
         return model
 

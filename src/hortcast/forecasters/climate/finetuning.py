@@ -1,0 +1,50 @@
+"""Tuning the pretrained network on one site, and keeping the result only where it proves better."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hortcast.forecasters.climate.windows import climate_end, replay, usable_rows
+from hortcast.networks.context import CONTEXT_HOURS, INPUTS
+from hortcast.networks.copula import quantile_loss
+from hortcast.networks.greenhouse import GreenhouseNetwork
+from hortcast.site import Site
+from hortcast.training.loop import Recipe, train
+
+_RECIPE = Recipe(epochs=1, batch_size=24, learning_rate=6e-5, clip=0.5)
+_HORIZON = 24
+_HELD_OUT_HOURS, _LONGEST_HOURS = 10 * 24, 120 * 24
+_LEAST_WINDOWS, _MOST_WINDOWS = 14 * 24, 720
+_LEAST_GAIN = 0.01  # smaller gains over ten days are mostly luck
+
+
+def finetune(network: GreenhouseNetwork, site: Site, seed: int) -> tuple[GreenhouseNetwork, int] | None:
+    """A copy tuned on all but the last ten days, and the first row that it never saw; None unless it did better there."""
+    end = climate_end(site)
+    split = end - _HELD_OUT_HOURS
+    rows = usable_rows(site, end - _LONGEST_HOURS, max(split - _HORIZON, 0), 1)
+    held_out = usable_rows(site, split, end - _HORIZON // 2, 5)
+    if len(rows) < _LEAST_WINDOWS or len(held_out) < _HELD_OUT_HOURS // 10:
+        return None
+    rng = np.random.default_rng(seed)
+    tuned, chosen = copy.deepcopy(network), rng.permutation(rows)[:_MOST_WINDOWS]
+    history = train(tuned, _loss, _examples(site, chosen), _examples(site, held_out), _RECIPE, seed=seed)
+    if min(history.validation) > (1 - _LEAST_GAIN) * history.validation[0]:
+        return None
+    return tuned.half().float(), split  # as it will be stored, so that a saved model forecasts the same
+
+
+def _examples(site: Site, rows: np.ndarray) -> list[Tensor]:
+    windows, measured = replay(site, rows, INPUTS, CONTEXT_HOURS, _HORIZON)
+    windows.ahead[::3] = np.nan  # it must go on working without a weather forecast
+    return [torch.tensor(array) for array in (windows.history, windows.ahead, measured)]
+
+
+def _loss(network: GreenhouseNetwork, history: Tensor, ahead: Tensor, measured: Tensor) -> Tensor:
+    paths, unit = network.read(history, ahead, history.new_zeros(len(history)))
+    known = ~measured.isnan()
+    return (quantile_loss(paths.quantiles, measured.nan_to_num()) / unit * known).sum() / known.sum().clamp(
+        min=1
+    )
