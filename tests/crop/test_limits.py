@@ -37,6 +37,7 @@ def test_a_grower_changes_drops_and_adds_limits():
         str(limits["still_air"]) == "more than 1 hour below 1.5 g/m³ humidity deficit between 20:00 and 06:00"
     )
     assert limits["still_air"].label == "Still air"
+    assert str(limits["condensation"]) == "more than 1 hour within 1 °C of the dew point"
     assert "cold" not in limits
     assert limits_for("tomato", {})["botrytis"].above == 90
 

@@ -13,7 +13,7 @@ WATCHED = {
     "co2": ("CO₂", "ppm", 50, 5000),
     "vpd": ("VPD", "kPa", 0, 10),
     "dew_point": ("dew point", "°C", -60, 70),
-    "dew_point_margin": ("from the dew point", "°C", 0, 50),
+    "dew_point_margin": ("of the dew point", "°C", 0, 50),
     "humidity_deficit": ("humidity deficit", "g/m³", 0, 100),
 }
 ClockHour = Annotated[int, Field(ge=0, le=24)]
@@ -73,7 +73,7 @@ class Limit(BaseModel):
         name, unit, _, _ = WATCHED[self.variable]
         side = "below" if self.above is None else "above"
         if self.variable == "dew_point_margin":
-            side = "less than" if self.above is None else "more than"
+            side = "within" if self.above is None else "not within"
         level = f"{side} {self.threshold:g} {unit} {name}".strip()
         hours = "1 hour" if self.hours == 1 else f"{self.hours} hours"
         words = {

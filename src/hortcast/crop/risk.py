@@ -150,7 +150,7 @@ def _judge(limit: Limit, values: np.ndarray, clock: np.ndarray) -> tuple[np.ndar
     if limit.rule == "spell":
         windows = np.lib.stride_tricks.sliding_window_view((excess > 0) & counts, limit.hours + 1, axis=1)
         long = np.asarray(windows.all(axis=-1))
-        return long.any(axis=1), long.argmax(axis=1) - limit.hours
+        return np.asarray(long.any(axis=1)), long.argmax(axis=1) - limit.hours
     if limit.rule == "mean":
         broken = np.where(counts, excess, 0)[ahead].sum(axis=1) > 0
     else:

@@ -61,7 +61,8 @@ def risk_section(
 
 def _line(risk: Risk, record: TrackRecord | None) -> str:
     line = f"{risk.limit.label}: {risk.statement}."
-    if record and record.outcome.sum() >= _FEW_CASES and record.brier > record.brier_last_week:
+    cases = max(record.outcome.sum(), record.chance.sum()) if record else 0  # that came, or were expected
+    if record and cases >= _FEW_CASES and record.brier > record.brier_last_week:
         line += " Here, last week's rate has been the better guide"
         line += "." if pd.isna(risk.last_week) else f": it happened on {100 * risk.last_week:.0f} % of days."
     return line

@@ -49,7 +49,7 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
         model = models.of(entry, site)
         own, name = model.predict(site, weather, measured_weather=False), model.description
     else:
-        own, name = fit(site, target).predict(site, weather), "default"
+        own, name = fit(site, target).predict(site, weather, measured_weather=False), "default"
 
     origin = own.times[0]
     had_weather = weather is not None and weather.index[-1] >= origin

@@ -9,10 +9,9 @@ import pandas as pd
 
 from hortcast.evaluation import scores
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import midnights
+from hortcast.forecasters.daily import energy_of, midnights
 from hortcast.forecasters.harvest.base import daily_rate, variables_of
 from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.quality.records import sound_energy
 from hortcast.site import Site
 
 FIRST_STRETCH = 1.2
@@ -123,7 +122,7 @@ def _measured(site: Site, target: str) -> pd.DataFrame:
     if target == "harvest":
         days = pd.DataFrame({name: _weekly(season) for name, season in variables_of(site).items()})
     else:
-        days = sound_energy(site.daily, target)[0].to_frame(target)
+        days = energy_of(site, target)[0].to_frame(target)
     return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))
 
 
