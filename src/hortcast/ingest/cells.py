@@ -69,7 +69,7 @@ def decimal_mark(cells: list[str]) -> str | None:
 def numbers(column: pa.Array, decimal: str | None, missing: list[float], where: str) -> Numbers:
     """Read a column. ``decimal`` is the table's mark, for cells that leave it open."""
     if not pa.types.is_string(column.type):
-        found = Numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+        found = Numbers(np.asarray(column.to_numpy(zero_copy_only=False), float))
     else:
         found = _plain(column, decimal) or _spelt_out(column, decimal, where)
     values = found.values

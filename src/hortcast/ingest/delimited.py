@@ -174,7 +174,7 @@ def _columns(
         encoded = content.encode()
         return pyarrow.csv.read_csv(
             pa.BufferReader(encoded),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2 * _MAX_LINE),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in content),
             pyarrow.csv.ConvertOptions(
                 column_types=types, null_values=list(MISSING), decimal_point=decimal or ".", check_utf8=False

@@ -45,7 +45,7 @@ class Origin:
     def __str__(self) -> str:
         return f"{self.path}:{self.sheet}" if self.sheet else str(self.path)
 
-    @property
+    @cached_property
     def stem(self) -> str:
         """The file's name without its endings."""
         return re.sub(r"(\.\w+)?(\.gz)?$", "", self.path.name, flags=re.IGNORECASE)

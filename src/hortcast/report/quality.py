@@ -28,13 +28,13 @@ def quality_section(site: Site) -> Section:
         title: frame.map(lambda cell: _without_folders(cell, site))
         for title, frame in quality_tables(site).items()
     }
-    for title in ("Coverage", "Dropped or changed"):
-        if title in tables:
-            blocks.append(Table(tables.pop(title), _CAPTIONS[title]))
+    if "Dropped or changed" in tables:
+        blocks.append(Table(tables.pop("Dropped or changed"), _CAPTIONS["Dropped or changed"]))
     if notes := [_without_folders(text, site) for text in quality_notes(site)]:
         blocks.append(Bullets(notes))
     blocks += [
-        Section(f"{title} ({len(frame)})", [Table(frame)], folded=True) for title, frame in tables.items()
+        Section(f"{title} ({len(frame)})", [Table(frame, _CAPTIONS.get(title, ""))], folded=True)
+        for title, frame in tables.items()
     ]
     return Section("Data quality", blocks)
 
