@@ -154,3 +154,9 @@ def test_bad_requests_say_what_to_do(network, site, weather, tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"\x80\x04not a model")
     with pytest.raises(InputError, match="no readable hortcast model"):
         hc.load(tmp_path)
+
+
+def test_a_three_hourly_forecast_is_bridged_and_nonsense_is_left_out(network, site, weather):
+    sparse = weather.iloc[:13:3].assign(temp_out=[0.0, 3, 6, -9999, 12])
+    ahead = network.window(site, sparse).ahead[0, :, 0]
+    np.testing.assert_allclose(ahead, [*range(13), *[np.nan] * 11])

@@ -14,7 +14,9 @@ import sys
 sys.modules["torch"] = sys.modules["hortcast"] = None
 import numpy as np, onnxruntime
 session = onnxruntime.InferenceSession("climate.onnx")
-np.savez("out.npz", *session.run(None, dict(np.load("in.npz"))))
+inputs = np.load("in.npz")
+outputs = [session.run(None, {name: inputs[name][[site]] for name in inputs}) for site in range(3)]
+np.savez("out.npz", *map(np.concatenate, zip(*outputs)))
 """
 
 

@@ -52,8 +52,8 @@ def forecast(
 
     model, site = hc.load(saved), read_site(paths, timezone, config, compartment)
     ahead, source = outlook(site, read_weather(weather, site))
-    options: dict[str, Any] = {"climate": {"measured_weather": False}, "harvest": {"picks": picks or None}}
-    made = model.predict(site, ahead, horizon=horizon, seed=seed, **options.get(model.target, {}))
+    options: dict[str, Any] = {"picks": picks or None} if model.target == "harvest" else {}
+    made = model.predict(site, ahead, horizon=horizon, seed=seed, measured_weather=False, **options)
     write_csv(out / f"forecast-{model.target}.csv", made.to_frame())
     for note in filter(None, (source, *made.notes)):
         typer.echo(note, err=True)

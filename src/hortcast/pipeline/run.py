@@ -72,9 +72,9 @@ def run(
 
     on_step("Explaining the forecasts")
     drivers = []
-    options: dict[str, dict[str, Any]] = {"climate": {"measured_weather": False}, "harvest": {"picks": picks}}
     for target, outcome in outcomes.items():
-        explanation = explain(outcome.model, site, weather, seed=seed, **options.get(target, {}))
+        options: dict[str, Any] = {"picks": picks} if target == "harvest" else {}
+        explanation = explain(outcome.model, site, weather, seed=seed, measured_weather=False, **options)
         drivers.append(drivers_section(explanation, outcome.beats_baseline))
         told = {
             "importance": explanation.importance.to_dict(),

@@ -12,7 +12,7 @@ from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster, State
 from hortcast.forecasters.climate.calibration import spread_factors
 from hortcast.forecasters.climate.distribution import Distribution
-from hortcast.forecasters.climate.outlook import is_daily, weather_ahead
+from hortcast.forecasters.climate.outlook import weather_ahead
 from hortcast.forecasters.climate.windows import Windows, climate_end, is_live, replay, usable_rows, values
 from hortcast.glossary import CLIMATE, WEATHER, label
 from hortcast.site import HOUR, Site
@@ -74,9 +74,11 @@ class ClimateForecaster(Forecaster):
         history = values(site, self.inputs, end - self.context_hours, end)
         if weather is None or weather.empty:
             return Windows(times[:1], history[None], np.full((1, hours, len(WEATHER)), np.nan, np.float32))
-        ahead = weather_ahead(site, weather, times)
+        ahead, is_hourly = weather_ahead(site, weather, times)
         ahead[:, ~self._measured_weather(history)] = np.nan
-        return Windows(times[:1], history[None], ahead[None], measured_weather and not is_daily(weather))
+        return Windows(
+            times[:1], history[None], ahead[None].astype(np.float32), measured_weather and is_hourly
+        )
 
     def predict(
         self,
@@ -95,8 +97,9 @@ class ClimateForecaster(Forecaster):
             measured_weather: True forecasts the climate given exactly this weather. False treats it as
                 a weather forecast, whose own errors widen the bands.
         """
-        options = {"horizon": horizon, "samples": samples, "seed": seed, "measured_weather": measured_weather}
-        return self.predict_many([site], [weather], **options)[0]  # type: ignore[arg-type]
+        return self.predict_many(
+            [site], [weather], horizon=horizon, samples=samples, seed=seed, measured_weather=measured_weather
+        )[0]
 
     def predict_many(
         self,

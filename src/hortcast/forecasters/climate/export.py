@@ -64,9 +64,9 @@ def export_onnx(model: Forecaster | None, path: Path, horizon: int = 24) -> None
         )
     description = _describe(horizon)
     example = (
-        torch.zeros(2, CONTEXT_HOURS, len(INPUTS)),
-        torch.zeros(2, horizon, len(WEATHER)),
-        torch.zeros(2),
+        torch.zeros(1, CONTEXT_HOURS, len(INPUTS)),
+        torch.zeros(1, horizon, len(WEATHER)),
+        torch.zeros(1),
     )
     logging.getLogger("torch.onnx").setLevel(
         logging.ERROR
@@ -77,7 +77,6 @@ def export_onnx(model: Forecaster | None, path: Path, horizon: int = 24) -> None
             example,
             input_names=list(description["inputs"]),
             output_names=list(description["outputs"]),
-            dynamic_shapes=[{0: "site"}] * len(example),
             dynamo=True,
             verbose=False,
         )
@@ -100,34 +99,34 @@ def _describe(horizon: int) -> dict[str, Any]:
         "type": "float32",
         "inputs": {
             "history": {
-                "shape": ["site", CONTEXT_HOURS, len(INPUTS)],
+                "shape": [1, CONTEXT_HOURS, len(INPUTS)],
                 "meaning": "Hourly means, oldest first, up to the hour before the forecast. NaN where not measured.",
                 "columns": columns(INPUTS),
             },
             "weather": {
-                "shape": ["site", horizon, len(WEATHER)],
+                "shape": [1, horizon, len(WEATHER)],
                 "meaning": "Hourly means for the hours to forecast. NaN where not known.",
                 "columns": columns(WEATHER),
             },
             "is_forecast": {
-                "shape": ["site"],
+                "shape": [1],
                 "meaning": "1 when weather is a weather forecast, 0 when it is exact.",
             },
         },
         "outputs": {
             "quantiles": {
-                "shape": ["site", horizon, len(CLIMATE), len(KNOTS)],
+                "shape": [1, horizon, len(CLIMATE), len(KNOTS)],
                 "meaning": "Ignore a variable that was not measured in the last 72 hours.",
                 "variables": columns(CLIMATE),
                 "levels": LEVELS.tolist(),
                 "normal_scores": KNOTS.round(1).tolist(),
             },
             "factor": {
-                "shape": ["site", horizon, len(CLIMATE), len(CLIMATE)],
+                "shape": [1, horizon, len(CLIMATE), len(CLIMATE)],
                 "meaning": "Each hour's Cholesky factor: it turns three independent components into normal scores.",
             },
             "in_time": {
-                "shape": ["site", len(CLIMATE), horizon, horizon],
+                "shape": [1, len(CLIMATE), horizon, horizon],
                 "meaning": "Each component's correlation between hours.",
             },
         },

@@ -21,7 +21,7 @@ _LEAST_GAIN = 0.01  # smaller gains over ten days are mostly luck
 
 
 def finetune(network: GreenhouseNetwork, site: Site, seed: int) -> tuple[GreenhouseNetwork, int] | None:
-    """A copy tuned on all but the last ten days, and the first row that it never saw; None unless it did better there."""
+    """A copy tuned on all but the last ten days, and the row where those begin; None unless it did better there."""
     end = climate_end(site)
     split = end - _HELD_OUT_HOURS
     rows = usable_rows(site, end - _LONGEST_HOURS, max(split - _HORIZON, 0), 1)

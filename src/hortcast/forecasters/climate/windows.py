@@ -11,7 +11,7 @@ from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.site import HOUR, Site
 
 MINIMUM_HOURS = 72
-_SEARCH_BLOCK = 1024
+_SEARCH_BLOCK = 256
 
 
 @dataclass(frozen=True, eq=False)
