@@ -105,3 +105,8 @@ def test_faulty_records_are_neither_learnt_nor_scored(season, site_with, protoco
     site = site_with(daily=daily, harvests=harvests)
     assert protocol(site, HEAT, 3000).cases[["measured", "anchor"]].min(axis=None) > 0
     assert protocol(site, RED, 3000).cases[["measured", "anchor"]].max(axis=None) < 20
+
+
+def test_a_daily_record_is_not_selected_merely_because_it_names_its_day(site_with):
+    information = paper_examples(site_with(), HEAT, 500).ranking["information"]
+    assert information["drain"] < 0.2 < 1 < information["pipe_rail"]

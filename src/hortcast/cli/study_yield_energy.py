@@ -1,12 +1,8 @@
 """``hortcast study yield-energy``."""
 
-from typing import Annotated
-
 import typer
 
-from hortcast.cli.options import Compartment, Config, Out, Paths, Scheduler, Timezone
-
-Quick = Annotated[bool, typer.Option("--quick", help="A reduced budget: minutes in place of hours.")]
+from hortcast.cli.options import Compartment, Config, Out, Paths, Quick, Scheduler, Timezone
 
 
 def yield_energy(

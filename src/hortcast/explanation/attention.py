@@ -23,8 +23,8 @@ def mean_attention(network: TcnCbam, windows: Tensor) -> tuple[np.ndarray, np.nd
 def high_spans(curve: np.ndarray) -> list[tuple[int, int]]:
     """The runs of steps (first, one past the last) that stand out.
 
-    They lie a standard deviation above the curve's mean, and at least 2 % above it: a flat curve has none.
+    They lie a standard deviation above the curve's mean, and at least 10 % above it: ripples do not count.
     """
-    high = curve > curve.mean() + max(curve.std(), 0.02 * curve.mean())
+    high = curve > curve.mean() + max(curve.std(), 0.1 * curve.mean())
     edges = np.flatnonzero(np.diff(high, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

@@ -59,8 +59,10 @@ def groups(experiment: Experiment) -> dict[str, Chart]:
 
 
 def timing(experiment: Experiment) -> dict[str, Chart]:
-    """The chosen network's feature-by-time map, and Grad-CAM for the convolutional ones."""
-    examples, chosen = experiment.examples, experiment.chosen
+    """The best network's feature-by-time map, and Grad-CAM for the convolutional ones."""
+    examples, models = experiment.examples, experiment.models
+    # A recurrent network's map shows little but the ends of its window, whatever the true lag.
+    chosen = min(models, key=lambda model: ("LSTM" in model, models[model].validation_rmse))
     heat = pd.DataFrame(experiment.models[chosen].integrated().heat, columns=examples.inputs.columns)
     caption = f"{chosen}: the mean size of Integrated Gradients, by input and time."
     charts = {"heat-map": heat_map(heat, examples.step_hours, examples.target.unit, caption)}

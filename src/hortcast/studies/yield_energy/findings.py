@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_1samp
 
+from hortcast.evaluation.significance import diebold_mariano
 from hortcast.explanation.agreement import agreement, by_group, correlated_groups
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment
 from hortcast.training.selection import is_outside
@@ -23,20 +23,15 @@ _DRIVERS = {
 
 
 def compare(experiment: Experiment, first: str, second: str) -> tuple[bool, bool]:
-    """Whether ``first`` has the lower test RMSE, and whether the gap is beyond chance.
-
-    Neighbouring examples overlap, so the paired t-test (5 %) is on each week's mean squared error.
-    """
-    test = experiment.examples.test
-    errors = [
-        np.mean((np.array(experiment.predictions(model)) - test["measured"].to_numpy()) ** 2, axis=0)
-        for model in (first, second)
-    ]
-    week = (test["time"] - test["time"].iloc[0]) // pd.Timedelta(days=7)
-    gaps = pd.Series(errors[0] - errors[1]).groupby(week.to_numpy()).mean()
-    ahead = experiment.rmse(first) < experiment.rmse(second)
-    testable = len(gaps) > 2 and gaps.std() > 0 and (gaps.mean() < 0) == ahead
-    return ahead, bool(testable and ttest_1samp(gaps, 0).pvalue < 0.05)
+    """Whether ``first`` has the lower squared test error, and whether Diebold–Mariano passes at 5 %."""
+    measured = experiment.examples.test["measured"].to_numpy()
+    verdict = diebold_mariano(
+        *(
+            np.mean((np.array(experiment.predictions(model)) - measured) ** 2, axis=0)
+            for model in (first, second)
+        )
+    )
+    return verdict.estimate < 0, verdict.p_value < 0.05
 
 
 def architecture_verdict(experiment: Experiment) -> str:

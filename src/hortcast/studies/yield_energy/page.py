@@ -49,7 +49,7 @@ def _findings(study: Study) -> Section:
             *map(Note, study.notes),
             Bullets(_PROTOCOLS),
             "The paper found recurrent networks best for yield, and TinyTimeMixer for energy. A difference "
-            "counts here when a paired t-test on the weekly mean squared errors passes at 5 %.",
+            "counts here when a Diebold–Mariano test on the squared errors passes at 5 %.",
             Table(pd.DataFrame(map(_accuracy_row, ordered)), "Does the paper's ranking hold?"),
             "The paper found that light and drain drive yield, and that the outside climate drives energy. "
             "These rankings are the models' associations, not proven causes.",

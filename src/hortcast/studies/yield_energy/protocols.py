@@ -14,7 +14,14 @@ from hortcast.studies.yield_energy.examples import (
     require_enough,
     require_variation,
 )
-from hortcast.studies.yield_energy.table import Target, hourly_inputs, season_table, seasons_of, utc_times
+from hortcast.studies.yield_energy.table import (
+    Target,
+    hourly_inputs,
+    local_dates,
+    season_table,
+    seasons_of,
+    utc_times,
+)
 from hortcast.training.selection import informative, is_outside, select_inputs
 
 DAY = 24 * HOUR
@@ -36,7 +43,10 @@ def paper_examples(
     ends = np.flatnonzero(measured.notna() & mostly_measured(table, np.arange(len(table)), lengths[-1]))
     require_enough(_shuffled(min(count, len(ends)), seed))
     require_variation(measured.iloc[ends], list(table))
-    ranking = select_inputs(table.iloc[ends], measured.to_numpy()[ends], inside, outside)
+    # By the day: row by row, any value that holds all day names its day, and so tells all about the target.
+    dates = local_dates(table.index[ends], site)
+    by_day = measured.iloc[ends].groupby(dates).mean().to_numpy()
+    ranking = select_inputs(table.iloc[ends].groupby(dates).mean(), by_day, inside, outside)
     inputs = table[ranking.index[ranking["selected"]]].interpolate(limit_direction="both")
     ends = np.sort(np.random.default_rng(seed).permutation(ends)[:count])
     times = pd.DatetimeIndex(table.index[ends]).tz_convert(site.timezone)

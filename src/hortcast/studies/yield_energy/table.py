@@ -55,7 +55,7 @@ def hourly_inputs(site: Site) -> pd.DataFrame:
     hourly = site.hourly.drop(columns=[*ENERGY, "harvest"], errors="ignore")
     # Daily columns outside the glossary stay out: most are the harvest or the energy in another form.
     daily = [name for name in site.daily if name in QUANTITIES and name not in (*hourly, *ENERGY, "harvest")]
-    return hourly.join(site.daily[daily].reindex(_dates(hourly.index, site)).set_axis(hourly.index))
+    return hourly.join(site.daily[daily].reindex(local_dates(hourly.index, site)).set_axis(hourly.index))
 
 
 def season_table(site: Site) -> tuple[pd.DataFrame, dict[Target, pd.Series]]:
@@ -86,12 +86,13 @@ def utc_times(dates: pd.Index, site: Site) -> pd.DatetimeIndex:
 
 def _target_series(site: Site, target: Target, index: pd.Index) -> pd.Series:
     if target.task == "energy":
-        return sound_energy(site.daily, target.name)[0].reindex(_dates(index, site)).set_axis(index)
+        return sound_energy(site.daily, target.name)[0].reindex(local_dates(index, site)).set_axis(index)
     picks = seasons_of(site)[target.cultivar]["harvest"]
     noons = (utc_times(picks.index + 12 * HOUR, site) - index[0]) / HOUR
     curve = np.interp((index - index[0]) / HOUR, noons, picks.cumsum(), left=np.nan, right=np.nan)
     return pd.Series(curve, index)
 
 
-def _dates(index: pd.Index, site: Site) -> pd.DatetimeIndex:
+def local_dates(index: pd.Index, site: Site) -> pd.DatetimeIndex:
+    """The site's date at each time."""
     return pd.DatetimeIndex(index).tz_convert(site.timezone).tz_localize(None).normalize()
