@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import hortcast as hc
+from hortcast.forecasters.catalogue import MODELS
 
 TIMEZONE = "Europe/Amsterdam"
 GOALS = {"heat": 0.90, "electricity": 0.95, "harvest": 0.85}
@@ -19,10 +20,10 @@ def site_of(history):
     return hc.Site.from_frames(daily=history.drop(columns="harvest"), harvests=picks, timezone=TIMEZONE)
 
 
-def scored_rows(referee, table, target, options):
+def scored_rows(referee, table, target, name, options):
     def predict(history, ahead):
         site = site_of(history)
-        model = hc.fit(site, target, options.model)
+        model = hc.fit(site, target, name)
         if options.blind:
             forecast = model.predict(site)
         elif target == "harvest":
@@ -40,7 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
     parser.add_argument("--targets", nargs="+", choices=GOALS, default=list(GOALS))
-    parser.add_argument("--model", default="default")
+    parser.add_argument("--model", help="default: the default model, and with --blind its baselines too")
     parser.add_argument("--blind", action="store_true", help="give neither weather nor pick dates")
     parser.add_argument("--early", action="store_true", help="score energy on the days before the usual ones")
     options = parser.parse_args()
@@ -48,9 +49,14 @@ def main():
     referee = import_module("referee_daily")
     peers = pd.read_csv(options.shared / "benchmark" / "peers_daily.csv").groupby(["target", "crop"])["crps"]
 
-    for target in options.targets:
+    runs = [
+        (target, model)
+        for target in options.targets
+        for model in ([options.model] if options.model else MODELS[target] if options.blind else ["default"])
+    ]
+    for target, model in runs:
         rows = pd.concat(
-            scored_rows(referee, table, target, options).assign(
+            scored_rows(referee, table, target, model, options).assign(
                 crop=name.split("-")[0], half="AB"[number % 2]
             )
             for number, (name, table) in enumerate(referee.compartments().items())
@@ -60,7 +66,7 @@ def main():
             scores[f"crps_{half}"] = {
                 crop: referee.summary(own)["crps"] for crop, own in part.groupby("crop")
             }
-        print(f"\n{target}, {options.model}\n{scores.round(4)}")
+        print(f"\n{target}, {model}\n{scores.round(4)}")
         if not (options.blind or options.early):
             ratios = scores["crps"] / peers.min()[target]
             print(f"CRPS over the best peer's: {np.exp(np.log(ratios).mean()):.3f} (goal {GOALS[target]})")

@@ -170,3 +170,47 @@ def test_old_records_are_declared_and_then_refused(season, site_of):
 def test_an_absurd_size_is_refused(season, site_of, options):
     with pytest.raises(hc.InputError, match="cannot be made"):
         forecast(site_of(season()), **options)
+
+
+@pytest.mark.parametrize("days_since", [0, 1])
+@pytest.mark.parametrize("before", ["a schedule", "a schedule after a climb"])
+def test_one_odd_day_does_not_carry_the_week_but_two_do(season, site_of, before, days_since):
+    table = season(70).assign(electricity=2.4)
+    if before != "a schedule":  # a house whose level has lately moved for good, day after day
+        table["electricity"] = np.minimum(np.linspace(0.5, 3, 70), 2.4)
+    weeks = []
+    for odd in (1, 2):
+        last = [0.8] * odd + [np.nan] * days_since
+        site = site_of(table.assign(electricity=[*table["electricity"][: -len(last)], *last]))
+        weeks.append(np.quantile(forecast(site, "electricity").samples.mean(axis=1), [0.05, 0.5]))
+    assert weeks[0][0] < 1.3  # it may yet be a new schedule
+    assert weeks[0][1] > 1.8
+    assert weeks[1][1] < 1.6
+
+
+def test_a_weather_forecast_widens_the_bands_more_with_each_day_ahead(season, site_of):
+    table = season()
+    site, weather = site_of(table[:-7]), table[WEATHER][-7:]
+    exact, doubted = (forecast(site, weather=weather, measured_weather=flag) for flag in (True, False))
+    blind = forecast(site)
+    assert (width(exact) < width(doubted)).all()
+    assert (width(doubted) < width(blind)).all()
+    added = width(doubted) - width(exact)
+    assert added[-1] > 2 * added[0]
+    assert doubted.quantiles([0.5]) == pytest.approx(exact.quantiles([0.5]), abs=0.05)
+
+
+@pytest.mark.parametrize("target", ["heat", "electricity"])
+def test_without_weather_the_baselines_are_matched_and_the_bands_hold(season, site_of, target):
+    crps, inside = dict.fromkeys(["default", "yesterday", "last_week"], 0), []
+    for seed in range(3):
+        table = season(100, seed)
+        for origin in range(30, 94, 9):
+            site, truth = site_of(table[:origin]), table[target][origin : origin + 7].to_numpy()
+            paths = {
+                name: hc.fit(site, target, name).predict(site, samples=300).paths(target) for name in crps
+            }
+            crps = {name: total + scores.crps(truth, paths[name]).sum() for name, total in crps.items()}
+            inside.append(scores.covered(truth, paths["default"]))
+    assert min(crps, key=crps.get) == "default"
+    assert 0.83 < np.mean(inside) < 0.96

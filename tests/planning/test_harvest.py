@@ -117,3 +117,10 @@ def test_a_crop_that_ended_is_not_carried_on_and_a_new_one_starts_afresh():
 def test_picks_that_are_not_dates_are_refused(picks):
     with pytest.raises(hc.InputError, match="list of dates"):
         forecast(picking(FOURS), picks=picks)
+
+
+def test_the_bands_allow_that_a_crop_is_still_coming_into_production():
+    picks = picking(FOURS[:12])
+    picks["harvest"] *= np.minimum(np.arange(1, 13) / 6, 1)
+    made = forecast(picks[:4], picks=picks["date"])
+    assert made.quantiles([0.95])[1, 0, 0] > 8 * 0.15

@@ -132,3 +132,14 @@ def test_ragged_records_give_a_sound_explained_forecast_or_a_reason(season, seed
         )
         assert np.isfinite(found.importance).all()
         assert "nan" not in " ".join(sentences(found, True))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_live_forecast_takes_its_weather_for_a_forecast_and_is_the_one_explained(season, site_of, target):
+    table = season(40)[16:]
+    site, weather = site_of(table[:-7]), table[["temp_out", "radiation", "wind_speed"]][-7:]
+    outcome = plan(site, target, weather)
+    made = outcome.model.predict(site, weather, measured_weather=False)
+    np.testing.assert_array_equal(outcome.forecast.samples, made.samples)
+    found = hc.explain(outcome.model, site, weather, measured_weather=False)
+    assert found.spread.prediction == pytest.approx(np.ptp(made.quantiles([0.05, 0.95]), axis=-1))

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
+from hortcast.forecasters.daily import energy_of, first_day
+from hortcast.pipeline.planning import plan
 from hortcast.quality.records import record_flags
 
 
@@ -69,3 +71,41 @@ def test_real_records_raise_no_flag(shared, site_of):
     table = pd.read_csv(shared / "benchmark/daily.csv", parse_dates=["date"], index_col="date")
     for _, days in table.groupby("compartment"):
         assert flagged(site_of(days.drop(columns="compartment"))) == {}
+
+
+def with_climate(table, until, timezone="Europe/Amsterdam"):
+    times = pd.date_range(
+        end=pd.Timestamp(until, tz=timezone).tz_convert("UTC").floor("h"), periods=60, freq="h"
+    )
+    hourly = pd.DataFrame({"temp_air": 20 + np.sin(np.arange(60))}, times)
+    return hc.Site.from_frames(hourly, table.drop(columns="harvest"), timezone=timezone)
+
+
+@pytest.mark.parametrize("until", ["00:00", "13:00", "22:00"])
+def test_the_day_during_which_the_climate_ends_is_unfinished(season, until):
+    table = season(40)
+    table.loc["2024-11-01", "heat"] = 0.1
+    made, without = (
+        forecast(with_climate(one, f"2024-11-01 {until}"), "heat") for one in (table, table[:-1])
+    )
+    assert made.times[0].day == 1
+    np.testing.assert_array_equal(made.samples, without.samples)
+    assert "heat on 2024-11-01 (an unfinished day" in made.notes[-1]
+
+
+@pytest.mark.parametrize("timezone", ["Europe/Amsterdam", "Asia/Kolkata"])
+@pytest.mark.parametrize("until", ["2024-11-01 23:00", "2024-10-31 13:00", "2024-10-10 13:00"])
+def test_days_that_ended_or_that_the_daily_records_run_past_are_whole(season, until, timezone):
+    site = with_climate(season(40), until, timezone)
+    use, flags = energy_of(site, "heat")
+    assert (use.count(), flags, first_day(site).day) == (40, [], 2)
+
+
+def test_a_part_day_is_neither_scored_nor_moves_a_past_forecast(season):
+    table = season(22)
+    part = table.copy()
+    part.loc["2024-11-01", "heat"] = 0.1
+    one, other = (plan(with_climate(days, "2024-11-01 01:00"), "heat") for days in (table, part))
+    pd.testing.assert_frame_equal(one.backtest.to_frame(), other.backtest.to_frame())
+    assert other.backtest.to_frame()["time"].max().day == 31
+    assert [flag["date"] for flag in other.summary["flags"]] == ["2024-11-01"]

@@ -1,5 +1,7 @@
 """``hortcast explain``."""
 
+from typing import Any
+
 import typer
 
 from hortcast.cli.options import Compartment, Config, Model, Out, Paths, Picks, Seed, Timezone, Weather
@@ -36,10 +38,10 @@ def explain(
     ahead, source = outlook(site, read_weather(weather, site))
     if target == "climate":
         outcome = forecast_climate(site, model, ahead, seed)[0]
-        found = hc.explain(outcome.model, site, ahead, seed=seed, measured_weather=False)
     else:
         outcome = plan(site, target, ahead, picks or None, seed)
-        found = hc.explain(outcome.model, site, ahead, seed=seed, picks=picks or None)
+    options: dict[str, Any] = {"picks": picks or None} if target == "harvest" else {}
+    found = hc.explain(outcome.model, site, ahead, seed=seed, measured_weather=False, **options)
     sections = [drivers_section(found, outcome.beats_baseline), outcome.section]
     with staging(out) as scratch:
         write_csv(scratch / f"explain-{target}.csv", found.to_frame())

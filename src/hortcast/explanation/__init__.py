@@ -22,8 +22,8 @@ def explain(
 ) -> Explanation:
     """Explain the forecast of ``model.predict(site, weather, **options)``, by Shapley values of its inputs.
 
-    Every baseline comes from the site's own past. The options are ``horizon`` and ``seed``, ``picks`` for
-    harvest, and ``measured_weather`` for climate.
+    Every baseline comes from the site's own past. The options are ``horizon``, ``seed`` and
+    ``measured_weather``, and ``picks`` for harvest.
     """
     if isinstance(model, ClimateForecaster):
         return explain_hours(model, site, weather, **options)

@@ -39,8 +39,13 @@ class Forecaster(ABC):
         horizon: int | None = None,
         samples: int = 1000,
         seed: int = 0,
+        measured_weather: bool = True,
     ) -> Forecast:
-        """Forecast ``horizon`` steps from where the site's data ends."""
+        """Forecast ``horizon`` steps from where the site's data ends.
+
+        Args:
+            measured_weather: True takes ``weather`` as exact; False as a forecast, with errors of its own.
+        """
 
     @abstractmethod
     def state(self) -> State:

@@ -14,8 +14,8 @@ from hortcast.forecasters.base import Forecaster, State
 from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER
 from hortcast.quality import frames
 from hortcast.quality.log import Flag, ReadingLog
-from hortcast.quality.records import sound_picks
-from hortcast.site import Site
+from hortcast.quality.records import sound_energy, sound_picks
+from hortcast.site import HOUR, Site
 
 DAY = pd.Timedelta(days=1)
 _MAX_DAYS, _MAX_SAMPLES = 91, 100_000
@@ -66,9 +66,24 @@ def seasons_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[Flag]]:
     return sound_picks(site.harvests, site.daily.index[-1] if len(site.daily) else None)
 
 
+def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
+    """Daily heat or electricity with NaN in place of every bad or unfinished day, and the flags.
+
+    A last total for the day during which the inside climate ends was exported before that day was over.
+    """
+    use, flags = sound_energy(site.daily, name)
+    day = _unfinished_day(site)
+    if day is None or name not in site.daily or site.daily[name].last_valid_index() != day:
+        return use, flags
+    flag = Flag(name, "an unfinished day: the inside climate ends during it", date=day)
+    return use.mask(use.index == day), [*flags, flag]
+
+
 def first_day(site: Site) -> pd.Timestamp:
     """The date after the site's last whole day or sound pick."""
     last = list(_greenhouse_days(site)[-1:])
+    if last == [_unfinished_day(site)]:
+        last = [last[0] - DAY]
     if len(site.harvests) and (not last or site.harvests["date"].max() > last[0]):
         last += [season.index[-1] for season in seasons_of(site)[0].values()]
     return max(last) + DAY
@@ -93,7 +108,10 @@ def daily_weather(site: Site, weather: pd.DataFrame | None, dates: pd.DatetimeIn
 
     Weather rows that the site itself holds for those dates fill what ``weather`` leaves open.
     """
-    own = site.daily.filter(WEATHER).reindex(dates).dropna(axis=1, how="all")
+    own = site.daily.filter(WEATHER)
+    if list(own.index[-1:]) == [_unfinished_day(site)]:  # means of hours are there only for whole days
+        own = own[:-1].combine_first(own.filter(site.hourly.columns))
+    own = own.reindex(dates).dropna(axis=1, how="all")
     if weather is None or weather.empty:
         return own
     if not weather.columns.isin([*WEATHER, "precipitation", *site.daily.columns]).any():
@@ -112,6 +130,15 @@ def name_days(dates: Sequence[pd.Timestamp]) -> str:
     if len(dates) > 2 and (dates[-1] - dates[0]).days == len(dates) - 1:
         return f"{names[0]} to {names[-1]}"
     return ", ".join(names)
+
+
+def _unfinished_day(site: Site) -> pd.Timestamp | None:
+    """The local date during which the inside climate ends, an hour or more before midnight."""
+    last = site.hourly.filter(CLIMATE).last_valid_index()
+    if last is None:
+        return None
+    day = last.tz_convert(site.timezone).tz_localize(None).normalize()
+    return day if last + 2 * HOUR <= midnights(pd.DatetimeIndex([day + DAY]), site.timezone)[0] else None
 
 
 def _greenhouse_days(site: Site) -> pd.Index:

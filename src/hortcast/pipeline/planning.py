@@ -10,11 +10,10 @@ import pandas as pd
 from hortcast.evaluation.replay import Replay, replay
 from hortcast.forecast import Forecast
 from hortcast.forecasters.catalogue import MODELS, fit
-from hortcast.forecasters.daily import DAY, daily_weather, first_day, midnights, seasons_of
+from hortcast.forecasters.daily import DAY, daily_weather, energy_of, first_day, midnights, seasons_of
 from hortcast.forecasters.energy.bill import amounts
 from hortcast.forecasters.harvest.base import daily_rate, variables_of
 from hortcast.pipeline.outcome import Outcome
-from hortcast.quality.records import sound_energy
 from hortcast.report.energy import energy_section
 from hortcast.report.harvest import harvest_section
 from hortcast.site import Site
@@ -33,13 +32,13 @@ def plan(
 ) -> Outcome:
     """Forecast one target with its default model. Raises ``NotEnoughData`` with the reason in plain words.
 
-    The past forecasts get what the live one gets, and no more: weather for the same days ahead and of
-    the same kinds, and the dates of the picks only if ``picks`` is given.
+    ``weather`` is a weather forecast. The past forecasts get the measured weather for the same days ahead
+    and of the same kinds, and the dates of the picks only if ``picks`` is given.
     """
     model = fit(site, target, seed=seed)
     planned = target == "harvest" and picks is not None
     options: dict[str, Any] = {"picks": picks} if planned else {}
-    forecast = model.predict(site, weather, seed=seed, **options)
+    forecast = model.predict(site, weather, seed=seed, measured_weather=False, **options)
     days = len(forecast.times) * (7 if target == "harvest" else 1)
     given = daily_weather(site, weather, pd.date_range(first_day(site), periods=days))
     past = _replay(site, target, given.notna(), planned, seed)
@@ -48,7 +47,7 @@ def plan(
         section, flags = harvest_section(site, forecast, past, planned), seasons_of(site)[1]
         totals = {name: _range(forecast.paths(name).sum(axis=1), "kg/m²") for name in forecast.variables}
     else:
-        section, flags = energy_section(site, forecast, past), sound_energy(site.daily, target)[1]
+        section, flags = energy_section(site, forecast, past), energy_of(site, target)[1]
         week = forecast.paths(target).sum(axis=1)
         totals = {
             amount.name: _range(week * amount.factor, amount.unit) for amount in amounts(site.config, target)
@@ -78,7 +77,7 @@ def _replay(site: Site, target: str, covered: pd.DataFrame, planned: bool, seed:
         last = max(season.index[-1] for season in seasons.values())
         picked = [date for season in seasons.values() for date in season.index]
     else:
-        use = sound_energy(site.daily, target)[0]
+        use = energy_of(site, target)[0]
         last = use.last_valid_index()
 
     def forecast(name: str, known: Site, date: pd.Timestamp) -> Forecast:

@@ -5,10 +5,9 @@ import pandas as pd
 
 from hortcast.evaluation.replay import Replay
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import DAY, name_days
+from hortcast.forecasters.daily import DAY, energy_of, name_days
 from hortcast.forecasters.energy.bill import amounts
 from hortcast.glossary import label
-from hortcast.quality.records import sound_energy
 from hortcast.report.page import Block, Bullets, Chart, Note, Section, Table
 from hortcast.report.replay import RANGE, date_axis, dates_of, in_words, rounded, track_record
 from hortcast.report.style import COLOURS, INK, chart, drawing
@@ -21,7 +20,7 @@ _DAYS_SHOWN = 28
 def energy_section(site: Site, forecast: Forecast, past: Replay | None) -> Section:
     """The week's total and what it costs, the days, and the track record."""
     target, dates = forecast.variables[0], dates_of(forecast)
-    week, use = forecast.paths(target).sum(axis=1), sound_energy(site.daily, target)[0]
+    week, use = forecast.paths(target).sum(axis=1), energy_of(site, target)[0]
     if not (use.any() or week.any()):
         return Section(label(target), [f"No use of {target} is on record, so none is forecast."])
     opening = f"From {name_days(list(dates))}, expect {in_words(week, 'kWh/m²')}."

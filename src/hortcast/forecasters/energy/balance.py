@@ -12,12 +12,15 @@ from hortcast.forecasters.energy import filters, outlook
 from hortcast.forecasters.energy.base import WEEK, EnergyForecaster, Paths, records_of
 from hortcast.forecasters.energy.decisions import HABITS, Decisions
 from hortcast.forecasters.energy.drivers import Driver, as_felt, find_drivers
+from hortcast.forecasters.energy.naive import DAYS_AVERAGED, rule_paths
 from hortcast.glossary import WEATHER, label
 from hortcast.site import Site
 
 # Heat follows physics, which changes slowly; electricity follows schedules, which change overnight.
 _MEMORY = {"heat": filters.Memory(noise=0.88, skill=0.97), "electricity": filters.Memory(0.78, 0.93)}
 _FILTERED_DAYS = 180
+# Without weather the balance knows little more than the naive rules, so each rule gets this share of paths.
+_RULE_SHARE = 0.15
 
 
 class EnergyBalance(EnergyForecaster):
@@ -44,22 +47,29 @@ class EnergyBalance(EnergyForecaster):
         use: pd.Series,
         measured: pd.DataFrame,
         given: pd.DataFrame,
+        exact: bool,
         samples: int,
         random: np.random.Generator,
     ) -> Paths:
         scale, days = use.mean(), len(given)
-        decisions = Decisions.draw(HABITS[self.target], use.dropna().to_numpy(), days, samples, random)
+        record = use.dropna()
         # An effect is reckoned from the weather of the last days recorded, so those must have it.
         lately = measured[use.notna()].tail(2 * WEEK).notna().mean()
         drivers = [driver for driver in self.drivers if lately.get(driver.name, 0) >= 0.5]
         use, measured = use.tail(_FILTERED_DAYS), measured.tail(_FILTERED_DAYS)
-        past, ahead = _driver_values(drivers, measured, given, samples, random)
+        past, ahead = _driver_values(drivers, measured, given, exact, samples, random)
         felt = as_felt(drivers, past)
 
         share, memory = use.to_numpy() / (scale or 1), _MEMORY[self.target]
         priors = np.array([(driver.effect, driver.doubt) for driver in drivers]).reshape(-1, 2)
         beliefs = filters.track(share, felt, priors, memory)
-        draws = filters.draw(beliefs, filters.weigh(beliefs, share, felt, memory), days, samples, random)
+        weights = filters.weigh(beliefs, share, felt, memory)
+        fluke = random.random(samples) < filters.fluke_chance(beliefs, weights, share)
+        draws = filters.draw(beliefs, weights, fluke, days, random)
+        decisions = Decisions.draw(HABITS[self.target], record.to_numpy(), fluke, days, random)
+        blind = given.reindex(columns=[driver.name for driver in drivers]).isna().all(axis=1).to_numpy()
+        rules = _rules(record, days, samples, random)
+        ruled = blind & ~np.isnan(rules)
         expected = ahead.mean(axis=0)
         sun = np.array([(driver.name, driver.delay) == ("radiation", 0) for driver in drivers], bool)
         last_month = past[-5 * WEEK : -WEEK if len(past) > WEEK else None, sun].mean(axis=0)
@@ -67,7 +77,8 @@ class EnergyBalance(EnergyForecaster):
         def draw(values: np.ndarray) -> np.ndarray:
             paths = scale * draws.use(as_felt(drivers, ahead + (values - expected)) - felt[-1])
             brighter = np.log((values[:, sun].mean(axis=0).clip(0) + 5) / (last_month + 5))
-            return decisions.apply(paths, np.sign(draws.expected_effects[:, sun]) @ brighter)
+            paths = decisions.apply(paths, np.sign(draws.expected_effects[:, sun]) @ brighter)
+            return np.where(ruled, rules, paths)
 
         columns = pd.MultiIndex.from_arrays([[d.name for d in drivers], [d.delay for d in drivers]])
         inputs = pd.DataFrame(np.r_[past, expected], use.index.append(given.index), columns)
@@ -83,17 +94,26 @@ class EnergyBalance(EnergyForecaster):
         return tuple(notes)
 
 
+def _rules(record: pd.Series, days: int, samples: int, random: np.random.Generator) -> np.ndarray:
+    """Paths (sample, day): the naive rules' in their share of the samples, and NaN in the rest."""
+    count = int(_RULE_SHARE * samples)
+    paths = [rule_paths(record, name, days, count, random) for name in DAYS_AVERAGED]
+    return random.permutation(np.vstack([*paths, np.full((samples - len(paths) * count, days), np.nan)]))
+
+
 def _driver_values(
     drivers: list[Driver],
     measured: pd.DataFrame,
     given: pd.DataFrame,
+    exact: bool,
     samples: int,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each driver as it acts on the past days (day, driver) and on those ahead (sample, day, driver)."""
     names = list(dict.fromkeys(driver.name for driver in drivers))
     past = measured[names].ffill().bfill().to_numpy(float)
-    ahead = outlook.continued(past, given.reindex(columns=names).to_numpy(float), samples, random)
+    doubt = np.outer(outlook.forecast_doubt(len(given)), [not exact and name in WEATHER for name in names])
+    ahead = outlook.continued(past, given.reindex(columns=names).to_numpy(float), doubt, samples, random)
     columns = [names.index(driver.name) for driver in drivers]
     rows = (np.arange(len(past) + len(given))[:, None] - np.array([d.delay for d in drivers], int)).clip(0)
     before, after = rows[: len(past)], rows[len(past) :] - len(past)

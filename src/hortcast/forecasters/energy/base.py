@@ -16,11 +16,12 @@ from hortcast.forecasters.daily import (
     Response,
     check_size,
     daily_weather,
+    energy_of,
     first_day,
     midnights,
 )
 from hortcast.glossary import QUANTITIES
-from hortcast.quality.records import flag_notes, sound_energy
+from hortcast.quality.records import flag_notes
 from hortcast.site import Site
 
 WEEK = 7
@@ -57,9 +58,15 @@ class EnergyForecaster(DailyForecaster):
         horizon: int | None = None,
         samples: int = 1000,
         seed: int = 0,
+        measured_weather: bool = True,
     ) -> Forecast:
-        """Forecast ``horizon`` days (7). ``weather`` is hourly or daily, and may cover only some."""
-        return self.response(site, weather, horizon=horizon, samples=samples, seed=seed).forecast
+        """Forecast ``horizon`` days (7). ``weather`` is hourly or daily, and may cover only some.
+
+        Args:
+            measured_weather: False takes ``weather`` as a forecast, whose error grows with the day ahead.
+        """
+        options = {"horizon": horizon, "samples": samples, "seed": seed, "measured_weather": measured_weather}
+        return self.response(site, weather, **options).forecast
 
     def response(self, site: Site, weather: pd.DataFrame | None = None, **options: Any) -> Response:
         horizon, samples = options.get("horizon"), options.get("samples", 1000)
@@ -69,7 +76,8 @@ class EnergyForecaster(DailyForecaster):
         dates = pd.date_range(use.index[-1] + DAY, periods=horizon)
         given = daily_weather(site, weather, dates)
         random = np.random.default_rng(options.get("seed", 0))
-        paths = self._paths(use, site.daily.reindex(use.index), given, samples, random)
+        exact = options.get("measured_weather", True)
+        paths = self._paths(use, site.daily.reindex(use.index), given, exact, samples, random)
 
         def respond(values: np.ndarray) -> np.ndarray:
             return paths.draw(values).clip(0, QUANTITIES[self.target].high)[..., None]
@@ -86,15 +94,16 @@ class EnergyForecaster(DailyForecaster):
         use: pd.Series,
         measured: pd.DataFrame,
         given: pd.DataFrame,
+        exact: bool,
         samples: int,
         random: np.random.Generator,
     ) -> Paths:
-        """Forecast the days of ``given`` (their weather) from past ``use`` and all else ``measured``."""
+        """Forecast the days of ``given`` (their weather, ``exact`` or not) from ``use`` and all else ``measured``."""
 
 
 def records_of(site: Site, target: str) -> tuple[pd.Series, list[str]]:
     """The last year's sound records, up to the day before the forecast, and what to tell the reader."""
-    use, flags = sound_energy(site.daily, target)
+    use, flags = energy_of(site, target)
     notes = flag_notes(flags)
     recorded = use.dropna().index
     if len(recorded):

@@ -38,7 +38,7 @@ class Decisions:
     """One set of decisions for each sample path."""
 
     habits: Habits
-    last: float
+    last: np.ndarray
     highest: float
     holds: np.ndarray
     chance: np.ndarray
@@ -46,9 +46,10 @@ class Decisions:
 
     @classmethod
     def draw(
-        cls, habits: Habits, use: np.ndarray, days: int, samples: int, random: np.random.Generator
+        cls, habits: Habits, use: np.ndarray, fluke: np.ndarray, days: int, random: np.random.Generator
     ) -> "Decisions":
-        """Draw them from the record of ``use``, which has no gaps."""
+        """Draw them from the record of ``use``, which has no gaps; in ``fluke`` paths its last day was a one-off."""
+        samples = len(fluke)
         repeats = np.abs(np.diff(use)) <= _REPEAT * use[1:]
         recency = 0.7 ** np.arange(len(repeats))[::-1]
         holding = 0.5 * (repeats @ recency) / (recency.sum() + 0.4)
@@ -56,9 +57,8 @@ class Decisions:
         if habits.switched and days_off:
             holding = 1 - (1 - holding) / (1 + days_off) ** 1.5
         chance = np.minimum.accumulate(random.random((samples, days)), axis=1)
-        return cls(
-            habits, use[-1], use.max(), random.random((samples, 1)) < holding, chance, random.random(samples)
-        )
+        last, holds = np.where(fluke, use[-2], use[-1])[:, None], random.random((samples, 1)) < holding
+        return cls(habits, last, use.max(), holds, chance, random.random(samples))
 
     def apply(self, paths: np.ndarray, turn: np.ndarray) -> np.ndarray:
         """The paths after the decisions.

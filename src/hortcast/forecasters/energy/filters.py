@@ -2,7 +2,7 @@
 
 Every member reads use as level + passing deviation, where the level moves with the drivers and drifts,
 and the drivers' effects drift too: a dynamic linear model (West and Harrison, 1997, ch. 4). Shocks are
-Student-t, so one odd day is set aside and a second one like it moves the level at once.
+Student-t, so the level can jump. Whether an odd last day was such a jump or a one-off is left open.
 """
 
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ _FIRST_NOISE, _LEAST_NOISE = 0.02, 1e-5  # variances
 _RETURN = 0.01  # how far an effect falls back to its prior in a day
 _SELECTIVITY = 20  # a member whose errors are 5 % larger gets 1/e of the weight
 _SCORED_DAYS = 7
+_ODD = 3  # standard deviations of surprise at which a day is half counted as odd
+_FLUKES, _JUMPS = 3, 1  # the prior, in odd days: most are an outage, a meter's slip or a part day
 _LEVELS, _T_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), np.array([-1.638, -0.584, 0, 0.584, 1.638])
 
 
@@ -42,11 +44,18 @@ class Memory:
 
 @dataclass(frozen=True, eq=False)
 class Beliefs:
-    """Each member's state after each day. Arrays are (day, member, ...); use is a share of its mean."""
+    """Each member's state after each day. Arrays are (day, member, ...); use is a share of its mean.
+
+    Attributes:
+        unmoved: The mean as it would be without the latest record.
+        surprise: How far the day's use was from what was expected, in standard deviations.
+    """
 
     mean: np.ndarray
     covariance: np.ndarray
     noise: np.ndarray
+    unmoved: np.ndarray
+    surprise: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +87,17 @@ def track(use: np.ndarray, drivers: np.ndarray, priors: np.ndarray, memory: Memo
     mean[:, LEVEL] = bent[~np.isnan(use)][0]
     covariance[:, diagonal, diagonal] = doubt**2 + np.pad([1, _FIRST_NOISE], (0, size - 2))
     noise, evidence, drift = np.full(_MEMBERS, _FIRST_NOISE), 2.0, _DRIFT[:, None] * doubt**2
-    days = []
+    days, unmoved = [], mean
     for day, move in enumerate(np.diff(drivers, axis=0, prepend=drivers[:1])):
         transition[:, LEVEL, EFFECTS] = move
         mean = (transition @ mean[..., None])[..., 0] + _RETURN * prior
         covariance = transition @ covariance @ transition.swapaxes(1, 2)
         covariance[:, diagonal, diagonal] += drift
         if np.isnan(use[day]):
+            unmoved, surprise = (
+                (transition @ unmoved[..., None])[..., 0] + _RETURN * prior,
+                np.zeros(_MEMBERS),
+            )
             covariance[:, diagonal, diagonal] += shares * noise[:, None]
         else:
             error = bent[day] - mean[:, LEVEL] - mean[:, DEVIATION]
@@ -93,13 +106,14 @@ def track(use: np.ndarray, drivers: np.ndarray, priors: np.ndarray, memory: Memo
             link = covariance[:, LEVEL] + covariance[:, DEVIATION]
             gain = link / (link[:, LEVEL] + link[:, DEVIATION])[:, None]
             # No use says only that the balance was at or below zero, which may be no news.
-            surprise = np.where((use[day] == 0) & (bent[day] - error < off), 0, error)
-            mean = mean + gain * surprise[:, None]
+            news = np.where((use[day] == 0) & (bent[day] - error < off), 0, error)
+            unmoved, surprise = mean, news / np.sqrt(unknown + noise)
+            mean = mean + gain * news[:, None]
             covariance = covariance - gain[:, :, None] * link[:, None, :]
             if use[day] > 0:
                 evidence = memory.noise * evidence + 1
                 noise = noise + (_noise_seen(error, unknown, noise) - noise) / evidence
-        days.append((mean, covariance, noise))
+        days.append((mean, covariance, noise, unmoved, surprise))
     return Beliefs(*map(np.array, zip(*days, strict=True)))
 
 
@@ -126,25 +140,39 @@ def weigh(beliefs: Beliefs, use: np.ndarray, drivers: np.ndarray, memory: Memory
     return weights / weights.sum()
 
 
+def fluke_chance(beliefs: Beliefs, weights: np.ndarray, use: np.ndarray) -> float:
+    """The chance that the last record was a one-off: how odd it is, times how often odd days passed here."""
+    recorded = ~np.isnan(use)
+    use, size = use[recorded], (beliefs.surprise[recorded] / _ODD) ** 4
+    odd = size / (1 + size) @ weights
+    odd[1:] = odd[1:] * (1 - odd[:-1])  # the day after an odd one settles it, either way
+    passed = np.abs(use[2:] - use[:-2]) < np.abs(use[2:] - use[1:-1])
+    return float(odd[-1] * (_FLUKES + odd[1:-1] @ passed) / (_FLUKES + _JUMPS + odd[1:-1].sum()))
+
+
 def draw(
-    beliefs: Beliefs, weights: np.ndarray, days: int, samples: int, random: np.random.Generator
+    beliefs: Beliefs, weights: np.ndarray, fluke: np.ndarray, days: int, random: np.random.Generator
 ) -> Draws:
-    """Joint paths from the last day's beliefs. Each path is one member's, and calm or rough throughout."""
+    """Joint paths from the last day's beliefs. Each path is one member's, and calm or rough throughout.
+
+    Args:
+        fluke: For each path, whether to forget what the last record did to the level and the effects.
+    """
+    samples = len(fluke)
     member = np.searchsorted(weights.cumsum()[:-1], random.permutation(samples) / samples + 0.5 / samples)
-    mean, covariance, noise = beliefs.mean[-1], beliefs.covariance[-1], beliefs.noise[-1]
+    covariance, noise = beliefs.covariance[-1], beliefs.noise[-1]
+    mean = np.where(fluke[:, None], beliefs.unmoved[-1, member], beliefs.mean[-1, member])
     roughness = np.sqrt(_FREEDOM / random.chisquare(_FREEDOM, (samples, 1)))
     variances, axes = np.linalg.eigh(covariance)
     root = axes * np.sqrt(variances.clip(0))[:, None]
-    state = (
-        mean[member] + roughness * (root[member] @ random.normal(size=(samples, mean.shape[1], 1)))[..., 0]
-    )
+    state = mean + roughness * (root[member] @ random.normal(size=(samples, mean.shape[1], 1)))[..., 0]
     shocks = random.normal(size=(2, samples, days)) * roughness * np.sqrt(noise[member, None])
     still = state[:, [LEVEL]] + np.sqrt(_LASTING[member, None]) * shocks[0].cumsum(axis=1)
     deviation = state[:, DEVIATION]
     for day in range(days):
         deviation = _PERSISTENCE[member] * deviation + np.sqrt(1 - _LASTING[member]) * shocks[1, :, day]
         still[:, day] += deviation
-    return Draws(still, state[:, EFFECTS], mean[member, EFFECTS], _POWER[member])
+    return Draws(still, state[:, EFFECTS], mean[:, EFFECTS], _POWER[member])
 
 
 def _shock(error: np.ndarray, unknown: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -17,14 +17,21 @@ class NaiveEnergy(EnergyForecaster):
         use: pd.Series,
         measured: pd.DataFrame,
         given: pd.DataFrame,
+        exact: bool,
         samples: int,
         random: np.random.Generator,
     ) -> Paths:
-        known = use.dropna()
-        rule = known.rolling(DAYS_AVERAGED[self.name], min_periods=1).mean().to_numpy()
-        origins = np.arange(max(len(known) - len(given), 3))[-_ERRORS_KEPT:, None]
-        outcomes = np.minimum(origins + np.arange(1, len(given) + 1), len(known) - 1)
-        errors = known.to_numpy()[outcomes] - rule[origins]
-        both_ways = np.stack([errors, -errors], axis=1)[random.permutation(len(errors))]
-        draws = rule[-1] + np.resize(both_ways, (samples, len(given)))
+        draws = rule_paths(use.dropna(), self.name, len(given), samples, random)
         return Paths(pd.DataFrame(index=use.index.append(given.index)), lambda _: draws)
+
+
+def rule_paths(
+    known: pd.Series, name: str, days: int, samples: int, random: np.random.Generator
+) -> np.ndarray:
+    """Paths (sample, day) of the baseline ``name``, from records without gaps."""
+    rule = known.rolling(DAYS_AVERAGED[name], min_periods=1).mean().to_numpy()
+    origins = np.arange(max(len(known) - days, 3))[-_ERRORS_KEPT:, None]
+    outcomes = np.minimum(origins + np.arange(1, days + 1), len(known) - 1)
+    errors = known.to_numpy()[outcomes] - rule[origins]
+    both_ways = np.stack([errors, -errors], axis=1)[random.permutation(len(errors))]
+    return rule[-1] + np.resize(both_ways, (samples, days))

@@ -1,4 +1,4 @@
-"""Weather for the days that no forecast covers: the last weeks' own, carried on at random."""
+"""The weather that may come: around a forecast where there is one, and else like that of the last weeks."""
 
 import numpy as np
 import pandas as pd
@@ -6,25 +6,42 @@ import pandas as pd
 from hortcast.forecasters.daily import name_days
 from hortcast.glossary import label
 
-_USUAL_DAYS, _VARIETY_DAYS = 14, 60
+_USUAL_DAYS, _VARIETY_DAYS = 21, 60
 
 
-def continued(past: np.ndarray, given: np.ndarray, samples: int, random: np.random.Generator) -> np.ndarray:
-    """Paths (sample, day, input) that follow ``given`` (day, input) wherever it is not NaN.
+def forecast_doubt(days: int) -> np.ndarray:
+    """A weather forecast's error by day ahead, as a share of the error without one.
 
-    Elsewhere each input falls back toward its last fortnight's mean, as an AR(1) process whose shocks
+    It is assumed, not measured: 0.43 on the first day and 0.83 on the seventh, which at mid-latitudes is
+    some 1 and 2.5 K in the daily mean.
+    """
+    return 1 - 0.7 * np.exp(-np.arange(1, days + 1) / 5)
+
+
+def continued(
+    past: np.ndarray, given: np.ndarray, doubt: np.ndarray, samples: int, random: np.random.Generator
+) -> np.ndarray:
+    """Paths (sample, day, input) around ``given`` (day, input) wherever it is not NaN.
+
+    Elsewhere each input falls back toward its last three weeks' mean, as an AR(1) process whose shocks
     are those of real days, so that dark days stay wet and windy ones.
+
+    Args:
+        doubt: The error of ``given``, as a share of the spread that there would be without it.
     """
     usual = pd.DataFrame(past).rolling(_USUAL_DAYS, min_periods=1).mean().to_numpy()
     before, after = (past[:-1] - usual[:-1])[-_VARIETY_DAYS:], (past[1:] - usual[:-1])[-_VARIETY_DAYS:]
     persistence = ((before * after).sum(axis=0) / ((before**2).sum(axis=0) + 1e-12)).clip(0, 0.9)
     shocks = after - persistence * before
-    shocks = (shocks - shocks.mean(axis=0))[random.integers(len(shocks), size=(len(given), samples))]
-    days = [np.tile(past[-1], (samples, 1))]
-    for known, shock in zip(given, shocks, strict=True):
-        days.append(
-            np.where(np.isnan(known), usual[-1] + persistence * (days[-1] - usual[-1]) + shock, known)
-        )
+    # A trailing mean lags the season, which shows as a mean shock. The season may go on, or level off.
+    season = shocks.mean(axis=0)
+    shocks = (shocks - season)[random.integers(len(shocks), size=(len(given), samples))]
+    season = season * random.uniform(0, 1.4, (samples, 1))
+    days, error = [np.tile(past[-1], (samples, 1))], np.zeros_like(season)
+    for known, share, shock in zip(given, doubt, shocks, strict=True):
+        error = persistence * error + shock
+        unknown = usual[-1] + persistence * (days[-1] - usual[-1]) + season + shock
+        days.append(np.where(np.isnan(known), unknown, known + share * error))
     return np.stack(days[1:], axis=1)
 
 

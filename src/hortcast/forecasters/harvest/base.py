@@ -62,8 +62,14 @@ class HarvestForecaster(DailyForecaster):
         horizon: int | None = None,
         samples: int = 1000,
         seed: int = 0,
+        measured_weather: bool = True,
     ) -> Forecast:
-        """Forecast ``horizon`` weeks (4), picked on the dates in ``picks`` or else in the rhythm so far."""
+        """Forecast ``horizon`` weeks (4), picked on the dates in ``picks`` or else in the rhythm so far.
+
+        Args:
+            measured_weather: Changes nothing here. Fruit sums nine weeks of light, so a weather forecast's
+                error is lost in the crop's own.
+        """
         return self.response(site, weather, picks=picks, horizon=horizon, samples=samples, seed=seed).forecast
 
     def response(self, site: Site, weather: pd.DataFrame | None = None, **options: Any) -> Response:

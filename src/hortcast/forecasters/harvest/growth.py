@@ -6,10 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.daily import DAY
+from hortcast.forecasters.daily import DAY, energy_of
 from hortcast.forecasters.harvest.base import Crop, HarvestForecaster
 from hortcast.forecasters.harvest.ripening import Picks, ripe_fruit
-from hortcast.quality.records import sound_energy
 from hortcast.site import Site
 
 # Photons at the crop, in mol/m² a day per unit. Sunlight holds about 2.1 µmol of PAR per joule, of which
@@ -71,7 +70,7 @@ def _window(season: pd.DataFrame) -> tuple[pd.Timestamp, Picks]:
 def _inputs(site: Site, given: pd.DataFrame, start: pd.Timestamp) -> pd.DataFrame:
     """By day: each source of light as a mean over the fruit's life, and the warmth above that mean."""
     past = site.daily.reindex(pd.date_range(start - _FRUIT_DAYS * DAY, given.index[0] - DAY))
-    past["electricity"] = sound_energy(site.daily, "electricity")[0]
+    past["electricity"] = energy_of(site, "electricity")[0]
     covered = past.loc[start:].notna().mean() >= 0.5
     # Lamps without the sun would be a small and misleading part of the light.
     sources = ["radiation", "electricity"] if covered.get("radiation") else ["par"]

@@ -16,6 +16,8 @@ _DRIFTS = {0.007: 0.45, 0.02: 0.45, 0.06: 0.1}
 _DRIFT, _FLUSH, _LEFT_OVER, _YOUTH = np.array(list(product(_DRIFTS, (0.13, 0.3), (0.4, 1), (0.3, 1.2)))).T
 _DAY_NOISE, _FLUSH_DAYS = 0.2, 3
 _YOUTH_DAYS = 7  # a crop's first picks say little about the rest
+# Some crops start with a few fruit and take weeks to come into production. Rising picks soon tell.
+_SLOW_START, _START_DAYS = 0.07, 10  # its prior chance, and its time constant
 _PRIOR_PICKS = 6  # the weight of the prior on the scale of the noise
 
 
@@ -43,7 +45,10 @@ def ripe_fruit(
         paces: Rival views of the relative pace on days 1, 2, …: array (view, day), with ``prior`` weights.
         luck: Standard normal draws (sample, day after ``today``).
     """
-    count, ahead = len(picks.weight), luck.shape[1]
+    count, ahead, views = len(picks.weight), luck.shape[1], len(paces)
+    if picks.age < 3 * _START_DAYS:
+        bearing = 1 - np.exp(-(picks.age + 2 + np.arange(paces.shape[1])) / _START_DAYS)
+        paces, prior = np.r_[paces, paces * bearing], np.outer([1 - _SLOW_START, _SLOW_START], prior).ravel()
     first, last = np.r_[picks.first, np.full(ahead, today)], np.r_[picks.last, today + 1 + np.arange(ahead)]
     rate = picks.weight.sum() / (picks.last - picks.first).sum()
     expected, covariance = (
@@ -66,7 +71,7 @@ def ripe_fruit(
         ripe[rows, 1:] = (
             expected[member, count:] + error[member] @ gain + roughness[rows, None] * (luck[rows] @ root.T)
         )
-    return rate * ripe, members // len(_DRIFT)
+    return rate * ripe, members // len(_DRIFT) % views
 
 
 def _priors(
