@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from hortcast.config import Settings, load_config, load_toml, zone_name
 from hortcast.crop.risk import in_words
 from hortcast.ingest import read
+from hortcast.ingest.files import SITE_FILE
 from hortcast.jobs import Finished, fingerprint, run_jobs
 from hortcast.names import site_name
 from hortcast.output import jsonable, write_text
@@ -73,7 +74,7 @@ def run_fleet(
         name: _Job(
             name,
             [home / path.expanduser() for path in member.paths],
-            home / config.expanduser() if (config := member.config or fleet.config) else None,
+            _site_file(member, fleet, home),
             member.timezone,
             fleet.timezone,
             member.compartment,
@@ -92,6 +93,13 @@ def run_fleet(
     )
     write_text(folder / "index.html", _index(finished))
     return finished
+
+
+def _site_file(member: Member, fleet: Fleet, home: Path) -> Path | None:
+    """The one that the site names, or else the one among its exports, or else the fleet's."""
+    beside = (file for path in member.paths if (file := home / path.expanduser() / SITE_FILE).is_file())
+    chosen = member.config or next(beside, None) or fleet.config
+    return home / chosen.expanduser() if chosen else None
 
 
 def _run_site(job: _Job) -> dict[str, Any]:

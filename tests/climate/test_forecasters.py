@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 
 import hortcast as hc
 from hortcast.errors import InputError, NotEnoughData
+from hortcast.evaluation.climate import backtest_climate, outcomes
 from hortcast.forecasters.catalogue import MODELS
 from hortcast.forecasters.climate import paper
 from hortcast.glossary import CLIMATE, WEATHER
@@ -67,6 +69,22 @@ def test_a_dead_sensor_is_declared_not_forecast(model, site):
     forecast = model.predict(with_hourly(site, hourly))
     assert forecast.variables == ["temp_air", "relative_humidity"]
     assert "CO₂ is not forecast" in forecast.notes[0]
+
+
+def test_a_forecast_from_the_first_hours_after_a_long_gap_says_so(network, site):
+    restart = site.hourly.iloc[-14:].shift(150, freq="D")
+    notes = network.predict(with_hourly(site, pd.concat([site.hourly, restart]))).notes
+    assert "only 14 recent hours" in notes[0]
+
+
+def test_readings_every_three_hours_are_backtested_with_honest_bands(whole):
+    sparse = with_hourly(whole, whole.hourly.iloc[::3])
+    rows = outcomes(backtest_climate(sparse, partial(hc.fit, model="pretrained"))[0]).query(
+        "variable != 'joint'"
+    )
+    assert rows["origin"].nunique() >= 4
+    assert set(rows["lead"]) == set(range(3, 25, 3))  # hours that were bridged are never scored
+    assert rows["coverage90"].mean() > 0.78
 
 
 def test_the_weather_rows_beyond_the_climate_are_not_read_as_history(model, site, weather):
@@ -130,7 +148,7 @@ def test_daily_weather_is_spread_over_the_hours(network, site, whole):
 
 
 def test_many_sites_at_once_match_one_at_a_time(network, site, whole, weather):
-    together = network.predict_many([site, whole], [weather, None])
+    together = network.predict_many([site, site, whole], [weather, whole.daily, None])[::2]
     for forecast, alone in zip(
         together, (network.predict(site, weather), network.predict(whole)), strict=True
     ):

@@ -25,7 +25,7 @@ def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path):
     model.save(tmp_path / "model")
     done = hortcast("export", tmp_path / "model", "--out", tmp_path / "climate.onnx")
     assert (done.returncode, done.stderr) == (0, "")
-    described = json.loads((tmp_path / "climate.json").read_text())
+    described = json.loads((tmp_path / "climate.onnx.json").read_text())
     assert [column["name"] for column in described["inputs"]["history"]["columns"]] == model.inputs
     assert b"site-packages" not in (tmp_path / "climate.onnx").read_bytes()
 

@@ -156,6 +156,19 @@ def test_bad_input_exits_2_and_leaves_earlier_results_whole(demo, hortcast, tmp_
     assert contents(demo) == before
 
 
+def test_results_are_never_written_among_the_exports(demo, hortcast):
+    done = hortcast("run", demo / "exports", "--out", demo / "exports")
+    assert done.returncode == 2
+    assert "could replace your own files" in done.stderr
+
+
+def test_a_variable_too_new_to_test_is_called_untested(tmp_path):
+    hourly = demo_site(12).hourly.copy()
+    hourly.loc[hourly.index[:-80], "co2"] = np.nan
+    run(hc.Site.from_frames(hourly, timezone=TIMEZONE), tmp_path, model="yesterday")
+    assert "CO₂ has too short a record to have been tested" in (tmp_path / "report.html").read_text()
+
+
 def test_a_time_zone_is_never_guessed(demo, hortcast, tmp_path):
     done = hortcast("run", demo / "exports/simulated-climate.csv", "--out", tmp_path)
     assert done.returncode == 2

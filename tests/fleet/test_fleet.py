@@ -113,3 +113,13 @@ def test_a_faulty_fleet_file_is_refused_before_any_work(tmp_path, text, message)
     with pytest.raises(InputError, match=message):
         run_fleet(tmp_path / "fleet.toml", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_site_file_among_the_exports_is_used(tmp_path):
+    write_exports(tmp_path / "north", days=4)
+    (tmp_path / "other.toml").write_text("crop = 'lettuce'")
+    (tmp_path / "fleet.toml").write_text("config = 'other.toml'\n[sites.north]\npaths = 'north'")
+    assert (
+        run_fleet(tmp_path / "fleet.toml", tmp_path / "out").results["north"]["summary"]["risks"]["preset"]
+        == "tomato"
+    )

@@ -102,6 +102,29 @@ def test_weather_that_is_posted_ahead_is_the_weather_forecast(service, greenhous
     assert answer["forecast"] != blind["forecast"]
 
 
+@pytest.mark.parametrize(("weather", "scored"), [(True, False), (False, True)])
+def test_a_backfill_that_knew_the_weather_is_not_scored_as_live(service, greenhouse, weather, scored):
+    greenhouse.now = greenhouse.at(3 * WEEK)
+    if weather:
+        service.send_rows((greenhouse.folder / "simulated-weather.csv").read_bytes())
+    for stop in (WEEK, WEEK + 24):
+        service.send_rows(greenhouse.rows(0, stop))
+        answer = climate(service)
+    assert (answer["score"]["temp_air"] is not None) == scored
+    then = {"at": greenhouse.at(WEEK + 30).isoformat()}
+    assert service.get("/sites/north/forecast/climate", params=then).status_code == 404
+
+
+def test_a_silent_sensor_raises_no_risk(service, greenhouse):
+    rows = greenhouse.rows(0, WEEK)
+    rows.iloc[-40:, :2] = np.nan
+    service.send_rows(rows)
+    answer = climate(service)
+    assert list(answer["units"]) == ["co2"]
+    assert "Temperature was last measured 10 hours" in answer["notes"][0]
+    assert "botrytis" in answer["not_judged"]
+
+
 def test_energy_and_harvest_are_forecast_and_scored(service, greenhouse):
     tables = [
         pd.read_csv(greenhouse.folder / f"simulated-{name}.csv", index_col=0)

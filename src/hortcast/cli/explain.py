@@ -34,7 +34,7 @@ def explain(
 
     if target != "climate" and model != "default":
         raise InputError("--model applies to the climate only.")
-    site = read_site(paths, timezone, config, compartment)
+    site = read_site(paths, timezone, config, compartment, out)
     ahead, source = outlook(site, read_weather(weather, site))
     if target == "climate":
         outcome = forecast_climate(site, model, ahead, seed)[0]

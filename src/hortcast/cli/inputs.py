@@ -11,6 +11,8 @@ from hortcast.glossary import WEATHER
 from hortcast.ingest import read
 from hortcast.site import Site
 
+_RESULTS = ("forecast-", "backtest-", "scores-", "summary.", "results.", "model.", "explain-")
+
 
 def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     """The weather forecast in a file, hourly if it can be. Whatever it holds was measured outside."""
@@ -28,8 +30,20 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     )
 
 
-def read_site(paths: list[Path], timezone: str | None, config: Path | None, compartment: str | None) -> Site:
+def read_site(
+    paths: list[Path], timezone: str | None, config: Path | None, compartment: str | None, out: Path
+) -> Site:
     """Read the exports, and show what could not be settled, with the site file's lines that settle it."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give a folder to --out.")
+    for path in paths:
+        could_be_replaced = (
+            path.is_file() and path.parent.resolve() == out.resolve() and path.name.startswith(_RESULTS)
+        )
+        if could_be_replaced or path.resolve() == out.resolve():
+            raise InputError(
+                f"Results in {out} could replace your own files in {path}. Give another folder to --out."
+            )
     site = read(paths, timezone, config, compartment)
     for question in site.log.questions:
         typer.echo(question, err=True)

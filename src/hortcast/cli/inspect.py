@@ -43,6 +43,8 @@ def inspect(
         write_text(write_config, draft)
     if as_json:
         print(json.dumps(quality_summary(site), indent=2))
+        if site.log.problems:
+            print('No forecast can be made from these exports: see "problems".', file=sys.stderr)
     else:
         _show(site)
 

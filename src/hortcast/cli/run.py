@@ -27,8 +27,6 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Forecast, backtest and explain everything in the exports, and write one report."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give a folder to --out.")
     if fleet:
         if any((paths, timezone, config, compartment, weather, picks, model != "default")):
             raise InputError("With --fleet, each site's files and settings go in the fleet file.")
@@ -40,7 +38,7 @@ def run(
 
     from hortcast.cli.inputs import read_site, read_weather
 
-    site = read_site(paths, timezone, config, compartment)
+    site = read_site(paths, timezone, config, compartment, out)
     outlook = read_weather(weather, site)
 
     from hortcast.pipeline.run import run as run_site

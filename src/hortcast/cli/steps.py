@@ -28,7 +28,7 @@ def fit(
     import hortcast as hc
     from hortcast.cli.inputs import read_site
 
-    hc.fit(read_site(paths, timezone, config, compartment), target, model, seed).save(out)
+    hc.fit(read_site(paths, timezone, config, compartment, out), target, model, seed).save(out)
     typer.echo(f"Wrote {out}")
 
 
@@ -50,7 +50,7 @@ def forecast(
     from hortcast.output import write_csv
     from hortcast.pipeline.run import outlook
 
-    model, site = hc.load(saved), read_site(paths, timezone, config, compartment)
+    model, site = hc.load(saved), read_site(paths, timezone, config, compartment, out)
     ahead, source = outlook(site, read_weather(weather, site))
     options: dict[str, Any] = {"picks": picks or None} if model.target == "harvest" else {}
     made = model.predict(site, ahead, horizon=horizon, seed=seed, measured_weather=False, **options)
@@ -79,7 +79,7 @@ def backtest(
     from hortcast.pipeline.climate import compare
     from hortcast.pipeline.planning import plan
 
-    site = read_site(paths, timezone, config, compartment)
+    site = read_site(paths, timezone, config, compartment, out)
     if target == "climate":
         comparison = compare(site, model, measured_weather, seed)
         replayed, summary = comparison.backtest, comparison.summary()
@@ -110,4 +110,4 @@ def export(
     from hortcast.forecasters.climate.export import export_onnx
 
     export_onnx(hc.load(saved) if saved else None, out, horizon)
-    typer.echo(f"Wrote {out} and {out.with_suffix('.json')}")
+    typer.echo(f"Wrote {out} and {out}.json")

@@ -34,6 +34,6 @@ def microclimate(
     budget = replace(
         budget, recipe=recipe, seeds=chosen, windows=tuple(sorted(set(windows or budget.windows)))
     )
-    site = read_site(paths, timezone, config, compartment)
+    site = read_site(paths, timezone, config, compartment, out)
     write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
     typer.echo(f"Wrote {out / 'report.html'}. {budget}.")

@@ -30,11 +30,13 @@ def choose_origins(site: Site, horizon: int = 24) -> list[pd.Timestamp]:
     )
     recent = pd.Series(seen).rolling(_LEAST_HISTORY, min_periods=1).sum().to_numpy()
     origins = [
-        site.hourly.index[row] for row in rows if seen[row - 1] and seen[row] and recent[row - 1] >= 36
+        site.hourly.index[row]
+        for row in rows
+        if seen[row - 1] and seen[row : row + 3].any() and recent[row - 1] >= 24
     ]
     if len(origins) < _LEAST_ORIGINS:
         raise NotEnoughData(
-            f"There are {len(measured)} hours of inside climate, and a backtest needs about a week."
+            f"There are {len(measured)} hours of inside climate, and a backtest needs a week with few gaps."
         )
     return origins
 

@@ -70,7 +70,7 @@ def forecast_climate(
     model = fit(site, "climate", name, seed)
     assert isinstance(model, ClimateForecaster)
     forecast = model.predict(site, weather, seed=seed, measured_weather=False)
-    used_weather = bool(pd.notna(model.window(site, weather).ahead).any())
+    used_weather = model.window(site, weather).has_weather
     summary: dict[str, Any] = {
         "model": name,
         "description": model.description,
@@ -89,7 +89,7 @@ def forecast_climate(
             model, forecast, None, None, summary, forecast_section(site, forecast, assumed, untested)
         ), []
     backtest, table = comparison.backtest, comparison.table
-    section = forecast_section(site, forecast, assumed, how_wrong(table, len(backtest.forecasts)))
+    section = forecast_section(site, forecast, assumed, how_wrong(comparison.rows, forecast.variables))
     beats_baseline = not losses_to_baselines(table)
     summary |= {"backtest": comparison.summary(), "beats_baseline": beats_baseline}
     details = [

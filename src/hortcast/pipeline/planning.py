@@ -12,7 +12,7 @@ from hortcast.forecast import Forecast
 from hortcast.forecasters.catalogue import MODELS, fit
 from hortcast.forecasters.daily import DAY, daily_weather, energy_of, first_day, midnights, seasons_of
 from hortcast.forecasters.energy.bill import amounts
-from hortcast.forecasters.harvest.base import daily_rate, variables_of
+from hortcast.forecasters.harvest.base import variables_of, weekly_totals
 from hortcast.pipeline.outcome import Outcome
 from hortcast.report.energy import energy_section
 from hortcast.report.harvest import harvest_section
@@ -95,18 +95,12 @@ def _replay(site: Site, target: str, covered: pd.DataFrame, planned: bool, seed:
         starts = made.times.tz_localize(None).normalize()
         if target != "harvest":
             return use.reindex(starts).to_numpy()[:, None]
-        return np.array([[_picked(seasons[name], start) for name in made.variables] for start in starts])
+        return np.column_stack([weekly_totals(seasons[name]).reindex(starts) for name in made.variables])
 
     count, step = _ORIGINS[target]
     origins = midnights(pd.date_range(end=last - 6 * DAY, periods=count, freq=step * DAY), site.timezone)
     baselines = [name for name in MODELS[target] if name != "default"]
     return replay(site, origins, forecast, truth, baselines, measured_weather=bool(covered.shape[1]))
-
-
-def _picked(season: pd.DataFrame, start: pd.Timestamp) -> float:
-    """A week's harvest; NaN unless sound picks account for every day of it."""
-    week = pd.date_range(start, periods=7)
-    return np.nan if daily_rate(season).reindex(week).hasnans else season["harvest"].reindex(week).sum()
 
 
 def _range(samples: np.ndarray, unit: str) -> dict[str, Any]:

@@ -94,18 +94,17 @@ def run(
 def outlook(site: Site, given: pd.DataFrame | None = None) -> tuple[pd.DataFrame | None, str | None]:
     """The weather to come, and a sentence on its source.
 
-    It is the ``given`` forecast, or else the weather rows that the exports hold beyond the inside climate, or
-    else Open-Meteo's forecast where the site file asks for that.
+    It is the ``given`` forecast, or else the weather rows that the exports hold beyond the inside climate,
+    continued by Open-Meteo's forecast where the site file asks for that.
     """
     if given is not None:
         return given, None
     beyond = site.hourly.loc[forecast_start(site) :].reindex(columns=WEATHER).dropna(how="all")
-    if len(beyond) >= 6:  # a station's export often runs a little longer than the greenhouse's
-        return (
-            beyond,
-            "The exports' weather runs past their inside climate, and was taken as the weather forecast.",
-        )
-    return fetch_weather(site)
+    fetched, source = fetch_weather(site)
+    if len(beyond) < 6:  # a station's export often runs a little longer than the greenhouse's
+        return fetched, source
+    own = "The exports' weather runs past their inside climate, and was taken as the weather forecast."
+    return beyond if fetched is None else beyond.combine_first(fetched), " ".join(filter(None, [own, source]))
 
 
 def _other_targets(site: Site) -> list[str]:

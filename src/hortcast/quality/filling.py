@@ -5,7 +5,7 @@ import pandas as pd
 
 from hortcast.glossary import QUANTITIES
 
-_ZERO_WHEN_MISSING = ("rain", "precipitation", "snow")  # many stations report these only while they fall
+ZERO_WHEN_MISSING = ("rain", "precipitation", "snow")  # many stations report these only while they fall
 _CARRY_HOURS = 3
 
 
@@ -22,7 +22,7 @@ def fill(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     for name in frame.columns[missing.any().to_numpy()]:
         column = frame[name]
         held = name in QUANTITIES and QUANTITIES[name].role in ("control", "setpoint")
-        if name in _ZERO_WHEN_MISSING:
+        if name in ZERO_WHEN_MISSING:
             filled[name] = column.fillna(0.0)
         elif hourly and not held:
             same_hour = column.groupby(np.arange(len(column)) % 24).ffill()

@@ -31,15 +31,18 @@ def losses_to_baselines(table: pd.DataFrame) -> dict[str, str]:
     return baselines.idxmin(axis=1)[baselines.min(axis=1) <= crps[MODEL]].to_dict()
 
 
-def how_wrong(table: pd.DataFrame, origins: int) -> list[Block]:
-    """A grower's summary of ``summarise(rows, ["model", "variable"])``."""
-    lines = []
+def how_wrong(rows: pd.DataFrame, variables: list[str]) -> list[Block]:
+    """A grower's summary of every model's ``outcomes``, for a forecast of ``variables``."""
+    table, lines = summarise(rows, ["model", "variable"]), []
+    origins, tested = rows["origin"].nunique(), rows.groupby("variable")["origin"].nunique()
     for name, scores in table[table["variable"] != JOINT].groupby("variable", sort=False):
         scores = scores.set_index("model")
         rival = scores["mae"].drop([MODEL, WITH_WEATHER], errors="ignore").idxmin()
         miss = {model: amount(name, value, name != "co2") for model, value in scores["mae"].items()}
         line = f"{label(name)} was off by {miss[MODEL]} on average, against {miss[rival]} for “{rival}”"
         line += f", and fell inside the 90\u00a0% band {100 * scores.loc[MODEL, 'coverage90']:.0f}\u00a0% of the time."
+        if tested[name] < origins:
+            line += f" It was measured for {tested[name]} of those forecasts."
         if WITH_WEATHER in miss:
             line += (
                 f" Given the measured weather, which no forecast matches, it was off by {miss[WITH_WEATHER]}."
@@ -48,6 +51,11 @@ def how_wrong(table: pd.DataFrame, origins: int) -> list[Block]:
     blocks: list[Block] = [
         f"In {origins} past forecasts, each made without knowing the weather to come:",
         Bullets(lines),
+    ]
+    blocks += [
+        Note(f"{label(name)} has too short a record to have been tested.")
+        for name in variables
+        if name not in tested
     ]
     for name, rival in losses_to_baselines(table).items():
         blocks.append(
@@ -64,7 +72,8 @@ def backtest_section(rows: pd.DataFrame, description: str, timezone: str) -> Sec
     by_lead = summarise(rows, ["model", "variable", "lead"])
     blocks: list[Block] = [
         f"Model: {description}.",
-        f"A forecast was issued every 11 hours from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}, "
+        f"Wherever there was data, a forecast was issued every 11 hours "
+        f"from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}, "
         f"from the data before it alone. The model was fitted and calibrated anew {REFITS} times. "
         "Only measured hours are scored.",
     ]

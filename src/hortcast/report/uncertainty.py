@@ -26,7 +26,7 @@ def uncertainty_charts(uncertainty: Uncertainty, timezone: str) -> dict[str, Cha
 
 def date_axis(axes: Axes) -> None:
     """A few short dates along the x axis."""
-    axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=6))
+    axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=2, maxticks=6))
     axes.xaxis.set_major_formatter(dates.DateFormatter("%d %b"))
 
 

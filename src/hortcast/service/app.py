@@ -86,7 +86,7 @@ def get_forecast(
         return JSONResponse(live.answer(name, target))
     if answer := live.store.latest_answer(live.store.entry(name), target, at.timestamp()):
         return JSONResponse(as_of(answer, live.clock()))
-    raise HTTPException(404, f"No {target} forecast on record starts by then.")
+    raise HTTPException(404, f"No {target} forecast had been issued by then.")
 
 
 @router.get("/sites/{name}/risks")

@@ -1,7 +1,7 @@
 """Making one live forecast: from the stored readings, calibrated on live errors, and put on record."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -47,12 +47,13 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     site = site.before(min(now, max(ends.values())))
     if target == "climate":
         model = models.of(entry, site)
-        own, name = model.predict(site, weather, measured_weather=False), model.description
+        own = _of_working_sensors(model.predict(site, weather, measured_weather=False), site)
+        name, had_weather = model.description, model.window(site, weather).has_weather
     else:
         own, name = fit(site, target).predict(site, weather, measured_weather=False), "default"
+        had_weather = weather is not None and weather.index[-1] >= own.times[0]
 
     origin = own.times[0]
-    had_weather = weather is not None and weather.index[-1] >= origin
     source = source if had_weather or weather is None else None
     since = int((origin - MEMORY * _HORIZON[target]).timestamp())
     errors = Errors.of(
@@ -119,6 +120,15 @@ def data_ends(site: Site) -> dict[str, pd.Timestamp]:
     if site.hourly.reindex(columns=CLIMATE).notna().any(axis=None):
         ends["climate"] = forecast_start(site)
     return ends
+
+
+def _of_working_sensors(forecast: Forecast, site: Site) -> Forecast:
+    """Without the variables whose own sensor is stale, which must raise no risk and no alarm."""
+    recent = site.hourly.loc[forecast.times[0] - STALE_AFTER["climate"] - HOUR :, forecast.variables]
+    working = recent.notna().any().to_numpy()
+    if not working.any():
+        raise NotEnoughData(" ".join(forecast.notes))
+    return replace(forecast, variables=list(recent.columns[working]), samples=forecast.samples[..., working])
 
 
 def _table(forecast: Forecast, target: str) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from hortcast.config import SiteConfig
 from hortcast.errors import InputError
 
 SCHEMA_VERSION = 1
+_ISSUED = "CAST(strftime('%s', issued_at) AS INTEGER)"
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE sites (
@@ -145,9 +146,9 @@ class Store:
         )
 
     def latest_answer(self, entry: Entry, target: str, until: float = math.inf) -> dict[str, Any] | None:
-        """The last forecast issued whose origin is no later than ``until`` (UTC seconds)."""
+        """The last forecast that had been issued by ``until`` (UTC seconds)."""
         rows = self.rows(
-            "SELECT answer, issued_at FROM forecasts WHERE site = ? AND target = ? AND origin <= ? "
+            f"SELECT answer, issued_at FROM forecasts WHERE site = ? AND target = ? AND {_ISSUED} <= ? "
             "ORDER BY origin DESC, id DESC LIMIT 1",
             entry.id,
             target,
@@ -156,13 +157,18 @@ class Store:
         return next((unpack_answer(answer) | {"issued_at": issued_at} for answer, issued_at in rows), None)
 
     def first_issued(self, entry: Entry, target: str, since: int, columns: str) -> list[tuple[Any, ...]]:
-        """Columns of the first forecast at each origin from ``since`` (UTC seconds) on: the one that is scored."""
+        """Columns of the first forecast at each origin from ``since`` (UTC seconds) on: the one that is scored.
+
+        One that was issued late and with weather is left out, since that weather may have been measured.
+        """
         return self.rows(
             f"SELECT {columns} FROM forecasts WHERE id IN (SELECT min(id) FROM forecasts "
-            "WHERE site = ? AND target = ? AND origin >= ? GROUP BY origin) ORDER BY origin",
+            "WHERE site = ? AND target = ? AND origin >= ? GROUP BY origin) "
+            f"AND NOT (had_weather AND {_ISSUED} > origin + ?) ORDER BY origin",
             entry.id,
             target,
             since,
+            3600 * (3 if target == "climate" else 24),
         )
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 from hortcast.evaluation import scores
 from hortcast.forecast import Forecast
 from hortcast.forecasters.daily import energy_of, midnights
-from hortcast.forecasters.harvest.base import daily_rate, variables_of
+from hortcast.forecasters.harvest.base import variables_of, weekly_totals
 from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.quality.grids import seconds_of
 from hortcast.site import Site
 
 FIRST_STRETCH = 1.2
@@ -25,7 +26,7 @@ _POINT = np.dtype([("time", "<i8"), ("own", "<f4", 3), ("issued", "<f4", 3)])
 def pack_bands(own: Forecast, issued: Forecast) -> bytes:
     """What scoring needs of a forecast: its median and 90 % band, from the model and as issued."""
     points = np.empty(own.samples.shape[:0:-1], _POINT)
-    points["time"] = _seconds(own.times)
+    points["time"] = seconds_of(own.times)
     points["own"], points["issued"] = (made.quantiles(_BAND).swapaxes(0, 1) for made in (own, issued))
     return points.tobytes()
 
@@ -73,7 +74,7 @@ class Errors:
             points = np.frombuffer(b"".join(row[2].tobytes() for row in own), _POINT)
             origins, weather = (np.repeat([row[column] for row in own], horizon) for column in (0, 1))
             truth = truths[name].dropna()
-            truth = truth.set_axis(_seconds(truth.index))
+            truth = truth.set_axis(seconds_of(truth.index))
             measured = truth.reindex(points["time"]).to_numpy()
             if target == "climate":
                 naive = truth.reindex(points["time"] - 24 * 3600).to_numpy()
@@ -92,9 +93,7 @@ class Errors:
         alike = self.had_weather == had_weather
         if not alike.any():
             return FIRST_STRETCH
-        low, median, high = self.points["own"][alike].T
-        error = self.measured[alike] - median
-        reach = np.abs(error) / (np.where(error > 0, high - median, median - low) + 1e-6)
+        reach = scores.reach(self.measured[alike], *self.points["own"][alike].T)
         needed = np.clip(np.quantile(reach, 0.9), *_STRETCH_RANGE)
         # Forecasts of one hour from many origins share its surprise, so count the hours, not the forecasts.
         evidence = len(np.unique(self.points["time"][alike])) / self.horizon
@@ -120,18 +119,7 @@ def _measured(site: Site, target: str) -> pd.DataFrame:
     if target == "climate":
         return site.hourly.reindex(columns=CLIMATE)
     if target == "harvest":
-        days = pd.DataFrame({name: _weekly(season) for name, season in variables_of(site).items()})
+        days = pd.DataFrame({name: weekly_totals(season) for name, season in variables_of(site).items()})
     else:
         days = energy_of(site, target)[0].to_frame(target)
     return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))
-
-
-def _weekly(season: pd.DataFrame) -> pd.Series:
-    """The harvest of the week from each date; NaN unless sound picks account for every day of it."""
-    rate = daily_rate(season)
-    picked = season["harvest"].reindex(rate.index, fill_value=0).where(rate.notna())
-    return picked.rolling(7).sum().shift(-6)
-
-
-def _seconds(times: pd.Index) -> np.ndarray:
-    return pd.DatetimeIndex(times).as_unit("s").asi8

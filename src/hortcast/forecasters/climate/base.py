@@ -13,7 +13,16 @@ from hortcast.forecasters.base import Forecaster, State
 from hortcast.forecasters.climate.calibration import spread_factors
 from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.outlook import weather_ahead
-from hortcast.forecasters.climate.windows import Windows, climate_end, is_live, replay, usable_rows, values
+from hortcast.forecasters.climate.windows import (
+    MINIMUM_HOURS,
+    Windows,
+    bridged,
+    climate_end,
+    is_live,
+    replay,
+    usable_rows,
+    values,
+)
 from hortcast.glossary import CLIMATE, WEATHER, label
 from hortcast.site import HOUR, Site
 
@@ -71,7 +80,7 @@ class ClimateForecaster(Forecaster):
             raise InputError(f"The {self.name} model forecasts 1 to {self.max_horizon} hours, not {hours}.")
         end = climate_end(site)
         times = pd.date_range(site.hourly.index[end - 1] + HOUR, periods=hours, freq="h")
-        history = values(site, self.inputs, end - self.context_hours, end)
+        history = bridged(values(site, self.inputs, end - self.context_hours, end)[None])[0]
         if weather is None or weather.empty:
             return Windows(times[:1], history[None], np.full((1, hours, len(WEATHER)), np.nan, np.float32))
         ahead, is_hourly = weather_ahead(site, weather, times)
@@ -95,7 +104,7 @@ class ClimateForecaster(Forecaster):
         Args:
             weather: Hourly or daily, with glossary names. It may cover only some hours or quantities.
             measured_weather: True forecasts the climate given exactly this weather. False treats it as
-                a weather forecast, whose own errors widen the bands.
+                a weather forecast, whose own errors widen the pretrained network's bands.
         """
         return self.predict_many(
             [site], [weather], horizon=horizon, samples=samples, seed=seed, measured_weather=measured_weather
@@ -127,7 +136,7 @@ class ClimateForecaster(Forecaster):
             else each[0].starts,
             np.concatenate([window.history for window in each]),
             np.concatenate([window.ahead for window in each]),
-            all(window.measured_weather for window in each),
+            np.array([window.measured_weather for window in each]),
         )
         distribution = self.distribution(batch)
         return [
@@ -170,7 +179,7 @@ class ClimateForecaster(Forecaster):
         if not variables:
             raise NotEnoughData(
                 f"This model forecasts {', '.join(self.variables)}, and the site's last days have too few "
-                "measurements of that. Add more recent data, or fit a model to this site."
+                "measurements of that, as after a long gap. Export at least half a day of them, and better a week."
             )
         times = pd.date_range(window.starts[0], periods=paths.shape[1], freq="h")
         notes = [
@@ -178,6 +187,7 @@ class ClimateForecaster(Forecaster):
             for name in self.variables
             if not live[name]
         ]
+        notes += [note for name in variables for note in _sensor_notes(name, window.history[0])]
         if was_given_weather:
             notes += self._weather_notes(window, times.tz_convert(site.timezone))
         columns = [CLIMATE.index(name) for name in variables]
@@ -207,3 +217,18 @@ class ClimateForecaster(Forecaster):
             f"The weather lacks {', '.join(names)} for {hours}; the forecast is less certain there."
             for hours, names in gaps.items()
         ]
+
+
+def _sensor_notes(name: str, history: np.ndarray) -> list[str]:
+    """Warnings about a variable that is forecast from old or few measurements."""
+    seen = np.flatnonzero(~np.isnan(history[:, CLIMATE.index(name)]))
+    silent = len(history) - 1 - seen[-1]
+    if silent > 3:
+        return [
+            f"{label(name)} was last measured {silent} hours before this forecast starts. Check its sensor."
+        ]
+    if len(seen) < MINIMUM_HOURS:
+        return [
+            f"{label(name)} rests on only {len(seen)} recent hours. Trust it less than its past record suggests."
+        ]
+    return []

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hortcast.evaluation import scores
 from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.windows import Windows
 
@@ -24,8 +25,7 @@ def spread_factors(
     days_per_window = np.median(-np.diff(age)) if len(age) > 1 else 0.0
     factors = np.ones((2, measured.shape[-1]))
     for given, inputs in enumerate((blind, windows)):
-        low, median, high = np.moveaxis(forecast(inputs).at([0.05, 0.5, 0.95]), -1, 0)
-        reach = np.abs(measured - median) / (np.where(measured > median, high - median, median - low) + 1e-3)
+        reach = scores.reach(measured, *np.moveaxis(forecast(inputs).at([0.05, 0.5, 0.95]), -1, 0))
         for variable in range(measured.shape[-1]):
             known = ~np.isnan(reach[..., variable])
             if known.any():

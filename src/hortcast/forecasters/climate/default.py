@@ -36,7 +36,7 @@ class DefaultClimate(Pretrained):
         for variable, (baseline, share) in self.blend.items():
             how = "replaced by" if share == 1 else "averaged with"
             parts.append(
-                f"for {label(variable)} {how} the baseline “{BASELINES[baseline]}”, which did better here"
+                f"for {label(variable)} {how} the baseline “{BASELINES[baseline]}”, as that did better here"
             )
         return "; ".join(parts)
 

@@ -86,7 +86,7 @@ def export_onnx(model: Forecaster | None, path: Path, horizon: int = 24) -> None
     program.model.metadata_props["hortcast"] = json.dumps(description)
     with staging(path.parent) as scratch:
         program.save(scratch / path.name, external_data=False)
-        write_json(scratch / path.with_suffix(".json").name, description)
+        write_json(scratch / f"{path.name}.json", description)
 
 
 def _describe(horizon: int) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class Pretrained(ClimateForecaster):
     def uncalibrated(self, windows: Windows) -> Distribution:
         hours = windows.ahead.shape[1]
         ahead = np.pad(windows.ahead, ((0, 0), (0, -hours % 24), (0, 0)), constant_values=np.nan)
-        is_forecast = ~np.isnan(ahead).all(axis=(1, 2)) & (not windows.measured_weather)
+        is_forecast = ~np.isnan(ahead).all(axis=(1, 2)) & np.logical_not(windows.measured_weather)
         inputs = (
             torch.tensor(array, dtype=torch.float32).split(_BATCH)
             for array in (windows.history, ahead, is_forecast)

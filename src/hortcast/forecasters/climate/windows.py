@@ -11,6 +11,7 @@ from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.site import HOUR, Site
 
 MINIMUM_HOURS = 72
+_LONGEST_BRIDGE = 2  # hours, as between readings that are three hours apart
 _SEARCH_BLOCK = 256
 
 
@@ -22,13 +23,18 @@ class Windows:
         starts: The first hour forecast by each window, in UTC.
         history: (window, hour, input), ending just before the start. The first inputs are ``CLIMATE``.
         ahead: (window, hour, ``WEATHER``), as long as the horizon.
-        measured_weather: Whether ``ahead`` is exact, or a weather forecast with errors of its own.
+        measured_weather: Whether ``ahead`` is exact, or a weather forecast with errors of its own; or one a window.
     """
 
     starts: pd.DatetimeIndex
     history: np.ndarray
     ahead: np.ndarray
-    measured_weather: bool = True
+    measured_weather: bool | np.ndarray = True
+
+    @property
+    def has_weather(self) -> bool:
+        """Whether any weather ahead is known."""
+        return not np.isnan(self.ahead).all()
 
 
 def climate_end(site: Site) -> int:
@@ -83,15 +89,30 @@ def replay(
     table = values(site, [*inputs, *WEATHER], first, rows.max() + horizon)
     offsets = (rows - first)[:, None]
     history, future = table[offsets + np.arange(-context, 0)], table[offsets + np.arange(horizon)]
-    windows = Windows(site.hourly.index[rows], history[..., : len(inputs)], future[..., len(inputs) :])
-    return windows, np.where(is_live(history)[:, None], future[..., : len(CLIMATE)], np.nan)
+    windows = Windows(
+        site.hourly.index[rows], bridged(history[..., : len(inputs)]), future[..., len(inputs) :]
+    )
+    return windows, np.where(is_live(windows.history)[:, None], future[..., : len(CLIMATE)], np.nan)
 
 
 def usable_rows(site: Site, first: int, stop: int, stride: int) -> np.ndarray:
     """Every ``stride``-th row from which a forecast can start and be checked, counted back from ``stop``."""
     seen = ~np.isnan(values(site, CLIMATE, 0, stop)).all(axis=1)
     rows = np.arange(stop - 1, max(first, 1) - 1, -stride)[::-1]
-    return rows[seen[rows - 1] & seen[rows] & (np.cumsum(seen)[rows - 1] >= MINIMUM_HOURS * 2 // 3)]
+    so_far = np.cumsum(seen)
+    goes_on = so_far[np.minimum(rows + _LONGEST_BRIDGE, stop - 1)] > so_far[rows - 1]
+    return rows[seen[rows - 1] & goes_on & (so_far[rows - 1] >= MINIMUM_HOURS * 2 // 3)]
+
+
+def bridged(history: np.ndarray) -> np.ndarray:
+    """Windows (window, hour, input) with straight lines across their own gaps of an hour or two."""
+    out = history.copy()
+    for gap in range(1, _LONGEST_BRIDGE + 1):
+        before, after = history[:, : -gap - 1], history[:, gap + 1 :]
+        for step in range(1, gap + 1):
+            between = out[:, step : step - gap - 1]
+            np.copyto(between, before + (after - before) * (step / (gap + 1)), where=np.isnan(between))
+    return out
 
 
 def is_live(history: np.ndarray) -> np.ndarray:

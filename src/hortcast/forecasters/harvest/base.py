@@ -195,3 +195,10 @@ def _schedule_notes(
                 "The forecast takes it that the crop stands and picking went on."
             )
     return notes
+
+
+def weekly_totals(season: pd.DataFrame) -> pd.Series:
+    """The harvest of the week from each date; NaN unless sound picks account for every day of it."""
+    rate = daily_rate(season)
+    picked = season["harvest"].reindex(rate.index, fill_value=0).where(rate.notna())
+    return picked.rolling(7).sum().shift(-6)

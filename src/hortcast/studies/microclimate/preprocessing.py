@@ -4,9 +4,7 @@ import pandas as pd
 from statsmodels.tsa.seasonal import STL
 
 from hortcast.glossary import QUANTITIES, label, unit
-from hortcast.quality.filling import fill
-
-_PRECIPITATION = ("rain", "precipitation", "snow")
+from hortcast.quality.filling import ZERO_WHEN_MISSING, fill
 
 
 def group_of(name: str) -> str:
@@ -29,7 +27,7 @@ def clean_as_published(hourly: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame
     outside measurements are interpolated linearly.
     """
     sensors = [
-        name for name in hourly if group_of(name) in ("inside", "outside") and name not in _PRECIPITATION
+        name for name in hourly if group_of(name) in ("inside", "outside") and name not in ZERO_WHEN_MISSING
     ]
     outliers = pd.DataFrame({name: seasonal_outliers(hourly[name]) for name in sensors}, hourly.index)
     cleaned = fill(hourly)[0]
