@@ -38,6 +38,17 @@ def test_ranges_and_spikes(hours):
     assert faulty.iloc[10, 0] == 85
 
 
+def test_a_sensor_that_drops_out_for_a_quarter_of_an_hour(climate):
+    frame = climate(days=1, step="5min").tz_localize("UTC")
+    frame.iloc[20:23, 0] = [8, 1, 2]
+    assert np.flatnonzero(Site.from_frames(frame).fine["temp_air"].isna()).tolist() == [20, 21, 22]
+
+
+def test_a_leap_that_comes_every_morning_is_no_spike(hours):
+    hours["temp_air"] += 22 * (hours["radiation"] > 200)
+    assert Site.from_frames(hours).hourly["temp_air"].iloc[24:].notna().all()
+
+
 def test_a_real_change_of_level_is_accepted(hours):
     hours.iloc[60:, 0] += 25
     assert Site.from_frames(hours).hourly["temp_air"].iloc[62:].notna().all()
@@ -54,6 +65,12 @@ def test_a_stuck_sensor_but_not_a_wet_night_or_a_shut_vent(hours):
 
 def test_a_sensor_of_whole_degrees_may_rest_all_night(hours):
     hours["temp_air"] = (19 + hours["radiation"] / 100).round()
+    assert Site.from_frames(hours).log.flags == []
+
+
+def test_sensors_that_rest_in_good_health(hours):
+    hours["temp_air"] = 18.0 + ((hours["radiation"] > 400) & (hours.index.day % 2 == 1))
+    hours["co2"] = hours["co2"].where(hours["radiation"] == 0, 400)
     assert Site.from_frames(hours).log.flags == []
 
 

@@ -211,3 +211,24 @@ def test_a_constant_shift_suggests_the_time_zone(read, climate):
         read(frame.shift(freq="9h"), timezone="Europe/London")
     with pytest.raises(InputError, match=r'fit UTC\+0.*files."export.csv".timezone = "UTC"'):
         read(frame, timezone="Etc/GMT-2", location={"latitude": 51, "longitude": 0})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Date,Time,Temp\n3/13/24,12:15 a,18\n3/13/24,1:15 p,25\n",
+        "Year,DOY,HHMM,Temp\n2024,73,15,18\n2024,73,1315,25\n",
+    ],
+)
+def test_the_clocks_of_weather_stations(read, rows):
+    assert read(rows).hourly["temp_air"].dropna().to_dict() == {
+        pd.Timestamp("2024-03-13 00:00Z"): 18,
+        pd.Timestamp("2024-03-13 13:00Z"): 25,
+    }
+
+
+def test_a_midnight_sun_is_believed_beyond_the_polar_circle(read, climate):
+    frame = climate("2024-06-15")[["radiation"]] / 2 + 150
+    with pytest.raises(InputError, match="midnight sun, give `location`"):
+        read(frame)
+    assert read(frame, location={"latitude": 78, "longitude": 5}).log.questions == []

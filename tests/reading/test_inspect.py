@@ -33,6 +33,9 @@ def test_inspect_shows_a_problem_and_overwrites_nothing(hortcast, write, climate
     shown = hortcast("inspect", path, "--timezone", "UTC")
     assert shown.returncode == 0
     assert "does not follow the sun" in shown.stdout
+    as_json = hortcast("inspect", path, "--timezone", "UTC", "--json")
+    assert "does not follow the sun" in json.loads(as_json.stdout)["problems"][0]
+    assert "No forecast can be made" in as_json.stderr
     for option in ("--hourly", "--write-config"):
         refused = hortcast("inspect", path, "--timezone", "UTC", option, path)
         assert (refused.returncode, "Traceback" in refused.stderr, path.read_bytes()) == (2, False, before)

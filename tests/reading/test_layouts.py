@@ -274,3 +274,20 @@ def test_names_that_are_split_over_two_rows(read):
 def test_a_title_but_no_header(read):
     site = read(f"Logger 7\n1,{TEN},20.5,80\n2,{ELEVEN},21.25,81.5\n", columns={"column 3": "temp_air"})
     assert site.hourly["temp_air"].tolist() == PLAIN["temp_air"]
+
+
+def test_notes_with_a_date_in_them_are_passed_over(write, climate):
+    write("Item;Value\nPlanted;11-3-2024\nDensity;2,5\n", "about.csv")
+    site = hc.read(write(climate()).parent, "UTC")
+    assert len(site.hourly) == 72
+    assert any("about.csv" in note for note in site.log.notes)
+
+
+def test_tags_written_as_key_and_value(read):
+    rows = [
+        f"°C,entity_id={name},{1710288000 + 3600 * hour}000000000,{value + hour}"
+        for name, value in (("kas_temperatuur", 18), ("buiten_temperatuur", 5))
+        for hour in range(2)
+    ]
+    site = read("\n".join(["name,tags,time,mean", *rows]))
+    assert site.hourly.to_dict("list") == {"temp_air": [18, 19], "temp_out": [5, 6]}

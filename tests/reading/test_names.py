@@ -16,17 +16,18 @@ NAMES = {
         | Innentemperatur | Raumtemperatur Ist | Indetemperatur | Lufttemperatur (°C) | Væksthustemperatur
         | Temperatura interior (ºC) | Tª invernadero | Température de l'air | Température intérieure
         | T° serre | 내부온도(℃) | 온도_내부 | 온실 내부 온도 | Inside (°C) | Temperature_Celsius
-        | Temp_degC_avg | temperatureC | tempf | Temperature/°C | Temperatur [oC] | Dry bulb""",
+        | Temp_degC_avg | temperatureC | tempf | Temperature/°C | Temperatur [oC] | Dry bulb
+        | Ti | Temp PV | dht22_temp | xintemp1""",
     "temp_out": """Outside temperature | Tout | T_out | outdoor_temp_c | Ext. temp | OutTemp
         | Buitentemperatuur | Temp buiten | Außentemperatur | Aussentemperatur | Außenlufttemperatur
         | Udetemperatur | Temperatura exterior | T ext | Température extérieure | 외부온도 | 외기온도
-        | 온도_외부 | Weather station temperature | Temperature outside greenhouse""",
+        | 온도_외부 | Weather station temperature | Temperature outside greenhouse | To""",
     "relative_humidity": """RH (%) | Humidity | %RH | rel. humidity | RH_Avg | RV kas
         | Relatieve luchtvochtigheid | rel. Luftfeuchte | Luftfeuchtigkeit innen | rF [%] | Luftfugtighed
         | Relativ fugtighed | Humedad relativa | HR (%) | Humidité relative | Hygrométrie | 내부습도
-        | 상대습도(%) | Humidity (%RH) | Relative_Humidity | RH %""",
+        | 상대습도(%) | Humidity (%RH) | Relative_Humidity | RH % | RHi | Hint""",
     "relative_humidity_out": """Outside RH | RV buiten | Außenfeuchte | Udefugtighed | Humedad exterior
-        | HR ext | 외부습도""",
+        | HR ext | 외부습도 | RHo | Hext""",
     "co2": """CO2 | CO₂ (ppm) | meas CO2 conc | CO2-concentratie | CO2-Gehalt | Dióxido de carbono
         | Taux de CO2 | 잔존CO2 | 이산화탄소 | co2_ppm_1""",
     "co2_out": "Outside CO2 (ppm) | CO2 buiten",
@@ -36,12 +37,13 @@ NAMES = {
     "absolute_humidity": "Absolute humidity | Humidity (g/m³) | AH",
     "radiation": """Global radiation (W/m²) | Solar Rad. | radiation sum (J/cm²) | Straling
         | Stralingssom (J/cm2) | Globalstrahlung | Indstråling | Radiación solar (W m-2)
-        | Rayonnement global | 외부일사량 | 일사(MJ/m2) | Light (W/m2) | SlrW_Avg | solar_w_m2""",
+        | Rayonnement global | 외부일사량 | 일사(MJ/m2) | Light (W/m2) | SlrW_Avg | solar_w_m2
+        | Rs | Globalstr. [W/m²] | radiation:WEATHER RAD SENS (W/m²)""",
     "radiation_in": "Inside radiation (W/m²) | 내부일사량",
     "par": "PAR (µmol/m²/s) | PPFD | Light (umol m-2 s-1) | Radiation (μmol m−2 s−1)",
     "wind_speed": """Wind speed | Wind (km/h) | WS_ms_Avg | windspeedmph | Windsnelheid
         | Windgeschwindigkeit | Vindhastighed | Velocidad del viento | Vitesse du vent | Vent (km/h)
-        | 풍속(m/s)""",
+        | 풍속(m/s) | Windsnelh. [m/s] | Windgeschw.""",
     "wind_direction": """Wind direction (°) | Windrichting | Windrichtung | Vindretning
         | Dirección del viento | Direction du vent | 풍향(deg)""",
     "precipitation": """Rain (mm) | Rainfall | rain_in | Neerslag | Niederschlag (l/m²) | Nedbør
@@ -53,17 +55,18 @@ NAMES = {
         | Pantalla térmica | Écran thermique | 보온커튼""",
     "screen_blackout": "Blackout screen | Verduisteringsdoek | Verdunkelung | Mørklægningsgardin",
     "lamps": "Lamps | Grow lights (%) | Belichting | Assimilationsbelichtung | Vækstlys | Éclairage",
-    "pipe_rail": "Pipe temperature | Rail pipe (°C) | Buistemperatuur | Buisrail | Rohrtemperatur",
+    "pipe_rail": "Pipe temperature | Rail pipe (°C) | Buistemperatuur | Buisrail | Rohrtemperatur | meas wt 1",
     "setpoint_heating": """Heating setpoint | Temperature setpoint (°C) | calc heat t | Temp SP
         | Target temperature | Set temp | Stooktemperatuur | verwarmingstemp: ber | Solltemperatur
         | Heizung Sollwert | Varme sætpunkt | Consigna calefacción | Consigne chauffage
-        | Température de consigne | 난방설정온도 | 설정온도 | Berekende kastemperatuur""",
+        | Température de consigne | 난방설정온도 | 설정온도 | Berekende kastemperatuur
+        | verwarmingstemperatuur: ViP | Temp SV""",
     "setpoint_vent": """Ventilation setpoint (°C) | Vent setpoint [°C] | Ventilatietemperatuur
-        | Lüftungstemperatur Soll | 환기설정온도""",
+        | Lüftungstemperatur Soll | 환기설정온도 | Cool target""",
     "setpoint_co2": "CO2 setpoint | CO2 target | CO2 Sollwert | Consigne CO2",
     "setpoint_humidity": "RH setpoint | Ingestelde RV | Sollfeuchte",
     "temp_leaf": "Leaf temperature | Planttemperatuur | Blatttemperatur",
-    "temp_substrate": "Soil temperature | Mattemperatuur | Température du sol | 지온",
+    "temp_substrate": "Soil temperature | Mattemperatuur | Température du sol | 지온 | Tª suelo",
     "heat": """Heat (MJ/m²) | Heating energy (kWh) | Gas (m³) | Gasverbruik (m3) | Gas meter (m³)
         | Wärmemenge (kWh) | Varmeforbrug (GJ) | heat_kwh_m2 | Heating power (kW) | Energy (thermal) [kJ]""",
     "electricity": """Electricity (kWh) | Power (kW) | Lamps (kWh/m²) | Stromverbrauch [kWh]
@@ -76,7 +79,7 @@ NAMES = {
         | Temperature difference | Watertemperatuur | Vorlauftemperatur | Bodenfeuchte
         | Rain probability (%) | Minimum pipe | Fruit weight (g) | Harvest count | Gas price
         | Shade screen (%) | Energy (kWh) | 최고기온 | 토양습도 | Température de l'eau | Night temperature
-        | Temperature forecast | Outside temperature setpoint""",
+        | Temperature forecast | Outside temperature setpoint | PV power (kW) | Cooling temperature""",
 }
 
 
@@ -109,6 +112,7 @@ def test_every_glossary_name_means_itself():
         ("RH", 0.85, "relative_humidity", 85),
         ("RH (%)", 0.85, "relative_humidity", 85),
         ("RH (-)", 0.85, "relative_humidity", 85),
+        ("Blackout screen", 0.8, "screen_blackout", 80),
         ("Wind speed (km/h)", 36, "wind_speed", 10),
         ("wind_speed_kmh", 36, "wind_speed", 10),
         ("Wind speed, mph", 10, "wind_speed", 4.4704),
@@ -160,6 +164,25 @@ def test_a_bare_temperature_is_outside_in_a_weather_file(read, climate):
     assert list(read(frame.assign(**{"Wind (m/s)": 3.0})).hourly) == [*outside, "wind_speed"]
     assert list(read(frame).hourly) == ["temp_air", "relative_humidity"]
     assert list(read(frame, files={"exp*": {"place": "outside"}}).hourly) == outside
+
+
+def test_a_weather_services_station_is_outside(read, climate):
+    frame = climate()[["temp_out", "relative_humidity"]].set_axis(["TT_10", "RF_10"], axis=1)
+    assert list(read(frame.assign(STATIONS_ID=5064)).hourly)[:2] == ["temp_out", "relative_humidity_out"]
+
+
+def test_ambient_is_outside_only_beside_another_temperature(read, climate):
+    frame = climate()[["temp_air", "temp_out"]].set_axis(["Air temp", "Ambient temp"], axis=1)
+    site = read(frame)
+    assert site.hourly[["temp_air", "temp_out"]].mean().tolist() == pytest.approx(frame.mean().tolist())
+    assert 'columns."Ambient temp" = "temp_air"' in site.log.questions[0]
+    assert list(read(frame[["Ambient temp"]]).hourly) == ["temp_air"]
+
+
+def test_wind_without_a_unit_is_in_mph_beside_fahrenheit(read):
+    site = read("Time,Outside temp (°F),Wind speed\n2024-06-01 10:00,70,10\n")
+    assert site.hourly["wind_speed"].tolist() == pytest.approx([4.4704])
+    assert "taken as mph" in site.log.questions[0]
 
 
 def test_probes_combine_by_their_median_after_screening(read, climate):

@@ -9,6 +9,8 @@ from hortcast.output import write_csv
 
 AMSTERDAM = "Europe/Amsterdam"
 CROPS = {"cucumber-2018": "meteo.csv", "tomato-2019": "Weather.csv", "lettuce-2022": "weather.csv"}
+# Hours in which a tomato sensor drops out for minutes, as from 16.6 to -1 °C and back. The tables keep some of it.
+DROPOUTS = ["01-08 10", "01-28 19", "01-30 19", "01-31 10", "03-08 09", "03-14 16", "03-15 22"]
 
 
 @pytest.mark.parametrize("crop", CROPS)
@@ -24,8 +26,8 @@ def test_every_compartment_matches_the_benchmarks_tables(shared, crop):
             table = pd.read_parquet(path)
             hourly = site.hourly.reindex(table.index)[table.columns]
             differing = ~np.isclose(hourly, table, atol=0.01, equal_nan=True)
-            # Only the tomato crop has spikes, which the tables leave in.
-            assert differing.sum() <= (6 if crop == "tomato-2019" else 0), name
+            hours = hourly.index[differing.any(axis=1)].strftime("%m-%d %H").tolist()
+            assert hours == (DROPOUTS if crop == "tomato-2019" else []), name
         expected = days[days["compartment"] == name].drop(columns="compartment")
         if len(expected):
             picks = expected.pop("harvest").dropna()

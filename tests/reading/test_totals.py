@@ -206,3 +206,19 @@ def test_a_date_that_serves_the_rows_below_it(read):
         "Date,Cultivar,Yield (kg/m²)\n2024-05-13,Gina,0.5\n,Roma 7,0.3\n2024-05-16,Gina,0.4\n,Roma 7,0.6\n"
     )
     assert picks(site) == TWO_CULTIVARS
+
+
+@pytest.mark.parametrize("week", ["2024-{}", "2024{}", "2024.{}"])
+def test_a_year_and_week_in_one_column(read, week):
+    picks = read(f"Week;Oogst kg/m2\n{week.format(19)};1,2\n{week.format(20)};0,9\n").harvests
+    assert picks["date"].tolist() == [pd.Timestamp("2024-05-12"), pd.Timestamp("2024-05-19")]
+
+
+def test_a_point_in_a_total_for_the_house_may_set_off_thousands(read):
+    log = "Datum;Oogst (kg)\n13-5-2024;1.250\n14-5-2024;{}\n"
+    log += "".join(f"{day}-5-2024;1.000\n" for day in range(15, 25))
+    with pytest.raises(InputError, match=r"'1\.250' set off thousands"):
+        read(log.format(980), area_m2=1000)
+    assert read(log.format(980), area_m2=1000, decimal=",").harvests["harvest"][0] == 1.25
+    assert read(log.format("980,5"), area_m2=1000).harvests["harvest"][0] == 1.25
+    assert read(log.format(1).replace("kg", "kg/m²")).harvests["harvest"][0] == 1.25

@@ -66,6 +66,14 @@ def decimal_mark(cells: list[str]) -> str | None:
     return max(".,", key=shown.count) if any(shown) else None
 
 
+def open_mark(where: str, cell: str) -> InputError:
+    """The error for a number such as ``1,250`` in a table that shows no decimal mark."""
+    return InputError(
+        f"{where}: does the mark in {cell!r} set off thousands, or decimals? "
+        'Put the decimal mark in the site file: decimal = "," or decimal = "."'
+    )
+
+
 def numbers(column: pa.Array, decimal: str | None, missing: list[float], where: str) -> Numbers:
     """Read a column. ``decimal`` is the table's mark, for cells that leave it open."""
     if not pa.types.is_string(column.type):
@@ -105,10 +113,7 @@ def _spelt_out(column: pa.Array, decimal: str | None, where: str) -> Numbers:
     for position, (text, found) in enumerate(zip(texts, pieces, strict=True)):
         if found:
             if mark is None and "," in found[0] and not _shown_mark(found[0]):
-                raise InputError(
-                    f"{where}: is {text!r} about a thousand times one, or a number with a decimal comma? "
-                    'Put the decimal mark in the site file: decimal = "," or decimal = "."'
-                )
+                raise open_mark(where, text)
             values[position] = _value(found[0], found[1], mark or ".")
         else:
             values[position] = _switches().get(fold(text), np.nan)

@@ -20,6 +20,7 @@ _NIGHT_SHARE = 0.25  # of the brightest four hours' light, above which the darke
 # main city can lie far from the greenhouse, so without a location there is more room.
 _SHIFT_AT_LOCATION = (0.8, 1.5)
 _SHIFT_IN_ZONE = (1.3, 3.0)
+_POLAR_CIRCLE = 66.5  # degrees of latitude
 _HUMIDITY_GAP = 10.0  # percentage points
 
 
@@ -48,11 +49,13 @@ def _sun(site: Site) -> tuple[bool, str] | None:
     file, column = _source(site, name)
     four_hours = sum(np.roll(profiles, shift, axis=1) for shift in range(4))
     sunless = np.min(four_hours, axis=1) > _NIGHT_SHARE * np.max(four_hours, axis=1)
-    if sunless.any():
+    polar = site.config.location is not None and abs(site.config.location.latitude) > _POLAR_CIRCLE
+    if sunless.any() and not polar:
         return bool(sunless.mean() > 0.5), (
             f"{file}the radiation in {column!r} does not follow the sun: in {sunless.sum()} of {len(sunless)} "
             f"weeks, from {starts[sunless][0]:%Y-%m-%d} on, the night is nearly as bright as the day. The clock is "
-            "the likely cause: the rows were given the wrong times. Export the file again from its source."
+            "the likely cause: the rows were given the wrong times. Export the file again from its source. "
+            "(Under a midnight sun, give `location` in the site file.)"
         )
     return _clock_shift(site, profiles, starts, file, column)
 
@@ -97,7 +100,8 @@ def _clock_shift(
         f"{file}the radiation in {column!r} peaks {abs(shift):.1f} hours "
         f"{'after' if shift > 0 else 'before'} the sun does "
         f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
-        f"If its times were read in {site.timezone}, they fit UTC{likely:+}. For that file alone, put in the site "
+        + ("" if location else "(Far from that zone's main city, give `location` in the site file.) ")
+        + f"If its times were read in {site.timezone}, they fit UTC{likely:+}. For that file alone, put in the site "
         f'file: files.{quoted(pattern)}.timezone = "{offset_zone(likely * HOUR)}"'
     )
 

@@ -12,7 +12,7 @@ from hortcast.ingest import units
 from hortcast.ingest.cells import distinct, is_value, numbers
 from hortcast.ingest.dates import Dates, civil_days, iso_week_ends, read_dates
 from hortcast.ingest.layout import TIME_CONCEPTS, is_numeric_time, names_time
-from hortcast.ingest.moments import moment, month_number, time_of_day
+from hortcast.ingest.moments import YEAR_AND_WEEK, moment, month_number, time_of_day
 from hortcast.ingest.table import NoTable, Table
 from hortcast.ingest.words import concepts, key
 from hortcast.quality.grids import DAY, HOUR
@@ -50,7 +50,7 @@ def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
         of_day = _time_of_day(table, parts, column)
         dates = read_dates(table, column, None if of_day is None else of_day[0], sibling_order)
     elif dates_from_parts := _from_parts(table, parts):
-        column, dates = parts["year"], dates_from_parts
+        column, dates = parts.get("year", column), dates_from_parts
         of_day = _time_of_day(table, parts, column)
     else:
         dates, of_day = _from_numbers(table, column), _time_of_day(table, parts, column)
@@ -155,15 +155,29 @@ def _values(table: Table, column: int) -> np.ndarray:
 
 
 def _from_parts(table: Table, parts: dict[str, int]) -> Dates | None:
-    if "year" not in parts or not ({"month", "day"} <= parts.keys() or "week" in parts):
+    year = _values(table, parts["year"]) if "year" in parts else None
+    if (
+        year is None
+        and parts.get("week") == table.anchor
+        and any(map(YEAR_AND_WEEK.fullmatch, _sample(table.cells[table.anchor])))
+    ):
+        texts, rows = distinct(table.cells[table.anchor])
+        weeks = [
+            found.groups() if (found := YEAR_AND_WEEK.fullmatch(text)) else (None, None) for text in texts
+        ]
+        days = iso_week_ends(*np.array(weeks, float)[rows].T)
+    elif year is None:
         return None
-    year = _values(table, parts["year"])
-    if "day" in parts and "month" in parts:
+    elif "day" in parts and "month" in parts:
         names, rows = distinct(table.cells[parts["month"]])
         named = np.array([month_number(name.rstrip(".")) or np.nan for name in names])[rows]
         days = civil_days(year, np.fmin(named, _values(table, parts["month"])), _values(table, parts["day"]))
-    else:
+    elif "ordinal" in parts:
+        days = civil_days(year, np.ones_like(year), np.ones_like(year)) + _values(table, parts["ordinal"]) - 1
+    elif "week" in parts:
         days = iso_week_ends(year, _values(table, parts["week"]))
+    else:
+        return None
     return Dates(days, np.full(len(days), np.nan), np.full(len(days), np.nan))
 
 

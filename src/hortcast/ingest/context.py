@@ -9,7 +9,7 @@ from hortcast.config import ColumnSettings
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest import units
 from hortcast.ingest.names import Meaning, Rank, meaning_of, outside_twins, overridden
-from hortcast.ingest.table import Heading, Table, quoted
+from hortcast.ingest.table import Heading, Table, column_line, quoted
 from hortcast.ingest.words import concepts, key
 from hortcast.quality.log import ReadingLog
 
@@ -157,12 +157,21 @@ def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log:
         _role(meaning) in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
     )
     windy = any(sign in placed for sign in _WEATHER_SIGNS)
+    windy |= any("observatory" in concepts(heading.name) for heading in table.headings)
+    not_ambient = {meaning.quantity for meaning in meanings if "ambient" not in meaning.concepts}
     result = list(meanings)
     for position in bare:
         quantity = meanings[position].quantity or ""
         twin = outside_twins()[quantity]
+        # Beside another reading of the same, "ambient" is the air around the greenhouse.
+        around = "ambient" in meanings[position].concepts and quantity in not_ambient and twin not in placed
         if table.origin.settings.place:
             outside = place == "outside"
+        elif around:
+            outside, label = True, headings[position].label
+            log.ask(
+                f"{table.origin}: {label!r} was taken as outside. If it is not: {column_line(label, quantity)}"
+            )
         elif placed & {twin, "temp_out", "relative_humidity_out"}:
             outside = twin not in placed and place == "outside" and not placed & set(CLIMATE) and not indoors
         elif placed & set(CLIMATE):
@@ -171,7 +180,7 @@ def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log:
             outside = place == "outside" or (windy and not indoors and place is None)
         if outside:
             result[position] = replace(meanings[position], quantity=twin)
-        if quantity == "temp_air" and place is None and windy and twin not in placed:
+        if quantity == "temp_air" and place is None and windy and twin not in placed and not around:
             here, other = ("outside", "inside") if outside else ("inside", "outside")
             log.ask(
                 f"{table.origin}: {headings[position].label!r} does not say where it was measured, and was taken "

@@ -12,10 +12,11 @@ import pyarrow.csv
 
 from hortcast.errors import InputError
 from hortcast.ingest import limits
-from hortcast.ingest.cells import MISSING, decimal_mark, is_value
+from hortcast.ingest.cells import MISSING, decimal_mark, is_value, open_mark
 from hortcast.ingest.layout import Layout, Row, find_layout, names_time
 from hortcast.ingest.moments import moment
-from hortcast.ingest.table import NoTable, Origin, Table
+from hortcast.ingest.names import meaning_of
+from hortcast.ingest.table import Heading, NoTable, Origin, Table
 from hortcast.quality.log import ReadingLog
 
 _DELIMITERS = ("\t", ";", ",", "|")
@@ -72,10 +73,24 @@ def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str
                 raise
     body, rest = _up_to_next_header(text[ends[layout.start] :], rows, layout, delimiter)
     data = [row for row in rows[layout.start :] if any(row)]
-    sample = [cell for row in data[:: len(data) // 4 + 1] for cell in row if "," in cell or "." in cell]
-    decimal = origin.settings.decimal or decimal_mark(sample[:100]) or ("." if delimiter == "," else None)
+    decimal = origin.settings.decimal or _decimal(data, layout.headings, delimiter, origin)
     cells = _columns(body, delimiter, decimal, layout, data[0], origin, log)
     return Table(origin, layout.headings, cells, layout.anchor, layout.title, decimal), rest
+
+
+def _decimal(data: list[Row], headings: list[Heading], delimiter: str, origin: Origin) -> str | None:
+    """The decimal mark that the first rows show. Without one, 1.250 is a decimal unless it is a house's total."""
+    columns = [column for column, heading in enumerate(headings) if not names_time(heading.name)]
+    cells = ((headings[column], row[column]) for row in data for column in columns if column < len(row))
+    marked = list(islice(((heading, cell) for heading, cell in cells if "," in cell or "." in cell), 100))
+    if mark := decimal_mark([cell for _, cell in marked]) or ("." if delimiter == "," else None):
+        return mark
+    for heading, cell in marked:
+        unit = meaning_of(heading).unit
+        total = unit and unit.dimension in ("mass", "energy", "volume") and unit.per != "area"
+        if total and is_value(cell) and "," not in cell:
+            raise open_mark(f"{origin}, column {heading.label!r}", cell)
+    return None
 
 
 def _turned(rows: list[Row], text: str, delimiter: str) -> str | None:

@@ -16,6 +16,7 @@ from hortcast.ingest.words import concepts, key
 
 _KEYS = ("unit", "cultivar", "class", "compartment", "replicate", "name", "sensor")
 _KEY_WORDS = frozenset({*_KEYS, "id", "filler", "inside", "leaf"})
+_TAG = re.compile(r"\b\w+=")
 _MAX_TAGS = 500  # distinct texts in a column that tells rows apart
 
 
@@ -34,7 +35,7 @@ class Group:
         """The heading that these rows of a column would have in a wide table."""
         if not self.keys:
             return column
-        names = self.said("name") + self.said("sensor")
+        names = [_TAG.sub(_unless_a_name, text) for text in self.said("name") + self.said("sensor")]
         extra = [f"class {re.sub(r'[^0-9A-Za-z가-힣]', '', text)}" for text in self.said("class")]
         if is_value_column(column) and names:
             column = replace(column, name=" ".join(names))
@@ -126,6 +127,11 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Grou
         )
         for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)
     ]
+
+
+def _unless_a_name(tag: re.Match[str]) -> str:
+    """The key of a tag such as ``zone=2``, or nothing for one such as ``entity_id=``, which adds no meaning."""
+    return "" if "name" in concepts(tag[0]) else tag[0]
 
 
 def _kind(heading: Heading, long: bool) -> str | None:

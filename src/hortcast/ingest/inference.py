@@ -66,8 +66,9 @@ def inferred_unit(
             f"{channel.where} has no unit. Give it in the site file, with /m² if it is per square metre: "
             f"{column_line(channel.label, quantity, USUAL_UNITS.get(quantity, 'J/cm²'))}"
         )
-    if quantity == "wind_speed" and "named" not in meaning.concepts:
-        _assume(channel, quantity, "m/s", "km/h", log)
+    if quantity == "wind_speed" and channel.label != quantity:
+        _assume(channel, quantity, "mph" if fahrenheit else "m/s", "km/h", log)
+        return units.parse("mph") if fahrenheit else None
     return _temperature_unit(channel, quantity, values, fahrenheit, log) if target.text == "°C" else None
 
 
@@ -108,7 +109,7 @@ def _is_fraction(channel: Channel, quantity: str, values: np.ndarray) -> bool:
         first = opening(values)
         return (unit is None or unit.size == 1) and len(first) > 0 and bool(0.05 < np.median(first) <= 1.05)
     stated = unit is not None or channel.meaning.rank == Rank.GLOSSARY
-    return not stated and np.nanmax(values) == 1 and np.nanmin(values) >= 0
+    return not stated and 0.5 < np.nanmax(values) <= 1 and np.nanmin(values) >= 0
 
 
 def _temperature_unit(

@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from hortcast.ingest import units
 from hortcast.ingest.cells import is_value
-from hortcast.ingest.moments import moment
+from hortcast.ingest.moments import YEAR_AND_WEEK, moment
 from hortcast.ingest.names import meaning_of
 from hortcast.ingest.table import Heading, NoMeasurements, NoTable, Origin
 from hortcast.ingest.words import concepts, key
 
 Row = list[str]
-TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "week", "hour", "minute"})
+TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "ordinal", "week", "hour", "minute"})
 _MAX_HEADER_ROWS = 5
+_MAX_NOTED_DATES = 8
 _BLAND = frozenset(
     {"unknown", "number", "filler", "mean", "sensor", "position", "inside", "outside", "compartment"}
 )
@@ -62,6 +64,7 @@ def find_layout(rows: list[Row], origin: Origin) -> Layout:
     return Layout(start, names, anchor, distinguished(headings), title)
 
 
+@lru_cache(maxsize=8192)
 def names_time(cell: str) -> bool:
     """Whether a heading says that its column is a date, a time or a part of one."""
     found = concepts(re.split(r"[(\[,]", cell)[0])
@@ -89,8 +92,11 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
     named = _named_time(rows)
     if dated:
         column = dated.most_common(1)[0][0]
-        # A date in a title is no column of dates.
-        if named is None or sum(bool(moment(_cell(row, column))) for row in rows[named[1] :]):
+        stamped = [row for row in rows[named[1] if named else 0 :] if moment(_cell(row, column))]
+        # A date in a title is no column of dates, and nor are a few among notes, with no number beside them.
+        if stamped and (
+            named or len(stamped) > _MAX_NOTED_DATES or any(_has_number(row, column) for row in stamped)
+        ):
             return column, _first_dated_row(rows, column, named)
     if found := named or _unnamed_numeric_time(rows):
         return found
@@ -124,7 +130,7 @@ def _named_time(rows: list[Row]) -> tuple[int, int] | None:
         if sum(map(bool, row)) < 2 or any(len(cell) > 5 and moment(cell) for cell in row):
             continue
         named = [column for column, cell in enumerate(row) if not cell[:1].isdigit() and names_time(cell)]
-        for test in (moment, _is_dating_number):
+        for test in (moment, _is_dating_number, YEAR_AND_WEEK.fullmatch):
             for column in named:
                 start = _next(rows[: number + 12], number, column, test)
                 if (
@@ -163,6 +169,10 @@ def _next(rows: list[Row], after: int, column: int, test: Callable[[str], object
 
 def _cell(row: Row, column: int) -> str:
     return row[column] if column < len(row) else ""
+
+
+def _has_number(row: Row, beside: int) -> bool:
+    return any(map(is_value, row[:beside] + row[beside + 1 :]))
 
 
 def _holds_value(cell: str) -> bool:

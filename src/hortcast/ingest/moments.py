@@ -12,7 +12,7 @@ ABBREVIATIONS = {
     "eet": 2, "eest": 3, "kst": 9, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "est": -5, "edt": -4,
     "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
 }  # fmt: skip
-_MERIDIEM = r"[ap]\.? ?m\b\.?|오전|오후"
+_MERIDIEM = r"[ap]\.? ?m\b\.?|[ap]$|오전|오후"
 _TIME = re.compile(
     rf"(?:(?P<before>{_MERIDIEM}) ?)?(?P<hour>\d\d?)"
     rf"(?:(?:[:.h]|시 ?)(?P<minute>\d\d)분?(?:[:.] ?(?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?(?:{_MERIDIEM}))|시|h)"
@@ -30,6 +30,7 @@ _DAY_MONTH = re.compile(
 _MONTH_DAY = re.compile(rf"{_NAME}[-/ ]*(\d\d?)(?:st|nd|rd|th)?[-/, ]+(\d{{4}}|\d\d)(?!\d|:)")
 _YEAR_MONTH = re.compile(rf"(\d{{4}})[-/ ]{_NAME}[-/ ](\d\d?)(?!\d|:)")
 _WEEK = re.compile(r"(\d{4})-? ?w(\d\d?)")
+YEAR_AND_WEEK = re.compile(r"(20\d\d)[-/. ]?(\d\d?)")  # only under a heading that says week
 _WEEKDAY = re.compile(r"^[^\W\d]+\.?,? +|\(\w\)")
 
 

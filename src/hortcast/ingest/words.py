@@ -11,7 +11,8 @@ from typing import Any
 _FOLDER = resources.files("hortcast.ingest") / "vocabulary"
 _LONGEST_PHRASE = 5  # words
 _LONGEST_COMPOUND = 48  # letters
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_SHORTEST_STEM = 4  # letters
+_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[Tt])ª")  # in camel case, and after the T of a Spanish "Tª"
 _TOKEN = re.compile(r"co2|\d+(?:[.,]\d+)?|(?:(?!co2)[^\W\d_])+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe"})
 
@@ -56,7 +57,8 @@ def key(text: str) -> str:
 @lru_cache(maxsize=8192)
 def words(text: str) -> tuple[Word, ...]:
     """The words of a name. Phrases are joined, and compounds such as ``kastemperatuur`` are split."""
-    tokens = _TOKEN.findall(fold(_CAMEL.sub(" ", text)))
+    text = fold(_BREAK.sub(" ", text))
+    tokens = _TOKEN.findall(text)
     found: list[Word] = []
     while tokens:
         for length in range(min(_LONGEST_PHRASE, len(tokens)), 0, -1):
@@ -68,7 +70,7 @@ def words(text: str) -> tuple[Word, ...]:
                 break
         else:
             number = frozenset({"number"} if tokens[0][0].isdigit() else ())
-            found += _compound(tokens[0]) or [Word(tokens[0], number)]
+            found += _compound(tokens[0], cut=f"{tokens[0]}." in text) or [Word(tokens[0], number)]
         del tokens[:length]
     return tuple(found)
 
@@ -95,8 +97,19 @@ def _phrases() -> frozenset[str]:
     return frozenset(key(each) for spellings in lists for each in spellings.split(",") if " " in each.strip())
 
 
-def _compound(token: str) -> list[Word] | None:
-    """The split of a token into the fewest known parts, if there is one."""
+@cache
+def _stems() -> dict[str, frozenset[str]]:
+    """The beginnings of words, where all that begin so mean the same."""
+    stems: dict[str, frozenset[str]] = {}
+    for spelling, meaning in _lexicon().items():
+        for length in range(_SHORTEST_STEM, 0 if spelling in _phrases() else len(spelling)):
+            stem = spelling[:length]
+            stems[stem] = meaning if stems.get(stem, meaning) == meaning else frozenset()
+    return stems
+
+
+def _compound(token: str, cut: bool) -> list[Word] | None:
+    """The split of a token into the fewest known parts, if any. It may be ``cut`` short, as "Windgeschw." is."""
     if len(token) > _LONGEST_COMPOUND or token[0].isdigit():
         return None
     best: dict[int, list[Word]] = {0: []}
@@ -104,7 +117,7 @@ def _compound(token: str) -> list[Word] | None:
         options = []
         for start, before in best.items():
             part = token[start:end]
-            meaning = _lexicon().get(part)
+            meaning = _lexicon().get(part) or (_stems().get(part) if cut and end == len(token) else None)
             # Short function words would make a compound of any string of letters.
             if meaning and not (
                 len(part) < 4 and meaning & {"filler", "other"} and part not in ("min", "max")

@@ -6,14 +6,17 @@ from hortcast.glossary import QUANTITIES, Quantity
 from hortcast.quality.log import ReadingLog
 
 _HOUR = 3600
-_SPIKE_MEMORY = 3  # readings; the return from a spike is near one of them, and so is no spike itself
-_SPIKE_LENGTH = 2  # readings; a jump that outlasts them is a real change of level
+_SPIKE_LENGTH = 3  # readings; a jump that outlasts them is a real change of level
+_SPIKE_MEMORY = _SPIKE_LENGTH + 1  # so that the return from a spike is near one of them, and no spike itself
+_SPIKE_GAPS = np.array([0.1, 0.25, 1.5, 2.5]) * _HOUR  # since the last reading; each has its own limit
 _STUCK_HOURS = 6
-_STUCK_HOURS_COARSE = 16  # a sensor that shows whole degrees may rest on one for a whole night
+_STUCK_HOURS_COARSE = 16  # a sensor of coarse steps may rest on one for a whole night
+_STUCK_HOURS_WHOLE_DEGREES = 48  # and a heated house may stay within one degree through a dull day
 _COARSE = {"°C": 0.25, "%": 0.8, "ppm": 25}  # steps larger than these
 _STUCK_READINGS = 6
 _SATURATED = 95.0  # % humidity, where a sensor may rest for as long as fog or a wet night lasts
 _SATURATED_HOURS = 72
+_CO2_FLOOR = 400  # ppm, the least that many sensors show
 _MELTING = 0.5  # °C from zero, where melting snow holds a sensor still
 _MELTING_HOURS = 720
 
@@ -35,7 +38,8 @@ def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) 
     faults = {"stuck sensor": rows[_stuck(quantity, seconds[rows], values[rows])]}
     spikes = []
     for _ in range(_SPIKE_LENGTH):
-        found = _spikes(quantity.jump, seconds[rows], values[rows])
+        found = _spikes(quantity, quantity.jump, seconds[rows], values[rows])
+        found = found[~_as_yesterday(rows[found], seconds, values, quantity.jump / 3)]
         spikes.append(rows[found])
         if not len(found):
             break
@@ -66,19 +70,23 @@ def within_range(name: str, values: np.ndarray, log: ReadingLog) -> np.ndarray:
     return bounded
 
 
-def _spikes(jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _spikes(quantity: Quantity, jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The positions of readings that are far from each of the last few."""
-    quick_jump = 0.7 * jump  # the limit within a quarter of an hour
-    rows = np.flatnonzero(np.abs(np.diff(values)) > quick_jump) + 1
+    # Fog and CO₂ can be let in within minutes, but air takes longer to warm or cool.
+    limits = jump * np.array([0.5 if quantity.unit == "°C" else 0.7, 0.7, 1, 1.5, np.inf])
+    rows = np.flatnonzero(np.abs(np.diff(values)) > limits[0]) + 1
     if not len(rows):
         return rows
-    gap = seconds[rows] - seconds[rows - 1]
-    limit = np.select(
-        [gap <= _HOUR / 4, gap <= 1.5 * _HOUR, gap <= 2.5 * _HOUR], [quick_jump, jump, 1.5 * jump], np.inf
-    )
+    limit = limits[np.searchsorted(_SPIKE_GAPS, seconds[rows] - seconds[rows - 1])]
     recent = values[np.maximum(rows[:, None] - np.arange(1, _SPIKE_MEMORY + 1), 0)]
     # With one reading before it, either of the two may be the false one.
     return rows[(np.abs(recent - values[rows, None]).min(axis=1) > limit) & (rows > 1)]
+
+
+def _as_yesterday(rows: np.ndarray, seconds: np.ndarray, values: np.ndarray, within: float) -> np.ndarray:
+    """Whether readings are like those of a day before, as when the sun reaches a closed tunnel."""
+    then = np.searchsorted(seconds, seconds[rows] - 24 * _HOUR)
+    return (seconds[rows] - seconds[then] >= 23 * _HOUR) & (np.abs(values[rows] - values[then]) < within)
 
 
 def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -93,6 +101,9 @@ def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.nd
     hours = np.where(resolution > _COARSE[quantity.unit], _STUCK_HOURS_COARSE, _STUCK_HOURS)
     if quantity.unit == "%":
         hours = np.where(values >= _SATURATED, _SATURATED_HOURS, hours)
+    if quantity.unit == "ppm":
+        hours = np.where(values == _CO2_FLOOR, _SATURATED_HOURS, hours)
     if quantity.unit == "°C":
+        hours = np.where(np.isclose(resolution, 1), _STUCK_HOURS_WHOLE_DEGREES, hours)
         hours = np.where(np.abs(values) < _MELTING, _MELTING_HOURS, hours)
     return np.flatnonzero((seconds - seconds[start] >= hours * _HOUR) & (position - start >= _STUCK_READINGS))
