@@ -76,10 +76,12 @@ def main() -> None:
     for name, (ours, theirs) in one_year.items():
         print(f"One year, {name}: {ours:.2f} s, {ours / theirs:.2f} times read_csv (target: 2)")
     first = next(iter(DIALECTS))
-    large, _ = measure(scale, *DIALECTS[first], repeats=2)
+    large, large_theirs = measure(scale, *DIALECTS[first], repeats=2)
     print(
         f"{scale} years: {large:.2f} s, {large / one_year[first][0]:.1f} times one year (target: {1.2 * scale:g})"
     )
+    # A small run reuses its memory when repeated and a large one cannot, which slows pandas too.
+    print(f"{scale} years with read_csv: {large_theirs / one_year[first][1]:.1f} times one year")
 
 
 if __name__ == "__main__":
