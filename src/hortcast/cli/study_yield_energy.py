@@ -15,12 +15,12 @@ def yield_energy(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare and explain four networks on yield and daily energy, as published and honestly."""
-    from hortcast.ingest import read
+    from hortcast.cli.inputs import read_site
     from hortcast.studies.yield_energy.budget import FULL, QUICK
     from hortcast.studies.yield_energy.files import write_study
     from hortcast.studies.yield_energy.run import run_study
 
-    site = read(paths, timezone=timezone, config=config, compartment=compartment)
+    site = read_site(paths, timezone, config, compartment, out)
     study = run_study(site, out / ".jobs", QUICK if quick else FULL, scheduler=scheduler)
     write_study(study, out)
     for note in study.notes:

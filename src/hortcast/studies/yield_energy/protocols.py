@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 
+from hortcast.forecasters.daily import energy_of, seasons_of
 from hortcast.quality.filling import fill
-from hortcast.quality.records import sound_energy
 from hortcast.site import HOUR, Site
 from hortcast.studies.yield_energy.examples import (
     Examples,
@@ -19,7 +19,6 @@ from hortcast.studies.yield_energy.table import (
     hourly_inputs,
     local_dates,
     season_table,
-    seasons_of,
     utc_times,
 )
 from hortcast.training.selection import informative, is_outside, select_inputs
@@ -155,7 +154,7 @@ def _clock_baselines(training: pd.DataFrame, test: pd.DataFrame) -> dict[str, np
 
 
 def _daily_energy(site: Site, target: Target) -> pd.DataFrame:
-    used = sound_energy(site.daily, target.name)[0]
+    used = energy_of(site, target.name)[0]
     yesterday = used.shift(1)
     week = yesterday.rolling(7, min_periods=1).mean()
     return pd.DataFrame(
@@ -165,7 +164,7 @@ def _daily_energy(site: Site, target: Target) -> pd.DataFrame:
 
 def _weekly_harvest(site: Site, target: Target) -> pd.DataFrame:
     """Real picks alone. A week holds one pick or several, so the dates of its picks count as planned."""
-    picks = seasons_of(site)[target.cultivar]
+    picks = seasons_of(site)[0][target.cultivar]
     daily = picks.mask(picks.isna().any(axis=1), axis=0).asfreq("D", fill_value=0.0)
     ahead = daily.rolling(7).sum().shift(-6)  # NaN for a week that holds a faulty pick
 

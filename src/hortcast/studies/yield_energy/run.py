@@ -5,14 +5,14 @@ from pathlib import Path
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.jobs import run_jobs
 from hortcast.networks.tiny_time_mixer import WeightsUnavailable, load_pretrained
-from hortcast.quality.records import flag_notes, record_flags
+from hortcast.quality.records import flag_notes
 from hortcast.site import Site
 from hortcast.studies.yield_energy.budget import FULL, Budget
 from hortcast.studies.yield_energy.examples import Examples
 from hortcast.studies.yield_energy.fitting import Job, fit_and_explain, search, validation_loss
 from hortcast.studies.yield_energy.outcome import Experiment, Fitted, Study
 from hortcast.studies.yield_energy.protocols import honest_examples, paper_examples
-from hortcast.studies.yield_energy.table import ENERGY, Target, targets_of
+from hortcast.studies.yield_energy.table import ENERGY, Target, set_aside, targets_of
 from hortcast.training.regression import REGRESSORS
 from hortcast.training.tuning import tune
 
@@ -29,7 +29,7 @@ def run_study(
 
     Finished jobs are kept in ``folder``, so an interrupted study goes on where it stopped.
     """
-    notes = flag_notes(record_flags(site.daily, site.harvests))
+    notes = flag_notes(set_aside(site))
     prepared = _prepare(site, budget, notes)
     models = _available_models(notes)
     jobs = {f"{model}, {each.name}": Job(each, model, budget, 0) for model in models for each in prepared}

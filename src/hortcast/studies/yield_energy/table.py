@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from hortcast import glossary
+from hortcast.forecasters.daily import energy_of, seasons_of
 from hortcast.glossary import QUANTITIES
 from hortcast.quality.frames import ONLY_CULTIVAR
-from hortcast.quality.records import sound_energy, sound_picks
+from hortcast.quality.log import Flag
 from hortcast.site import HOUR, Site
 from hortcast.training.selection import informative
 
@@ -40,14 +41,14 @@ class Target:
 def targets_of(site: Site) -> list[Target]:
     """What the site has records of: its energy, then its cultivars from the largest crop down."""
     energy = [Target(name) for name in ENERGY if name in site.daily and site.daily[name].notna().any()]
-    seasons = seasons_of(site)
+    seasons = seasons_of(site)[0]
     cultivars = sorted(seasons, key=lambda cultivar: -seasons[cultivar]["harvest"].sum())
     return energy + [Target("harvest", cultivar) for cultivar in cultivars]
 
 
-def seasons_of(site: Site) -> dict[str, pd.DataFrame]:
-    """Each cultivar's latest season, screened by ``sound_picks``."""
-    return sound_picks(site.harvests, site.daily.index[-1] if len(site.daily) else None)[0]
+def set_aside(site: Site) -> list[Flag]:
+    """The energy and harvest records that are neither learnt from nor scored."""
+    return [flag for name in ENERGY for flag in energy_of(site, name)[1]] + seasons_of(site)[1]
 
 
 def hourly_inputs(site: Site) -> pd.DataFrame:
@@ -86,8 +87,8 @@ def utc_times(dates: pd.Index, site: Site) -> pd.DatetimeIndex:
 
 def _target_series(site: Site, target: Target, index: pd.Index) -> pd.Series:
     if target.task == "energy":
-        return sound_energy(site.daily, target.name)[0].reindex(local_dates(index, site)).set_axis(index)
-    picks = seasons_of(site)[target.cultivar]["harvest"]
+        return energy_of(site, target.name)[0].reindex(local_dates(index, site)).set_axis(index)
+    picks = seasons_of(site)[0][target.cultivar]["harvest"]
     noons = (utc_times(picks.index + 12 * HOUR, site) - index[0]) / HOUR
     curve = np.interp((index - index[0]) / HOUR, noons, picks.cumsum(), left=np.nan, right=np.nan)
     return pd.Series(curve, index)
