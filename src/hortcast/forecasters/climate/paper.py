@@ -37,7 +37,11 @@ _UNIT = 0.2  # changes are learnt in fifths of a variable's range, so that their
 
 
 class PaperNetwork(ClimateForecaster):
-    """Trained on the site alone, in time order, by negative log likelihood."""
+    """Trained on the site alone, in time order, by negative log likelihood.
+
+    The paper predicts the change from now. Over a whole day that would mean learning the daily cycle through
+    a mean over time, so here the change is from the same hour yesterday.
+    """
 
     context_hours = 4 * 24  # more than the network reads, so that gaps can be filled from before its window
     max_horizon = HORIZON
@@ -85,11 +89,11 @@ class PaperNetwork(ClimateForecaster):
         return model
 
     def uncalibrated(self, windows: Windows) -> Distribution:
-        latest, *inputs = self._inputs(windows)
+        yesterday, *inputs = self._inputs(windows)
         hours = windows.ahead.shape[1]
         change, factor = (part[:, :hours].numpy() for part in unpack(apply(self.network, *inputs)))
         spread = np.linalg.norm(factor, axis=-1, keepdims=True)
-        scaled = (latest.numpy() + _UNIT * change)[..., None] + _UNIT * spread * KNOTS
+        scaled = (yesterday[:, :hours].numpy() + _UNIT * change)[..., None] + _UNIT * spread * KNOTS
         quantiles = self.scaler.low[: len(CLIMATE), None] + self.scaler.span[: len(CLIMATE), None] * scaled
         return Distribution(
             quantiles, factor / spread, fading_correlation(len(change), hours, self.hour_to_hour)
@@ -113,7 +117,7 @@ class PaperNetwork(ClimateForecaster):
 
     def _new_network(self, seed: int) -> ProbabilisticNetwork:
         features = len(self.inputs) + len(TIME_FEATURES)
-        known = features + HORIZON * (sum(name in self.inputs for name in WEATHER) + 1)
+        known = features + len(CLIMATE) + HORIZON * (sum(name in self.inputs for name in WEATHER) + 1)
         with seeded(seed):
             return ProbabilisticNetwork(self.name, features, len(CLIMATE), HORIZON, known)
 
@@ -123,14 +127,15 @@ class PaperNetwork(ClimateForecaster):
             rng.random(len(rows)) < _BLIND_SHARE, rng.integers(-2 * HORIZON, HORIZON, len(rows)), HORIZON
         )
         ahead = np.where((np.arange(HORIZON) < reach[:, None])[..., None], windows.ahead, np.nan)
-        latest, *inputs = self._inputs(replace(windows, ahead=ahead))
+        yesterday, *inputs = self._inputs(replace(windows, ahead=ahead))
         future = (measured - self.scaler.low[: len(CLIMATE)]) / self.scaler.span[: len(CLIMATE)]
-        return [(torch.tensor(future) - latest) / _UNIT, *inputs]
+        return [(torch.tensor(future) - yesterday) / _UNIT, *inputs]
 
     def _inputs(self, windows: Windows) -> tuple[torch.Tensor, ...]:
-        """The latest climate, the window, and what joins after the encoder; all scaled."""
+        """The last day's climate, the window, and what joins after the encoder; all scaled."""
         count = len(windows.history)
-        history = np.nan_to_num(self.scaler(carried_forward(windows.history)[:, -_WINDOW:]), nan=0.5)
+        past = np.nan_to_num(self.scaler(carried_forward(windows.history)[:, -_WINDOW - 1 :]), nan=0.5)
+        history, since_yesterday = past[:, 1:], (past[:, -1] - past[:, 0])[:, : len(CLIMATE)] / _UNIT
         times = windows.starts.repeat(_WINDOW) + pd.to_timedelta(np.tile(np.arange(-_WINDOW, 0), count), "h")
         window = np.concatenate(
             [history, cyclic_time(times, self.timezone).reshape(count, _WINDOW, -1)], axis=-1
@@ -142,11 +147,11 @@ class PaperNetwork(ClimateForecaster):
         ahead[:, : windows.ahead.shape[1]] = windows.ahead[..., [WEATHER.index(name) for name in names]]
         ahead = (ahead - self.scaler.low[columns]) / self.scaler.span[columns]
         given = ~np.isnan(ahead)
-        weather = np.where(given, ahead, history[..., columns]).reshape(
-            count, -1
-        )  # yesterday's, where none is given
-        known = np.concatenate([window[:, -1], weather, given.sum(axis=-1) / max(len(names), 1)], axis=-1)
+        weather = np.nan_to_num((ahead - history[..., columns]) / _UNIT).reshape(count, -1)
+        known = np.concatenate(
+            [window[:, -1], since_yesterday, weather, given.sum(axis=-1) / max(len(names), 1)], axis=-1
+        )
         return tuple(
             torch.tensor(array, dtype=torch.float32)
-            for array in (history[:, -1:, : len(CLIMATE)], window, known)
+            for array in (history[..., : len(CLIMATE)], window, known)
         )
