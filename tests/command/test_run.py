@@ -73,6 +73,8 @@ def test_the_report_works_offline_on_a_phone_and_a_laptop(demo, page, width):
     assert page.locator("#part-2 tbody tr:visible").count() == 24
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    ids = page.evaluate("[...document.querySelectorAll('[id]')].map(element => element.id)")
+    assert len(ids) == len(set(ids))
     assert (len(requests), errors) == (1, [])
 
 

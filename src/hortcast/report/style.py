@@ -1,6 +1,8 @@
 """The one look of every figure, in reports and in print."""
 
+import hashlib
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6
 INK = "#1d2b24"
 VARIABLE_COLOURS = {"temp_air": COLOURS[1], "relative_humidity": COLOURS[0], "co2": COLOURS[2]}
 
+_ID = re.compile(r'( id="|href="#|url\(#)')
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
@@ -50,4 +53,7 @@ def chart(figure: Figure, caption: str) -> Chart:
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = text.getvalue()
-    return Chart(svg[svg.index("<svg") :], caption)
+    # Ids must differ between the charts of a page: a browser slows to a crawl on repeated ones.
+    prefix = rf"\1c{hashlib.sha256(svg.encode()).hexdigest()[:6]}"
+    svg = re.sub("<[^>]*>", lambda tag: _ID.sub(prefix, tag[0]), svg[svg.index("<svg") :])
+    return Chart(svg, caption)
