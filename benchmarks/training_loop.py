@@ -19,6 +19,7 @@ def plain(network, examples):
     for batch in DataLoader(TensorDataset(*examples), RECIPE.batch_size, shuffle=True):
         optimiser.zero_grad()
         network.loss(*batch).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), RECIPE.clip)
         optimiser.step()
 
 

@@ -81,5 +81,13 @@ def test_cyclic_time_is_local():
 
 
 def test_min_max_survives_constant_and_empty_features():
-    values = np.array([[1, 5, np.nan], [3, 5, np.nan], [np.nan, 5, np.nan]])
-    np.testing.assert_array_equal(MinMax.fit(values)(np.array([2, 6, 7])), [0.5, 1, 7])
+    values = np.array([[1, 5, np.nan], [3, 5 + 1e-7, np.nan], [np.nan, 5, np.nan]])
+    np.testing.assert_array_equal(MinMax.fit(values)(np.array([2, 6, 7])), [0.5, 1, 2])
+
+
+def test_a_channel_that_was_always_off_cannot_explode():
+    with seeded(0):
+        encoder = build("cnn", 3).encoder
+    for _ in range(200):
+        encoder(torch.zeros(2, 6, 3))
+    assert encoder.eval().layers[:3](torch.ones(1, 3, 6)).abs().max() < 100

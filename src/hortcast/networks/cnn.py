@@ -9,7 +9,8 @@ class ConvolutionEncoder(nn.Module):
     """Two convolutions, each with batch normalisation and spatial dropout, then the mean over time.
 
     The paper gives neither kernel nor dropout rate. Three hours with padding reproduces its count of
-    operations; the rate is ours.
+    operations; the rate is ours. The normalisation's epsilon is that of Keras, which the paper used: with
+    torch's smaller one, a channel that is almost always off explodes on the rare window that turns it on.
     """
 
     def __init__(self, features: int, dropout: float = 0.1) -> None:
@@ -20,7 +21,7 @@ class ConvolutionEncoder(nn.Module):
                 [
                     nn.Conv1d(size, WIDTH, 3, padding=1),
                     nn.ReLU(),
-                    nn.BatchNorm1d(WIDTH),
+                    nn.BatchNorm1d(WIDTH, eps=1e-3),
                     nn.Dropout1d(dropout),
                 ]
             )

@@ -1,7 +1,7 @@
 """The inputs of the microclimate networks (doi:10.3390/agriculture15232461, section 2.1)."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ def cyclic_time(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
 
 def input_columns(hourly: pd.DataFrame) -> list[str]:
     """The columns besides the inside climate that vary, and so can inform a network."""
-    varies = hourly.max() > hourly.min()
+    varies = _differ(hourly.min(), hourly.max())
     totals = [name for name, quantity in QUANTITIES.items() if quantity.role in ("resource", "crop")]
     return [name for name in hourly.columns[varies] if name not in (*CLIMATE, *totals)]
 
@@ -37,7 +37,13 @@ class MinMax:
         """NaN is ignored. A feature that is constant or empty is only shifted."""
         rows = values.reshape(-1, values.shape[-1])
         low, high = np.nan_to_num([np.fmin.reduce(rows), np.fmax.reduce(rows)])
-        return cls(low, np.where(high > low, high - low, 1).astype(values.dtype))
+        return cls(low, np.where(_differ(low, high), high - low, 1).astype(values.dtype))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.low) / self.span
+        """Values far beyond those fitted stop at −1 and 2, which keeps a network's output sane."""
+        return ((values - self.low) / self.span).clip(-1, 2)
+
+
+def _differ(low: Any, high: Any) -> Any:
+    """Whether a range is more than the rounding error of averaging one value."""
+    return high - low > 1e-4 * np.maximum(abs(low), abs(high))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from hortcast.training.loop import Recipe
 
 # Section 2.2.4 of the paper. It runs every epoch; the weights of the best one on validation are kept.
+# Clipping the gradient is our addition: one outlier under a narrow σ can otherwise wreck the likelihood.
 PAPER_RECIPE = Recipe(
-    epochs=1000, batch_size=16, learning_rate=0.002, patience=None, plateau=50, epsilon=1e-6
+    epochs=1000, batch_size=16, learning_rate=0.002, patience=None, plateau=50, epsilon=1e-6, clip=1.0
 )
 PAPER_SEEDS = (3, 141, 4755, 94_955, 240_707)
 PAPER_WINDOWS = (6, 12, 24, 48)
@@ -36,7 +37,7 @@ class Budget:
 
 PAPER = Budget()
 QUICK = Budget(
-    Recipe(epochs=6, batch_size=32, learning_rate=0.002, patience=None, epsilon=1e-6),
+    Recipe(epochs=6, batch_size=32, learning_rate=0.002, patience=None, epsilon=1e-6, clip=1.0),
     PAPER_SEEDS[:1],
     examples=2000,
 )
