@@ -17,7 +17,7 @@ import pandas as pd
 from climate_peers import CONTENDERS
 
 from hortcast.output import write_csv, write_text
-from hortcast.report.style import COLOURS, chart, drawing
+from hortcast.report.style import chart, drawing
 
 # Designs were chosen on these. The other seven only confirmed them.
 DEVELOPMENT = (
@@ -90,12 +90,11 @@ def draw(table):
     with drawing(5.6, 3.2) as figure:
         axes = figure.subplots()
         axes.axhline(1, color="grey", linewidth=0.8, linestyle="--")
-        for model, row in table.iterrows():
-            place = row["predict_ms"], row["crps_ratio"]
-            axes.plot(*place, "o", color=COLOURS[2 if model in ("default", "pretrained") else 0])
-            axes.annotate(TITLES[model], place, xytext=(6, 2), textcoords="offset points")
+        for (model, row), marker in zip(table.sort_values("crps_ratio").iterrows(), "osD^v<>P", strict=False):
+            axes.plot(row["predict_ms"], row["crps_ratio"], marker, alpha=0.8, label=TITLES[model])
+        figure.legend(loc="outside right upper")
         axes.set(xscale="log", xlabel="CPU time of one forecast (ms)", ylabel="CRPS over Chronos-2's")
-        axes.margins(0.25, 0.1)
+        axes.margins(0.1)
         return chart(figure, "").svg
 
 

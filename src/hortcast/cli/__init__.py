@@ -1,5 +1,6 @@
 """The ``hortcast`` command. Commands import what they need when they run, so that help is instant."""
 
+import os
 import sys
 
 import typer
@@ -39,6 +40,8 @@ _EXTRAS = {
 
 def main() -> None:
     """Run the command. What the user can mend ends with a message and status 2."""
+    # By default torch's threads spin while they wait, which on a busy machine makes a run many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app()
     except (InputError, OSError) as error:
