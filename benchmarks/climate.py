@@ -94,6 +94,7 @@ def draw(table):
             axes.plot(row["predict_ms"], row["crps_ratio"], marker, alpha=0.8, label=TITLES[model])
         figure.legend(loc="outside right upper")
         axes.set(xscale="log", xlabel="CPU time of one forecast (ms)", ylabel="CRPS over Chronos-2's")
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.margins(0.1)
         return chart(figure, "").svg
 
