@@ -88,7 +88,8 @@ def test_a_planted_driver_and_its_delay_are_found_among_decoys(driver, delay):
     for given in (weather, None):
         importance = hc.explain(model, site, given).importance
         assert importance.index[0] == driver
-        assert importance.iloc[0] > 2 * importance.iloc[1]
+        # Heat's own level is no decoy: without weather, the naive rules' paths rest on it.
+        assert importance[driver] > 4 * importance.drop([driver, "heat"]).max()
         assert importance["decoy"] == 0
     assert delays(model, site, driver, weather).index[0] == delay
 

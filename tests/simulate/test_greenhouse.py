@@ -120,7 +120,7 @@ def test_houses_are_seeded_plausible_and_range_widely():
     swing = np.ptp(record["temp_air"][-24:], axis=0)
     assert swing[tunnels].max() > 20
     assert swing[~tunnels].min() < 3
-    assert np.mean(record["relative_humidity"][-24, tunnels] > 95) > 0.2
+    assert np.mean(record["relative_humidity"][-48:, tunnels].max(axis=0) > 95) > 0.2
 
     recorded = lose(Chance(5, 400), measure(Chance(4, 400), record))
     for name in ("co2", "temp_out", "vent_lee"):

@@ -56,7 +56,10 @@ class Distribution:
         """
         hours, variables = self.quantiles.shape[1:3]
         white = np.random.default_rng(seed).standard_normal((variables, hours, count), dtype=np.float32)
-        components = np.linalg.cholesky(self.in_time[window]).astype(np.float32) @ white
+        # Not a matrix product: one this large wakes BLAS's threads, which then fight torch's for the cores.
+        components = np.einsum(
+            "cij,cjs->cis", np.linalg.cholesky(self.in_time[window]).astype(np.float32), white
+        )
         scores = self.factor[window].astype(np.float32) @ components.swapaxes(0, 1)
         ordered = self.quantiles[window].astype(np.float32) @ _evenly_spaced(count)
         paths = np.empty(ordered.shape)

@@ -14,9 +14,10 @@ def group_of(name: str) -> str:
 
 
 def seasonal_outliers(series: pd.Series, sigmas: float = 5) -> pd.Series:
-    """True where the residual of a robust 24-hour STL (Cleveland et al., 1990) is over ``sigmas`` from its mean."""
+    """True where the residual of a 24-hour STL (Cleveland et al., 1990) is over ``sigmas`` from its mean."""
     whole = series.interpolate(limit_direction="both").to_numpy(float)
-    residual = pd.Series(STL(whole, period=24, robust=True).fit().resid, series.index).where(series.notna())
+    # With the usual seasonal span of 7 days, a spike is taken for part of the daily cycle.
+    residual = pd.Series(STL(whole, period=24, seasonal=31).fit().resid, series.index).where(series.notna())
     return (residual - residual.mean()).abs() > sigmas * residual.std() + 1e-9
 
 
