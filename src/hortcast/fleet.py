@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from hortcast.config import Settings, load_config, load_toml, zone_name
 from hortcast.crop.risk import in_words
 from hortcast.ingest import read
-from hortcast.ingest.files import SITE_FILE
+from hortcast.ingest.files.finding import SITE_FILE
 from hortcast.jobs import Finished, fingerprint, run_jobs
 from hortcast.names import site_name
 from hortcast.output import jsonable, write_text

@@ -25,7 +25,7 @@ def inspect(
 ) -> None:
     """Show what was read, mapped, converted, flagged and ignored."""
     from hortcast.ingest import survey
-    from hortcast.ingest.draft import draft_site_file
+    from hortcast.ingest.site_file_draft import draft_site_file
     from hortcast.output import write_csv, write_text
     from hortcast.report.quality import quality_summary
 

@@ -1,6 +1,6 @@
 """Raw exports in, one ``Site`` out.
 
-Files become tables (``formats``), tables become traces of one column each (``tracing``), the traces of a
+Files become tables (``formats``), tables become series of one column each (``tracing``), the series of a
 column join across files into a channel (``channels``), and the channels make the site (``assembly``).
 """
 
@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hortcast.config import SiteConfig, load_config, zone_name
 from hortcast.errors import InputError
-from hortcast.ingest.files import SITE_FILE
-from hortcast.ingest.stages import site_of, traces_in
+from hortcast.ingest.files.finding import SITE_FILE
+from hortcast.ingest.reading import series_in, site_of
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
 
@@ -52,8 +52,8 @@ def survey(
     settings = load_config(config or _site_file_in(given, log))
     asked = {"timezone": timezone and zone_name(timezone), "compartment": compartment and str(compartment)}
     settings = settings.model_copy(update={name: value for name, value in asked.items() if value})
-    traces, zone = traces_in(given, settings, log)
-    return site_of(traces, zone, settings, log)
+    all_series, zone = series_in(given, settings, log)
+    return site_of(all_series, zone, settings, log)
 
 
 def _site_file_in(paths: list[Path], log: ReadingLog) -> Path | None:

@@ -14,8 +14,8 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.ingest.pieces import Piece, join_pieces, read_pieces
-from hortcast.ingest.zones import to_wall
+from hortcast.ingest.batches import Batch, join_batches, read_batches
+from hortcast.ingest.times.zones import to_wall
 from hortcast.quality.grids import DAY, FINE, HOUR, seconds_of
 from hortcast.service.store import Conflict, Entry, Store
 from hortcast.site import Site
@@ -27,8 +27,8 @@ _POINT = np.dtype([("time", "<i8"), ("value", "<f8")])
 
 def add(store: Store, name: str, config: SiteConfig, export: Path, now: pd.Timestamp) -> dict[str, Any]:
     """Store all of an export's readings or none, and say what was understood and what changed."""
-    pieces, timezone, log = read_pieces(export, config)
-    posted = join_pieces(pieces, timezone, config)
+    batches, timezone, log = read_batches(export, config)
+    posted = join_batches(batches, timezone, config)
     if posted.log.problems:
         raise InputError(" ".join(posted.log.problems))
     _refuse_future(posted, export, now)
@@ -38,18 +38,18 @@ def add(store: Store, name: str, config: SiteConfig, export: Path, now: pd.Times
         if entry is None or entry.config != config or entry.timezone is None:
             entry = store.save_site(name, config, config.timezone or (entry and entry.timezone) or timezone)
         known = dict(store.rows("SELECT heading, id FROM series WHERE site = ?", entry.id))
-        pieces = [_timed_if_meant(piece, known, timezone) for piece in pieces]
-        series = _series_ids(store, entry, known, pieces)
+        batches = [_timed_if_meant(batch, known, timezone) for batch in batches]
+        series = _series_ids(store, entry, known, batches)
         if all(file.clock.partition(",")[0] == timezone for file in log.files):
-            pieces = _past_the_clock_change(store, series, pieces, timezone, now)
+            batches = _past_the_clock_change(store, series, batches, timezone, now)
         new, corrected = np.sum(
-            [_merge(store, series[piece.series], piece) for piece in pieces], axis=0
+            [_merge(store, series[batch.series], batch) for batch in batches], axis=0
         ).tolist()
         if new or corrected:
             store.touch(entry, 0 if climate_end is None else int(climate_end.timestamp()) // DAY)
     return {
         "site": name,
-        "readings": sum(len(piece.values) for piece in pieces),
+        "readings": sum(len(batch.values) for batch in batches),
         "new": new,
         "corrected": corrected,
         "columns": {column.column: column.name or None for column in log.columns + posted.log.columns},
@@ -80,11 +80,11 @@ def load(store: Store, entry: Entry, days: int, now: pd.Timestamp, for_climate: 
         last - days,
         last + _DAYS_AHEAD,
     )
-    pieces = []
+    batches = []
     for series, blocks in groupby(rows, key=lambda row: row[0]):
         points = np.frombuffer(b"".join(block for _, block in blocks), _POINT)
-        pieces.append(Piece(series, points["time"].copy(), points["value"].copy()))
-    return _whole_hours(join_pieces(pieces, entry.timezone, entry.config), now)
+        batches.append(Batch(series, points["time"].copy(), points["value"].copy()))
+    return _whole_hours(join_batches(batches, entry.timezone, entry.config), now)
 
 
 def count(store: Store, entry: Entry) -> int:
@@ -108,23 +108,23 @@ def _refuse_future(posted: Site, export: Path, now: pd.Timestamp) -> None:
             )
 
 
-def _timed_if_meant(piece: Piece, known: dict[str, int], timezone: str) -> Piece:
+def _timed_if_meant(batch: Batch, known: dict[str, int], timezone: str) -> Batch:
     """A lone date in a column that has always come with times is midnight: some writers leave out 00:00."""
-    if piece.daily and len(piece.seconds) == 1 and piece.series not in known:
-        timed = piece.at_midnight(timezone)
-        return timed if timed.series in known else piece
-    return piece
+    if batch.daily and len(batch.seconds) == 1 and batch.series not in known:
+        timed = batch.at_midnight(timezone)
+        return timed if timed.series in known else batch
+    return batch
 
 
-def _series_ids(store: Store, entry: Entry, known: dict[str, int], pieces: list[Piece]) -> dict[str, int]:
-    if len(known.keys() | {piece.series for piece in pieces}) > MAX_COLUMNS:
+def _series_ids(store: Store, entry: Entry, known: dict[str, int], batches: list[Batch]) -> dict[str, int]:
+    if len(known.keys() | {batch.series for batch in batches}) > MAX_COLUMNS:
         raise Conflict(
             f"A site holds at most {MAX_COLUMNS} columns. Post fewer, under the same names each time."
         )
-    for piece in pieces:
-        if piece.series not in known:
-            known[piece.series] = store.rows(
-                "INSERT INTO series VALUES (NULL, ?, ?) RETURNING id", entry.id, piece.series
+    for batch in batches:
+        if batch.series not in known:
+            known[batch.series] = store.rows(
+                "INSERT INTO series VALUES (NULL, ?, ?) RETURNING id", entry.id, batch.series
             )[0][0]
     return known
 
@@ -134,16 +134,16 @@ def _held(store: Store, series: int, day: int) -> np.ndarray:
     return np.frombuffer(rows[0][0] if rows else b"", _POINT)
 
 
-def _merge(store: Store, series: int, piece: Piece) -> tuple[int, int]:
-    """Lay a piece over what is held, and count the values that are new and that were changed."""
-    points = np.empty(len(piece.seconds), _POINT)
-    points["time"], points["value"] = piece.seconds, piece.values
+def _merge(store: Store, series: int, batch: Batch) -> tuple[int, int]:
+    """Lay a batch over what is held, and count the values that are new and that were changed."""
+    points = np.empty(len(batch.seconds), _POINT)
+    points["time"], points["value"] = batch.seconds, batch.values
     days, starts = np.unique(points["time"] // DAY, return_index=True)
     new = corrected = 0
     for day, given in zip(days.tolist(), np.split(points, starts[1:]), strict=True):
         held = _held(store, series, day)
         # A date's rows go together: a corrected pick log may have fewer of them.
-        both = np.frombuffer(given.tobytes() + (b"" if piece.daily else held.tobytes()), _POINT)
+        both = np.frombuffer(given.tobytes() + (b"" if batch.daily else held.tobytes()), _POINT)
         merged = both[np.unique(both["time"], return_index=True)[1]]
         if merged.tobytes() != held.tobytes():
             new += max(len(merged) - len(held), 0)
@@ -153,8 +153,8 @@ def _merge(store: Store, series: int, piece: Piece) -> tuple[int, int]:
 
 
 def _past_the_clock_change(
-    store: Store, series: dict[str, int], pieces: list[Piece], timezone: str, now: pd.Timestamp
-) -> list[Piece]:
+    store: Store, series: dict[str, int], batches: list[Batch], timezone: str, now: pd.Timestamp
+) -> list[Batch]:
     """Move local times to the second pass of autumn's repeated hour, if the first has been posted already.
 
     A file that spans the change shows the clock going back. A post that starts inside the hour does not.
@@ -163,23 +163,23 @@ def _past_the_clock_change(
     def is_first_pass(seconds: np.ndarray) -> np.ndarray:
         return to_wall(seconds, timezone) == to_wall(seconds + HOUR, timezone)
 
-    def clashes(piece: Piece, rows: np.ndarray) -> bool:
-        held = _held(store, series[piece.series], int(piece.seconds[0]) // DAY)
-        held = held[held["time"] >= piece.seconds[0]]
-        is_repeat = set(zip(piece.seconds[rows], piece.values[rows], strict=True)) <= set(held.tolist())
+    def clashes(batch: Batch, rows: np.ndarray) -> bool:
+        held = _held(store, series[batch.series], int(batch.seconds[0]) // DAY)
+        held = held[held["time"] >= batch.seconds[0]]
+        is_repeat = set(zip(batch.seconds[rows], batch.values[rows], strict=True)) <= set(held.tolist())
         return len(held) > 0 and not is_repeat
 
-    times = np.unique(np.concatenate([piece.seconds for piece in pieces]))
+    times = np.unique(np.concatenate([batch.seconds for batch in batches]))
     if not is_first_pass(times[:1])[0] or is_first_pass(times - HOUR).any():
-        return pieces
-    moving = [is_first_pass(piece.seconds) for piece in pieces]
+        return batches
+    moving = [is_first_pass(batch.seconds) for batch in batches]
     if times[is_first_pass(times)][-1] + HOUR > now.timestamp() + FINE or not any(
-        map(clashes, pieces, moving)
+        map(clashes, batches, moving)
     ):
-        return pieces
+        return batches
     return [
-        replace(piece, seconds=piece.seconds + HOUR * rows)
-        for piece, rows in zip(pieces, moving, strict=True)
+        replace(batch, seconds=batch.seconds + HOUR * rows)
+        for batch, rows in zip(batches, moving, strict=True)
     ]
 
 

@@ -1,0 +1,203 @@
+"""What a column is, given its neighbours, its file and the site file."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from hortcast.config import ColumnSettings
+from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.ingest.columns.names import Meaning, Rank, meaning_of, outside_twins, overridden
+from hortcast.ingest.columns.table import Heading, Table, column_line, quoted
+from hortcast.ingest.text import units
+from hortcast.ingest.text.words import concepts, key
+from hortcast.quality.log import ReadingLog
+
+_WEATHER_SIGNS = ("wind_speed", "wind_direction", "precipitation", "rain", "snow")
+_NAME_LIKE = {"unknown", "number", "position"}
+
+
+def meanings_in(table: Table, headings: list[Heading], log: ReadingLog) -> list[Meaning]:
+    """The meaning of each heading of a table."""
+    meanings = _with_compartments(table, headings)
+    meanings = _with_harvests(table, headings, meanings)
+    for position, heading in enumerate(headings):
+        if heading.label in table.known:
+            meanings[position] = overridden(
+                meanings[position], table.known[heading.label], heading.label, Rank.BARE
+            )
+        meanings[position] = as_configured(meanings[position], heading, table.origin.settings.columns)
+    return _placed(table, headings, meanings, log)
+
+
+def spellings(heading: Heading) -> list[str]:
+    """The names by which the site file may call a column, the fullest first."""
+    return [heading.label, replace(heading, unit="").label, heading.name, units.split(heading.name)[0]]
+
+
+def as_configured(meaning: Meaning, heading: Heading, columns: dict[str, ColumnSettings]) -> Meaning:
+    """The meaning with what the site file says of the column, if anything."""
+    if not columns:
+        return meaning
+    found = (
+        setting
+        for spelt in spellings(heading)
+        for name, setting in columns.items()
+        if key(name) == key(spelt)
+    )
+    setting = columns.get(heading.label) or next(found, None)
+    return overridden(meaning, setting, heading.label, Rank.CONFIGURED) if setting else meaning
+
+
+def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
+    """The meanings, with compartments that are named by a header row, a prefix or the file's name."""
+    meanings = [meaning_of(heading) for heading in headings]
+    in_row = [_name_in_row(heading) for heading in headings]
+    unnamed = [meaning_of(_without(heading, name)) for heading, name in zip(headings, in_row, strict=True)]
+    houses = {name for name, meaning in zip(in_row, unnamed, strict=True) if meaning.quantity in CLIMATE}
+    for position, (name, plain) in enumerate(zip(in_row, unnamed, strict=True)):
+        if name and not meanings[position].compartment and (name in houses or _role(plain) == "outside"):
+            meanings[position] = replace(plain, compartment=name)
+    stripped = [
+        meaning_of(heading, without_prefix=True) if meaning.prefix else meaning
+        for heading, meaning in zip(headings, meanings, strict=True)
+    ]
+    groups: dict[str, set[str | None]] = defaultdict(set)
+    for meaning in stripped:
+        if meaning.quantity in CLIMATE or (meaning.prefix and _role(meaning) in ("control", "setpoint")):
+            groups["" if meaning.compartment else meaning.prefix].add(meaning.quantity)
+    if groups and "" not in groups and max(map(len, groups.values())) > 1:
+        meanings = [
+            replace(plain, compartment=plain.prefix) if plain.prefix in groups else meaning
+            for meaning, plain in zip(meanings, stripped, strict=True)
+        ]
+    named = meaning_of(Heading(table.origin.sheet)).compartment or _compartment_of_file(table.origin.stem)
+    return (
+        [replace(meaning, compartment=meaning.compartment or named) for meaning in meanings]
+        if named
+        else meanings
+    )
+
+
+def _compartment_of_file(stem: str) -> str:
+    """The compartment in a name such as ``afd2_march``. In ``greenhouse_2024-03`` the number is a date."""
+    found = meaning_of(Heading(stem)).compartment
+    numbered = re.fullmatch(r"[1-9]\d{0,2}|[a-h]", found)
+    return (
+        found if numbered and not re.search(rf"{found}[-_.]\d\d?[-_.]\d\d|{found}[-_.]20\d\d$", stem) else ""
+    )
+
+
+def _name_in_row(heading: Heading) -> str:
+    return next((text for text in heading.qualifiers if _is_a_name(text)), "")
+
+
+def _is_a_name(text: str) -> bool:
+    said = concepts(text)
+    return (
+        bool(said & _NAME_LIKE)
+        and said <= _NAME_LIKE | {"filler"}
+        and not units.parse(text * (len(text) > 1))
+    )
+
+
+def _without(heading: Heading, qualifier: str) -> Heading:
+    rest = tuple(text for text in heading.qualifiers if text != qualifier)
+    return replace(heading, qualifiers=rest) if qualifier else heading
+
+
+def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning]) -> list[Meaning]:
+    """In a harvest log, a column of weights is a harvest even if it is named only for its cultivar or class."""
+    title = " ".join([table.origin.stem, table.origin.sheet, table.title[:300]])
+    said = concepts(title).union(*(concepts(heading.name) for heading in table.headings))
+    if not said & {"harvest", "cultivar", "class"}:
+        return meanings
+    title_unit = next(
+        (unit for text in re.split(r"[\n,]", table.title[:300]) if (unit := units.split(text)[1])), None
+    )
+    title_unit = title_unit if title_unit and units.suits("harvest", title_unit) else None
+    explicit = any(meaning.quantity == "harvest" and meaning.unit for meaning in meanings)
+    result = []
+    for heading, meaning in zip(headings, meanings, strict=True):
+        weighed = meaning.unit or title_unit or meaning.concepts & {"weight", "class"}
+        if (
+            meaning.quantity is None
+            and weighed
+            and (not explicit or ("class" in meaning.concepts and meaning.unit))
+        ):
+            promoted = meaning_of(heading, harvest=True)
+            if promoted.quantity is None and _is_yield(meaning):
+                # A cultivar may be named with words that mean something else, as "Red Sun" is.
+                promoted = replace(
+                    meaning,
+                    quantity="harvest",
+                    rank=Rank.EXPLICIT,
+                    cultivar=units.split(heading.name)[0].strip(),
+                )
+            meaning = replace(promoted, compartment=meaning.compartment) if promoted.quantity else meaning
+        result.append(
+            replace(meaning, unit=meaning.unit or title_unit) if meaning.quantity == "harvest" else meaning
+        )
+    return result
+
+
+def _is_yield(meaning: Meaning) -> bool:
+    per_area = meaning.unit is not None and meaning.unit.dimension == "mass" and bool(meaning.unit.per)
+    return per_area and not meaning.concepts & {"other", "co2", "water", "irrigation", "drain", "use", "gas"}
+
+
+def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log: ReadingLog) -> list[Meaning]:
+    """Move a bare "Temperature" outside where the table is a weather station's."""
+    bare = [position for position, meaning in enumerate(meanings) if meaning.quantity and not meaning.placed]
+    if not bare:
+        return meanings
+    placed = {meaning.quantity for meaning in meanings if meaning.placed and meaning.rank != Rank.GUESSED}
+    place = table.origin.settings.place or _place_in_name(table.origin.path, table.origin.sheet)
+    indoors = any(
+        _role(meaning) in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
+    )
+    windy = any(sign in placed for sign in _WEATHER_SIGNS)
+    windy |= any("observatory" in concepts(heading.name) for heading in table.headings)
+    not_ambient = {meaning.quantity for meaning in meanings if "ambient" not in meaning.concepts}
+    result = list(meanings)
+    for position in bare:
+        quantity = meanings[position].quantity or ""
+        twin = outside_twins()[quantity]
+        # Beside another reading of the same, "ambient" is the air around the greenhouse.
+        around = "ambient" in meanings[position].concepts and quantity in not_ambient and twin not in placed
+        if table.origin.settings.place:
+            outside = place == "outside"
+        elif around:
+            outside, label = True, headings[position].label
+            log.ask(
+                f"{table.origin}: {label!r} was taken as outside. If it is not: {column_line(label, quantity)}"
+            )
+        elif placed & {twin, "temp_out", "relative_humidity_out"}:
+            outside = twin not in placed and place == "outside" and not placed & set(CLIMATE) and not indoors
+        elif placed & set(CLIMATE):
+            outside = windy and quantity in placed and quantity in ("temp_air", "relative_humidity")
+        else:
+            outside = place == "outside" or (windy and not indoors and place is None)
+        if outside:
+            result[position] = replace(meanings[position], quantity=twin)
+        if quantity == "temp_air" and place is None and windy and twin not in placed and not around:
+            here, other = ("outside", "inside") if outside else ("inside", "outside")
+            log.ask(
+                f"{table.origin}: {headings[position].label!r} does not say where it was measured, and was taken "
+                f"as {here}. If that is wrong: {table.origin.setting(f'place = {quoted(other)}')}"
+            )
+    return result
+
+
+def _place_in_name(path: Path, sheet: str) -> str | None:
+    for name in (sheet, path.name.partition(".")[0]):
+        said = concepts(re.sub(r"(?i)(?<![a-z])(in|out|ext|int)(?![a-z])", "", name))
+        if "outside" in said:
+            return "outside"
+        if "inside" in said:
+            return "inside"
+    return "outside" if concepts(path.parent.name) == {"outside"} and key(path.parent.name) != "out" else None
+
+
+def _role(meaning: Meaning) -> str | None:
+    return QUANTITIES[meaning.quantity].role if meaning.quantity else None

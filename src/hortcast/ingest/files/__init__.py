@@ -1,0 +1,1 @@
+"""From paths to tables: finding the files, their formats and their layouts."""

@@ -1,0 +1,235 @@
+"""Tables from delimited text. Workbooks and JSON are turned into such text, so all share one layout reader."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from hortcast.errors import InputError
+from hortcast.ingest import limits
+from hortcast.ingest.columns.names import meaning_of
+from hortcast.ingest.columns.table import Heading, NoTable, Origin, Table
+from hortcast.ingest.files.layout import Layout, Row, find_layout, names_time
+from hortcast.ingest.text.cells import MISSING, decimal_mark, is_value, open_mark
+from hortcast.ingest.text.written_dates import moment
+from hortcast.quality.log import ReadingLog
+
+_DELIMITERS = ("\t", ";", ",", "|")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_HEAD_LINES = (60, 1000)  # the second is for a file with a long preamble
+_MAX_LINE = 500_000  # characters
+_PLAIN_NUMBER = re.compile(r"-?[\d.,]*")
+
+
+def tables_in(text: str, origin: Origin, log: ReadingLog) -> list[Table]:
+    """The tables in a text: one, unless a different header starts another further down."""
+    tables: list[Table] = []
+    while text:
+        try:
+            table, text = _first_table(text, origin, log)
+        except NoTable:
+            if tables:
+                break
+            raise
+        except (csv.Error, pa.ArrowInvalid) as error:
+            raise InputError(
+                f"{origin}: the rows cannot be split ({error}). Look for an unclosed quote."
+            ) from error
+        tables.append(table)
+        limits.check(str(origin), "tables in one file", len(tables), limits.MAX_COLUMNS)
+    return tables
+
+
+def as_text(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> str:
+    """Rows as delimited text."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str]:
+    """The first table, and the text after it."""
+    for count in _HEAD_LINES:
+        lines = [match[0] for match in islice(_LINE.finditer(text), count)]
+        limits.check(str(origin), "characters on one line", max(map(len, lines)), _MAX_LINE)
+        found = _delimiter(lines)
+        if found is None and any("\t" not in line and " " in line.strip() for line in lines):
+            return _first_table(_spaces_to_tabs(text), origin, log)
+        delimiter = found or ","
+        rows, ends = _head(lines, delimiter)
+        limits.check(str(origin), "columns", max(map(len, rows)), limits.MAX_COLUMNS)
+        if turned := _turned(rows, text, delimiter):
+            return _first_table(turned, origin, log)
+        try:
+            layout = find_layout(rows, origin)
+            break
+        except NoTable:
+            if len(lines) < count or count == _HEAD_LINES[-1]:
+                raise
+    body, rest = _up_to_next_header(text[ends[layout.start] :], rows, layout, delimiter)
+    data = [row for row in rows[layout.start :] if any(row)]
+    decimal = origin.settings.decimal or _decimal(data, layout.headings, delimiter, origin)
+    cells = _columns(body, delimiter, decimal, layout, data[0], origin, log)
+    return Table(origin, layout.headings, cells, layout.anchor, layout.title, decimal), rest
+
+
+def _decimal(data: list[Row], headings: list[Heading], delimiter: str, origin: Origin) -> str | None:
+    """The decimal mark that the first rows show. Without one, 1.250 is a decimal unless it is a house's total."""
+    columns = [column for column, heading in enumerate(headings) if not names_time(heading.name)]
+    cells = ((headings[column], row[column]) for row in data for column in columns if column < len(row))
+    marked = list(islice(((heading, cell) for heading, cell in cells if "," in cell or "." in cell), 100))
+    if mark := decimal_mark([cell for _, cell in marked]) or ("." if delimiter == "," else None):
+        return mark
+    for heading, cell in marked:
+        unit = meaning_of(heading).unit
+        total = unit and unit.dimension in ("mass", "energy", "volume") and unit.per != "area"
+        if total and is_value(cell) and "," not in cell:
+            raise open_mark(f"{origin}, column {heading.label!r}", cell)
+    return None
+
+
+def _turned(rows: list[Row], text: str, delimiter: str) -> str | None:
+    """A table that has its dates across the top, with rows and columns exchanged; None for any other."""
+    top = next(
+        (number for number, row in enumerate(rows[:8]) if len(row) > 2 and moment(row[1]) and moment(row[2])),
+        None,
+    )
+    if top is None or any(moment(cell) for row in rows[top + 1 : top + 4] for cell in row[:3]):
+        return None
+    if moment(rows[top][0]) or not all(moment(cell) or not is_value(cell) for cell in rows[top]):
+        return None
+    every = list(_split((match[0] for match in _LINE.finditer(text)), delimiter))
+    corner, *dates = every[top]
+    columns = zip_longest(["Date", *dates], *filter(any, every[top + 1 :]), fillvalue="")
+    return as_text([*every[:top], [corner], [], *columns], "\t")
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """The delimiter that sets a date apart and stands on most lines."""
+    filled = [line for line in lines if line.strip(" \t\r\n,;|")]
+    sample = filled[-2:] + filled[len(filled) // 2 :][:2]
+    present = [mark for mark in _DELIMITERS if any(mark in line for line in sample)]
+    if len(present) < 2:
+        return present[0] if present else None
+
+    # A mark that stands only in a cell of text, such as a remark, is absent from most lines.
+    merit = {
+        mark: (_finds_date(sample, mark), sum(mark in line for line in filled) >= 0.8 * len(filled))
+        for mark in present
+    }
+    # Between equals the comma comes last, since it is also a decimal mark.
+    return max(present, key=merit.__getitem__)
+
+
+def _finds_date(lines: list[str], mark: str) -> bool:
+    return any(
+        len(row) > 1 and moment(cell.strip()) for row in _split(lines, mark) for cell in row[:3] + row[-2:]
+    )
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _spaces_to_tabs(text: str) -> str:
+    """Text aligned with spaces, as tab-separated. A date keeps the time of day that follows it."""
+    lines = (re.sub(r" +(?!\d\d?:\d\d|[AP]M\b| )", "\t", line.strip()) + "\t" for line in text.splitlines())
+    return "\n".join(re.sub(r"(?i)(?<=date)\t(?=time)", " ", line) for line in lines)
+
+
+def _head(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
+    """The first rows, and the position in the text at which each starts."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    offsets = [0]
+    for line in lines:
+        offsets.append(offsets[-1] + len(line))
+    rows, starts = [], [0]
+    for row in reader:
+        rows.append(list(map(str.strip, row)) or [""])
+        starts.append(offsets[reader.line_num])
+    return rows, starts
+
+
+def _up_to_next_header(body: str, rows: list[Row], layout: Layout, delimiter: str) -> tuple[str, str]:
+    """Split the text where the header returns with other columns, as when exports are pasted together."""
+    header = [] if layout.names is None else rows[layout.names]
+    name = header[layout.anchor] if layout.anchor < len(header) else ""
+    position = body.find(name) if names_time(name) and name[0] in body else -1
+    while position >= 0:
+        start = max(body.rfind(end, max(0, position - _MAX_LINE), position) for end in "\r\n") + 1
+        line = next(_LINE.finditer(body, start))[0]
+        row = [cell.strip() for cell in next(_split([line], delimiter))]
+        is_header = start and name in row and sum(map(bool, row)) > 1 and not any(map(moment, row))
+        if is_header and list(filter(None, row)) != list(filter(None, header)):
+            return body[:start], body[start:]
+        position = body.find(name, start + len(line))
+    return body, ""
+
+
+def _columns(
+    body: str,
+    delimiter: str,
+    decimal: str | None,
+    layout: Layout,
+    first: Row,
+    origin: Origin,
+    log: ReadingLog,
+) -> list[pa.Array]:
+    """The columns: floats where every cell is a plain number, else text."""
+    names = [str(position) for position in range(len(layout.headings))]
+    numeric = [bool(_PLAIN_NUMBER.fullmatch(cell)) or cell in MISSING for cell in first]
+    text = {name: pa.string() for name, plain in zip(names, numeric, strict=False) if not plain}
+
+    def read(content: str, types: dict[str, pa.DataType]) -> pa.Table:
+        encoded = content.encode()
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(encoded),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in content),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=list(MISSING), decimal_point=decimal or ".", check_utf8=False
+            ),
+        )
+
+    try:
+        table = read(body, dict.fromkeys(names, pa.float64()) | text | {str(layout.anchor): pa.string()})
+    except pa.ArrowInvalid:
+        try:
+            table = read(body, dict.fromkeys(names, pa.string()))
+        except pa.ArrowInvalid:
+            even = as_text(_evened(body, delimiter, layout, origin, log), delimiter)
+            table = read(even, dict.fromkeys(names, pa.string()))
+    if '"' in body and table.num_rows < 0.9 * len(re.findall(r"\n[^\n]*\d[:/.-]\d", body)):
+        raise InputError(f'{origin}: a quote (") is never closed, so the rows after it are lost. Remove it.')
+    return [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
+
+
+def _evened(body: str, delimiter: str, layout: Layout, origin: Origin, log: ReadingLog) -> Iterator[Row]:
+    """The rows at the header's width. A row with numbers beyond it has shifted, and cannot be trusted."""
+    width, rows, shifted, example, last = len(layout.headings), 0, 0, "", None
+    complete = True
+    for row in _split((match[0] for match in _LINE.finditer(body)), delimiter):
+        rows += 1
+        if last is not None:
+            complete &= len(last) >= width or len(last) < 2
+            yield (last + [""] * width)[:width]
+        last = row
+        if len(row) > width and is_value(row[width].strip()):
+            shifted, example, last = shifted + 1, delimiter.join(row), None
+    cut_short = last is not None and 1 < len(last) < width and complete and not body.endswith(("\n", "\r"))
+    if last is not None and not (cut_short and rows > 1):
+        yield (last + [""] * width)[:width]
+    log.flag("time", "last row cut short, dropped", cut_short and rows > 1)
+    log.flag("time", "row with more cells than the header, dropped", shifted)
+    if shifted > 0.02 * rows:
+        raise InputError(
+            f"{origin}: {shifted} rows have more cells than the header's {width}, such as {example[:100]!r}. "
+            "If the numbers have decimal commas, export the file with semicolons between the cells."
+        )

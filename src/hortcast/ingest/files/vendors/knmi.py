@@ -1,0 +1,68 @@
+"""Station files of the Dutch weather service, hourly and daily. Units are from the files' own legend.
+
+Times are UT, and hour ``HH`` (1 to 24) is the hour that ends then. ``RH`` is rain; humidity is ``U``.
+"""
+
+import re
+from dataclasses import replace
+
+import pyarrow as pa
+
+from hortcast.config import ColumnSettings
+from hortcast.errors import InputError
+from hortcast.ingest.columns.table import Table
+from hortcast.ingest.text.cells import distinct, numbers
+
+_HEADER = re.compile(r"^#? *(?=STN[,;] *YYYYMMDD)", re.MULTILINE)
+_COLUMNS = {
+    "T": ("temp_out", "0.1 °C"),
+    "TG": ("temp_out", "0.1 °C"),
+    "U": ("relative_humidity_out", "%"),
+    "UG": ("relative_humidity_out", "%"),
+    "TD": ("dew_point_out", "0.1 °C"),
+    "FH": ("wind_speed", "0.1 m/s"),
+    "FG": ("wind_speed", "0.1 m/s"),
+    "DD": ("wind_direction", "°"),
+    "DDVEC": ("wind_direction", "°"),
+    "Q": ("radiation", "J/cm²"),
+    "RH": ("precipitation", "0.1 mm"),
+    "DR": ("rain", "fraction"),
+    "P": ("pressure", "0.1 hPa"),
+    "PG": ("pressure", "0.1 hPa"),
+}
+
+
+def uncommented(text: str) -> str:
+    """A station file from its header on, without the header's comment sign; any other text as it is."""
+    header = _HEADER.search(text[:30_000])
+    return text[header.end() :] if header else text
+
+
+def adapt(table: Table) -> Table:
+    """A station's table with its meanings; any other table as it is."""
+    names = [heading.name for heading in table.headings]
+    if names[:2] != ["STN", "YYYYMMDD"]:
+        return table
+    stations = sorted(filter(str.isdigit, distinct(table.cells[0])[0]))
+    if len(stations) > 1:
+        raise InputError(
+            f"{table.origin}: it holds the stations {', '.join(stations)}. Download only the nearest."
+        )
+    hourly = "HH" in names or "H" in names
+    cells = list(table.cells)
+    for name in {"RH", "DR", "DD"} & set(names):
+        values = numbers(cells[names.index(name)], ".", [], str(table.origin)).values.copy()
+        if name == "DD":
+            values[(values == 0) | (values == 990)] = float("nan")  # calm, and variable
+        else:
+            values = values.clip(0) / (1 if name == "RH" else 10 if hourly else 240)  # -1 is a trace
+        cells[names.index(name)] = pa.array(values)
+    known = {name: ColumnSettings(quantity="keep") for name in names} | {
+        "STN": ColumnSettings(quantity="ignore")
+    }
+    known |= {
+        name: ColumnSettings(quantity=quantity, unit=unit) for name, (quantity, unit) in _COLUMNS.items()
+    }
+    headings = [replace(heading, name="HH") if heading.name == "H" else heading for heading in table.headings]
+    preceding = frozenset(names if hourly else ())
+    return replace(table, headings=headings, cells=cells, zone="UTC", known=known, preceding=preceding)

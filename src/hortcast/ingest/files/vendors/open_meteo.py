@@ -1,0 +1,85 @@
+"""Open-Meteo's replies, as JSON or CSV.
+
+A reply carries one offset from UTC for all its rows, whatever the clocks did meanwhile. Radiation is the
+mean of the preceding interval and precipitation its sum; the other variables are instants.
+"""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from hortcast.config import ColumnSettings, offset_zone
+from hortcast.errors import InputError
+from hortcast.ingest.columns.table import Origin, Table
+from hortcast.ingest.text.cells import distinct
+
+_QUANTITIES = {
+    "temperature_2m": "temp_out",
+    "relative_humidity_2m": "relative_humidity_out",
+    "relativehumidity_2m": "relative_humidity_out",
+    "dew_point_2m": "dew_point_out",
+    "dewpoint_2m": "dew_point_out",
+    "shortwave_radiation": "radiation",
+    "wind_speed_10m": "wind_speed",
+    "windspeed_10m": "wind_speed",
+    "wind_direction_10m": "wind_direction",
+    "winddirection_10m": "wind_direction",
+    "precipitation": "precipitation",
+    "snowfall": "snow",
+    "surface_pressure": "pressure",
+    "soil_temperature_0cm": "temp_ground",
+}
+_STAND_INS = {"rain": "precipitation", "shortwave_radiation_instant": "radiation"}
+_PRECEDING = re.compile(
+    r"\w+_radiation|precipitation|rain|showers|snowfall|sunshine_duration|\w*evapotranspiration"
+)
+_ABOUT = ("latitude", "longitude", "utc_offset_seconds", "timezone")
+
+
+def rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
+    """A JSON reply in the shape of the CSV one; None for any other JSON."""
+    if isinstance(reply, dict) and reply.get("error") is True and "reason" in reply:
+        raise InputError(
+            f"{origin}: this is an error message, not data: {reply['reason']}. Download it again."
+        )
+    if not isinstance(reply, dict) or "utc_offset_seconds" not in reply:
+        return None
+    for block in ("hourly", "minutely_15", "daily"):
+        columns, units = reply.get(block), reply.get(f"{block}_units")
+        if isinstance(columns, dict) and all(isinstance(column, list) for column in columns.values()):
+            if len(set(map(len, columns.values()))) != 1 or not isinstance(units, dict):
+                raise InputError(
+                    f"{origin}: its {block} columns lack units or differ in length. Download it again."
+                )
+            names = [name if name == "time" else f"{name} ({units.get(name, '')})" for name in columns]
+            rows = map(list, zip(*columns.values(), strict=True))
+            return [list(_ABOUT), [reply.get(name) for name in _ABOUT], [], names, *rows]
+    return None
+
+
+def adapt(tables: list[Table]) -> list[Table]:
+    """A reply's longest block with its meanings and its clock; any other tables as they are."""
+    title = [line.split(",") for line in tables[0].title.splitlines()]
+    about = dict(zip(*title[:2], strict=False)) if len(title) >= 2 else {}
+    if not re.fullmatch(r"-?\d+", about.get("utc_offset_seconds", "")):
+        return tables
+    table = max(tables, key=lambda block: len(block.cells[0]))
+    if table.headings[0].name == "location_id" and len(distinct(table.cells[0])[0]) > 1:
+        raise InputError(f"{table.origin}: it holds several locations. Download only the greenhouse's.")
+    variables = {heading.label: heading.name.partition(" ")[0] for heading in table.headings}
+    plain = {label: re.sub(r"_(mean|sum|dominant)$", "", name) for label, name in variables.items()}
+    present = {_QUANTITIES.get(name) for name in plain.values()}
+    quantities = _QUANTITIES | {
+        name: quantity for name, quantity in _STAND_INS.items() if quantity not in present
+    }
+    return [
+        replace(
+            table,
+            zone=offset_zone(int(about["utc_offset_seconds"])),
+            region=about.get("timezone"),
+            known={
+                label: ColumnSettings(quantity=quantities.get(name, "keep")) for label, name in plain.items()
+            },
+            preceding=frozenset(label for label, name in variables.items() if _PRECEDING.fullmatch(name)),
+        )
+    ]

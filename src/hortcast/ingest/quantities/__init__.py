@@ -1,0 +1,1 @@
+"""From series to a site: conversion, arithmetic, choosing, assembly and cross-checks."""

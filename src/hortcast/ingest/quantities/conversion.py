@@ -1,0 +1,95 @@
+"""A channel's readings in the glossary's unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hortcast.config import SiteConfig
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.quantities import totals
+from hortcast.ingest.quantities.unit_inference import (
+    FEW,
+    USUAL_UNITS,
+    Unsure,
+    inferred_unit,
+    opening,
+    quantity_of,
+)
+from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.text import units
+from hortcast.quality.log import ReadingLog
+
+_PEAK_HOUR = 0.1  # the share of a day's largest total that one hour can hold
+
+
+@dataclass(frozen=True, eq=False)
+class Converted:
+    """Readings of a glossary quantity in its unit.
+
+    Attributes:
+        unit: The unit that they were in.
+        summed: Whether they came from totals, and so are by the hour, day or pick.
+        running: Whether those were running totals.
+    """
+
+    quantity: str
+    seconds: np.ndarray
+    values: np.ndarray
+    unit: str
+    detail: str
+    summed: bool
+    running: bool
+
+
+def convert(
+    channel: Channel,
+    seconds: np.ndarray,
+    values: np.ndarray,
+    fahrenheit: bool | None,
+    config: SiteConfig,
+    log: ReadingLog,
+) -> Converted:
+    """Convert a channel, or raise ``Unsure``. For ``fahrenheit``, see ``inferred_unit``."""
+    quantity = quantity_of(channel, values)
+    target, inferred = units.of(quantity), inferred_unit(channel, quantity, values, fahrenheit, log)
+    unit = inferred or channel.meaning.unit or target
+    summed, running = QUANTITIES[quantity].aggregate == "sum" or unit.dimension == "energy", False
+    if summed:
+        size = totals.per_square_metre(channel, quantity, unit, config)
+        running = unit.dimension != "power" and totals.is_running_total(channel, quantity, values, size)
+        if running:
+            seconds, values = totals.gains(channel, quantity, seconds, values, size, log)
+        else:
+            seconds, values = totals.amounts(channel, quantity, unit, seconds, values)
+        if target.dimension == "power":
+            size *= 1000 / (24 if channel.daily else 1)  # from the period's kWh/m² of light to W/m²
+        values, changed = values * size, abs(size - 1) > 1e-9 or unit.dimension != target.dimension
+    elif changed := (unit.size, unit.zero) != (target.size, target.zero):
+        values = (values * unit.size + unit.zero) / target.size
+    steps = {
+        "unit inferred from the values": inferred,
+        "unit assumed": not (inferred or channel.meaning.unit or "named" in channel.meaning.concepts),
+        f"converted to {target.text}": changed,
+        "differences of a running total": running,
+    }
+    detail = "; ".join(step for step, taken in steps.items() if taken)
+    converted = Converted(quantity, seconds, values, unit.text, detail, summed, running)
+    _check_plausible(channel, converted)
+    return converted
+
+
+def _check_plausible(channel: Channel, converted: Converted) -> None:
+    """Refuse a column that is mostly out of range: it is in another unit, or is something else."""
+    quantity, values = QUANTITIES[converted.quantity], converted.values
+    high = quantity.high * (_PEAK_HOUR if quantity.role == "resource" and not channel.daily else 1)
+    telling = values[~np.isnan(values) & ((values != 0) | (not converted.summed))]
+    wrong = (telling < quantity.low - quantity.slack) | (telling > high + quantity.slack)
+    first = opening(telling)
+    if len(first) >= FEW and min(wrong.mean(), wrong[: len(first)].mean()) > 0.5:
+        line = column_line(channel.label, quantity.name, USUAL_UNITS.get(quantity.name, converted.unit))
+        raise Unsure(
+            f"{channel.where}, read as {quantity.name} in {converted.unit}, would be near "
+            f"{np.median(first):.4g} {quantity.unit}, outside {quantity.low:g} to {high:g}. "
+            f"Give its real quantity and unit in the site file: {line}"
+        )

@@ -1,0 +1,141 @@
+"""Physical cross-checks, which catch what parsing cannot: a wrong clock, or columns that contradict each other."""
+
+import re
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hortcast.config import offset_zone
+from hortcast.crop import air
+from hortcast.ingest.columns.table import column_line, quoted
+from hortcast.quality.grids import HOUR, seconds_of
+from hortcast.site import Site
+
+_WEEK = 168  # hours
+_NIGHT_SHARE = 0.25  # of the brightest four hours' light, above which the darkest four are no night
+# Hours between the brightest time and solar noon: worth a question, and too many to go on with. A zone's
+# main city can lie far from the greenhouse, so without a location there is more room.
+_SHIFT_AT_LOCATION = (0.8, 1.5)
+_SHIFT_IN_ZONE = (1.3, 3.0)
+_POLAR_CIRCLE = 66.5  # degrees of latitude
+_HUMIDITY_GAP = 10.0  # percentage points
+
+
+def cross_check(site: Site) -> tuple[list[str], list[str]]:
+    """The faults that forbid a forecast, and the lesser doubts, each as a sentence with its remedy."""
+    findings = [_sun(site), *(_moisture(site, name) for name in ("humidity_deficit", "vpd", "dew_point"))]
+    found = [finding for finding in findings if finding]
+    return [text for grave, text in found if grave], [text for grave, text in found if not grave]
+
+
+def _source(site: Site, name: str) -> tuple[str, str]:
+    """The file and the column that a quantity came from."""
+    entry = next(
+        (entry for entry in site.log.columns if (entry.status, entry.name) == ("mapped", name)), None
+    )
+    return (f"{entry.file}: ", entry.column) if entry else ("", name)
+
+
+def _sun(site: Site) -> tuple[bool, str] | None:
+    name = next((name for name in ("radiation", "par_out") if name in site.hourly), None)
+    if name is None:
+        return None
+    profiles, starts = _weekly_profiles(site.hourly[name])
+    if not len(profiles):
+        return None
+    file, column = _source(site, name)
+    four_hours = sum(np.roll(profiles, shift, axis=1) for shift in range(4))
+    sunless = np.min(four_hours, axis=1) > _NIGHT_SHARE * np.max(four_hours, axis=1)
+    polar = site.config.location is not None and abs(site.config.location.latitude) > _POLAR_CIRCLE
+    if sunless.any() and not polar:
+        return bool(sunless.mean() > 0.5), (
+            f"{file}the radiation in {column!r} does not follow the sun: in {sunless.sum()} of {len(sunless)} "
+            f"weeks, from {starts[sunless][0]:%Y-%m-%d} on, the night is nearly as bright as the day. The clock is "
+            "the likely cause: the rows were given the wrong times. Export the file again from its source. "
+            "(Under a midnight sun, give `location` in the site file.)"
+        )
+    return _clock_shift(site, profiles, starts, file, column)
+
+
+def _weekly_profiles(light: pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
+    """The mean light by UTC hour of each week that has two days' worth and some sun, and those weeks' starts."""
+    hours = seconds_of(pd.DatetimeIndex(light.index)) // HOUR
+    known = light.notna().to_numpy()
+    weeks = (len(light) - 1) // _WEEK + 1
+    cell = (np.arange(len(light)) // _WEEK * 24 + hours % 24)[known]
+    counts = np.bincount(cell, minlength=24 * weeks).reshape(weeks, 24)
+    profiles = np.bincount(cell, light.to_numpy()[known], 24 * weeks).reshape(weeks, 24) / np.maximum(
+        counts, 1
+    )
+    usable = (counts.min(axis=1) >= 2) & (profiles.max(axis=1) > 30)
+    return profiles[usable], pd.DatetimeIndex(light.index[::_WEEK][usable])
+
+
+def _clock_shift(
+    site: Site, profiles: np.ndarray, starts: pd.DatetimeIndex, file: str, column: str
+) -> tuple[bool, str] | None:
+    location = site.config.location
+    longitude = location.longitude if location else _zone_longitudes().get(site.timezone)
+    if longitude is None:
+        return None
+    # The equation of time, in hours, to within a minute or so (the common three-term approximation).
+    year = 2 * np.pi * (starts.day_of_year.to_numpy() + 3 - 81) / 364
+    noon = 12 - longitude / 15 - (9.87 * np.sin(2 * year) - 7.53 * np.cos(year) - 1.5 * np.sin(year)) / 60
+    middle = np.angle(profiles @ np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24))
+    turns = np.exp(1j * (middle - 2 * np.pi * noon / 24))
+    shifts = np.angle(turns / turns.mean()) * 12 / np.pi + np.angle(turns.mean()) * 12 / np.pi
+    shift = float(np.median(shifts))
+    doubtful, grave = _SHIFT_AT_LOCATION if location else _SHIFT_IN_ZONE
+    # Cloud alone can move one week's brightest time by an hour.
+    room = 0.5 if len(profiles) < 3 else 0.0
+    if abs(shift) <= doubtful + room:
+        return None
+    offsets = [time.utcoffset().total_seconds() / HOUR for time in starts.tz_convert(site.timezone)]
+    likely = (round(float(np.median(offsets + shifts))) + 11) % 24 - 11
+    pattern = Path(re.sub(r"( and \d+ more)?: $", "", file)).name or "weather.csv"
+    return abs(shift) > grave + room, (
+        f"{file}the radiation in {column!r} peaks {abs(shift):.1f} hours "
+        f"{'after' if shift > 0 else 'before'} the sun does "
+        f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
+        + ("" if location else "(Far from that zone's main city, give `location` in the site file.) ")
+        + f"If its times were read in {site.timezone}, they fit UTC{likely:+}. For that file alone, put in the site "
+        f'file: files.{quoted(pattern)}.timezone = "{offset_zone(likely * HOUR)}"'
+    )
+
+
+def _moisture(site: Site, name: str) -> tuple[bool, str] | None:
+    """Compare the humidity with the one that the temperature and a deficit or dew point imply."""
+    if not {"temp_air", "relative_humidity", name} <= set(site.hourly.columns):
+        return None
+    temperature, humidity, stated = (
+        site.hourly[each].to_numpy() for each in ("temp_air", "relative_humidity", name)
+    )
+    if name == "dew_point":
+        implied = 100 * air.saturation_pressure(stated) / air.saturation_pressure(temperature)
+    else:
+        implied = 100 - 100 * stated / (air.saturation_pressure if name == "vpd" else air.saturation_density)(
+            temperature
+        )
+    gaps = np.abs(implied - humidity)
+    gaps = gaps[~np.isnan(gaps)]
+    share = np.mean(gaps > _HUMIDITY_GAP) if len(gaps) >= 24 else 0.0
+    if share < 0.1:
+        return None
+    file, column = _source(site, name)
+    return bool(share > 0.75), (
+        f"{file}{column!r} does not agree with the temperature {_source(site, 'temp_air')[1]!r} and the humidity "
+        f"{_source(site, 'relative_humidity')[1]!r}: in {share:.0%} of the hours it implies a humidity more than "
+        f"{_HUMIDITY_GAP:g} points away. One of them has another unit or is measured elsewhere. Correct it in the "
+        f"site file or, if it is this one: {column_line(column, 'keep')}"
+    )
+
+
+@cache
+def _zone_longitudes() -> dict[str, float]:
+    """The longitude of each time zone's main city, from the time-zone database's own table."""
+    table = (resources.files("tzdata") / "zoneinfo" / "zone.tab").read_text(encoding="utf-8")
+    rows = re.findall(r"^\w\w\t[+-]\d+([+-]\d{3})(\d\d)\d*\t(\S+)", table, re.MULTILINE)
+    return {zone: int(degrees) + int(degrees[0] + minutes) / 60 for degrees, minutes, zone in rows}

@@ -1,0 +1,140 @@
+"""What a heading leaves open, inferred from the values where physics allows only one answer."""
+
+import numpy as np
+
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest.columns.names import Rank
+from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.text import units
+from hortcast.ingest.text.units import Unit
+from hortcast.quality.log import ReadingLog
+
+FEW = 3  # readings, below which nothing is inferred
+USUAL_UNITS = {"heat": "kWh", "electricity": "kWh", "water": "L", "drain": "L", "harvest": "kg"}
+_OPENING = 600  # readings
+_BRIGHTEST_DAY = 480  # W/m², as a mean over 24 hours
+_HOTTEST_NIGHT = 36  # °C
+
+
+class Unsure(Exception):
+    """A channel cannot be used until the user settles something. The message, if any, says what and how."""
+
+
+def opening(values: np.ndarray) -> np.ndarray:
+    """The first readings. Decisions rest on these, so that later rows cannot change earlier values."""
+    head = values[: 4 * _OPENING]
+    known = head[~np.isnan(head)]
+    return (known if len(known) >= _OPENING else values[~np.isnan(values)])[:_OPENING]
+
+
+def quantity_of(channel: Channel, values: np.ndarray) -> str:
+    """The quantity, where only the values can tell: "Rain" is a flag or millimetres."""
+    meaning = channel.meaning
+    assert meaning.quantity is not None
+    if meaning.unit is not None or meaning.rank == Rank.CONFIGURED:
+        return meaning.quantity
+    if "rain" in meaning.concepts:
+        by_day = channel.daily and meaning.quantity != "rain"
+        amount = by_day or meaning.concepts & {"total", "cumulative", "daily"} or np.nanmax(values) > 1.001
+        return "precipitation" if amount else "rain"
+    if meaning.quantity == "wind_direction" and _is_bit_code(opening(values)):
+        raise Unsure
+    return meaning.quantity
+
+
+def inferred_unit(
+    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool | None, log: ReadingLog
+) -> Unit | None:
+    """The unit that the values show, or None to go by the heading, and failing that by the glossary.
+
+    Args:
+        fahrenheit: Whether the channel's table has temperatures in °F; None if only other tables have.
+    """
+    meaning, target = channel.meaning, units.of(quantity)
+    if target.text == "%":
+        return units.parse("fraction") if _is_fraction(channel, quantity, values) else None
+    if meaning.unit is not None:
+        if quantity in ("heat", "electricity", "harvest") and channel.label in (
+            quantity.title(),
+            quantity.upper(),
+        ):
+            _assume(channel, quantity, target.text, USUAL_UNITS[quantity], log)
+        return None
+    if QUANTITIES[quantity].role in ("resource", "crop") or _may_be_a_light_sum(channel, quantity, values):
+        raise Unsure(
+            f"{channel.where} has no unit. Give it in the site file, with /m² if it is per square metre: "
+            f"{column_line(channel.label, quantity, USUAL_UNITS.get(quantity, 'J/cm²'))}"
+        )
+    if quantity == "wind_speed" and channel.label != quantity:
+        _assume(channel, quantity, "mph" if fahrenheit else "m/s", "km/h", log)
+        return units.parse("mph") if fahrenheit else None
+    return _temperature_unit(channel, quantity, values, fahrenheit, log) if target.text == "°C" else None
+
+
+def looks_fahrenheit(channel: Channel, values: np.ndarray) -> bool:
+    """Whether an air temperature is in °F, by its unit or because no air is that hot in °C."""
+    if channel.meaning.unit:
+        return channel.meaning.unit.size == 5 / 9
+    first = opening(values)
+    if len(first) < FEW:
+        return False
+    # Whole numbers could as well be tenths of a degree, but those would vary more.
+    tenths = (first % 1 == 0).all() and np.ptp(first) > 55
+    return bool(50 < np.median(first) <= 115 and np.quantile(first, 0.98) < 135 and not tenths)
+
+
+def _assume(channel: Channel, quantity: str, taken: str, other: str, log: ReadingLog) -> None:
+    line = column_line(channel.label, quantity, other)
+    log.ask(
+        f"{channel.where} has no unit, and was taken as {taken}. If not, give it in the site file: {line}"
+    )
+
+
+def _is_bit_code(values: np.ndarray) -> bool:
+    """Whether directions are the eight points of the compass as 1, 2, 4 and so on, and not degrees."""
+    return len(values) > 0 and np.isin(np.round(values), 2 ** np.arange(8)).mean() > 0.9
+
+
+def _may_be_a_light_sum(channel: Channel, quantity: str, values: np.ndarray) -> bool:
+    said = channel.meaning.concepts
+    by_day = channel.daily and ("named" not in said or np.nanmax(values) > _BRIGHTEST_DAY)
+    return quantity == "radiation" and bool(by_day or said & {"total", "cumulative"})
+
+
+def _is_fraction(channel: Channel, quantity: str, values: np.ndarray) -> bool:
+    unit = channel.meaning.unit
+    if "humidity" in quantity:
+        # Even under a % sign: that is how a spreadsheet stores a percentage.
+        first = opening(values)
+        return (unit is None or unit.size == 1) and len(first) > 0 and bool(0.05 < np.median(first) <= 1.05)
+    stated = unit is not None or channel.meaning.rank == Rank.GLOSSARY
+    return not stated and 0.5 < np.nanmax(values) <= 1 and np.nanmin(values) >= 0
+
+
+def _temperature_unit(
+    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool | None, log: ReadingLog
+) -> Unit | None:
+    first = opening(values)
+    if len(first) < FEW:
+        return None
+    typical, in_air = np.median(first), not quantity.startswith("pipe")
+    if in_air and 240 < typical < 330 and (first % 1).any():
+        return units.parse("K")
+    if fahrenheit or (in_air and looks_fahrenheit(channel, values)):
+        _assume(channel, quantity, "°F", "°C", log)
+        return units.parse("°F")
+    if fahrenheit is None and channel.meaning.rank != Rank.GLOSSARY:
+        doubt = "other files are in °F"
+    elif (
+        in_air
+        and len(first) >= 24
+        and min(np.nanquantile(each, 0.1) for each in (first, values)) > _HOTTEST_NIGHT
+    ):
+        doubt = f"with values near {typical:g} it is unlikely to be in °C"
+    else:
+        return None
+    raise Unsure(
+        f'{channel.where} has no unit, and {doubt}. Give the unit ("°C", "°F", "K" or "0.1 °C") in the site file: '
+        f"{column_line(channel.label, quantity, '0.1 °C' if typical > 115 else '°F')}"
+    )

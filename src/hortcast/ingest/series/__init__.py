@@ -1,0 +1,1 @@
+"""From tables to series: which source each row belongs to, and faults of whole rows."""

@@ -1,0 +1,213 @@
+"""Joining the series of one column across files, such as monthly exports that overlap."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hortcast.errors import InputError
+from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.ingest.columns.compartments import choose, identity
+from hortcast.ingest.columns.names import Meaning, Rank
+from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.series.series import Series
+from hortcast.ingest.text.words import concepts, key
+from hortcast.quality.grids import HOUR
+from hortcast.quality.log import ColumnEntry, ReadingLog, Status
+
+
+@dataclass(eq=False)
+class Channel:
+    """One sensor or meter: series of the same column, oldest first."""
+
+    parts: list[Series]
+    meaning: Meaning
+
+    @property
+    def label(self) -> str:
+        """The column's name."""
+        return self.parts[0].heading.label
+
+    @property
+    def daily(self) -> bool:
+        """Whether its rows are days."""
+        return self.parts[0].daily
+
+    @property
+    def fine(self) -> bool:
+        """Whether its readings come more often than hourly."""
+        return _is_fine(self.parts[0])
+
+    @property
+    def where(self) -> str:
+        """The column and its file, for messages."""
+        return f"{self.parts[0].origin}: the column {self.label!r}"
+
+    def steps(self, seconds: np.ndarray) -> np.ndarray:
+        """The usual step of the file that each of these times lies in."""
+        starts = [series.seconds[0] for series in self.parts]
+        steps = np.array([series.step or HOUR for series in self.parts])
+        return steps[np.maximum(np.searchsorted(starts, seconds, "right") - 1, 0)]
+
+    def record(
+        self, log: ReadingLog, status: Status, name: str = "", unit: str = "", detail: str = ""
+    ) -> None:
+        """Enter what became of the column."""
+        more = f" and {len(self.parts) - 1} more" if len(self.parts) > 1 else ""
+        log.columns.append(
+            ColumnEntry(f"{self.parts[0].origin}{more}", self.label, status, name, unit, detail)
+        )
+
+
+@dataclass
+class Joiner:
+    """Joins channels' readings. The columns of the same files share the work of merging their times."""
+
+    log: ReadingLog
+    _plans: dict[tuple[int, ...], tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]] = (
+        field(default_factory=dict)
+    )
+
+    def readings(self, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
+        """The times and values. Where files overlap, the later file's value stands, if it has one."""
+        all_series = channel.parts
+        if len(all_series) == 1:
+            return all_series[0].seconds, all_series[0].values
+        _, seconds, places = self._plan([series.seconds for series in all_series])
+        if places is None:
+            return seconds, np.concatenate([series.values for series in all_series])
+        values = np.full(len(seconds), np.nan)
+        for series, place in zip(all_series, places, strict=True):
+            known = values[place]
+            self.log.flag(
+                channel.label,
+                "differs between overlapping files, the later kept",
+                np.count_nonzero(np.abs(known - series.values) > 1e-6),
+            )
+            values[place] = np.where(np.isnan(series.values), known, series.values)
+        return seconds, values
+
+    def _plan(
+        self, parts: list[np.ndarray]
+    ) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]:
+        # The plan holds on to the arrays, so that no other array can take their identity.
+        identities = tuple(map(id, parts))
+        if identities not in self._plans:
+            seconds, places = np.concatenate(parts), None
+            if not (np.diff(seconds) > 0).all():
+                total = len(seconds)
+                seconds = np.unique(seconds)
+                places = [_as_slice(np.searchsorted(seconds, part)) for part in parts]
+                self.log.note(
+                    f"{total - len(seconds):,} times stand in more than one file, and were read once."
+                )
+            self._plans[identities] = parts, seconds, places
+        return self._plans[identities]
+
+
+def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog) -> list[Series]:
+    """The series of the chosen compartment, and those that serve all, such as the weather."""
+    named = [
+        series
+        for series in all_series
+        if series.meaning.compartment and series.meaning.quantity and not _outdoors(series)
+    ]
+    telling = [series for series in named if series.meaning.quantity in CLIMATE] or named
+    if not telling:
+        if wanted and not any(note.startswith("Of the compartments") for note in log.notes):
+            log.note(f"The exports name no compartments, so all of them were read as {wanted}.")
+        return all_series
+    chosen = identity(
+        choose([series.meaning.compartment for series in telling], wanted, str(telling[0].origin), log)
+    )
+    own = {series.meaning.quantity for series in named if identity(series.meaning.compartment) == chosen}
+    several = any(identity(series.meaning.compartment) != chosen for series in telling)
+    kept = []
+    for series in all_series:
+        meaning = series.meaning
+        if meaning.compartment and identity(meaning.compartment) != chosen and not _outdoors(series):
+            continue
+        # What the compartment measures for itself goes before what is measured for no compartment in particular.
+        shared = (
+            several
+            and not meaning.compartment
+            and meaning.quantity in own
+            and meaning.rank != Rank.CONFIGURED
+        )
+        kept.append(replace(series, meaning=replace(meaning, rank=Rank.GUESSED)) if shared else series)
+    return kept
+
+
+def channels_of(all_series: list[Series]) -> list[Channel]:
+    """The channels. Like columns of two files that cover the same time with other values are two channels."""
+    alike: dict[tuple[object, ...], list[Series]] = {}
+    for series in all_series:
+        if len(series.seconds):
+            meaning = series.meaning
+            what = (
+                key(series.heading.label) or series.heading.label,
+                meaning.quantity,
+                meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per),
+            )
+            alike.setdefault((*what, series.daily, _is_fine(series), is_processed(series)), []).append(series)
+    channels = []
+    for group in alike.values():
+        found: list[Channel] = []
+        for series in sorted(group, key=lambda series: (series.seconds[0], series.seconds[-1])):
+            own = next((channel for channel in found if not _rivals(channel.parts[-1], series)), None)
+            if own is None:
+                found.append(Channel([series], series.meaning))
+            else:
+                own.parts.append(series)
+        _refuse_other_houses(found)
+        channels += found
+    return channels
+
+
+def is_processed(series: Series) -> bool:
+    """Whether the sheet or file is named as a worked-up copy, which yields to raw data."""
+    return "processed" in concepts(series.origin.sheet) | concepts(series.origin.stem)
+
+
+def _is_fine(series: Series) -> bool:
+    return not series.daily and (
+        series.heard is not None
+        or ((series.step or 0) < 0.75 * HOUR and (series.step is not None or series.seconds[0] % HOUR > 0))
+    )
+
+
+def _outdoors(series: Series) -> bool:
+    return series.meaning.quantity is not None and QUANTITIES[series.meaning.quantity].role == "outside"
+
+
+def _rivals(earlier: Series, later: Series) -> bool:
+    """Whether two series are different sensors: they cover much the same time, and mostly disagree."""
+    overlap = min(earlier.seconds[-1], later.seconds[-1]) - later.seconds[0]
+    shorter = min(earlier.seconds[-1] - earlier.seconds[0], later.seconds[-1] - later.seconds[0])
+    if overlap <= shorter / 2 or min(len(earlier.seconds), len(later.seconds)) < 2:
+        return False
+    _, first, second = np.intersect1d(earlier.seconds, later.seconds, assume_unique=True, return_indices=True)
+    differences = np.abs(earlier.values[first] - later.values[second])
+    differences = differences[~np.isnan(differences)]
+    if not len(differences):
+        return later.meaning.quantity == "harvest" or not later.daily
+    return bool(np.mean(differences > 1e-6) > 0.3)
+
+
+def _refuse_other_houses(rivals: list[Channel]) -> None:
+    first, meaning = rivals[0].parts[0], rivals[0].meaning
+    others = [
+        channel.parts[0]
+        for channel in rivals
+        if channel.parts[0].origin.path.parent != first.origin.path.parent
+    ]
+    if others and meaning.quantity and not _outdoors(first) and meaning.rank != Rank.CONFIGURED:
+        raise InputError(
+            f"{first.origin} and {others[0].origin} both hold {first.heading.label!r} for the same time, "
+            "with different values, so they seem to be two compartments. Give one at a time. "
+            f"If they are two sensors in one, say so in the site file: "
+            f"{column_line(first.heading.label, meaning.quantity)}"
+        )
+
+
+def _as_slice(places: np.ndarray) -> np.ndarray | slice:
+    return slice(places[0], places[-1] + 1) if places[-1] - places[0] + 1 == len(places) else places

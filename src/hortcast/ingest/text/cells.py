@@ -1,0 +1,171 @@
+"""Cells as numbers, however the decimal mark, the thousands and a missing value are written."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hortcast.errors import InputError
+from hortcast.ingest.text import units
+from hortcast.ingest.text.words import fold, languages
+
+MISSING = ("", "NaN", "NAN", "nan", "NA", "N/A", "n/a", "null", "NULL", "None", "-", "--", "---", "#N/A")
+_MISSING_WORDS = re.compile(
+    r"[-–—.?*/\s]*|#.*|n[./]?a\.?|n\.?v\.?t\.?|nan|null|none|[+-]?inf\w*|unavailable|unknown"
+)
+_MISSING_CODES = (
+    -999,
+    -999.9,
+    -999.99,
+    -6999,
+    -7999,
+    -9999,
+    -9999.9,
+    -9999.99,
+    -32767,
+    -32768,
+    -99999,
+    -99.9,
+    -99.99,
+)
+_NUMBER = re.compile(r"([+-]?(?:\d{1,3}(?:[ ']\d{3})+|\d|[.,]\d)[\d.,]*)(e[+-]?\d+)?\s*([^\d\s:/+-].{0,11})?")
+_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column as floats.
+
+    Attributes:
+        unit: The unit that was typed beside the numbers.
+        unreadable: How many cells held something else, and ``example`` one of them.
+    """
+
+    values: np.ndarray
+    unit: str = ""
+    unreadable: int = 0
+    example: str = ""
+
+    @property
+    def are_text(self) -> bool:
+        """Whether most of what the column holds is not numbers."""
+        return self.unreadable > 0 and self.unreadable > int(np.count_nonzero(~np.isnan(self.values)))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number."""
+    return bool(cell) and _pieces(cell) is not None
+
+
+def decimal_mark(cells: list[str]) -> str | None:
+    """The decimal mark that these cells show most; ``1,234`` shows neither."""
+    shown = [_shown_mark(found[0]) for cell in cells if (found := _pieces(cell))]
+    return max(".,", key=shown.count) if any(shown) else None
+
+
+def open_mark(where: str, cell: str) -> InputError:
+    """The error for a number such as ``1,250`` in a table that shows no decimal mark."""
+    return InputError(
+        f"{where}: does the mark in {cell!r} set off thousands, or decimals? "
+        'Put the decimal mark in the site file: decimal = "," or decimal = "."'
+    )
+
+
+def numbers(column: pa.Array, decimal: str | None, missing: list[float], where: str) -> Numbers:
+    """Read a column. ``decimal`` is the table's mark, for cells that leave it open."""
+    if not pa.types.is_string(column.type):
+        found = Numbers(np.asarray(column.to_numpy(zero_copy_only=False), float))
+    else:
+        found = _plain(column, decimal) or _spelt_out(column, decimal, where)
+    values = found.values
+    if missing or not -99 < np.fmin.reduce(values, initial=0) <= np.fmax.reduce(values, initial=0) < np.inf:
+        values = np.where(np.isin(values, [*_MISSING_CODES, *missing]) | np.isinf(values), np.nan, values)
+    return Numbers(values, found.unit, found.unreadable, found.example)
+
+
+def distinct(column: pa.Array) -> tuple[list[str], np.ndarray]:
+    """The different texts of a column, stripped, and which of them each row has."""
+    encoded = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("").dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy(zero_copy_only=False)
+
+
+def _plain(column: pa.Array, decimal: str | None) -> Numbers | None:
+    """The quick way, for text that is nothing but numbers with a decimal point."""
+    if decimal == ",":
+        return None
+    text = pc.utf8_trim_whitespace(column)
+    try:
+        values = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return Numbers(values.to_numpy(zero_copy_only=False))
+
+
+def _spelt_out(column: pa.Array, decimal: str | None, where: str) -> Numbers:
+    texts, rows = distinct(column)
+    pieces = [_pieces(text) for text in texts]
+    shown = {_shown_mark(found[0]) for found in pieces if found} - {None}
+    mark = shown.pop() if len(shown) == 1 else decimal
+    values, unreadable = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
+    for position, (text, found) in enumerate(zip(texts, pieces, strict=True)):
+        if found:
+            if mark is None and "," in found[0] and not _shown_mark(found[0]):
+                raise open_mark(where, text)
+            values[position] = _value(found[0], found[1], mark or ".")
+        else:
+            values[position] = _switches().get(fold(text), np.nan)
+        unreadable[position] = np.isnan(values[position]) and not _MISSING_WORDS.fullmatch(fold(text))
+    example = texts[int(unreadable.argmax())] if unreadable.any() else ""
+    typed = sorted({found[2] for found in pieces if found and found[2]})
+    result = Numbers(values[rows], typed[0] if typed else "", int(unreadable[rows].sum()), example)
+    sizes = {(unit.dimension, unit.size, unit.per) for text in typed if (unit := units.parse(text))}
+    if len(sizes) > 1 and not result.are_text:
+        raise InputError(f"{where}: the cells are in different units ({', '.join(typed)}). Write all in one.")
+    return result
+
+
+@lru_cache(maxsize=16384)
+def _pieces(cell: str) -> tuple[str, str, str] | None:
+    """The digits, exponent and unit of a number."""
+    text = fold(cell).replace("−", "-").replace("’", "'").strip(" \t\"'")
+    match = _NUMBER.fullmatch(text)
+    if not match or (match[3] and not units.parse(match[3])):
+        return None
+    return (
+        match[1].replace(" ", "").replace("'", ""),
+        match[2] or "",
+        text[match.start(3) :] if match[3] else "",
+    )
+
+
+def _shown_mark(digits: str) -> str | None:
+    last = max(digits.rfind("."), digits.rfind(","))
+    if last < 0:
+        return None
+    mark = digits[last]
+    if _GROUPED[mark].fullmatch(digits):
+        return None if digits.count(mark) == 1 else ".,".replace(mark, "")
+    return mark if digits.count(mark) == 1 else None
+
+
+def _value(digits: str, exponent: str, mark: str) -> float:
+    mark = _shown_mark(digits) or mark
+    whole, _, fraction = digits.partition(mark)
+    thousands = ".,".replace(mark, "")
+    if not (fraction or "0").isdigit() or (thousands in whole and not _GROUPED[thousands].fullmatch(whole)):
+        return np.nan
+    return float(f"{whole.replace(thousands, '')}.{fraction}0{exponent}")
+
+
+@cache
+def _switches() -> dict[str, float]:
+    states = (("on", 1.0), ("off", 0.0))
+    return {
+        fold(word.strip()): value
+        for language in languages()
+        for state, value in states
+        for word in language[state].split(",")
+    }

@@ -1,0 +1,181 @@
+"""Units: finding one in a header, and the factor that takes it to the glossary's."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest.text.words import fold
+
+_DEGREE = r"(?:°|o|\*|\?|�|deg(?:rees?)?|graden|grad|grados|degres)"
+_AIR_DENSITY = 1.2  # kg/m³, near 20 °C at sea level
+# Spellings, dimension and size; the unit of size 1 comes first in each dimension.
+_BASES = (
+    (rf"{_DEGREE}?(?:c|celsius|centigrade)", "temperature", 1),
+    (rf"{_DEGREE}?(?:f|fahrenheit)", "temperature", 5 / 9),
+    (rf"{_DEGREE}?(?:k|kelvin)", "temperature", 1),
+    (r"%|pct|percent|procent|prozent", "share", 1),
+    (r"%(?:rh|rv|rf|hr|r\.h|r\.f)|(?:rh|rv|rf|hr)%", "humidity", 1),
+    (r"fraction|frac|0-1|0/1|on/off|shareoftime", "share", 100),
+    (r"ppmv?|vpm|[uμ]mol/mol", "ppm", 1),
+    (r"gr?/m3", "density", 1),
+    (r"gr?/kg", "density", _AIR_DENSITY),
+    (r"kpa", "pressure", 1), (r"hpa|mbar|mb", "pressure", 0.1), (r"pa", "pressure", 0.001),
+    (r"inhg", "pressure", 3.386389), (r"mmhg", "pressure", 0.133322),
+    (r"m/s(?:ec)?|mps|ms|meters/second", "speed", 1), (r"km/?(?:h|hr|u|t)|kph", "speed", 1 / 3.6),
+    (r"mph|mp/h|mi/h", "speed", 0.44704), (r"kn|kts?|knots?", "speed", 1852 / 3600),
+    (r"kwh", "energy", 1), (r"wh", "energy", 1e-3), (r"mwh", "energy", 1e3), (r"j|joules?", "energy", 1 / 3.6e6),
+    (r"kj", "energy", 1 / 3600), (r"mj", "energy", 1 / 3.6), (r"gj", "energy", 1e3 / 3.6),
+    (r"kcal", "energy", 1.163e-3), (r"btu", "energy", 2.93071e-4), (r"mmbtu", "energy", 293.071),
+    (r"therms?", "energy", 29.3071),
+    (r"kw", "power", 1), (r"w|watts?", "power", 1e-3), (r"mw", "power", 1e3),
+    (r"l|ltr|lit(?:er|re|ro)s?", "volume", 1), (r"ml|cc", "volume", 1e-3), (r"n?m3(?:gas)?", "volume", 1e3),
+    (r"gal|gallons?", "volume", 3.785412), (r"ft3", "volume", 28.31685), (r"ccf", "volume", 2831.685),
+    (r"kgs?|kilos?|kilograms?", "mass", 1), (r"g|gr|grams?", "mass", 1e-3), (r"t|tonnes?", "mass", 1e3),
+    (r"lbs?|pounds?", "mass", 0.4535924), (r"oz", "mass", 0.02834952),
+    (r"mm", "length", 1), (r"cm", "length", 10), (r"in|inch|inches", "length", 25.4),
+    (r"°|deg|degrees?|graden|grad", "angle", 1),
+    (r"(?:[uμ]|micro)mol(?:/m2/s|/s/m2|/m2s|/sm2)?", "photons", 1),
+    (r"ds/m|ms/cm", "conductivity", 1), (r"[uμ]s/cm", "conductivity", 1e-3),
+    (r"ph", "acidity", 1),
+    (r"min|minutes|sec|s|h|hrs?|hours", "other", 1),
+    (r"k?lux|k?lx|m?v|volts?|ma|bft|dbm?|m?mol|ppb|bar|mg/l|€|\$|eur|pcs|stuks", "other", 1),
+)  # fmt: skip
+_AREAS = {"m2": 1.0, "sqm": 1.0, "cm2": 1e-4, "ha": 1e4, "ft2": 0.09290304, "sqft": 0.09290304, "10a": 1e3}
+_PLANT = re.compile(r"plants?|pl|plante|planta|pflanze|주")
+_HOURS = {"h": 1, "hr": 1, "hour": 1, "uur": 1, "u": 1, "min": 1 / 60} | dict.fromkeys(
+    ("d", "day", "dag", "tag", "dia", "jour", "j", "24h", "일"), 24
+)
+_TENTHS = re.compile(r"(?:in)?(?:x?0[.,](0?)1x?|1/10(0?)|tenths?(?:of)?(?:an?)?)(?=\D)|(?<=\D)[x*/]10(0?)$")
+_BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms, as typed in East Asia
+_SYMBOLS = re.compile(r"[°º˚]\s?[CFcf]\b|[℃℉]|(?<=\S\s)%|(?<=\w)%|(?:mph|kmh|kph)$")
+_LONGEST_UNIT = 5  # words
+_ORDINARY_WORD = re.compile(r"[a-z]|in|min|ph|hrs?|hours|ha|sec|ma|pa|mb|cm|minutes|kw|°|of|oc|ok|cc")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """``size`` and ``zero`` lead to the dimension's unit: base = size × value + zero.
+
+    Attributes:
+        per: ``area`` (already per m² in ``size``), ``plant``, or empty for the whole house.
+        hours: The period of a rate, as 24 for "per day".
+    """
+
+    text: str
+    dimension: str
+    size: float
+    zero: float = 0.0
+    per: str = ""
+    hours: float | None = None
+
+
+@lru_cache(maxsize=8192)
+def parse(text: str) -> Unit | None:
+    """The unit that the whole of ``text`` spells, if any."""
+    plain = _plain(text)
+    tenths = _TENTHS.search(plain)
+    if tenths and (tenths.start() == 0 or tenths.end() == len(plain)):
+        unit = _parse(_TENTHS.sub("", plain, count=1), text.strip())
+        return unit and replace(unit, size=unit.size / (100 if any(tenths.groups()) else 10))
+    return _parse(plain, text.strip()) or _parse(_plain(re.sub(r"^in ", "", text)), text.strip())
+
+
+@lru_cache(maxsize=8192)
+def split(name: str) -> tuple[str, Unit | None]:
+    """A column name without its unit, and that unit: from brackets, the name's end, or a symbol in it."""
+    name = name.translate(_NARROW)
+    bracketed = [(match, unit) for match in _BRACKETS.finditer(name) if (unit := parse(match[1]))]
+    if bracketed:
+        match, unit = next((found for found in bracketed if found[1].dimension != "other"), bracketed[0])
+        return _SYMBOLS.sub(" ", f"{name[: match.start()]} {name[match.end() :]}"), unit
+    tokens = list(re.finditer(r"[^\s_,:()\[\]]+", name))[:30]
+    for first in range(len(tokens)):
+        for last in reversed(tokens[first : first + _LONGEST_UNIT]):
+            text = name[tokens[first].start() : last.end()]
+            if unit := _in_name(text, ends_name=last is tokens[-1]):
+                return f"{name[: tokens[first].start()]} {name[last.end() :]}", unit
+    start, slash, ending = name.partition("/")
+    if slash and (unit := _in_name(ending, ends_name=True)):
+        return start, unit
+    symbol = _SYMBOLS.search(name)
+    return (_SYMBOLS.sub(" ", name), parse(symbol[0])) if symbol else (name, None)
+
+
+def of(quantity: str) -> Unit:
+    """The glossary's unit of a quantity."""
+    unit = parse(QUANTITIES[quantity].unit)
+    assert unit is not None
+    return unit
+
+
+def suits(quantity: str, unit: Unit) -> bool:
+    """Whether a quantity can be given in a unit."""
+    if quantity in ("radiation", "radiation_in"):
+        return unit.dimension in ("power", "energy") and unit.per == "area"
+    if quantity == "precipitation" and (unit.dimension, unit.per) == ("volume", "area"):
+        return True
+    also = {
+        "heat": ("power", "volume"),
+        "electricity": ("power",),
+        "water": ("length",),
+        "drain": ("length",),
+        "relative_humidity": ("humidity",),
+        "relative_humidity_out": ("humidity",),
+        "setpoint_humidity": ("humidity",),
+    }
+    divisible = QUANTITIES[quantity].aggregate == "sum" or not (unit.per or unit.hours)
+    return divisible and unit.dimension in (of(quantity).dimension, *also.get(quantity, ()))
+
+
+def _in_name(text: str, ends_name: bool) -> Unit | None:
+    """The unit in some words of a name. "T in" is no temperature in inches, nor "Class C" a class in degrees."""
+    if _ORDINARY_WORD.fullmatch(fold(text.strip())) or re.search(r"[,:(\[]|^in ", text):
+        return None
+    several = re.search(r"[_\s]", text.strip())
+    unit = parse(text) or (parse(re.sub(r"[_\s]+", "/", text.strip())) if several else None)
+    doubtful = unit is not None and unit.dimension == "other" and (several or not ends_name)
+    return None if unit is None or doubtful else replace(unit, text=text.strip())
+
+
+def _plain(text: str) -> str:
+    """One spelling for the many ways to write a quotient: ``W m-2``, ``W/m^2`` and ``W per m²``."""
+    plain = fold(text.replace("º", "°").replace("˚", "°")).strip().strip("()[]").replace("−", "-")
+    plain = re.sub(
+        r"[\s_/]+(?:per|pro|por|par|pr\.?)[\s_/]+|[\u2044\u2215]",
+        "/",
+        plain.replace("^", "").replace("**", ""),
+    )
+    plain = re.sub(r"[\s.·*_]*(cm|m|s|h|d|day|kg|mol|ha|plant)-(?:1|([23]))", r"/\1\2", plain)
+    plain = re.sub(r"(?<=m2)[\s.·*]+(?=[a-z])", "/", plain)
+    plain = re.sub(r"[\s_()]+", "", plain).rstrip(".")
+    return re.sub(r"(?<=[wjghl])(c?m2)$", r"/\1", plain) if "/" not in plain else plain
+
+
+def _parse(plain: str, text: str) -> Unit | None:
+    if unit := _base(plain, text):
+        return unit
+    top, *divisors = plain.split("/")
+    unit = _base(top, text) if divisors else None
+    for divisor in divisors:
+        if unit is None:
+            break
+        if divisor in _AREAS:
+            unit = replace(unit, size=unit.size / _AREAS[divisor], per="area")
+        elif _PLANT.fullmatch(divisor):
+            unit = replace(unit, per="plant")
+        elif divisor in _HOURS:
+            unit = replace(unit, hours=_HOURS[divisor])
+        else:
+            unit = replace(unit, dimension="other") if len(top) > 1 or unit.dimension == "mass" else None
+    return unit
+
+
+def _base(plain: str, text: str) -> Unit | None:
+    for spellings, dimension, size in _BASES:
+        if re.fullmatch(spellings, plain):
+            kelvin = dimension == "temperature" and plain.endswith(("k", "kelvin"))
+            zero = -273.15 if kelvin else -32 * size if dimension == "temperature" and size != 1 else 0.0
+            return Unit(text, dimension, size, zero)
+    return None

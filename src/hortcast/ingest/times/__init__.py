@@ -1,0 +1,1 @@
+"""When each row is: clocks, time zones and the order of rows."""

@@ -1,0 +1,274 @@
+"""The time of each row, on the file's own clock, from whichever columns hold it."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hortcast.ingest.columns.table import NoTable, Table
+from hortcast.ingest.files.layout import TIME_CONCEPTS, is_numeric_time, names_time
+from hortcast.ingest.text import units
+from hortcast.ingest.text.cells import distinct, is_value, numbers
+from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, moment, month_number, time_of_day
+from hortcast.ingest.times.date_order import Dates, civil_days, iso_week_ends, read_dates
+from hortcast.quality.grids import DAY, HOUR
+
+_YEAR_1990 = 7305  # days since 1970
+_CLOCK_SIGNS = re.compile(r"\d[:h]\d|\d\.\d\d\.\d|\d ?[ap]\.?m|시", re.IGNORECASE)
+_PLAIN_TIME = frozenset({"time", "hour", "filler", "day"})
+_SPREADSHEET_1970 = 25569  # the day number of 1 January 1970
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    """The times of a table's rows.
+
+    Attributes:
+        wall: Seconds since 1970 on the file's clock; NaN for a row without a readable time.
+        offset: Seconds ahead of UTC, where a row says so; else NaN.
+        timed: Whether there are times of day, and not dates alone.
+        columns: The positions of the columns that were used.
+        order: The order of day and month, if it had to be found.
+    """
+
+    wall: np.ndarray
+    offset: np.ndarray
+    timed: bool
+    columns: tuple[int, ...]
+    order: str = ""
+
+
+def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
+    """Read the rows' times. ``sibling_order`` settles day and month where the table itself cannot."""
+    parts = _time_parts(table)
+    column = _date_column(table)
+    if pa.types.is_string(table.cells[column].type) and _holds_dates(table.cells[column]):
+        of_day = _time_of_day(table, parts, column)
+        dates = read_dates(table, column, None if of_day is None else of_day[0], sibling_order)
+    elif dates_from_parts := _from_parts(table, parts):
+        column, dates = parts.get("year", column), dates_from_parts
+        of_day = _time_of_day(table, parts, column)
+    else:
+        dates, of_day = _from_numbers(table, column), _time_of_day(table, parts, column)
+    used = tuple(sorted({column, *parts.values()}))
+    known = dates.seconds[~np.isnan(dates.seconds)]
+    if of_day is None or known.any():
+        wall = dates.days * DAY + np.nan_to_num(dates.seconds)
+        return Stamps(wall, dates.offset, len(known) > 0, used, dates.order)
+    seconds, offset, source = of_day
+    # Some logs write the date only on a day's first row.
+    days = carried_down(dates.days, blank(table.cells[column]))
+    return Stamps(days * DAY + seconds, offset, True, (*used, source), dates.order)
+
+
+def side_by_side(table: Table) -> list[Table]:
+    """The table cut into parts where sensors stand next to each other, each after a time column of its own."""
+    texts = [column for column, cells in enumerate(table.cells) if pa.types.is_string(cells.type)]
+    starts = [column for column in texts if names_time(table.headings[column].name)]
+    starts = [column for column in starts if _holds_dates(table.cells[column])] if len(starts) > 1 else []
+    edges = [0, *starts[1:], len(table.cells)]
+    if len(starts) < 2 or np.diff([*starts, len(table.cells)]).min() < 2 or table.origin.settings.time_column:
+        return [table]
+    return [
+        replace(
+            table, headings=table.headings[left:right], cells=table.cells[left:right], anchor=start - left
+        )
+        for start, (left, right) in zip(starts, pairwise(edges), strict=True)
+    ]
+
+
+def blank(column: pa.Array) -> np.ndarray:
+    """Which cells are empty."""
+    texts, rows = distinct(column)
+    return np.array([not text for text in texts], bool)[rows]
+
+
+def carried_down(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
+    """The values, each repeated into the empty cells below it."""
+    return values[np.maximum.accumulate(np.where(empty, 0, np.arange(len(values))))]
+
+
+def _sample(column: pa.Array) -> list[str]:
+    picked = column.take(np.unique(np.linspace(0, len(column) - 1, 12).astype(int))).cast(pa.string())
+    return [
+        cell.strip()
+        for cell in [*column[:8].cast(pa.string()).to_pylist(), *picked.to_pylist()]
+        if cell and cell.strip()
+    ]
+
+
+def _holds_dates(column: pa.Array) -> bool:
+    return any(map(moment, _sample(column)))
+
+
+def _date_column(table: Table) -> int:
+    """The column named in the site file, or the likeliest of those that hold dates."""
+    if table.origin.settings.time_column:
+        wanted = key(table.origin.settings.time_column)
+        named = [
+            column
+            for column, heading in enumerate(table.headings)
+            if wanted in (key(heading.label), key(heading.name))
+        ]
+        if named:
+            return named[0]
+
+    def merit(column: int) -> tuple[bool, ...]:
+        found = [stamp for cell in _sample(table.cells[column]) if (stamp := moment(cell))]
+        return (
+            len(set(found)) > 1,
+            names_time(table.headings[column].name),
+            any(stamp.seconds is not None for stamp in found),
+            any(stamp.offset is not None for stamp in found),
+        )
+
+    texts = [column for column, cells in enumerate(table.cells) if pa.types.is_string(cells.type)]
+    dated = [column for column in texts if _holds_dates(table.cells[column])] if len(texts) > 1 else []
+    return max(dated, key=merit) if dated else table.anchor
+
+
+def _time_parts(table: Table) -> dict[str, int]:
+    """The columns that are named for one part of a time, such as ``year`` or ``hour``."""
+    parts: dict[str, int] = {}
+    for column, heading in enumerate(table.headings):
+        name = re.split(r"[(\[,]", heading.name)[0]
+        found = concepts(name) - {"id", "filler"}
+        unit = units.parse(heading.unit) or units.split(heading.name)[1]
+        if unit and unit.dimension != "other":
+            continue
+        # "Tag" is a German day, but the name of a series in an English table.
+        if found == {"day"} and not all(map(is_value, _sample(table.cells[column])[:3])):
+            continue
+        if len(found) == 1 and found <= TIME_CONCEPTS:
+            parts.setdefault(next(iter(found)), column)
+        elif key(name) in ("min", "mm") and "hour" in parts:
+            parts.setdefault("minute", column)
+    return parts
+
+
+def _values(table: Table, column: int) -> np.ndarray:
+    return numbers(table.cells[column], table.decimal, [], str(table.origin)).values
+
+
+def _from_parts(table: Table, parts: dict[str, int]) -> Dates | None:
+    year = _values(table, parts["year"]) if "year" in parts else None
+    if (
+        year is None
+        and parts.get("week") == table.anchor
+        and any(map(YEAR_AND_WEEK.fullmatch, _sample(table.cells[table.anchor])))
+    ):
+        texts, rows = distinct(table.cells[table.anchor])
+        weeks = [
+            found.groups() if (found := YEAR_AND_WEEK.fullmatch(text)) else (None, None) for text in texts
+        ]
+        days = iso_week_ends(*np.array(weeks, float)[rows].T)
+    elif year is None:
+        return None
+    elif "day" in parts and "month" in parts:
+        names, rows = distinct(table.cells[parts["month"]])
+        named = np.array([month_number(name.rstrip(".")) or np.nan for name in names])[rows]
+        days = civil_days(year, np.fmin(named, _values(table, parts["month"])), _values(table, parts["day"]))
+    elif "ordinal" in parts:
+        days = civil_days(year, np.ones_like(year), np.ones_like(year)) + _values(table, parts["ordinal"]) - 1
+    elif "week" in parts:
+        days = iso_week_ends(year, _values(table, parts["week"]))
+    else:
+        return None
+    return Dates(days, np.full(len(days), np.nan), np.full(len(days), np.nan))
+
+
+def _from_numbers(table: Table, column: int) -> Dates:
+    """Spreadsheet day numbers, dates such as 2024030114, or seconds (or less) since 1970."""
+    values = _values(table, column)
+    known, nothing = values[~np.isnan(values)], np.full(len(values), np.nan)
+    typical = float(np.median(known)) if len(known) else 0.0
+    if not is_numeric_time(typical):
+        raise NoTable(
+            f"{table.origin}: the column {table.headings[column].label!r} holds no dates. "
+            "Export the file with a date and time on every row."
+        )
+    digits = len(str(int(typical)))
+    if digits in (8, 10, 12, 14):
+        date, rest = np.divmod(values, 10 ** (digits - 8))
+        days, clock = civil_days(date // 10_000, date // 100 % 100, date % 100), rest * 10 ** (14 - digits)
+        # Ten digits are also seconds since 1970, but few of those spell a date of these years.
+        if digits == 8 or np.count_nonzero(days > _YEAR_1990) > 0.9 * len(known):
+            seconds = clock // 10_000 * HOUR + clock // 100 % 100 * 60 + clock % 100
+            return Dates(days, nothing if digits == 8 else seconds, nothing)
+    if digits > 8:
+        days, seconds = np.divmod(np.floor(values / 1000 ** max(0, (digits - 9) // 3)), DAY)
+        return Dates(np.where(np.abs(days) < 1e5, days, np.nan), seconds, np.zeros(len(values)))
+    since_1970 = np.where((values > 0) & (values < 1e5), values - _SPREADSHEET_1970, np.nan)
+    days, seconds = np.divmod(_whole_minutes(np.round(since_1970 * DAY)), DAY)
+    return Dates(days, seconds if np.nan_to_num(seconds).any() else nothing, nothing)
+
+
+def _whole_minutes(seconds: np.ndarray) -> np.ndarray:
+    """Undo the rounding error of day numbers, which is up to five seconds at four decimals."""
+    rounded = np.round(seconds / 60) * 60
+    return seconds if (np.abs(rounded - seconds) > 5).any() else rounded
+
+
+def _time_of_day(
+    table: Table, parts: dict[str, int], dated: int
+) -> tuple[np.ndarray, np.ndarray, int] | None:
+    """Seconds since midnight and UTC offsets from a column of their own, and its position."""
+    named = [
+        column
+        for column, heading in enumerate(table.headings)
+        if column != dated and names_time(heading.name) and concepts(heading.name) & {"time", "hour"}
+    ]
+    beside = [
+        column
+        for column in (dated + 1, dated - 1)
+        if 0 <= column < len(table.cells) and table.headings[column].name.startswith("column ")
+    ]
+    for column in named + beside:
+        sample = _sample(table.cells[column])
+        if sum(bool(_CLOCK_SIGNS.search(cell) and _clock_time(cell)) for cell in sample) > len(sample) / 2:
+            texts, rows = distinct(_with_meridiem(table, column))
+            found = np.array([_clock_time(text) or (None, None) for text in texts], float)[rows]
+            return found[:, 0], found[:, 1], column
+    for column in named:
+        plain = concepts(re.split(r"[(\[,]", table.headings[column].name)[0]) <= _PLAIN_TIME
+        if plain and (seconds := _numeric_time_of_day(table, column, parts.get("minute"))) is not None:
+            return seconds, np.full(len(seconds), np.nan), column
+    return None
+
+
+def _with_meridiem(table: Table, column: int) -> pa.Array:
+    """A column of times, joined with the next if that holds AM and PM."""
+    after = table.cells[column + 1] if column + 1 < len(table.cells) else None
+    if (
+        after is None
+        or not pa.types.is_string(after.type)
+        or not {key(cell) for cell in _sample(after)} & {"am", "pm"}
+    ):
+        return table.cells[column]
+    return pc.binary_join_element_wise(table.cells[column], after, " ")
+
+
+def _clock_time(cell: str) -> tuple[int, int | None] | None:
+    # A spreadsheet puts a lone time of day on its own day zero.
+    return time_of_day(re.sub(r"^(1899-12-3[01]|1900-01-0[01])[ T]", "", cell))
+
+
+def _numeric_time_of_day(table: Table, column: int, minutes: int | None) -> np.ndarray | None:
+    """Hours, shares of a day, or times written as 1430 or 14.30."""
+    values = _values(table, column)
+    known = values[~np.isnan(values)]
+    if not len(known) or known.min() < 0 or known.max() > 2400:
+        return None
+    whole = (known % 1 == 0).all()
+    if known.max() <= 1 and not whole:
+        return _whole_minutes(np.round(values * DAY))
+    if known.max() > 24:
+        return values // 100 * HOUR + values % 100 * 60 if whole and (known % 100 < 60).all() else None
+    hundredths = np.round(values % 1 * 100)
+    if np.nanmax(hundredths) < 60 and not np.isin(hundredths[hundredths > 0], 50).all():
+        return values // 1 * HOUR + hundredths * 60
+    return np.round(values * 60) * 60 + (0 if minutes is None else _values(table, minutes) * 60)

@@ -1,0 +1,130 @@
+"""Putting a table's rows in time: which are usable, and at what UTC time or local date."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.ingest.columns.table import Table
+from hortcast.ingest.text.cells import distinct
+from hortcast.ingest.text.words import concepts
+from hortcast.ingest.times import mending, zones
+from hortcast.ingest.times.clock import Stamps, blank, carried_down
+from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.log import Flag, ReadingLog
+
+_UNREADABLE_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows of a table, in time order.
+
+    Attributes:
+        seconds: UTC seconds or, if ``daily``, the local date's midnight on the wall clock.
+        wall: The times as the file's clock shows them.
+        step: The usual seconds between rows.
+    """
+
+    positions: np.ndarray | slice
+    seconds: np.ndarray
+    wall: np.ndarray
+    daily: bool
+    step: float | None
+
+
+def dated_rows(
+    table: Table, stamps: Stamps, labels: list[int], log: ReadingLog
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows that have a time, and every row's wall-clock time.
+
+    ``labels`` are columns such as the cultivar: a labelled row with no date has the date above it.
+    """
+    wall = stamps.wall
+    if not np.isnan(wall).any():
+        return np.arange(len(wall)), wall
+    column = table.anchor if table.anchor in stamps.columns else stamps.columns[0]
+    if labels and not stamps.timed:
+        labelled = np.any([~blank(table.cells[label]) for label in labels], axis=0)
+        wall = carried_down(wall, blank(table.cells[column]) & labelled)
+    undated = np.flatnonzero(np.isnan(wall))
+    written = [distinct(table.cells[each].take(undated)) for each in stamps.columns]
+    cells = [" ".join(texts[rows[row]] for texts, rows in written).strip() for row in range(len(undated))]
+    mistyped = [
+        cell
+        for cell in cells
+        if re.match(r"\W*\d", cell) and not concepts(cell) & {"total", "mean"} and not _is_remark(cell)
+    ]
+    if len(undated) == len(wall) or len(mistyped) > (_UNREADABLE_SHARE * len(wall) if stamps.timed else 0):
+        raise InputError(
+            f"{table.origin}: {(mistyped or cells)[0]!r} in the column {table.headings[column].label!r} is not a date "
+            f"({len(mistyped) or len(cells)} such). Correct it, as in 2025-03-31 14:05. If day and month "
+            'are the wrong way round, put date_order = "dmy" or date_order = "mdy" in the site file.'
+        )
+    filled = np.any([~blank(cells.take(undated)) for cells in table.cells], axis=0)
+    log.flag("time", "row without a readable time, dropped", np.count_nonzero(filled))
+    return np.flatnonzero(~np.isnan(wall)), wall
+
+
+def in_time(
+    table: Table,
+    stamps: Stamps,
+    positions: np.ndarray,
+    wall: np.ndarray,
+    zone: str | None,
+    daily: bool,
+    log: ReadingLog,
+) -> Rows:
+    """One series' rows in order. ``zone`` is the clock of those that carry no offset."""
+    positions = mending.oldest_first(positions, wall)
+    wall = wall[positions].astype(np.int64)
+    if daily:
+        wall = _with_years_mended(wall, table, log)
+        seconds = (wall // DAY * DAY).astype(float)
+    else:
+        snapped = mending.snapped(wall)
+        log.flag("time", "moved to the nearest five minutes", np.count_nonzero(snapped != wall))
+        wall = snapped
+        seconds = wall - (np.nan if table.origin.settings.timezone else stamps.offset[positions]) * np.ones(
+            len(wall)
+        )
+        if (naive := np.isnan(seconds)).any() and zone:
+            seconds[naive] = zones.to_utc(wall[naive], zone)
+    stray = mending.strays(wall)
+    log.flag("time", "over a year from all other rows, dropped", np.count_nonzero(stray))
+    kept = np.flatnonzero(~np.isnan(seconds) & ~stray)
+    kept = kept[np.argsort(seconds[kept], kind="stable")]
+    whole = len(kept) == len(stamps.wall) and bool((np.diff(positions[kept]) == 1).all())
+    times = seconds[kept].astype(np.int64)
+    return Rows(
+        slice(None) if whole else positions[kept], times, wall[kept], daily, mending.usual_step(times)
+    )
+
+
+def is_daily(stamps: Stamps, wall: np.ndarray) -> bool:
+    """Whether the rows are days: they have dates alone, or come no more than once a day."""
+    if not stamps.timed:
+        return True
+    steps = np.diff(np.unique(wall[:2000]))
+    if len(steps) and not (wall % DAY).any():
+        return True
+    return len(steps) >= 2 and bool(np.quantile(steps, 0.1) >= 20 * HOUR)
+
+
+def _is_remark(cell: str) -> bool:
+    return len(re.findall(r"[^\W\d]{2,}", cell)) > 1 or bool(
+        re.fullmatch(r"\d+ \w*(rows?|records?)\W*", cell)
+    )
+
+
+def _with_years_mended(wall: np.ndarray, table: Table, log: ReadingLog) -> np.ndarray:
+    days = wall // DAY
+    mended = mending.with_years_mended(days)
+    for typed, meant in sorted(set(zip(days[days != mended], mended[days != mended], strict=True))):
+        cause = f"dated {np.datetime64(int(typed), 'D')} in {table.origin.path.name}; the year was corrected"
+        flag = Flag("time", cause, date=pd.Timestamp(meant, unit="D"))
+        if flag not in log.flags:
+            log.flags.append(flag)
+    return wall + (mended - days) * DAY

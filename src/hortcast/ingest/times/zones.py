@@ -1,0 +1,92 @@
+"""From a file's clock to UTC. A time zone comes from the data or from the user, and is never guessed."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from hortcast.config import offset_zone, zone_name
+from hortcast.errors import InputError
+from hortcast.ingest.columns.table import Table
+from hortcast.ingest.text.words import fold
+from hortcast.ingest.text.written_dates import ABBREVIATIONS
+from hortcast.quality.grids import HOUR, seconds_of
+
+_OFFSET = re.compile(r"(?:\b(?:utc|gmt)|\()\s*([+-]\s*\d\d?(?::?\d\d)?)(?!\d)")
+_REGION = re.compile(r"[a-z]+(?:/[a-z_+-]+){1,2}")
+_ZONE_LINE = re.compile(
+    r"^\W*(?:time ?zone|tijdzone|zeitzone|tidszone|zona horaria|fuseau horaire|시간대)\W(.*)", re.M
+)
+# As Windows names them: "Standard" is the zone's name there, and it keeps summer time all the same.
+_NAMED = {
+    r"pacific \w+ time|pst/pdt|pdt/pst": "America/Los_Angeles",
+    r"mountain \w+ time|mst/mdt|mdt/mst": "America/Denver",
+    r"central (standard|daylight) time|cst/cdt|cdt/cst": "America/Chicago",
+    r"eastern (standard|daylight) time|est/edt|edt/est": "America/New_York",
+    r"(w\. europe|central europe(an)?|romance) \w+ time|\bcet\b|\bmez\b": "CET",
+    r"gmt standard time|gmt/bst|bst/gmt": "Europe/London",
+}
+
+
+def stated_zone(table: Table, columns: tuple[int, ...]) -> str | None:
+    """The clock that the site file, the format, the time's heading or a title line gives this table."""
+    if zone := table.origin.settings.timezone or table.zone:
+        return zone
+    texts = [fold(table.headings[column].label) for column in columns] + _ZONE_LINE.findall(fold(table.title))
+    return next(filter(None, map(_zone_in, texts)), None)
+
+
+def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
+    """UTC seconds for wall-clock seconds that stand in the order of logging; NaN in the hour that spring skips.
+
+    A time in autumn's repeated hour is summer time, unless the clock has already shown it or a later one.
+    """
+    index = pd.DatetimeIndex(wall.astype("datetime64[s]"))
+    summer, winter = (
+        index.tz_localize(zone, ambiguous=np.full(len(wall), dst), nonexistent="NaT") for dst in (True, False)
+    )
+    early, late = (
+        np.minimum(seconds_of(summer), seconds_of(winter)),
+        np.maximum(seconds_of(summer), seconds_of(winter)),
+    )
+    utc = np.where(summer.isna(), np.nan, early)
+    repeated = np.flatnonzero(early != late)
+    for change in np.split(repeated, np.flatnonzero(np.abs(np.diff(wall[repeated])) > 2 * HOUR) + 1):
+        again = change[1:][wall[change[1:]] <= np.maximum.accumulate(wall[change])[:-1]]
+        if len(again) and (np.diff(wall[change]) < 0).any():
+            # Once the clock has gone back it stays there, and a mere duplicate before that is no change.
+            again = change[np.argmax(np.diff(wall[change]) < 0) + 1 :]
+        utc[again] = late[again]
+    return utc
+
+
+def to_wall(utc: np.ndarray, zone: str) -> np.ndarray:
+    """Wall-clock seconds for UTC seconds."""
+    return seconds_of(
+        pd.DatetimeIndex(utc.astype("datetime64[s]"), tz="UTC").tz_convert(zone).tz_localize(None)
+    )
+
+
+def region_named(text: str | None) -> str | None:
+    """The time zone that a file names, if it is one."""
+    try:
+        return zone_name(text) if text else None
+    except InputError:
+        return None
+
+
+def _zone_in(text: str) -> str | None:
+    text = text.replace("−", "-")
+    if region := next(filter(None, map(region_named, _REGION.findall(text))), None):
+        return region
+    if offset := _OFFSET.search(text):
+        return region_named(offset[1].replace(" ", ""))
+    for spelling, zone in _NAMED.items():
+        if re.search(spelling, text):
+            return zone
+    names = [
+        name
+        for name in re.findall(r"[a-z]{2,}", text)
+        if name in ABBREVIATIONS and name not in ("west", "wet")
+    ]
+    return offset_zone(ABBREVIATIONS[names[0]] * HOUR) if len(names) == 1 else None
