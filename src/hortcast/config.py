@@ -9,7 +9,7 @@ import zoneinfo
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import IO, Annotated, Any, Literal, Self, TypeVar
 
 import charset_normalizer
 from pydantic import (
@@ -28,20 +28,24 @@ from hortcast.glossary import QUANTITIES
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _MAX_BYTES = 1_000_000
+LEGACY_ENCODINGS = ("cp1252", "cp949")
+_SQUARE_FOOT = 0.09290304  # m²
+# What a column may say of its rows, in place of holding a quantity.
+LABELS = ("compartment", "sensor", "plot", "cultivar", "class")
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?([0-5]\d))?")
 
 
-def decode(content: bytes, encoding: str | None = None) -> str:
-    """Bytes as text: in the given encoding, or else in UTF-8, UTF-16, Windows-1252 or Korean."""
+def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
+    """Bytes as text, and their encoding: the given one, or else UTF-8, UTF-16, Windows-1252 or Korean."""
     if encoding:
-        return content.decode(encoding).removeprefix("\ufeff")
-    known = ["utf_8", "utf_16", "cp1252", "euc_kr"]
+        return content.decode(encoding).removeprefix("\ufeff"), encoding
+    known = ["utf_8", "utf_16", *LEGACY_ENCODINGS]
     matches = charset_normalizer.from_bytes(content, steps=1, cp_isolation=known, threshold=1.0)
     # The library would rank Korean above valid UTF-8 that has many accents.
     match = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     if match is None:
         raise UnicodeError("no known encoding fits")
-    return str(match)
+    return str(match), match.encoding
 
 
 def offset_zone(seconds: int) -> str:
@@ -79,7 +83,7 @@ def _keyword(value: Any) -> Any:
 
 
 def _known_quantity(name: str) -> str:
-    choices = [*QUANTITIES, "keep", "ignore"]
+    choices = [*QUANTITIES, "rejects", "keep", "ignore", *LABELS]
     if name not in choices:
         close = ", ".join(difflib.get_close_matches(name, choices, cutoff=0.4) or choices)
         raise ValueError(f"{name!r} is not a quantity. Did you mean one of {close}?")
@@ -153,6 +157,7 @@ class ColumnSettings(Settings):
     unit: str | None = None
     cumulative: bool | None = None
     cultivar: str | None = None
+    combine: Annotated[Literal["sum", "mean"], _Keyword] | None = None
 
 
 Column = Annotated[
@@ -168,7 +173,7 @@ class ReadingSettings(Settings):
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], _Keyword] | None = None
     decimal: Literal[".", ","] | None = None
     time_column: str | None = None
-    time_marks: Annotated[Literal["start", "end"], _Keyword] = "start"
+    time_marks: Annotated[Literal["start", "end"], _Keyword] | None = None
     missing: list[float] = []
     columns: dict[str, Column] = {}
 
@@ -188,6 +193,8 @@ class SiteConfig(ReadingSettings):
     compartment: str | None = None
     crop: str | None = None
     area_m2: float | None = Field(default=None, gt=0)
+    area_ft2: float | None = Field(default=None, gt=0)
+    plot_m2: float | None = Field(default=None, gt=0)
     plants_per_m2: float | None = Field(default=None, gt=0)
     location: Location | None = None
     files: dict[str, FileSettings] = {}
@@ -195,21 +202,55 @@ class SiteConfig(ReadingSettings):
     gas: Gas = Gas()
     risks: dict[str, dict[str, Any]] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_pasted_lines(cls, table: Any) -> Any:
+        """TOML puts a line that is added at the end into the last [table]. Messages' lines work there too."""
+        if not isinstance(table, dict):
+            return table
+        found: dict[str, dict[str, Any]] = {"columns": {}, "files": {}}
+        result = {}
+        for name, value in table.items():
+            if _keyword(name) == "files" and isinstance(value, dict):  # a file has columns of its own
+                result[name] = _lifted(value, {"files": found["files"]})
+            else:
+                result[name] = _lifted(value, found) if isinstance(value, dict) else value
+        for name, lines in found.items():
+            spelt = next((each for each in result if _keyword(each) == name), name)
+            if lines and isinstance(result.setdefault(spelt, {}), dict):
+                result[spelt] = result[spelt] | lines
+        return result
+
     @model_validator(mode="after")
-    def _risks_make_sense(self) -> Self:
+    def _makes_sense(self) -> Self:
         limits_for(self.crop, self.risks)
+        if self.area_m2 and self.area_ft2:
+            raise ValueError("the floor area is given twice. Keep area_m2 or area_ft2")
         return self
+
+    @property
+    def floor_m2(self) -> float | None:
+        """The floor area, in whichever unit it was given."""
+        return self.area_ft2 * _SQUARE_FOOT if self.area_ft2 else self.area_m2
+
+    def patterns_for(self, path: Path, sheet: str = "") -> list[str]:
+        """The entries under ``[files]`` that hold for a file or sheet."""
+        names = [path.name, f"{path.parent.name}/{path.name}"]
+        names = [name.casefold() for name in names + [f"{name}:{sheet}" for name in names if sheet]]
+        wanted = {pattern: pattern.replace("\\", "/").casefold() for pattern in self.files}
+        return [
+            pattern
+            for pattern, plain in wanted.items()
+            if any(name == plain or fnmatchcase(name, plain) for name in names)
+        ]
 
     def for_file(self, path: Path, sheet: str = "") -> FileSettings:
         """The settings of one file or sheet. Its ``timezone`` is set only by an entry under ``[files]``."""
         fields = {name: getattr(self, name) for name in ReadingSettings.model_fields if name != "timezone"}
-        names = [path.name, f"{path.parent.name}/{path.name}"]
-        names += [f"{name}:{sheet}" for name in names if sheet]
-        for pattern, settings in self.files.items():
-            wanted = pattern.replace("\\", "/").casefold()
-            if any(name.casefold() == wanted or fnmatchcase(name.casefold(), wanted) for name in names):
-                given = {name: getattr(settings, name) for name in settings.model_fields_set}
-                fields |= given | {"columns": fields["columns"] | settings.columns}
+        for pattern in self.patterns_for(path, sheet):
+            settings = self.files[pattern]
+            given = {name: getattr(settings, name) for name in settings.model_fields_set}
+            fields |= given | {"columns": fields["columns"] | settings.columns}
         return FileSettings.model_construct(**fields)
 
 
@@ -225,22 +266,47 @@ def load_config(source: str | Path | SiteConfig | None) -> SiteConfig:
 
 def load_toml(path: Path, model: type[_Model]) -> _Model:
     """The settings in a TOML file, with errors that name the key and the cause."""
-    if path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path}: too large for a file of settings, whose limit is 1 MB. Is it an export?")
+    with path.open("rb") as file:
+        return parse_toml(file, str(path), model)
+
+
+def parse_toml(file: IO[bytes], where: str, model: type[_Model]) -> _Model:
+    """As ``load_toml``, for a file that is open."""
+    content = file.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
+        raise InputError(f"{where}: too large for a file of settings, whose limit is 1 MB. Is it an export?")
     try:
-        return model.model_validate(tomllib.loads(_as_typed(decode(path.read_bytes()))))
+        return model.model_validate(tomllib.loads(_as_typed(decode(content)[0])))
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
-            f"{path}: not valid TOML: {error}. Text goes between straight quotes, as in "
-            'timezone = "Europe/Amsterdam", and numbers take a decimal point.'
-        ) from error
+        advice = (
+            "That line sets what an earlier line has set: keep one of the two."
+            if re.match("Cannot (overwrite|declare|redefine|mutate)", str(error))
+            else 'Text goes between straight quotes, as in timezone = "Europe/Amsterdam", '
+            "and numbers take a decimal point."
+        )
+        raise InputError(f"{where}: not valid TOML: {error}. {advice}") from error
     except ValidationError as error:
-        raise InputError(f"{path}: {' '.join(map(_explained, error.errors()))}") from error
+        raise InputError(f"{where}: {' '.join(map(_explained, error.errors()))}") from error
 
 
 def _as_typed(text: str) -> str:
     """The text without what an editor or a web page slips in: other line ends, hard spaces, split accents."""
     return "\n".join(unicodedata.normalize("NFC", text).replace("\xa0", " ").splitlines())
+
+
+def _lifted(table: dict[str, Any], found: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """A table without the ``columns.`` and ``files.`` lines that were pasted under its heading, now in ``found``."""
+    rest = {}
+    for name, value in table.items():
+        if (
+            name in found
+            and isinstance(value, dict)
+            and not value.keys() & ColumnSettings.model_fields.keys()
+        ):
+            found[name] |= value
+        else:
+            rest[name] = _lifted(value, found) if isinstance(value, dict) else value
+    return rest
 
 
 def _explained(fault: Any) -> str:

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class NotEnoughData(InputError):
     """The input is sound, but too short for what was asked."""
+
+
+class Withheld(InputError):
+    """A target's readings can fairly be read in more than one way. The message asks which is right."""

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hortcast.config import Settings, load_config, load_toml, zone_name
 from hortcast.crop.risk import in_words
-from hortcast.ingest import read
+from hortcast.ingest import sound, survey
 from hortcast.ingest.files.finding import SITE_FILE
 from hortcast.jobs import Finished, fingerprint, run_jobs
 from hortcast.names import site_name
@@ -56,6 +56,7 @@ class _Job:
     compartment: str | None
     out: str
     seed: int
+    config_is_shared: bool
 
 
 def run_fleet(
@@ -70,16 +71,18 @@ def run_fleet(
         Path(fleet_file).absolute().parent,
         Path(out).absolute(),
     )
+    configs = {name: _site_file(member, fleet, home) for name, member in fleet.sites.items()}
     jobs = {
         name: _Job(
             name,
             [home / path.expanduser() for path in member.paths],
-            _site_file(member, fleet, home),
+            configs[name],
             member.timezone,
             fleet.timezone,
             member.compartment,
             str(folder / name),
             seed,
+            list(configs.values()).count(configs[name]) > 1,
         )
         for name, member in fleet.sites.items()
     }
@@ -105,7 +108,8 @@ def _site_file(member: Member, fleet: Fleet, home: Path) -> Path | None:
 def _run_site(job: _Job) -> dict[str, Any]:
     config = load_config(job.config)
     config = config.model_copy(update={"name": job.name})
-    site = read(job.paths, job.timezone or config.timezone or job.default_timezone, config, job.compartment)
+    timezone = job.timezone or config.timezone or job.default_timezone
+    site = sound(survey(job.paths, timezone, config, job.compartment, shared=job.config_is_shared))
     summary = jsonable(run(site, Path(job.out), seed=job.seed))
     return {"summary": summary, "written": _written(Path(job.out))}
 
@@ -136,6 +140,8 @@ def _index(finished: Finished) -> str:
 
 def _row(name: str, summary: dict[str, Any]) -> tuple[float, dict[str, Any]]:
     row = {"Site": Link(name, f"{name}/report.html"), "Highest risk": None, "Chance": None, "From": None}
+    if "climate" in summary["not_forecast"]:
+        return 2, row | {"Highest risk": "Not judged: the report has a question"}
     if not (part := summary.get("risks")) or not part["risks"]:
         return -1, row
     worst = part["risks"][0]

@@ -78,6 +78,7 @@ QUANTITIES = {
 }
 
 CLIMATE = ("temp_air", "relative_humidity", "co2")
+TARGETS = ("climate", "heat", "electricity", "harvest")
 WEATHER = ("temp_out", "relative_humidity_out", "radiation", "wind_speed", "rain")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -11,6 +12,13 @@ from typing import Any
 
 import pandas as pd
 
+from hortcast.glossary import TARGETS
+
+# The names that the commands give their results.
+RESULT_NAMES = re.compile(
+    rf"(forecast|backtest|scores|explain)-({'|'.join(TARGETS)})\.(csv|json|html)"
+    r"|summary\.json|model\.(json|safetensors)|.*\.onnx\.json|(report|index)\.html"
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -6,6 +6,7 @@ from typing import Self
 import pandas as pd
 
 from hortcast.config import SiteConfig
+from hortcast.errors import Withheld
 from hortcast.quality import frames, grids
 from hortcast.quality.log import ReadingLog
 
@@ -20,9 +21,13 @@ class Site:
         hourly: A row for every hour, on a UTC index; NaN where nothing valid was measured.
         daily: A row for every local date (a naive index of midnights): totals of heat, electricity
             and water, and means of the rest. A day that has not ended has no total and no mean.
-        harvests: A row per pick: ``date`` (naive midnight), ``cultivar``, ``harvest`` in kg/m².
+        harvests: A row per pick: ``date`` (naive midnight), ``cultivar``, ``harvest`` in kg/m². That is the
+            marketable weight where the log tells it, and NaN for a pick that was not weighed.
         fine: Five-minute means on a UTC index, where the source was finer than hourly.
-        log: What was read, mapped, converted, flagged and ignored.
+        log: What became of every file, column and row, and the open questions.
+        rejects: Like ``harvests``, for what was picked but could not be sold.
+        spread: For a meter that is not read every day, by date: the date of the reading whose gain was
+            spread over that day. Such a day's value was not measured, and was not known before that reading.
     """
 
     hourly: pd.DataFrame
@@ -32,6 +37,8 @@ class Site:
     fine: pd.DataFrame | None = None
     config: SiteConfig = field(default_factory=SiteConfig)
     log: ReadingLog = field(default_factory=ReadingLog)
+    rejects: pd.DataFrame = field(default_factory=lambda: frames.picks(None, "UTC"))
+    spread: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def from_frames(
@@ -39,7 +46,7 @@ class Site:
         hourly: pd.DataFrame | None = None,
         daily: pd.DataFrame | None = None,
         harvests: pd.DataFrame | None = None,
-        timezone: str = "UTC",
+        timezone: str | None = None,
         config: SiteConfig | None = None,
     ) -> Self:
         """Build a site from frames that already use glossary names and units.
@@ -49,15 +56,25 @@ class Site:
                 They are screened, and averaged if they are finer than hourly.
             daily: Values by date. A ``harvest`` column holds that day's pick, if any.
             harvests: ``date``, ``harvest`` and, optionally, ``cultivar``.
+            timezone: By default the one in ``config``, or else UTC.
+            config: The site's settings. What it says of columns and times is obeyed as for a file.
         """
+        config = config or SiteConfig()
+        timezone = timezone or config.timezone or "UTC"
         grids.check_timezone(timezone)
+        if config.columns or config.files or config.missing or config.time_marks or config.compartment:
+            from hortcast.ingest import read_frames
+
+            site = read_frames({"hourly": hourly, "daily": daily, "harvests": harvests}, timezone, config)
+            return cls(**vars(site))
+        harvests = frames.with_unknown_picks(harvests, timezone)
         log = ReadingLog()
         hourly, fine = frames.screened_hours(hourly, timezone, log)
         daily = frames.screened_days(daily, timezone, log)
         if daily is not None and "harvest" in daily.columns:
             picked = daily.pop("harvest")
-            harvests = picked[picked != 0].to_frame() if harvests is None else harvests
-        return cls.from_screened(hourly, fine, daily, harvests, timezone, config or SiteConfig(), log)
+            harvests = picked[picked != 0].dropna().to_frame() if harvests is None else harvests
+        return cls.from_screened(hourly, fine, daily, harvests, timezone, config, log)
 
     @classmethod
     def from_screened(
@@ -78,10 +95,21 @@ class Site:
     def before(self, time: pd.Timestamp) -> Self:
         """The site as it was known at ``time``: whole hours and whole local days that had ended."""
         today = time.tz_convert(self.timezone).tz_localize(None).normalize()
+        daily = self.daily.iloc[: self.daily.index.searchsorted(today)]
+        unread = {
+            name: daily[name].mask(read.reindex(daily.index) >= today) for name, read in self.spread.items()
+        }
         return replace(
             self,
             hourly=self.hourly.loc[: time - HOUR],
             fine=None if self.fine is None else self.fine.loc[: time - pd.Timedelta(minutes=5)],
-            daily=self.daily.iloc[: self.daily.index.searchsorted(today)],
+            daily=daily.assign(**unread) if unread else daily,
             harvests=self.harvests[self.harvests["date"] < today],
+            rejects=self.rejects[self.rejects["date"] < today] if len(self.rejects) else self.rejects,
+            spread={name: read[read < today] for name, read in self.spread.items()},
         )
+
+    def require(self, target: str) -> None:
+        """Refuse a target that waits for the answer to a question."""
+        if self.log.doubts and (question := self.log.withheld.get(target)):
+            raise Withheld(question)

@@ -22,7 +22,6 @@ CREDIT = "The weather forecast is by Open-Meteo.com (CC BY 4.0)."
 _FREE = "https://api.open-meteo.com/v1/forecast"
 _PAID = "https://customer-api.open-meteo.com/v1/forecast"
 _VARIABLES = "temperature_2m,relative_humidity_2m,shortwave_radiation,wind_speed_10m,precipitation"
-_INSTANTS = ["temp_out", "relative_humidity_out", "wind_speed"]
 _PAST_DAYS, _DAYS = 3, 9  # an export is often a day or two old, and energy looks a week ahead
 _CACHE_SECONDS = 3600
 _PAUSES = (0, 1, 4)  # seconds before each attempt
@@ -135,9 +134,7 @@ def _frame(reply: bytes) -> pd.DataFrame:
             hourly = read(file, timezone="UTC").hourly
         except InputError as error:
             raise _Unavailable("sent a reply that could not be read") from error
-    weather = hourly.reindex(columns=WEATHER)
-    weather[_INSTANTS] = (weather[_INSTANTS] + weather[_INSTANTS].shift(-1)) / 2  # the hour's two ends
-    weather = weather.dropna(axis=1, how="all").dropna(how="all")
+    weather = hourly.reindex(columns=WEATHER).dropna(axis=1, how="all").dropna(how="all")
     if weather.empty:
         raise _Unavailable("sent a reply with no weather in it")
     return weather

@@ -106,7 +106,8 @@ def test_site_file_entries_that_do_not_fit_the_exports(read):
         read(rows, columns={"Temp": {"unit": "furlongs"}})
     with pytest.raises(InputError, match="no unit of co2"):
         read(rows, columns={"Temp": "co2"})
-    assert "'Tmep', which is in none" in read(rows, columns={"Tmep": "temp_out"}).log.questions[0]
+    with pytest.raises(InputError, match=r"'Tmep', which is in none.*mean 'Temp "):
+        read(rows, columns={"Tmep": "temp_out"})
 
 
 def test_a_site_file_in_the_folder_is_used_and_options_win(write, tmp_path):

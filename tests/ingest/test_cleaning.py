@@ -179,7 +179,7 @@ def test_rows_that_arrive_one_at_a_time_make_the_same_site(write, climate):
     config, stored = SiteConfig(timezone="UTC", area_m2=100), {}
     for row in range(len(frame)):
         for batch in read_batches(write(frame[row : row + 1], date_format="%Y-%m-%dT%H:%M"), config)[0]:
-            stored.setdefault(batch.series, {}).update(zip(batch.seconds, batch.values, strict=True))
+            stored.setdefault(batch.column, {}).update(zip(batch.seconds, batch.values, strict=True))
     batches = [
         Batch(series, np.array(list(points)), np.array(list(points.values())))
         for series, points in stored.items()

@@ -209,7 +209,7 @@ def test_a_constant_shift_suggests_the_time_zone(read, climate):
     assert read(frame, timezone="Europe/London").log.questions == []
     with pytest.raises(InputError, match=r"fit UTC\+9"):
         read(frame.shift(freq="9h"), timezone="Europe/London")
-    with pytest.raises(InputError, match=r'fit UTC\+0.*files."export.csv".timezone = "UTC"'):
+    with pytest.raises(InputError, match=r'fit UTC\+0.*\s+files."export.csv".timezone = "UTC"'):
         read(frame, timezone="Etc/GMT-2", location={"latitude": 51, "longitude": 0})
 
 

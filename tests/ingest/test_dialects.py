@@ -156,7 +156,7 @@ def test_a_random_dialect_reads_back_the_same(climate, tmp_path, seed):
     for number, part in enumerate(chance.choice([[rows], [rows[: cut + 5], rows[cut:]]])):
         write_table(chance, tmp_path / f"part{number}", header, part[:: chance.choice([1, -1])], names[0])
     site = hc.read(tmp_path, zone)
-    expected = truth.tz_convert("UTC").resample("h").mean()
+    expected = truth.resample("h").mean().tz_convert("UTC")
     pd.testing.assert_frame_equal(site.hourly, expected, check_names=False, check_freq=False, atol=1e-4)
 
 

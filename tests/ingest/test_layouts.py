@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -37,7 +38,7 @@ LAYOUTS = {
     "long in Dutch": f"Tijd;Meting;Waarde\n{TEN};Temp;20,5\n{ELEVEN};Temp;21,25\n{TEN};RV;80\n{ELEVEN};RV;81,5\n",
     "InfluxDB": """#group,false,false,true,true,false,false,true,true,true
         #datatype,string,long,dateTime:RFC3339,dateTime:RFC3339,dateTime:RFC3339,double,string,string,string
-        #default,mean,,,,,,,,
+        #default,_result,,,,,,,,
         ,result,table,_start,_stop,_time,_value,_field,_measurement,host
         ,,0,2024-03-01T00:00:00Z,2024-04-01T00:00:00Z,2024-03-14T10:00:00Z,20.5,temperature,bme280,pi4
         ,,0,2024-03-01T00:00:00Z,2024-04-01T00:00:00Z,2024-03-14T11:00:00Z,21.25,temperature,bme280,pi4
@@ -280,7 +281,9 @@ def test_notes_with_a_date_in_them_are_passed_over(write, climate):
     write("Item;Value\nPlanted;11-3-2024\nDensity;2,5\n", "about.csv")
     site = hc.read(write(climate()).parent, "UTC")
     assert len(site.hourly) == 72
-    assert any("about.csv" in note for note in site.log.notes)
+    assert [(Path(file).name, why) for file, why in site.log.passed_over.items()] == [
+        ("about.csv", "no time column was found")
+    ]
 
 
 def test_tags_written_as_key_and_value(read):

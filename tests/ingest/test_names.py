@@ -205,8 +205,8 @@ def test_names_that_are_only_partly_known(read, climate):
     site = read(pd.DataFrame({"Zorbex temp": truth + 1, "Temp": truth}))
     assert site.hourly["temp_air"].mean() == pytest.approx(truth.mean())
     assert site.hourly["Zorbex temp"].mean() == pytest.approx(truth.mean() + 1)
-    with pytest.raises(InputError, match="which of 'Temp Zorbex', 'Temp Quux' is temp_air"):
-        read(pd.DataFrame({"Temp Zorbex": truth, "Temp Quux": truth}))
+    with pytest.raises(InputError, match="which of 'Air temp Zorbex', 'Air temp Quux' is temp_air"):
+        read(pd.DataFrame({"Air temp Zorbex": truth, "Air temp Quux": truth}))
 
 
 def test_rain_is_a_share_of_time_and_millimetres_are_apart(read):

@@ -70,7 +70,8 @@ def test_loggers(shared, logger):
     table = pd.read_csv(shared / "data/loggers/expected.tsv", sep="\t")
     (expected,) = table[table["file"].str.startswith(logger)].itertuples()
     # The expected mean is of the first of the station's four probes.
-    settings = SiteConfig(columns={"AirTemp_HC2S3_S01": "temp_air"} if logger == "toa5" else {})
+    others = {f"AirTemp_HC2S3_S0{probe}": "keep" for probe in (2, 3, 4)}
+    settings = SiteConfig(columns=others if logger == "toa5" else {})
     site = hc.read(shared / "data/loggers" / expected.file, AMSTERDAM, settings)
     name, start = LOGGERS[logger]
     mean = expected.mean_in_that_unit

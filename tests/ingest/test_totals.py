@@ -185,7 +185,8 @@ def test_sample_plants_are_averaged_and_not_added(read):
 
 def test_a_cultivar_named_with_known_words_and_a_cell_that_is_no_number(read):
     site = read("Date,Red Sun (kg/m²)\n2024-05-13,0.5\n2024-05-16,ca. 0.4\n2024-05-20,0.3\n", "harvest.csv")
-    assert picks(site) == [("05-13", "Red Sun", 0.5), ("05-20", "Red Sun", 0.3)]
+    assert site.harvests["cultivar"].tolist() == ["Red Sun"] * 3
+    assert site.harvests["harvest"].tolist() == pytest.approx([0.5, np.nan, 0.3], nan_ok=True)
     assert "'ca. 0.4'" in site.log.questions[0]
 
 

@@ -23,8 +23,9 @@ def explain(
 ) -> None:
     """Say what drives one forecast, if its backtest shows that the model is worth listening to."""
     import hortcast as hc
-    from hortcast.cli.inputs import read_site, read_weather
+    from hortcast.cli.inputs import read_site
     from hortcast.explanation.wording import sentences
+    from hortcast.ingest.weather_file import read_weather
     from hortcast.output import staging, write_csv, write_text
     from hortcast.pipeline.climate import forecast_climate
     from hortcast.pipeline.planning import plan
@@ -34,7 +35,7 @@ def explain(
 
     if target != "climate" and model != "default":
         raise InputError("--model applies to the climate only.")
-    site = read_site(paths, timezone, config, compartment, out)
+    site = read_site(paths, timezone, config, compartment, out, weather)
     ahead, source = outlook(site, read_weather(weather, site))
     if target == "climate":
         outcome = forecast_climate(site, model, ahead, seed)[0]

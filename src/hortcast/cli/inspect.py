@@ -75,7 +75,7 @@ def _show(site: "Site") -> None:
         "Problems that stop a forecast": site.log.problems,
     }
     for title, texts in lists.items():
-        lines += ["", title, *(f"  - {text}" for text in texts)] if texts else []
+        lines += ["", title, *(line for text in texts for line in f"  - {text}".split("\n"))] if texts else []
     # Names come from the files, and must not reach the terminal as control codes or break its encoding.
     text = "\n".join("".join(sign if sign.isprintable() else " " for sign in line) for line in lines)
     encoding = sys.stdout.encoding or "utf-8"

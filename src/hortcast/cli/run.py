@@ -36,9 +36,10 @@ def run(
             "--scheduler goes with --fleet." if paths else "Give the exports to read, or --fleet."
         )
 
-    from hortcast.cli.inputs import read_site, read_weather
+    from hortcast.cli.inputs import read_site
+    from hortcast.ingest.weather_file import read_weather
 
-    site = read_site(paths, timezone, config, compartment, out)
+    site = read_site(paths, timezone, config, compartment, out, weather)
     outlook = read_weather(weather, site)
 
     from hortcast.pipeline.run import run as run_site

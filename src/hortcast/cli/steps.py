@@ -46,11 +46,12 @@ def forecast(
 ) -> None:
     """Forecast from where the exports end, with a saved model."""
     import hortcast as hc
-    from hortcast.cli.inputs import read_site, read_weather
+    from hortcast.cli.inputs import read_site
+    from hortcast.ingest.weather_file import read_weather
     from hortcast.output import write_csv
     from hortcast.pipeline.run import outlook
 
-    model, site = hc.load(saved), read_site(paths, timezone, config, compartment, out)
+    model, site = hc.load(saved), read_site(paths, timezone, config, compartment, out, weather)
     ahead, source = outlook(site, read_weather(weather, site))
     options: dict[str, Any] = {"picks": picks or None} if model.target == "harvest" else {}
     made = model.predict(site, ahead, horizon=horizon, seed=seed, measured_weather=False, **options)

@@ -15,6 +15,7 @@ from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER
 from hortcast.quality import frames
 from hortcast.quality.log import Flag, ReadingLog
 from hortcast.quality.records import sound_energy, sound_picks
+from hortcast.quality.weather import require_believable
 from hortcast.site import HOUR, Site
 
 DAY = pd.Timedelta(days=1)
@@ -116,6 +117,7 @@ def daily_weather(site: Site, weather: pd.DataFrame | None, dates: pd.DatetimeIn
         return own
     if not weather.columns.isin([*WEATHER, "precipitation", *site.daily.columns]).any():
         raise InputError(f"The weather has none of the columns {', '.join(WEATHER)}. Rename its columns.")
+    require_believable(weather, site.hourly, site.daily)
     for column in {"date", "time"}.intersection(weather.columns):
         weather = weather.set_index(column)
     if isinstance(weather.index, pd.DatetimeIndex) and _is_finer_than_days(weather.index):
@@ -164,10 +166,15 @@ def _day_means(site: Site, weather: pd.DataFrame, dates: pd.DatetimeIndex) -> pd
         given = given.tz_localize(site.timezone, ambiguous="NaT", nonexistent="NaT")
     start, end = midnights(pd.DatetimeIndex([dates[0], dates[-1] + DAY]), site.timezone)
     near = given[(given.index >= start - DAY) & (given.index < end + DAY)]
-    hours = near.tz_convert("UTC").resample("h").mean()
+    phase = (site.hourly.index[0] if len(site.hourly) else start).tz_convert("UTC").minute * pd.Timedelta(
+        minutes=1
+    )
+    hours = near.tz_convert("UTC").resample("h", offset=phase).mean()
     # The hours of the first day that have already passed are in the site.
     hours = site.hourly.loc[start:].reindex(columns=hours.columns).combine_first(hours).asfreq("h")
-    hours = hours.reindex(pd.date_range(start - DAY, end, freq="h").tz_convert("UTC").floor("h"))
+    hours = hours.reindex(
+        (pd.date_range(start - DAY, end, freq="h").tz_convert("UTC") - phase).floor("h") + phase
+    )
     if len(near) > 1:
         step = min(near.index.sort_values().diff().median() // pd.Timedelta(hours=1), _COARSEST_STEP)
         hours = hours.ffill(limit=step - 1) if step > 1 else hours

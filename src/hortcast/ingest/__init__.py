@@ -1,30 +1,39 @@
 """Raw exports in, one ``Site`` out.
 
-Files become tables (``formats``), tables become series of one column each (``tracing``), the series of a
-column join across files into a channel (``channels``), and the channels make the site (``assembly``).
+Each folder is a stage that uses only those before it: ``text``, ``columns``, ``files``, ``times``, ``series`` and
+``quantities``. Files become tables, a table's columns become series, the series of one column join across files
+into a channel, and the channels make the site.
 """
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
-from hortcast.config import SiteConfig, load_config, zone_name
+import pandas as pd
+
+from hortcast.config import SiteConfig, load_config, parse_toml, zone_name
 from hortcast.errors import InputError
-from hortcast.ingest.files.finding import SITE_FILE
-from hortcast.ingest.reading import series_in, site_of
+from hortcast.ingest.files.finding import site_files_in
+from hortcast.ingest.reading import Frame, Reader
+from hortcast.ingest.site_file_lines import idle_lines
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 from hortcast.site import Site
 
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Inputs: TypeAlias = Input | Sequence[Input]
 
 
 def read(
-    paths: Paths,
+    paths: Inputs,
     timezone: str | None = None,
     config: str | Path | SiteConfig | None = None,
     compartment: str | None = None,
 ) -> Site:
-    """Read files and folders of exports into one site.
+    """Read exports into one site: files, folders, ZIP archives and DataFrames.
+
+    A target in doubt is left out, and ``site.log.withheld`` has the question that settles it.
 
     Args:
         timezone: The site's time zone, and the clock of every file that does not state its own.
@@ -32,34 +41,86 @@ def read(
         compartment: Which one to read, where the exports hold several.
 
     Raises:
-        InputError: If a file cannot be read, or the data fails a physical cross-check.
+        InputError: If a file cannot be read, a line of the site file fits nothing, the clock is wrong, or
+            the climate is in doubt and there is nothing else to forecast.
     """
-    site = survey(paths, timezone, config, compartment)
+    return sound(survey(paths, timezone, config, compartment))
+
+
+def sound(site: Site) -> Site:
+    """The site, unless it is unfit to forecast from."""
     if site.log.problems:
         raise InputError("\n".join(site.log.problems))
     return site
 
 
 def survey(
-    paths: Paths,
+    paths: Inputs,
     timezone: str | None = None,
     config: str | Path | SiteConfig | None = None,
     compartment: str | None = None,
+    *,
+    weather: Path | None = None,
+    shared: bool = False,
 ) -> Site:
-    """As ``read``, but a site that is unfit to forecast from is returned, with the reasons in ``log.problems``."""
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    """As ``read``, but a site that is unfit to forecast from is returned, with the reasons in ``log.problems``.
+
+    Args:
+        weather: A weather forecast that is read apart, and that the site file may speak of too.
+        shared: Whether the site file serves other sites as well, so that a line may be meant for those.
+    """
+    several = [paths] if isinstance(paths, str | os.PathLike | pd.DataFrame) else list(paths)
+    frames = [each for each in several if isinstance(each, pd.DataFrame)]
+    names = (
+        ["DataFrame"] if len(frames) == 1 else [f"DataFrame {number + 1}" for number in range(len(frames))]
+    )
+    files = [Path(each) for each in several if not isinstance(each, pd.DataFrame)]
     log = ReadingLog()
-    settings = load_config(config or _site_file_in(given, log))
+    settings, site_file = (
+        (load_config(config), Path(config)) if isinstance(config, str | Path) and config else (config, None)
+    )
+    if not isinstance(settings, SiteConfig):
+        settings, site_file = _site_file_in(files, log)
     asked = {"timezone": timezone and zone_name(timezone), "compartment": compartment and str(compartment)}
-    settings = settings.model_copy(update={name: value for name, value in asked.items() if value})
-    all_series, zone = series_in(given, settings, log)
-    return site_of(all_series, zone, settings, log)
+    reader = Reader(settings.model_copy(update={name: value for name, value in asked.items() if value}), log)
+    site = reader.site(*reader.series(files, list(map(Frame, names, frames))))
+    for place in [
+        place for place in log.passed_over if site_file and Path(place).resolve() == site_file.resolve()
+    ]:
+        del log.passed_over[place]
+    idle = idle_lines(reader)
+    if idle and weather:
+        apart = Reader(reader.config.model_copy(update={"timezone": site.timezone, "compartment": None}))
+        apart.series([weather])
+        idle = {line: why for line, why in idle.items() if line in idle_lines(apart)}
+    for why, is_grave in idle.values():
+        if is_grave and not shared:
+            log.problems.append(why)
+        else:
+            log.ask(Question(why))
+    return site
 
 
-def _site_file_in(paths: list[Path], log: ReadingLog) -> Path | None:
-    found = list({file.resolve(): file for path in paths if (file := path / SITE_FILE).is_file()}.values())
+def read_frames(frames: dict[str, pd.DataFrame | None], timezone: str, config: SiteConfig) -> Site:
+    """The site in frames whose columns have glossary names and units, except as the site file says."""
+    reader = Reader(config.model_copy(update={"timezone": timezone}))
+    given = [Frame(name, frame, True) for name, frame in frames.items() if frame is not None and len(frame)]
+    site = reader.site(*reader.series([], given))
+    # Frames often stand in for the files that the site file was written for.
+    for line, (why, is_grave) in idle_lines(reader).items():
+        if is_grave and line[0] == "columns":
+            site.log.problems.append(why)
+        else:
+            site.log.ask(Question(why))
+    return sound(site)
+
+
+def _site_file_in(paths: list[Path], log: ReadingLog) -> tuple[SiteConfig, Path | None]:
+    found = site_files_in(paths)
     if len(found) > 1:
         raise InputError(f"{found[0]} and {found[1]} are both site files. Choose one with --config.")
-    if found:
-        log.note(f"The site file {found[0]} was used.")
-    return found[0] if found else None
+    if not found:
+        return SiteConfig(), None
+    log.note(f"The site file {found[0]} was used.")
+    with found[0].open("rb") as file:
+        return parse_toml(file, str(found[0]), SiteConfig), Path(str(found[0]))

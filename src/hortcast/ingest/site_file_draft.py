@@ -6,7 +6,10 @@ from typing import Any
 
 import tomli_w
 
-from hortcast.ingest.columns.table import column_line, quoted
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest.columns.names import meaning_of
+from hortcast.ingest.columns.neighbours import setting_of
+from hortcast.ingest.columns.table import Heading, column_line, quoted
 from hortcast.site import Site
 
 _SUGGESTIONS = {
@@ -46,16 +49,25 @@ def _assignments(path: str, value: Any) -> list[str]:
 
 def _column_lines(site: Site) -> list[str]:
     log = site.log
-    entries = {entry.column: entry for entry in log.columns if entry.column not in site.config.columns}
-    labels = Counter(entry.column for entry in log.columns)
-    quantities = Counter(entry.name for entry in log.columns if entry.status == "mapped")
+    columns = [
+        entry for entry in log.columns if entry.status != "mapped" or entry.name in (*QUANTITIES, "rejects")
+    ]
+    entries = {
+        entry.column: entry for entry in columns if not setting_of(Heading(entry.column), site.config.columns)
+    }
+    fates = Counter(entry.column for entry, _ in log.columns_once())
     doubts = " ".join(log.questions + log.problems)
     lines = []
     for entry in sorted(entries.values(), key=lambda entry: entry.status != "mapped"):
         mapped = entry.status == "mapped"
         # Where columns share a name or a quantity, a line would override the rules that chose among them.
-        sole = labels[entry.column] == quantities[entry.name] == 1
-        settled = mapped and sole and entry.column not in doubts and not site.config.files
+        rivals = {
+            each.column
+            for each in columns
+            if entry.name in (each.name, meaning_of(Heading(each.column)).quantity)
+        }
+        sole = fates[entry.column] == 1 and not entry.merged and len(rivals) == 1 if mapped else False
+        settled = sole and entry.column not in doubts and not site.config.files
         line = column_line(
             entry.column, _UNMAPPED.get(entry.status, entry.name), entry.unit if mapped else ""
         )

@@ -15,7 +15,7 @@ from hortcast.forecasters.energy.bill import amounts
 from hortcast.forecasters.harvest.base import variables_of, weekly_totals
 from hortcast.pipeline.outcome import Outcome
 from hortcast.report.energy import energy_section
-from hortcast.report.harvest import harvest_section
+from hortcast.report.harvest import harvest_section, rejected_share
 from hortcast.site import Site
 
 _REPLAY_SAMPLES = 400
@@ -64,6 +64,7 @@ def plan(
         "backtest": past
         and _track_record(past) | ({"known_pick_dates": planned} if target == "harvest" else {}),
     }
+    summary |= {"rejected_share": rejected_share(site)} if target == "harvest" else {}
     if past is None:
         return Outcome(model, forecast, None, None, summary, section)
     return Outcome(model, forecast, past.backtest, past.beats_baseline, summary, section)
@@ -79,6 +80,7 @@ def _replay(site: Site, target: str, covered: pd.DataFrame, planned: bool, seed:
     else:
         use = energy_of(site, target)[0]
         last = use.last_valid_index()
+        use = use.mask(use.index.isin(site.spread[target].index)) if target in site.spread else use
 
     def forecast(name: str, known: Site, date: pd.Timestamp) -> Forecast:
         dates = pd.date_range(date, periods=len(covered))

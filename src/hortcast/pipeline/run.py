@@ -19,7 +19,7 @@ from hortcast.pipeline.outcome import Outcome
 from hortcast.pipeline.planning import plan
 from hortcast.report.drivers import drivers_section
 from hortcast.report.page import Note, Section, render
-from hortcast.report.quality import quality_section, quality_summary
+from hortcast.report.quality import quality_section, quality_summary, questions_sections
 from hortcast.report.risk import risk_report
 from hortcast.site import Site
 from hortcast.weather import fetch_weather
@@ -48,19 +48,23 @@ def run(
         on_step: Told what is being worked on.
     """
     weather, source = outlook(site, weather)
-    on_step("Forecasting and backtesting the climate")
-    climate, details = forecast_climate(site, model, weather, seed)
-    risks, risk_summary = risk_report(site, climate.forecast, climate.backtest)
-    outcomes, sections = {"climate": climate}, [risks, climate.section]
     summary: dict[str, Any] = {
         "version": SUMMARY_VERSION,
         "hortcast": __version__,
         "name": site.config.name,
         "timezone": site.timezone,
         "weather_source": source,
-        "risks": risk_summary,
-        "not_forecast": {},
+        "risks": None,
+        "not_forecast": site.log.withheld,
     }
+    outcomes, sections = {}, questions_sections(site)
+    details: list[Section] = []
+    if "climate" not in site.log.withheld or not _other_targets(site):
+        on_step("Forecasting and backtesting the climate")
+        climate, details = forecast_climate(site, model, weather, seed)
+        risks, summary["risks"] = risk_report(site, climate.forecast, climate.backtest)
+        outcomes["climate"] = climate
+        sections += [risks, climate.section]
     for target in _other_targets(site):
         on_step(f"Forecasting and backtesting {target}")
         try:
@@ -81,7 +85,11 @@ def run(
             "sentences": sentences(explanation, outcome.beats_baseline),
         }
         summary[target] = outcome.summary | {"drivers": told}
-    sections += [Section("What drives these forecasts", drivers), *details, quality_section(site)]
+    sections += [
+        *[Section("What drives these forecasts", drivers)] * bool(drivers),
+        *details,
+        quality_section(site),
+    ]
     summary["quality"] = quality_summary(site)
 
     subtitle = " ".join(filter(None, [f"Times are local ({site.timezone}).", source]))
@@ -99,6 +107,8 @@ def outlook(site: Site, given: pd.DataFrame | None = None) -> tuple[pd.DataFrame
     """
     if given is not None:
         return given, None
+    if "climate" in site.log.withheld:
+        return fetch_weather(site)
     beyond = site.hourly.loc[forecast_start(site) :].reindex(columns=WEATHER).dropna(how="all")
     fetched, source = fetch_weather(site)
     if len(beyond) < 6:  # a station's export often runs a little longer than the greenhouse's

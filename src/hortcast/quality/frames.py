@@ -11,6 +11,8 @@ from hortcast.quality.log import ReadingLog
 from hortcast.quality.screening import screen, within_range
 
 ONLY_CULTIVAR = "all"  # the cultivar of a harvest log that names none
+# The largest share of a log's rows that can be picks of unknown weight: in a row for each pick, or each day.
+_UNWEIGHED_PICKS, _UNWEIGHED_DAYS = 0.25, 0.1
 _NO_HARVESTS = pd.DataFrame(
     {
         "date": pd.Series(dtype="datetime64[us]"),
@@ -38,10 +40,12 @@ def screened_hours(
     log.flag("time", "repeated time, merged", np.count_nonzero(steps == 0))
     for row, name in enumerate(names):
         values[row] = screen(name, seconds, values[row], log)
-    if seconds[0] % HOUR == 0 and (steps == HOUR).all():
+    phase = grids.hour_phase(timezone, [seconds])
+    if seconds[0] % HOUR == phase and (steps == HOUR).all():
         return pd.DataFrame(values.T, grids.utc_grid(seconds[0], len(seconds), HOUR), names, copy=False), None
     finer = (steps > 0).any() and np.median(steps[steps > 0]) < 0.75 * HOUR
-    return _on_grid(seconds, names, values, HOUR), _on_grid(seconds, names, values, FINE) if finer else None
+    fine = _on_grid(seconds, names, values, FINE, 0) if finer else None
+    return _on_grid(seconds, names, values, HOUR, phase), fine
 
 
 def screened_days(frame: pd.DataFrame | None, timezone: str, log: ReadingLog) -> pd.DataFrame | None:
@@ -64,7 +68,7 @@ def screened_days(frame: pd.DataFrame | None, timezone: str, log: ReadingLog) ->
 
 
 def picks(frame: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
-    """One row for each date and cultivar, in date order."""
+    """One row for each date and cultivar, in date order. A pick of unknown weight is NaN."""
     if frame is None or not len(frame):
         return _NO_HARVESTS.copy()
     if "harvest" not in frame.columns:
@@ -75,8 +79,33 @@ def picks(frame: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
     weights = _numbers(frame[["harvest"]], "harvests", ReadingLog())[1][0]
     named = "cultivar" in frame.columns
     cultivar = frame["cultivar"].astype("str").fillna(ONLY_CULTIVAR).to_numpy() if named else ONLY_CULTIVAR
-    table = pd.DataFrame({"date": dates, "cultivar": cultivar, "harvest": weights})[np.isfinite(weights)]
-    return table.groupby(["date", "cultivar"], as_index=False).sum() if len(table) else _NO_HARVESTS.copy()
+    table = pd.DataFrame({"date": dates, "cultivar": cultivar, "harvest": weights})
+    table = table.assign(harvest=table["harvest"].where(np.isfinite(weights)))
+    return table.groupby(["date", "cultivar"], as_index=False).sum(skipna=False)
+
+
+def unknown_picks(seconds: np.ndarray, weights: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+    """Which of the ``doubtful`` rows of a harvest log, those without a weight, are picks that nobody weighed.
+
+    Where many are, as in a table with a row for every day, that is how the log says "not picked".
+    """
+    begun = np.maximum.accumulate(~np.isnan(weights))
+    found, dates = doubtful & begun, np.unique(seconds // DAY)
+    every_day = len(dates) > 1 and np.median(np.diff(dates)) == 1
+    most = _UNWEIGHED_DAYS * begun.sum() if every_day else max(2, _UNWEIGHED_PICKS * begun.sum())
+    return found & (found.sum() <= most)
+
+
+def with_unknown_picks(frame: pd.DataFrame | None, timezone: str) -> pd.DataFrame | None:
+    """A caller's picks, without the rows whose missing weight only says that nothing was picked."""
+    if frame is None or not len(frame):
+        return None
+    kept = []
+    for _, rows in picks(frame, timezone).groupby("cultivar"):
+        weights = rows["harvest"].to_numpy()
+        unknown = unknown_picks(grids.seconds_of(pd.DatetimeIndex(rows["date"])), weights, np.isnan(weights))
+        kept.append(rows[unknown | ~np.isnan(weights)])
+    return pd.concat(kept)
 
 
 def with_days_of(hourly: pd.DataFrame, given: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
@@ -103,8 +132,10 @@ def with_rain(frame: pd.DataFrame, hours: int) -> pd.DataFrame:
     return frame.assign(rain=frame["rain"].fillna(estimate) if "rain" in frame.columns else estimate)
 
 
-def _on_grid(seconds: np.ndarray, names: list[str], values: np.ndarray, step: int) -> pd.DataFrame:
-    moments, moment = np.unique(seconds, return_inverse=True)
+def _on_grid(
+    seconds: np.ndarray, names: list[str], values: np.ndarray, step: int, phase: int
+) -> pd.DataFrame:
+    moments, moment = np.unique(seconds - phase, return_inverse=True)
     bins = moments // step - moments[0] // step
     count = int(bins[-1]) + 1
     columns = {
@@ -112,7 +143,7 @@ def _on_grid(seconds: np.ndarray, names: list[str], values: np.ndarray, step: in
         name: grids.binned(name, bins, grids.binned("", moment, row, len(moments)), count)
         for name, row in zip(names, values, strict=True)
     }
-    return pd.DataFrame(columns, grids.utc_grid(moments[0] // step * step, count, step))
+    return pd.DataFrame(columns, grids.utc_grid(moments[0] // step * step + phase, count, step))
 
 
 def _utc_seconds(index: pd.Index, timezone: str) -> np.ndarray:

@@ -51,6 +51,28 @@ def check_span(first: int, last: int, where: str) -> None:
         )
 
 
+def hour_phase(timezone: str, seconds: Sequence[np.ndarray]) -> int:
+    """The seconds past the UTC hour at which a site's hours start: 1800 in India, and 0 in most places.
+
+    Args:
+        seconds: The times of its series. If all are whole UTC hours, those cannot be split, and stay.
+    """
+    timed = [each for each in seconds if len(each)]
+    if not timed:
+        return 0
+    offset = pd.Timestamp(int(timed[0][-1]), unit="s", tz="UTC").tz_convert(timezone).utcoffset()
+    phase = -int(offset.total_seconds()) % HOUR if offset else 0
+    return phase if phase % FINE == 0 and phase and any((each % HOUR).any() for each in timed) else 0
+
+
+def hour_numbers(seconds: np.ndarray, phase: int) -> np.ndarray:
+    """The hour that each time lies in, counted so that hour ``n`` starts at ``n * HOUR + phase``.
+
+    A series on whole UTC hours goes to the hours that start next, so that none holds what came after it.
+    """
+    return seconds // HOUR if not phase or not (seconds % HOUR).any() else (seconds - phase) // HOUR
+
+
 def aggregation(name: str) -> str:
     """How a column aggregates; one outside the glossary is averaged."""
     return QUANTITIES[name].aggregate if name in QUANTITIES else "mean"

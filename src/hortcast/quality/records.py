@@ -96,6 +96,7 @@ def _faulty_picks(picks: pd.Series) -> dict[str, np.ndarray]:
     offset |= (falls & (after >= before) & (after > -picks)).shift(1, fill_value=False)
     plain = picks.mask(falls | offset)
     return {
+        "its weight is not known": picks.isna().to_numpy(),
         "negative: the season's total falls": falls.to_numpy(),
         "makes up for a negative pick next to it": offset.to_numpy(),
         "far above the other picks": _spikes(plain) | (plain > QUANTITIES["harvest"].high).to_numpy(),

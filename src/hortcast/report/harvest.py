@@ -17,7 +17,7 @@ from hortcast.site import Site
 
 def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned: bool) -> Section:
     """What can be promised, week by week; the season's curve; and the track record."""
-    starts, seasons, area = dates_of(forecast), variables_of(site), site.config.area_m2
+    starts, seasons, area = dates_of(forecast), variables_of(site), site.config.floor_m2
     span = f"In the {len(starts)} weeks from {name_days([starts[0]])}"
     outlooks = [_outlook(forecast.paths(name), seasons[name]) for name in forecast.variables]
     blocks: list[Block]
@@ -30,6 +30,10 @@ def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned
     else:
         lines = [f"{name}: {outlook}" for name, outlook in zip(forecast.variables, outlooks, strict=True)]
         blocks = [f"{span}, expect:", Bullets(lines)]
+    if (share := rejected_share(site)) is not None:
+        blocks.append(
+            f"This is the marketable yield. Of all that was picked, {100 * share:.0f} % was rejected."
+        )
     caption = "In kg/m² for seven days. The harvest should reach the low figure in 19 weeks out of 20."
     given = " They knew the dates of the picks." if planned else ""
     blocks += [
@@ -39,6 +43,17 @@ def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned
         track_record(past, "week", "kg/m²", leads=(1, 4), given=given),
     ]
     return Section("Harvest", blocks)
+
+
+def rejected_share(site: Site) -> float | None:
+    """The rejects' share of all that was picked and weighed; None if the log tells of no rejects."""
+    unweighed = pd.concat(
+        picks.loc[picks["harvest"].isna(), "date"] for picks in (site.harvests, site.rejects)
+    )
+    sold, rejected = (
+        picks.loc[~picks["date"].isin(unweighed), "harvest"].sum() for picks in (site.harvests, site.rejects)
+    )
+    return float(rejected / (sold + rejected)) if rejected > 0 else None
 
 
 def _outlook(paths: np.ndarray, season: pd.DataFrame) -> str:

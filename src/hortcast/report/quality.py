@@ -8,7 +8,7 @@ import pandas as pd
 from hortcast.glossary import QUANTITIES, label, unit
 from hortcast.output import jsonable
 from hortcast.quality.filling import fill
-from hortcast.quality.log import ColumnEntry
+from hortcast.quality.log import RowCount
 from hortcast.quality.records import flag_notes, record_flags
 from hortcast.report.page import Block, Bullets, Note, Section, Table
 from hortcast.site import Site
@@ -19,11 +19,18 @@ _CAPTIONS = {
 }
 
 
+def questions_sections(site: Site) -> list[Section]:
+    """The section that opens a report while reading has left questions; none if it has not."""
+    log = site.log
+    notes: list[Block] = [Note(_without_folders(text, site)) for text in log.problems + log.questions]
+    if "climate" in log.withheld:
+        notes.insert(0, "The crop's risks were not judged, since there is no forecast of the climate.")
+    return [Section("Please settle this first" if log.withheld else "Please check", notes)] if notes else []
+
+
 def quality_section(site: Site) -> Section:
     """The report's section on the data. Paths are cut to file names, since a report may be passed on."""
-    log = site.log
     blocks: list[Block] = [describe(site)]
-    blocks += [Note(_without_folders(text, site)) for text in log.problems + log.questions]
     tables = {
         title: frame.map(lambda cell: _without_folders(cell, site))
         for title, frame in quality_tables(site).items()
@@ -116,19 +123,30 @@ def quality_tables(site: Site) -> dict[str, pd.DataFrame]:
         )
         for flag in log.flags
     ]
-    mapped, kept, ignored = (_with_status(log.columns, status) for status in ("mapped", "kept", "ignored"))
+    columns = [entry for entry, _ in log.columns_once()]
+    mapped, kept, ignored = (
+        [each for each in columns if each.status == it] for it in ("mapped", "kept", "ignored")
+    )
+    rows = [
+        (entry.file, count.count, count.fate, count.reason)
+        for entry in log.files
+        if (counts := entry.row_counts()) != [RowCount("used", "", entry.rows)]
+        for count in counts
+    ]
     tables = {
         "Files read": pd.DataFrame(files, columns=["File", "Rows", "First", "Last", "Step", "Clock"]),
-        "Columns mapped": pd.DataFrame(
-            [(each.column, each.name, each.unit, each.detail, each.file) for each in mapped],
-            columns=["Column", "Quantity", "Unit", "How", "File"],
+        "Files left out": pd.DataFrame(list(log.passed_over.items()), columns=["File", "Why"]),
+        "Columns used or merged": pd.DataFrame(
+            [(each.column, each.fate, each.name, each.unit, each.detail, each.file) for each in mapped],
+            columns=["Column", "Fate", "As", "Unit", "How", "File"],
         ),
         "Columns kept under their own names": pd.DataFrame(
-            [(each.column, each.detail, each.file) for each in kept], columns=["Column", "Remark", "File"]
+            [(each.column, each.detail, each.file) for each in kept], columns=["Column", "Why", "File"]
         ),
-        "Columns ignored": pd.DataFrame(
+        "Columns left out": pd.DataFrame(
             [(each.column, each.detail, each.file) for each in ignored], columns=["Column", "Why", "File"]
         ),
+        "Rows, in files where not all were used": pd.DataFrame(rows, columns=["File", "Rows", "Fate", "Why"]),
         "Dropped or changed": pd.DataFrame(flags, columns=["What", "Why", "Count", "Date"]),
         "Coverage": pd.DataFrame(
             coverage,
@@ -159,21 +177,13 @@ def _coverage(site: Site) -> dict[str, dict[str, Any]]:
     }
 
 
-def _with_status(entries: list[ColumnEntry], status: str) -> list[ColumnEntry]:
-    """The entries of one status; a column that recurs in monthly files is listed once."""
-    unique: dict[tuple[str, ...], ColumnEntry] = {}
-    for entry in entries:
-        if entry.status == status:
-            unique.setdefault(
-                (entry.column, entry.name, entry.detail, entry.file if status == "mapped" else ""), entry
-            )
-    return list(unique.values())
-
-
 def _without_folders(text: Any, site: Site) -> Any:
     if not isinstance(text, str):
         return text
-    folders = {re.sub(r"[^/\\]*$", "", entry.file) for entry in site.log.files} - {""}
+    folders = {
+        re.sub(r"[^/\\]*$", "", file)
+        for file in [*site.log.passed_over, *(each.file for each in site.log.files)]
+    } - {""}
     for folder in sorted(folders, key=len, reverse=True):
         text = text.replace(folder, "")
     return text

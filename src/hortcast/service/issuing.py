@@ -40,6 +40,8 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     """Forecast from where the site's data ends. The same forecast as the last is not recorded twice."""
     if site.log.problems:
         raise Conflict(" ".join(site.log.problems))
+    if question := site.log.withheld.get(target):
+        raise Conflict(question)
     ends = data_ends(site)
     if target not in ends:
         raise NotEnoughData(f"The site has no readings of {target} yet. Post some.")

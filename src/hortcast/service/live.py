@@ -86,7 +86,8 @@ class Live:
         """The forecast for the site as it stands, issued now if anything that bears on it has changed."""
         with self._issuing[hash(name) % _LOCKS]:
             entry, now = self.store.entry(name), self.clock()
-            state = entry.revision, now.floor("h")  # each hour completes a row, and renews the weather
+            # Each local hour completes a row, and renews the weather.
+            state = entry.revision, now.tz_convert(entry.timezone or "UTC").strftime("%F %H %z")
             if self._issued.get((entry.id, target), [None])[0] != state:
                 issued = issue(self.store, self.models, entry, self.site(entry, target), target, now)
                 self._issued[entry.id, target] = state, issued

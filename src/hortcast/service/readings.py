@@ -14,7 +14,7 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.ingest.batches import Batch, join_batches, read_batches
+from hortcast.ingest.batches import Batch, Column, join_batches, read_batches
 from hortcast.ingest.times.zones import to_wall
 from hortcast.quality.grids import DAY, FINE, HOUR, seconds_of
 from hortcast.service.store import Conflict, Entry, Store
@@ -37,13 +37,14 @@ def add(store: Store, name: str, config: SiteConfig, export: Path, now: pd.Times
         entry = store.find(name)
         if entry is None or entry.config != config or entry.timezone is None:
             entry = store.save_site(name, config, config.timezone or (entry and entry.timezone) or timezone)
-        known = dict(store.rows("SELECT heading, id FROM series WHERE site = ?", entry.id))
+        stored = store.rows("SELECT heading, id FROM series WHERE site = ?", entry.id)
+        known = {Column.from_text(text): number for text, number in stored}
         batches = [_timed_if_meant(batch, known, timezone) for batch in batches]
         series = _series_ids(store, entry, known, batches)
         if all(file.clock.partition(",")[0] == timezone for file in log.files):
             batches = _past_the_clock_change(store, series, batches, timezone, now)
         new, corrected = np.sum(
-            [_merge(store, series[batch.series], batch) for batch in batches], axis=0
+            [_merge(store, series[batch.column], batch) for batch in batches], axis=0
         ).tolist()
         if new or corrected:
             store.touch(entry, 0 if climate_end is None else int(climate_end.timestamp()) // DAY)
@@ -52,11 +53,15 @@ def add(store: Store, name: str, config: SiteConfig, export: Path, now: pd.Times
         "readings": sum(len(batch.values) for batch in batches),
         "new": new,
         "corrected": corrected,
-        "columns": {column.column: column.name or None for column in log.columns + posted.log.columns},
+        "columns": {
+            column.column: column.name or None
+            for column in log.columns + posted.log.columns
+            if column.name not in ("time", "label", "values")
+        },
         "questions": [
             question.replace(str(export), export.name)
             for question in log.questions + posted.log.questions
-            if not (entry.climate_day and "no column is known as the inside climate" in question)
+            if not (entry.climate_day and "no column is known as the inside" in question)
         ],
     }
 
@@ -83,7 +88,7 @@ def load(store: Store, entry: Entry, days: int, now: pd.Timestamp, for_climate: 
     batches = []
     for series, blocks in groupby(rows, key=lambda row: row[0]):
         points = np.frombuffer(b"".join(block for _, block in blocks), _POINT)
-        batches.append(Batch(series, points["time"].copy(), points["value"].copy()))
+        batches.append(Batch(Column.from_text(series), points["time"].copy(), points["value"].copy()))
     return _whole_hours(join_batches(batches, entry.timezone, entry.config), now)
 
 
@@ -108,23 +113,25 @@ def _refuse_future(posted: Site, export: Path, now: pd.Timestamp) -> None:
             )
 
 
-def _timed_if_meant(batch: Batch, known: dict[str, int], timezone: str) -> Batch:
+def _timed_if_meant(batch: Batch, known: dict[Column, int], timezone: str) -> Batch:
     """A lone date in a column that has always come with times is midnight: some writers leave out 00:00."""
-    if batch.daily and len(batch.seconds) == 1 and batch.series not in known:
+    if batch.column.daily and len(batch.seconds) == 1 and batch.column not in known:
         timed = batch.at_midnight(timezone)
-        return timed if timed.series in known else batch
+        return timed if timed.column in known else batch
     return batch
 
 
-def _series_ids(store: Store, entry: Entry, known: dict[str, int], batches: list[Batch]) -> dict[str, int]:
-    if len(known.keys() | {batch.series for batch in batches}) > MAX_COLUMNS:
+def _series_ids(
+    store: Store, entry: Entry, known: dict[Column, int], batches: list[Batch]
+) -> dict[Column, int]:
+    if len(known.keys() | {batch.column for batch in batches}) > MAX_COLUMNS:
         raise Conflict(
             f"A site holds at most {MAX_COLUMNS} columns. Post fewer, under the same names each time."
         )
     for batch in batches:
-        if batch.series not in known:
-            known[batch.series] = store.rows(
-                "INSERT INTO series VALUES (NULL, ?, ?) RETURNING id", entry.id, batch.series
+        if batch.column not in known:
+            known[batch.column] = store.rows(
+                "INSERT INTO series VALUES (NULL, ?, ?) RETURNING id", entry.id, batch.column.text
             )[0][0]
     return known
 
@@ -143,7 +150,7 @@ def _merge(store: Store, series: int, batch: Batch) -> tuple[int, int]:
     for day, given in zip(days.tolist(), np.split(points, starts[1:]), strict=True):
         held = _held(store, series, day)
         # A date's rows go together: a corrected pick log may have fewer of them.
-        both = np.frombuffer(given.tobytes() + (b"" if batch.daily else held.tobytes()), _POINT)
+        both = np.frombuffer(given.tobytes() + (b"" if batch.column.daily else held.tobytes()), _POINT)
         merged = both[np.unique(both["time"], return_index=True)[1]]
         if merged.tobytes() != held.tobytes():
             new += max(len(merged) - len(held), 0)
@@ -153,7 +160,7 @@ def _merge(store: Store, series: int, batch: Batch) -> tuple[int, int]:
 
 
 def _past_the_clock_change(
-    store: Store, series: dict[str, int], batches: list[Batch], timezone: str, now: pd.Timestamp
+    store: Store, series: dict[Column, int], batches: list[Batch], timezone: str, now: pd.Timestamp
 ) -> list[Batch]:
     """Move local times to the second pass of autumn's repeated hour, if the first has been posted already.
 
@@ -164,7 +171,7 @@ def _past_the_clock_change(
         return to_wall(seconds, timezone) == to_wall(seconds + HOUR, timezone)
 
     def clashes(batch: Batch, rows: np.ndarray) -> bool:
-        held = _held(store, series[batch.series], int(batch.seconds[0]) // DAY)
+        held = _held(store, series[batch.column], int(batch.seconds[0]) // DAY)
         held = held[held["time"] >= batch.seconds[0]]
         is_repeat = set(zip(batch.seconds[rows], batch.values[rows], strict=True)) <= set(held.tolist())
         return len(held) > 0 and not is_repeat
@@ -184,12 +191,14 @@ def _past_the_clock_change(
 
 
 def _whole_hours(site: Site, now: pd.Timestamp) -> Site:
-    end = now.floor("h")
+    phase = pd.Timedelta(minutes=site.hourly.index[0].minute if len(site.hourly) else 0)
+    end = (now - phase).floor("h") + phase
     if site.fine is not None:
         inside = site.fine.reindex(columns=CLIMATE).notna().any(axis=1)
         times = seconds_of(site.fine.index[inside])[-13:]
         last_hour = site.hourly.reindex(columns=CLIMATE).last_valid_index()
         if len(times) > 1 and times[-1] >= last_hour.timestamp():
-            end = min(end, pd.Timestamp(times[-1] + np.median(np.diff(times)), unit="s", tz="UTC").floor("h"))
+            next_due = pd.Timestamp(times[-1] + np.median(np.diff(times)), unit="s", tz="UTC")
+            end = min(end, (next_due - phase).floor("h") + phase)
     pending = (site.hourly.index >= end)[:, None] & site.hourly.columns.isin(CLIMATE)
     return replace(site, hourly=site.hourly.mask(pending)) if pending.any() else site

@@ -5,7 +5,8 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES, WEATHER
-from hortcast.quality.grids import seconds_of
+from hortcast.quality.grids import hour_numbers, seconds_of
+from hortcast.quality.weather import require_believable
 from hortcast.site import HOUR, Site
 
 _LOW, _HIGH, _SLACK = np.array(
@@ -24,6 +25,7 @@ def weather_ahead(site: Site, weather: pd.DataFrame, times: pd.DatetimeIndex) ->
         index, given = pd.DatetimeIndex(weather.index), weather.reindex(columns=WEATHER).to_numpy(float)
     except (TypeError, ValueError) as error:
         raise InputError(f"The weather must be numbers on an index of times ({error}).") from error
+    require_believable(weather, site.hourly, site.daily)
     given = np.where((given >= _LOW - _SLACK) & (given <= _HIGH + _SLACK), given.clip(_LOW, _HIGH), np.nan)
     seconds = seconds_of(index)
     steps = np.diff(np.unique(seconds))
@@ -35,7 +37,8 @@ def weather_ahead(site: Site, weather: pd.DataFrame, times: pd.DatetimeIndex) ->
         return _from_daily(site, pd.DataFrame(given, dates, WEATHER), times), False
     if index.tz is None:
         raise InputError("The weather's times have no time zone. Give them one: `weather.tz_localize(...)`.")
-    hours = (seconds - int(times[0].timestamp())) // 3600
+    start = int(times[0].timestamp())
+    hours = hour_numbers(seconds, start % 3600) - start // 3600
     return np.column_stack([_from_readings(hours, column, len(times)) for column in given.T]), True
 
 

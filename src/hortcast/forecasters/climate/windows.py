@@ -39,6 +39,7 @@ class Windows:
 
 def climate_end(site: Site) -> int:
     """The row of ``site.hourly`` after the last one with inside climate: where a forecast starts."""
+    site.require("climate")
     columns = [name for name in CLIMATE if name in site.hourly]
     # From the back, a block at a time, so that a long history costs nothing.
     for stop in range(len(site.hourly), 0, -_SEARCH_BLOCK) if columns else ():

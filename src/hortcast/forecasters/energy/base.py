@@ -103,8 +103,14 @@ class EnergyForecaster(DailyForecaster):
 
 def records_of(site: Site, target: str) -> tuple[pd.Series, list[str]]:
     """The last year's sound records, up to the day before the forecast, and what to tell the reader."""
+    site.require(target)
     use, flags = energy_of(site, target)
     notes = flag_notes(flags)
+    if target in site.spread:
+        notes.append(
+            "The meter is not read every day, so its gains were spread evenly. Go by the week's total: "
+            "single days vary more than is shown, and the forecast cannot be tested on them."
+        )
     recorded = use.dropna().index
     if len(recorded):
         recorded = recorded[recorded > recorded[-1] - _MEMORY * DAY]

@@ -16,10 +16,10 @@ class Amount:
 
 def amounts(config: SiteConfig, target: str) -> list[Amount]:
     """Use, and as far as the site file allows, whole-house energy, gas and cost."""
-    area, per = (config.area_m2, "") if config.area_m2 else (1, "/m²")
+    area, per = (config.floor_m2, "") if config.floor_m2 else (1, "/m²")
     prices, gas_per_kwh = config.prices, 1 / (config.gas.kwh_per_m3 * config.gas.boiler_efficiency)
     listed = [Amount("use", "kWh/m²", 1)]
-    if config.area_m2:
+    if config.floor_m2:
         listed.append(Amount("whole_house", "kWh", area))
     price = prices.heat_per_kwh if target == "heat" else prices.electricity_per_kwh
     if target == "heat" and price is None:

@@ -112,6 +112,7 @@ def variables_of(site: Site) -> dict[str, pd.DataFrame]:
 
 def crops_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The seasons that can be forecast, by variable, and what to tell the reader of the rest."""
+    site.require("harvest")
     seasons, notes = variables_of(site), flag_notes(seasons_of(site)[1])
     if not seasons:
         raise NotEnoughData("There is not enough to go on for harvest: nothing has been picked yet.")

@@ -30,5 +30,5 @@ def choose(found: list[str], wanted: str | None, where: str, log: ReadingLog) ->
     )
     raise InputError(
         f"{where}: {cause}: {', '.join(names)}. Choose one with --compartment {quoted(names[0])}, "
-        f"or in the site file: compartment = {quoted(names[0])}"
+        f"or in the site file:\n    compartment = {quoted(names[0])}"
     )

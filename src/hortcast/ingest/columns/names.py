@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from hortcast.config import ColumnSettings
 from hortcast.errors import InputError
@@ -17,6 +17,15 @@ from hortcast.ingest.text.words import Word, concepts, data_file, key, words
 _SERIAL_NUMBER = re.compile(r"(?:\w+ )?S/N:? ?\d+,?")
 _IMPLIED = {"temperature": "temperature", "humidity": "humidity", "ppm": "co2", "photons": "par"}
 _ROMAN = ("i", "ii", "iii", "iv")
+_FOLLOW_THEIR_NAMES = ("동", "농가", "농장")
+_NOTHING_STATED = ColumnSettings()
+# A power meter's registers, by their OBIS codes (IEC 62056-61) or as T1 and T2, in words.
+_REGISTERS = (
+    (re.compile(r"\b(?:1-[01]:)?1\.8\.0\b"), "import total"),
+    (re.compile(r"\b(?:1-[01]:)?1\.8\.(\d)\b"), r"import tariff \1"),
+    (re.compile(r"\b(?:1-[01]:)?2\.8\.(\d)\b"), r"export tariff \1"),
+    (re.compile(r"(?<![A-Za-z])[Tt] ?(\d)(?!\d)"), r"tariff \1"),
+)
 
 
 class Rank(IntEnum):
@@ -30,6 +39,14 @@ class Rank(IntEnum):
     GUESSED = 5  # it has words that no list knows
 
 
+class Source(NamedTuple):
+    """What a column of labels says of where rows come from. Its ``kind`` is sensor, plot or unknown."""
+
+    kind: str
+    column: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Meaning:
     """A column's quantity (None if it has none), and what else its heading tells.
@@ -39,7 +56,10 @@ class Meaning:
         unknown: The words that no list knows.
         prefix: Such words at the start, which may name a compartment.
         grade: What tells one quality class from another.
-        replicate: The plant or plot of a trial that a harvest was weighed on.
+        sources: The sensor, meter or plot, where a table holds several.
+        rank_by_name: For a column that the site file maps to what it says itself, the rank that it had.
+        stated: What the site file says of the column. None of that is second-guessed.
+        ignored: Why the column is no measurement, if it is none.
     """
 
     quantity: str | None
@@ -53,8 +73,10 @@ class Meaning:
     cumulative: bool | None = None
     cultivar: str = ""
     grade: tuple[str, ...] = ()
-    replicate: str = ""
-    ignored: bool = False
+    sources: tuple[Source, ...] = ()
+    rank_by_name: Rank | None = None
+    stated: ColumnSettings = _NOTHING_STATED
+    ignored: str = ""
 
 
 def outside_twins() -> dict[str, str]:
@@ -75,6 +97,9 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     texts = [text for text, _ in pieces] + (
         [heading.unit] if heading.unit and not units.parse(heading.unit) else []
     )
+    if (unit and unit.dimension == "energy") or concepts(heading.name) & {"import", "electricity"}:
+        for register, in_words in _REGISTERS:
+            texts = [register.sub(in_words, text) for text in texts]
     compartment, found = _without_compartment([word for text in texts for word in words(text)])
     prefix = _prefix(found)
     found = found[len(prefix) :] if without_prefix else found
@@ -83,6 +108,7 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
         found = [word for word in found if word is not telling[-1]]
     said = frozenset(concept for word in found for concept in word.concepts or ("unknown",))
     said |= {"harvest"} if harvest else set()
+    said |= {"gas"} if unit and unit.is_therms else set()
     base = Meaning(
         None,
         Rank.GUESSED,
@@ -96,6 +122,9 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     plain = "".join(word.text for word in found)
     meaning = _by_name(base, key(texts[0]), texts[1:]) or _by_name(base, plain, []) or _by_rules(base)
     if meaning.quantity == "harvest":
+        plot, found = _without_plot(found)
+        sources = (Source("plot", "", plot),) if plot else ()
+        meaning = replace(meaning, sources=sources)
         cultivar, grade = _cultivar_and_grade(" ".join(texts), found)
         return replace(meaning, cultivar=cultivar, grade=grade, rank=Rank.EXPLICIT)
     return meaning
@@ -111,17 +140,51 @@ def overridden(meaning: Meaning, setting: ColumnSettings, label: str, rank: Rank
         )
     if setting.quantity is None:
         meaning = meaning if meaning.quantity else _by_rules(replace(meaning, unit=unit))
+    elif setting.quantity == "rejects":
+        meaning = replace(meaning, quantity="harvest", rank=rank, concepts=meaning.concepts | {"reject"})
     elif setting.quantity in QUANTITIES:
-        meaning = replace(meaning, quantity=setting.quantity, rank=rank, placed=True)
+        by_name = meaning.rank if meaning.quantity == setting.quantity else None
+        placed = meaning.placed or by_name is None
+        meaning = replace(
+            meaning, quantity=setting.quantity, rank=rank, placed=placed, rank_by_name=by_name, ignored=""
+        )
     else:
-        meaning = replace(meaning, quantity=None, rank=rank, ignored=setting.quantity == "ignore")
+        why = "the site file says so" if rank == Rank.CONFIGURED else "bookkeeping"
+        meaning = replace(meaning, quantity=None, rank=rank, ignored=why * (setting.quantity == "ignore"))
+    if unit and unit.is_therms:
+        meaning = replace(meaning, concepts=meaning.concepts | {"gas"})
     if meaning.quantity and unit and not units.suits(meaning.quantity, unit):
         raise InputError(
             f"The column {label!r} is in {unit.text}, which is no unit of {meaning.quantity}. "
             "Correct its quantity or its unit in the site file."
         )
-    cumulative = meaning.cumulative if setting.cumulative is None else setting.cumulative
-    return replace(meaning, unit=unit, cumulative=cumulative, cultivar=setting.cultivar or meaning.cultivar)
+    _refuse_idle_keys(meaning, setting, label)
+    return replace(
+        meaning,
+        unit=unit,
+        cumulative=meaning.cumulative if setting.cumulative is None else setting.cumulative,
+        cultivar=setting.cultivar or meaning.cultivar,
+        stated=setting if rank == Rank.CONFIGURED else meaning.stated,
+    )
+
+
+def _refuse_idle_keys(meaning: Meaning, setting: ColumnSettings, label: str) -> None:
+    """Refuse what the site file says of a column, if it could have no effect on one of that quantity."""
+    quantity = QUANTITIES.get(meaning.quantity or "")
+    is_amount = quantity is not None and (quantity.aggregate == "sum" or quantity.unit == "W/m²")
+    idle = {
+        "cumulative": (setting.cumulative and not is_amount, "an amount, such as heat, water or harvest"),
+        "cultivar": (setting.cultivar and meaning.quantity != "harvest", "a harvest"),
+        "combine": (setting.combine and meaning.quantity != "harvest", "a harvest"),
+        "unit": (setting.unit and setting.quantity is None and quantity is None, "a glossary quantity"),
+    }
+    for name, (is_idle, needed) in idle.items():
+        if is_idle and not meaning.ignored:
+            raise InputError(
+                f"The site file gives `{name}` for the column {label!r}, which is read as "
+                f"{meaning.quantity or 'no known quantity'}. That key is for {needed}: "
+                "give the column's `quantity` too, or remove the key."
+            )
 
 
 def _by_name(base: Meaning, name: str, qualifiers: list[str]) -> Meaning | None:
@@ -188,16 +251,26 @@ def _in_place(quantity: str, said: frozenset[str]) -> str | None:
 
 def _without_compartment(found: list[Word]) -> tuple[str, list[Word]]:
     """The compartment that the words name, as in "Afd 4" or "1동", and the other words."""
+    named = []
     for position, word in enumerate(found):
-        if "compartment" not in word.concepts:
+        beside = position - 1 if word.text in _FOLLOW_THEIR_NAMES else position + 1
+        if "compartment" not in word.concepts or not 0 <= beside < len(found):
             continue
-        beside = position - 1 if word.text == "동" else position + 1
-        other = found[beside] if 0 <= beside < len(found) else None
-        is_name = other and word.concepts == {"compartment"} and other.concepts <= {"position"}
-        if other and (is_name or "number" in other.concepts or re.fullmatch("[a-h]", other.text)):
+        other = found[beside]
+        numbered = "number" in other.concepts or bool(re.fullmatch("[a-h]", other.text))
+        if numbered or (word.concepts == {"compartment"} and other.concepts <= {"position"}):
             rest = [each for number, each in enumerate(found) if number not in (position, beside)]
-            return other.text, rest
-    return "", found
+            named.append((not numbered, other.text, rest))
+    # In "Temp afd Mid, Afd 7" the number names the compartment, and "Mid" a place in it.
+    return min(named, key=lambda each: each[0])[1:] if named else ("", found)
+
+
+def _without_plot(found: list[Word]) -> tuple[str, list[Word]]:
+    """The plot that the words name, as in "Plot 3" or "Treatment Dry Rep 2", and the other words."""
+    names = [position + 1 for position, word in enumerate(found[:-1]) if "replicate" in word.concepts]
+    names = [position for position in names if found[position].concepts <= {"number", "position"}]
+    rest = [word for position, word in enumerate(found) if position not in names]
+    return " ".join(found[position].text for position in names), rest
 
 
 def _prefix(found: list[Word]) -> list[Word]:
@@ -225,6 +298,8 @@ def _cultivar_and_grade(text: str, found: list[Word]) -> tuple[str, tuple[str, .
     kept = {word.text for word in found}
     for token in re.findall(r"[^\W_]+", text):
         said = concepts(token)
+        if said & {"reject", "marketable"} or not any(word.text in kept for word in words(token)):
+            continue
         strange = [word for word in words(token) if word.concepts <= {"number"} and word.text in kept]
         short = all(len(word.text) == 1 or word.text in _ROMAN or word.concepts for word in strange)
         if (after == {"cultivar"} and not said & {"harvest", "class"}) or (not short and after != {"class"}):

@@ -5,48 +5,73 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from hortcast.config import ColumnSettings
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import Meaning, Rank, meaning_of, outside_twins, overridden
 from hortcast.ingest.columns.table import Heading, Table, column_line, quoted
 from hortcast.ingest.text import units
-from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.text.words import concepts, key, words
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 
 _WEATHER_SIGNS = ("wind_speed", "wind_direction", "precipitation", "rain", "snow")
+_MOST_CO2_OUTSIDE = 600  # ppm, as a median: the open air holds some 430
 _NAME_LIKE = {"unknown", "number", "position"}
 
 
-def meanings_in(table: Table, headings: list[Heading], log: ReadingLog) -> list[Meaning]:
-    """The meaning of each heading of a table."""
+def meanings_in(
+    table: Table, headings: list[Heading], values: list[np.ndarray], log: ReadingLog
+) -> list[Meaning]:
+    """The meaning of each heading of a table, given its column's values."""
     meanings = _with_compartments(table, headings)
     meanings = _with_harvests(table, headings, meanings)
+    meanings = _with_diagnostics(meanings)
     for position, heading in enumerate(headings):
-        if heading.label in table.known:
-            meanings[position] = overridden(
-                meanings[position], table.known[heading.label], heading.label, Rank.BARE
-            )
+        if known := table.known.get(heading.label):
+            meanings[position] = overridden(meanings[position], known, heading.label, Rank.BARE)
         meanings[position] = as_configured(meanings[position], heading, table.origin.settings.columns)
-    return _placed(table, headings, meanings, log)
+    return _placed(table, headings, meanings, _place(table, meanings, values, log), log)
 
 
 def spellings(heading: Heading) -> list[str]:
     """The names by which the site file may call a column, the fullest first."""
-    return [heading.label, replace(heading, unit="").label, heading.name, units.split(heading.name)[0]]
+    forms = [heading, replace(heading, tags=())] if heading.tags else [heading]
+    labels = [label for form in forms for label in (form.label, replace(form, unit="").label)]
+    return [*labels, heading.name, units.split(heading.name)[0]]
+
+
+def setting_of(heading: Heading, columns: dict[str, ColumnSettings]) -> ColumnSettings | None:
+    """What the site file says of a column, if anything."""
+    if not columns:
+        return None
+    by_key = {key(name): setting for name, setting in columns.items() if key(name)}
+    found = (by_key[key(spelt)] for spelt in spellings(heading) if key(spelt) in by_key)
+    return columns.get(heading.label) or next(found, None)
 
 
 def as_configured(meaning: Meaning, heading: Heading, columns: dict[str, ColumnSettings]) -> Meaning:
     """The meaning with what the site file says of the column, if anything."""
-    if not columns:
-        return meaning
-    found = (
-        setting
-        for spelt in spellings(heading)
-        for name, setting in columns.items()
-        if key(name) == key(spelt)
-    )
-    setting = columns.get(heading.label) or next(found, None)
+    setting = setting_of(heading, columns)
     return overridden(meaning, setting, heading.label, Rank.CONFIGURED) if setting else meaning
+
+
+def _with_diagnostics(meanings: list[Meaning]) -> list[Meaning]:
+    """Mark what a logger records of itself. "Logger temperature" is that only beside the air's."""
+    has_air = any(each.quantity == "temp_air" and "housing" not in each.concepts for each in meanings)
+
+    def is_own(meaning: Meaning) -> bool:
+        housed = meaning.quantity == "temp_air" and "housing" in meaning.concepts
+        one_of_several = meaning.concepts & {"number", "position", "air"}
+        return "diagnostic" in meaning.concepts or (housed and has_air and not one_of_several)
+
+    return [
+        replace(meaning, quantity=None, ignored="bookkeeping: the logger's own state")
+        if is_own(meaning)
+        else meaning
+        for meaning in meanings
+    ]
 
 
 def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
@@ -110,7 +135,7 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
     """In a harvest log, a column of weights is a harvest even if it is named only for its cultivar or class."""
     title = " ".join([table.origin.stem, table.origin.sheet, table.title[:300]])
     said = concepts(title).union(*(concepts(heading.name) for heading in table.headings))
-    if not said & {"harvest", "cultivar", "class"}:
+    if not said & {"harvest", "cultivar", "class", "marketable"}:
         return meanings
     title_unit = next(
         (unit for text in re.split(r"[\n,]", table.title[:300]) if (unit := units.split(text)[1])), None
@@ -119,11 +144,14 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
     explicit = any(meaning.quantity == "harvest" and meaning.unit for meaning in meanings)
     result = []
     for heading, meaning in zip(headings, meanings, strict=True):
-        weighed = meaning.unit or title_unit or meaning.concepts & {"weight", "class"}
+        weighed = meaning.unit or title_unit or meaning.concepts & {"weight", "class", "marketable"}
         if (
             meaning.quantity is None
             and weighed
-            and (not explicit or ("class" in meaning.concepts and meaning.unit))
+            and (
+                not explicit
+                or (meaning.concepts & {"class", "marketable", "reject", "total"} and meaning.unit)
+            )
         ):
             promoted = meaning_of(heading, harvest=True)
             if promoted.quantity is None and _is_yield(meaning):
@@ -146,13 +174,35 @@ def _is_yield(meaning: Meaning) -> bool:
     return per_area and not meaning.concepts & {"other", "co2", "water", "irrigation", "drain", "use", "gas"}
 
 
-def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log: ReadingLog) -> list[Meaning]:
+def _place(table: Table, meanings: list[Meaning], values: list[np.ndarray], log: ReadingLog) -> str | None:
+    """Where the site file, or else the CO₂ or the file's name, puts the table's bare names."""
+    named = _place_in_name(table.origin.path, table.origin.sheet)
+    if table.origin.settings.place or named != "outside":
+        return table.origin.settings.place or named
+    for meaning, column in zip(meanings, values, strict=True):
+        if meaning.quantity == "co2" and not meaning.placed and np.nanmedian(column) > _MOST_CO2_OUTSIDE:
+            log.note(
+                f"{table.origin} is named for the outside, but has the CO₂ of a greenhouse, and was read so."
+            )
+            return "inside"
+    return named
+
+
+def _placed(
+    table: Table, headings: list[Heading], meanings: list[Meaning], place: str | None, log: ReadingLog
+) -> list[Meaning]:
     """Move a bare "Temperature" outside where the table is a weather station's."""
-    bare = [position for position, meaning in enumerate(meanings) if meaning.quantity and not meaning.placed]
+    bare = [
+        position
+        for position, meaning in enumerate(meanings)
+        if meaning.quantity
+        and not meaning.placed
+        and not meaning.stated.quantity
+        and headings[position].label not in table.known
+    ]
     if not bare:
         return meanings
     placed = {meaning.quantity for meaning in meanings if meaning.placed and meaning.rank != Rank.GUESSED}
-    place = table.origin.settings.place or _place_in_name(table.origin.path, table.origin.sheet)
     indoors = any(
         _role(meaning) in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
     )
@@ -162,16 +212,15 @@ def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log:
     result = list(meanings)
     for position in bare:
         quantity = meanings[position].quantity or ""
-        twin = outside_twins()[quantity]
+        twin, label = outside_twins()[quantity], headings[position].label
         # Beside another reading of the same, "ambient" is the air around the greenhouse.
         around = "ambient" in meanings[position].concepts and quantity in not_ambient and twin not in placed
         if table.origin.settings.place:
             outside = place == "outside"
         elif around:
-            outside, label = True, headings[position].label
-            log.ask(
-                f"{table.origin}: {label!r} was taken as outside. If it is not: {column_line(label, quantity)}"
-            )
+            outside = True
+            text = '"ambient" was taken as outside. If it is not, put in the site file:'
+            log.ask(Question(text, (column_line(label, quantity),), ((str(table.origin), label),)))
         elif placed & {twin, "temp_out", "relative_humidity_out"}:
             outside = twin not in placed and place == "outside" and not placed & set(CLIMATE) and not indoors
         elif placed & set(CLIMATE):
@@ -182,20 +231,21 @@ def _placed(table: Table, headings: list[Heading], meanings: list[Meaning], log:
             result[position] = replace(meanings[position], quantity=twin)
         if quantity == "temp_air" and place is None and windy and twin not in placed and not around:
             here, other = ("outside", "inside") if outside else ("inside", "outside")
-            log.ask(
-                f"{table.origin}: {headings[position].label!r} does not say where it was measured, and was taken "
-                f"as {here}. If that is wrong: {table.origin.setting(f'place = {quoted(other)}')}"
-            )
+            text = f"the name does not say where, and was taken as {here}. If that is wrong, put in the site file:"
+            line = table.origin.setting(f"place = {quoted(other)}")
+            log.ask(Question(text, (line,), ((str(table.origin), label),)))
     return result
 
 
 def _place_in_name(path: Path, sheet: str) -> str | None:
-    for name in (sheet, path.name.partition(".")[0]):
+    for name in (sheet, path.stem):
         said = concepts(re.sub(r"(?i)(?<![a-z])(in|out|ext|int)(?![a-z])", "", name))
-        if "outside" in said:
+        if "outside" in said and not any(
+            word.concepts == {"inside"} for word in words(name) if word.text != "in"
+        ):
             return "outside"
         if "inside" in said:
-            return "inside"
+            return None if "outside" in said else "inside"
     return "outside" if concepts(path.parent.name) == {"outside"} and key(path.parent.name) != "out" else None
 
 

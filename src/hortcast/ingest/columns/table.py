@@ -15,6 +15,13 @@ from hortcast.errors import InputError
 class NoTable(InputError):
     """A file or sheet holds nothing by time. Among other files, it is passed over."""
 
+    def __init__(self, where: object, reason: str, *lines: str) -> None:
+        super().__init__("\n    ".join([f"{where}: {reason}", *lines]))
+        self.where, self.reason, self.lines = str(where), reason, lines
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)  # a job's worker sends back the message alone
+
 
 class NoMeasurements(NoTable):
     """Nor does it name any quantity, so nothing is lost by passing over it."""
@@ -22,16 +29,19 @@ class NoMeasurements(NoTable):
 
 @dataclass(frozen=True)
 class Heading:
-    """What the header rows say of one column."""
+    """What the header rows say of one column. ``tags`` tell it from its like, and say nothing of what it is."""
 
     name: str
     qualifiers: tuple[str, ...] = ()
     unit: str = ""
+    tags: tuple[str, ...] = ()
 
     @cached_property
     def label(self) -> str:
         """The column's name in messages, in the site file and, if it is not mapped, in the site."""
-        return " ".join(filter(None, (self.name, *self.qualifiers, self.unit and f"({self.unit})")))
+        return " ".join(
+            filter(None, (self.name, *self.qualifiers, *self.tags, self.unit and f"({self.unit})"))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +77,7 @@ class Table:
         zone: The clock, if the format fixes it; ``region`` is the place's own time zone.
         known: What a vendor's format says its columns are, by label.
         preceding: The labels of columns that describe the interval before their time.
+        dropped: How many rows could not be split into these columns, by cause.
     """
 
     origin: Origin
@@ -79,6 +90,7 @@ class Table:
     region: str | None = None
     known: dict[str, ColumnSettings] = field(default_factory=dict)
     preceding: frozenset[str] = frozenset()
+    dropped: dict[str, int] = field(default_factory=dict)
 
 
 def quoted(text: str) -> str:

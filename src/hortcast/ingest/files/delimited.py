@@ -14,6 +14,7 @@ from hortcast.errors import InputError
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, NoTable, Origin, Table
+from hortcast.ingest.files.aligned import tab_separated
 from hortcast.ingest.files.layout import Layout, Row, find_layout, names_time
 from hortcast.ingest.text.cells import MISSING, decimal_mark, is_value, open_mark
 from hortcast.ingest.text.written_dates import moment
@@ -31,11 +32,12 @@ def tables_in(text: str, origin: Origin, log: ReadingLog) -> list[Table]:
     tables: list[Table] = []
     while text:
         try:
-            table, text = _first_table(text, origin, log)
-        except NoTable:
-            if tables:
-                break
-            raise
+            table, text = _first_table(text, origin)
+        except NoTable as error:
+            if not tables:
+                raise
+            log.passed_over[f"{origin}, after its last table"] = error.reason
+            break
         except (csv.Error, pa.ArrowInvalid) as error:
             raise InputError(
                 f"{origin}: the rows cannot be split ({error}). Look for an unclosed quote."
@@ -52,19 +54,19 @@ def as_text(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> str:
     return text.getvalue()
 
 
-def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str]:
+def _first_table(text: str, origin: Origin) -> tuple[Table, str]:
     """The first table, and the text after it."""
     for count in _HEAD_LINES:
         lines = [match[0] for match in islice(_LINE.finditer(text), count)]
         limits.check(str(origin), "characters on one line", max(map(len, lines)), _MAX_LINE)
         found = _delimiter(lines)
         if found is None and any("\t" not in line and " " in line.strip() for line in lines):
-            return _first_table(_spaces_to_tabs(text), origin, log)
+            return _first_table(tab_separated(text), origin)
         delimiter = found or ","
         rows, ends = _head(lines, delimiter)
         limits.check(str(origin), "columns", max(map(len, rows)), limits.MAX_COLUMNS)
         if turned := _turned(rows, text, delimiter):
-            return _first_table(turned, origin, log)
+            return _first_table(turned, origin)
         try:
             layout = find_layout(rows, origin)
             break
@@ -74,8 +76,9 @@ def _first_table(text: str, origin: Origin, log: ReadingLog) -> tuple[Table, str
     body, rest = _up_to_next_header(text[ends[layout.start] :], rows, layout, delimiter)
     data = [row for row in rows[layout.start :] if any(row)]
     decimal = origin.settings.decimal or _decimal(data, layout.headings, delimiter, origin)
-    cells = _columns(body, delimiter, decimal, layout, data[0], origin, log)
-    return Table(origin, layout.headings, cells, layout.anchor, layout.title, decimal), rest
+    table = Table(origin, layout.headings, [], layout.anchor, layout.title, decimal)
+    table.cells = _columns(body, delimiter, table, data[0])
+    return table, rest
 
 
 def _decimal(data: list[Row], headings: list[Heading], delimiter: str, origin: Origin) -> str | None:
@@ -136,12 +139,6 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _spaces_to_tabs(text: str) -> str:
-    """Text aligned with spaces, as tab-separated. A date keeps the time of day that follows it."""
-    lines = (re.sub(r" +(?!\d\d?:\d\d|[AP]M\b| )", "\t", line.strip()) + "\t" for line in text.splitlines())
-    return "\n".join(re.sub(r"(?i)(?<=date)\t(?=time)", " ", line) for line in lines)
-
-
 def _head(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
     """The first rows, and the position in the text at which each starts."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -171,18 +168,14 @@ def _up_to_next_header(body: str, rows: list[Row], layout: Layout, delimiter: st
     return body, ""
 
 
-def _columns(
-    body: str,
-    delimiter: str,
-    decimal: str | None,
-    layout: Layout,
-    first: Row,
-    origin: Origin,
-    log: ReadingLog,
-) -> list[pa.Array]:
+def _columns(body: str, delimiter: str, table: Table, first: Row) -> list[pa.Array]:
     """The columns: floats where every cell is a plain number, else text."""
-    names = [str(position) for position in range(len(layout.headings))]
-    numeric = [bool(_PLAIN_NUMBER.fullmatch(cell)) or cell in MISSING for cell in first]
+    names = [str(position) for position in range(len(table.headings))]
+    # Weights stay text, since an "n/a" in a harvest log says more than an empty cell.
+    numeric = [
+        (bool(_PLAIN_NUMBER.fullmatch(cell)) or cell in MISSING) and not _is_weight(heading)
+        for cell, heading in zip(first, table.headings, strict=False)
+    ]
     text = {name: pa.string() for name, plain in zip(names, numeric, strict=False) if not plain}
 
     def read(content: str, types: dict[str, pa.DataType]) -> pa.Table:
@@ -192,28 +185,40 @@ def _columns(
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in content),
             pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=list(MISSING), decimal_point=decimal or ".", check_utf8=False
+                column_types=types,
+                null_values=list(MISSING),
+                decimal_point=table.decimal or ".",
+                check_utf8=False,
             ),
         )
 
     try:
-        table = read(body, dict.fromkeys(names, pa.float64()) | text | {str(layout.anchor): pa.string()})
+        cells = read(body, dict.fromkeys(names, pa.float64()) | text | {str(table.anchor): pa.string()})
     except pa.ArrowInvalid:
         try:
-            table = read(body, dict.fromkeys(names, pa.string()))
+            cells = read(body, dict.fromkeys(names, pa.string()))
         except pa.ArrowInvalid:
-            even = as_text(_evened(body, delimiter, layout, origin, log), delimiter)
-            table = read(even, dict.fromkeys(names, pa.string()))
-    if '"' in body and table.num_rows < 0.9 * len(re.findall(r"\n[^\n]*\d[:/.-]\d", body)):
-        raise InputError(f'{origin}: a quote (") is never closed, so the rows after it are lost. Remove it.')
+            cells = read(
+                as_text(_evened(body, delimiter, table), delimiter), dict.fromkeys(names, pa.string())
+            )
+    if '"' in body and cells.num_rows < 0.9 * len(re.findall(r"\n[^\n]*\d[:/.-]\d", body)):
+        raise InputError(
+            f'{table.origin}: a quote (") is never closed, so the rows after it are lost. Remove it.'
+        )
     return [
-        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in cells.columns
     ]
 
 
-def _evened(body: str, delimiter: str, layout: Layout, origin: Origin, log: ReadingLog) -> Iterator[Row]:
+def _is_weight(heading: Heading) -> bool:
+    meaning = meaning_of(heading)
+    in_mass = meaning.unit is not None and meaning.unit.dimension == "mass"
+    return in_mass or bool(meaning.concepts & {"harvest", "weight", "class"})
+
+
+def _evened(body: str, delimiter: str, table: Table) -> Iterator[Row]:
     """The rows at the header's width. A row with numbers beyond it has shifted, and cannot be trusted."""
-    width, rows, shifted, example, last = len(layout.headings), 0, 0, "", None
+    width, rows, shifted, example, last = len(table.headings), 0, 0, "", None
     complete = True
     for row in _split((match[0] for match in _LINE.finditer(body)), delimiter):
         rows += 1
@@ -226,10 +231,10 @@ def _evened(body: str, delimiter: str, layout: Layout, origin: Origin, log: Read
     cut_short = last is not None and 1 < len(last) < width and complete and not body.endswith(("\n", "\r"))
     if last is not None and not (cut_short and rows > 1):
         yield (last + [""] * width)[:width]
-    log.flag("time", "last row cut short, dropped", cut_short and rows > 1)
-    log.flag("time", "row with more cells than the header, dropped", shifted)
+    table.dropped["last row cut short"] = int(cut_short and rows > 1)
+    table.dropped["row with more cells than the header"] = shifted
     if shifted > 0.02 * rows:
         raise InputError(
-            f"{origin}: {shifted} rows have more cells than the header's {width}, such as {example[:100]!r}. "
+            f"{table.origin}: {shifted} rows have more cells than the header's {width}, such as {example[:100]!r}. "
             "If the numbers have decimal commas, export the file with semicolons between the cells."
         )

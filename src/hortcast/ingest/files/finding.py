@@ -1,6 +1,7 @@
-"""Which files the given paths stand for."""
+"""Which files the given paths stand for. A ZIP archive counts as a folder."""
 
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,24 +13,31 @@ from hortcast.ingest import limits
 from hortcast.ingest.columns.compartments import choose
 from hortcast.ingest.text.words import words
 from hortcast.ingest.text.written_dates import month_number
+from hortcast.output import RESULT_NAMES
 from hortcast.quality.log import ReadingLog
 
+Entry = Path | zipfile.Path
+SITE_FILE = "site.toml"
 _ENDINGS = re.compile(
     r"\.(csv|tsv|txt|dat|log|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xlsb|xls|ods)(\.gz)?$", re.I
 )
-_RESULT = re.compile(
-    r"(forecast|backtest)-(climate|heat|electricity|harvest)\.csv|summary\.json|report\.html"
-)
+_HIDDEN = (".", "~$", "__")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype", "xl"}
+_BESIDE_A_PERIOD = ("q", "w", "export", "exports", "data")
 _MAX_DEPTH = 4
-SITE_FILE = "site.toml"
 
 
 @dataclass(frozen=True)
 class Export:
     """A file to read. One that the user ``named`` must be readable; one found in a folder may hold no table."""
 
-    path: Path
+    entry: Entry
     named: bool
+
+    @property
+    def path(self) -> Path:
+        """Where it is; for a member of an archive, as if that were a folder."""
+        return _path(self.entry)
 
 
 def find_exports(paths: Sequence[Path], config: SiteConfig, log: ReadingLog) -> list[Export]:
@@ -40,67 +48,122 @@ def find_exports(paths: Sequence[Path], config: SiteConfig, log: ReadingLog) -> 
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder. Check the spelling.")
-        files = _walk(path, config, log, _MAX_DEPTH) if path.is_dir() else iter([path])
+        entry = _opened(path)
         empty = True
-        for file in files:
+        for file in _walk(entry, config, log, _MAX_DEPTH) if entry.is_dir() else iter([entry]):
             empty = False
-            if config.for_file(file).ignore:
-                log.note(f"Passed over {file}, as the site file asks.")
+            export = Export(file, named=file is entry)
+            if config.for_file(export.path).ignore:
+                log.passed_over[str(export.path)] = "the site file says so"
             else:
-                found.setdefault(file.resolve(), Export(file, named=file == path))
+                found.setdefault(export.path.resolve(), export)
                 limits.check(str(path), "files", len(found), limits.MAX_FILES)
         if empty:
             raise InputError(
                 f"{path}: the folder holds no CSV, workbook, Parquet or JSON file. Put the exports in it."
             )
+    for export in found.values():  # a folder may have been passed over, and then named
+        for place in (export.path, *export.path.parents):
+            log.passed_over.pop(str(place), None)
     return list(found.values())
 
 
-def _walk(folder: Path, config: SiteConfig, log: ReadingLog, depth: int) -> Iterator[Path]:
-    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$", "__")))
-    for entry in entries:
-        if entry.name == SITE_FILE or _RESULT.fullmatch(entry.name):
-            continue
-        if entry.is_file() and _ENDINGS.search(entry.name):
-            yield entry
-        elif entry.is_file():
-            log.note(f"Passed over {entry}, whose ending is not that of a table.")
-    subfolders = [entry for entry in entries if entry.is_dir() and not _holds_results(entry)]
-    for subfolder in _chosen(folder, subfolders, config, log):
-        if depth:
-            yield from _walk(subfolder, config, log, depth - 1)
-        else:
-            log.note(f"Passed over {subfolder}, which lies more than {_MAX_DEPTH} folders deep.")
+def site_files_in(paths: Sequence[Path]) -> list[Entry]:
+    """The site files at the top of the given folders and archives."""
+    found = [entry / SITE_FILE for path in paths if path.exists() and (entry := _opened(path)).is_dir()]
+    present = (file for file in found if file.exists() and file.is_file())
+    return list({_path(file).resolve(): file for file in present}.values())
 
 
-def _holds_results(folder: Path) -> bool:
-    """Whether hortcast wrote the folder: its forecasts must never be read back as measurements."""
-    return (
-        (folder / "report.html").exists()
-        or any(folder.glob("*.safetensors"))
-        or any(folder.glob("*/*.safetensors"))
+def _path(entry: Entry) -> Path:
+    return entry if isinstance(entry, Path) else Path(str(entry))
+
+
+def _opened(path: Path) -> Entry:
+    """The top of an archive, past a lone folder that holds everything; any other path as it is."""
+    if not path.is_file() or not zipfile.is_zipfile(path):
+        return path
+    limits.check(str(path), "bytes", path.stat().st_size, limits.MAX_FILE_BYTES)
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, OSError, NotImplementedError, ValueError) as error:
+        raise InputError(
+            f"{path}: not a readable workbook or ZIP archive ({error}). Copy it again."
+        ) from error
+    members = archive.infolist()
+    if _WORKBOOK_PARTS & {member.filename.partition("/")[0] for member in members}:
+        archive.close()
+        return path
+    limits.check(str(path), "files", len(members), limits.MAX_FILES)
+    limits.check(
+        str(path),
+        "bytes once decompressed",
+        sum(each.file_size for each in members),
+        limits.MAX_ARCHIVE_BYTES,
     )
+    top = zipfile.Path(archive)
+    inside = [entry for entry in top.iterdir() if not entry.name.startswith(_HIDDEN)]
+    return inside[0] if len(inside) == 1 and inside[0].is_dir() else top
 
 
-def _chosen(folder: Path, subfolders: list[Path], config: SiteConfig, log: ReadingLog) -> list[Path]:
+def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Iterator[Entry]:
+    subfolders: dict[str, Entry] = {}
+    archives: dict[str, Entry] = {}
+    entries: list[Entry] = [*folder.iterdir()]
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if reason := _why_not(entry, config, depth):
+            log.passed_over[str(_path(entry))] = reason
+        elif entry.is_dir():
+            subfolders[entry.name] = entry
+        elif _ENDINGS.search(entry.name):
+            yield entry
+        elif isinstance(entry, Path) and entry.suffix.lower() == ".zip":
+            if not (opened := _opened(entry)).is_dir():
+                raise InputError(f"{entry}: not a readable ZIP archive. Copy it again, or remove it.")
+            archives[entry.stem] = opened
+        else:
+            log.passed_over[str(_path(entry))] = "its ending is not that of a table"
+    # Apart, since an archive beside its own unpacked copy is no second compartment.
+    for kind in (subfolders, archives):
+        for subfolder in _chosen(folder, kind, config, log):
+            yield from _walk(subfolder, config, log, depth - 1)
+
+
+def _why_not(entry: Entry, config: SiteConfig, depth: int) -> str:
+    """The reason to pass over what a folder holds, if there is one."""
+    if entry.name.startswith(_HIDDEN):
+        return "it is hidden, or a program's scratch file"
+    if entry.name == SITE_FILE:
+        return "a site file, and not the one in use"
+    if RESULT_NAMES.fullmatch(entry.name):
+        return "it has the name of hortcast's own results, which must never be read as measurements"
+    is_folder = entry.is_dir() or entry.name.lower().endswith(".zip")
+    if is_folder and config.for_file(_path(entry)).ignore:
+        return "the site file says so"
+    if is_folder and not depth:
+        return f"it lies more than {_MAX_DEPTH} folders deep"
+    return "" if entry.is_dir() or entry.is_file() else "it is a broken link, or no ordinary file"
+
+
+def _chosen(folder: Entry, subfolders: dict[str, Entry], config: SiteConfig, log: ReadingLog) -> list[Entry]:
     """The subfolders to enter. Those with files of the same names are compartments, unless they name periods."""
-    names = {
-        subfolder: {
+    tables = {
+        name: {
             _ENDINGS.sub("", file.name).casefold()
             for file in subfolder.iterdir()
-            if _ENDINGS.search(file.name)
+            if _ENDINGS.search(file.name) and not RESULT_NAMES.fullmatch(file.name)
         }
-        for subfolder in subfolders
-        if not _names_period(subfolder.name)
+        for name, subfolder in subfolders.items()
+        if not _names_period(name)
     }
-    counts = Counter(name for files in names.values() for name in files)
-    alike = [subfolder for subfolder, files in names.items() if any(counts[name] > 1 for name in files)]
-    if not alike:
-        return subfolders
-    chosen = choose([subfolder.name for subfolder in alike], config.compartment, str(folder), log)
-    return [subfolder for subfolder in subfolders if subfolder not in alike or subfolder.name == chosen]
+    counts = Counter(file for files in tables.values() for file in files)
+    alike = [name for name, files in tables.items() if any(counts[file] > 1 for file in files)]
+    chosen = choose(alike, config.compartment, str(folder), log) if alike else None
+    others = [name for name in alike if name != chosen]
+    log.passed_over |= {str(_path(subfolders[name])): "it is another compartment's" for name in others}
+    return [subfolder for name, subfolder in subfolders.items() if name not in others]
 
 
 def _names_period(name: str) -> bool:
     texts = [word.text for word in words(name) if not word.concepts & {"week", "month", "year"}]
-    return all(text.isdigit() or month_number(text) or text in ("q", "w") for text in texts)
+    return all(text.isdigit() or month_number(text) or text in _BESIDE_A_PERIOD for text in texts)

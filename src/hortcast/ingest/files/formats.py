@@ -1,4 +1,4 @@
-"""From a file to its tables, by format: text, workbook, Parquet or JSON, each also gzipped."""
+"""From a file to its tables, by format: text, workbook, Parquet or JSON, each also gzipped; or a DataFrame."""
 
 import datetime
 import gzip
@@ -11,56 +11,97 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import python_calamine
 
-from hortcast.config import SiteConfig, decode
+from hortcast.config import LEGACY_ENCODINGS, SiteConfig, decode
 from hortcast.errors import InputError
 from hortcast.ingest import limits
-from hortcast.ingest.columns.table import Heading, NoTable, Origin, Table
+from hortcast.ingest.columns.table import Heading, NoMeasurements, NoTable, Origin, Table
 from hortcast.ingest.files.delimited import as_text, tables_in
+from hortcast.ingest.files.finding import Export
 from hortcast.ingest.files.layout import distinguished, find_layout
-from hortcast.ingest.files.vendors import knmi, open_meteo
+from hortcast.ingest.files.vendors import vendors
+from hortcast.ingest.text.words import concepts
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 
 _GZIP, _ZIP, _OLD_WORKBOOK, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _MAX_NESTING = 4
+_SIGNS = re.compile(
+    r"[°º]\s?[CFK]?|(?<=[mt])[²³]|µ(?=[a-zS])|[€£\xa0℃℉㎡㎥]"
+)  # of units, which are no letters
+_WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
+_LOOKED_AT = 200_000  # characters
 
 
-def load(path: Path, config: SiteConfig, log: ReadingLog) -> list[Table]:
+def load(export: Export, config: SiteConfig, log: ReadingLog) -> list[Table]:
     """The tables in a file. Its format is told by its content, since endings are often wrong."""
-    origin = Origin(path, config.for_file(path))
-    content = _content(path)
+    origin = Origin(export.path, config.for_file(export.path))
+    content = _content(export)
     if content.startswith(_PARQUET):
-        return [_parquet(content, origin)]
-    if content.startswith((_ZIP, _OLD_WORKBOOK)):
-        return _workbook(content, path, config, log)
-    text = _text(content, origin)
-    if _JSON.match(text):
-        text = _json_as_text(text, origin)
-    tables = tables_in(knmi.uncommented(text), origin, log)
-    return open_meteo.adapt([knmi.adapt(table) for table in tables])
+        tables = [_parquet(content, origin)]
+    elif content.startswith((_ZIP, _OLD_WORKBOOK)):
+        tables = _workbook(content, export.path, config, log)
+    else:
+        text = _text(content, origin)
+        text = _json_as_text(text, origin) if _JSON.match(text) else text
+        for vendor in vendors():
+            text = vendor.prepare(text)
+        tables = tables_in(text, origin, log)
+    for vendor in vendors():
+        tables = vendor.adapt(tables)
+    return tables
 
 
-def _content(path: Path) -> bytes:
+def pass_over(error: NoTable, log: ReadingLog) -> None:
+    """Enter a file or sheet that holds no table. If it names a quantity, that is worth a question."""
+    log.passed_over[error.where] = re.split(r"[.(]", error.reason)[0].strip()
+    if not isinstance(error, NoMeasurements):
+        log.ask(Question(f"passed over: {error.reason}", error.lines, ((error.where, ""),)))
+
+
+def frame_table(frame: pd.DataFrame, origin: Origin) -> Table:
+    """A DataFrame as a table, with its index as a column unless that only numbers the rows."""
+    limits.check(str(origin), "columns", frame.shape[1], limits.MAX_COLUMNS)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    named = [(level.name, level.to_series()) for level in levels if level.name or level.dtype.kind != "i"]
+    names, cells = [], []
+    for name, column in [*named, *frame.items()]:
+        parts = name if isinstance(name, tuple) else (name,)
+        names.append(" ".join(str(part) for part in parts if part is not None))
+        plain = column.dtype.kind in "fiubM"
+        cells.append(
+            pa.chunked_array([pa.array(column if plain else column.astype("str"), from_pandas=True)])
+        )
+    if not len(frame):
+        raise NoTable(origin, "there are no rows of data.")
+    return _typed_table(pa.table(cells, names=names), origin)
+
+
+def _content(export: Export) -> bytes:
+    where = str(export.path)
     try:
-        limits.check(str(path), "bytes", path.stat().st_size, limits.MAX_FILE_BYTES)
-        content = path.read_bytes()
+        if isinstance(export.entry, Path):
+            limits.check(where, "bytes", export.entry.stat().st_size, limits.MAX_FILE_BYTES)
+        content = export.entry.read_bytes()  # an archive's members were weighed when it was opened
+        limits.check(where, "bytes once decompressed", len(content), limits.MAX_FILE_BYTES)
         if content.startswith(_GZIP):
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_FILE_BYTES + 1)
-            limits.check(str(path), "bytes once decompressed", len(content), limits.MAX_FILE_BYTES)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be opened ({error}). Copy or export it again.") from error
+            limits.check(where, "bytes once decompressed", len(content), limits.MAX_FILE_BYTES)
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+        raise InputError(f"{where}: cannot be opened ({error}). Copy or export it again.") from error
     return content
 
 
 def _text(content: bytes, origin: Origin) -> str:
     try:
-        text = decode(content, origin.settings.encoding)
+        text, encoding = decode(content, origin.settings.encoding)
     except UnicodeError as error:
         raise InputError(
             f"{origin}: this is not text in {origin.settings.encoding or 'a known encoding'}; it may be a binary "
@@ -70,8 +111,22 @@ def _text(content: bytes, origin: Origin) -> str:
         raise InputError(f"{origin}: this is a binary file, not a table. Export the data as CSV.")
     text = text.replace("\0", "") if "\0" in text else text
     if not text or text.isspace():
-        raise NoTable(f"{origin}: the file is empty. Export it again.")
+        raise NoTable(origin, "the file is empty. Export it again.")
+    if encoding in LEGACY_ENCODINGS and not origin.settings.encoding:
+        _require_known_letters(text, origin)
     return text
+
+
+def _require_known_letters(text: str, origin: Origin) -> None:
+    """Old encodings cannot be told apart in a short header, so their letters must spell a word that we know."""
+    accented = [word for word in _WORD.findall(_SIGNS.sub(" ", text[:_LOOKED_AT])) if not word.isascii()]
+    if accented and all("unknown" in concepts(word) for word in set(accented)):
+        raise InputError(
+            f"{origin}: the text is not UTF-8, and {accented[0][:30]!r} may have the wrong letters. Save it as UTF-8, "
+            "or name its encoding in the site file: cp1252 is Western European, cp1250 Central European, cp1251 "
+            "Cyrillic, shift_jis Japanese, gbk Chinese and cp949 Korean.\n    "
+            + origin.setting('encoding = "cp1252"')
+        )
 
 
 def _parquet(content: bytes, origin: Origin) -> Table:
@@ -82,10 +137,13 @@ def _parquet(content: bytes, origin: Origin) -> Table:
         limits.check(str(origin), "cells", about.num_columns * about.num_rows, limits.MAX_SHEET_CELLS)
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         limits.check(str(origin), "bytes once decompressed", size, 2 * limits.MAX_FILE_BYTES)
-        table = file.read(use_threads=False)
-        cells = [_number_or_text(column.combine_chunks()) for column in table.columns]
+        return _typed_table(file.read(use_threads=False), origin)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{origin}: not a readable Parquet table ({error}). Export it again.") from error
+
+
+def _typed_table(table: pa.Table, origin: Origin) -> Table:
+    cells = [_number_or_text(column.combine_chunks()) for column in table.columns]
     names = ["" if name.startswith("__index_level") else name for name in table.column_names]
     head = zip(*(column[:20].cast(pa.string()).fill_null("").to_pylist() for column in cells), strict=True)
     anchor = find_layout([names, *([cell.strip() for cell in row] for row in head)], origin).anchor
@@ -106,16 +164,19 @@ def _workbook(content: bytes, path: Path, config: SiteConfig, log: ReadingLog) -
     for sheet, rows in _sheets(content, path):
         origin = Origin(path, config.for_file(path, sheet), sheet)
         if origin.settings.ignore:
+            log.passed_over[str(origin)] = "the site file says so"
             continue
         text = as_text(([_sheet_cell(cell) for cell in row] for row in rows()), "\t")
         try:
-            tables += tables_in(text, origin, log) if text.strip() else []
+            if not text.strip():
+                raise NoMeasurements(origin, "the sheet is empty. Export it again.")
+            tables += tables_in(text, origin, log)
         except NoTable as error:
             passed_over.append(error)
     if not tables:
-        raise passed_over[0] if passed_over else NoTable(f"{path}: the workbook is empty. Export it again.")
+        raise passed_over[0] if passed_over else NoMeasurements(path, "no sheet is left to read.")
     for reason in passed_over:
-        log.note(f"Passed over {reason}")
+        pass_over(reason, log)
     return tables
 
 
@@ -129,8 +190,7 @@ def _sheets(content: bytes, path: Path) -> Iterator[tuple[str, Callable[[], list
                 yield about.name, book.get_sheet_by_name(about.name, load_merged_cells=False).to_python
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{path}: not a readable workbook ({error}). If it is a ZIP archive, unpack it; "
-            "otherwise save it again as .xlsx, without a password."
+            f"{path}: not a readable workbook ({error}). Save it again as .xlsx, without a password."
         ) from error
 
 
@@ -164,7 +224,8 @@ def _json_as_text(text: str, origin: Origin) -> str:
         content = [json.loads(line) for line in lines] if one_a_line else json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin}: not valid JSON ({error}). Export it again.") from error
-    rows = open_meteo.rows_of(content, origin) or _json_rows(content, origin)
+    known = (vendor.rows_of(content, origin) for vendor in vendors())
+    rows = next(filter(None, known), None) or _json_rows(content, origin)
     return as_text(([_sheet_cell("" if cell is None else cell) for cell in row] for row in rows), "\t")
 
 
@@ -186,9 +247,7 @@ def _json_rows(content: Any, origin: Origin) -> list[list[Any]]:
     if content and all(isinstance(row, list) for row in content):
         return content
     if not content or not all(isinstance(record, dict) for record in content):
-        raise NoTable(
-            f"{origin}: there are no records in this JSON. Give a list of objects, each with a time."
-        )
+        raise NoTable(origin, "there are no records in this JSON. Give a list of objects, each with a time.")
     records = [dict(_flattened(record, "", _MAX_NESTING)) for record in content]
     names = list(dict.fromkeys(name for record in records for name in record))
     limits.check(str(origin), "columns", len(names), limits.MAX_COLUMNS)

@@ -18,7 +18,19 @@ TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "ordinal", "w
 _MAX_HEADER_ROWS = 5
 _MAX_NOTED_DATES = 8
 _BLAND = frozenset(
-    {"unknown", "number", "filler", "mean", "sensor", "position", "inside", "outside", "compartment"}
+    {
+        "unknown",
+        "number",
+        "filler",
+        "opening",
+        "mean",
+        "sensor",
+        "housing",
+        "position",
+        "inside",
+        "outside",
+        "compartment",
+    }
 )
 _NO_UNIT = re.compile(r"[-–/\s()\[\]]*")
 
@@ -68,7 +80,7 @@ def find_layout(rows: list[Row], origin: Origin) -> Layout:
 def names_time(cell: str) -> bool:
     """Whether a heading says that its column is a date, a time or a part of one."""
     found = concepts(re.split(r"[(\[,]", cell)[0])
-    bland = {"filler", "unknown", "number", "id", "harvest", "inside", "compartment", "outside"}
+    bland = {"filler", "opening", "unknown", "number", "id", "harvest", "inside", "compartment", "outside"}
     return bool(found & TIME_CONCEPTS) and found <= TIME_CONCEPTS | bland
 
 
@@ -98,15 +110,15 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
             named or len(stamped) > _MAX_NOTED_DATES or any(_has_number(row, column) for row in stamped)
         ):
             return column, _first_dated_row(rows, column, named)
-    if found := named or _unnamed_numeric_time(rows):
+    if found := named or _unnamed_numeric_time(rows) or _unnamed_year(rows):
         return found
     if not any(is_value(cell) for row in filled for cell in row):
-        raise NoTable(f"{origin}: there are no rows of data. Export it again, with the measurements.")
+        raise NoTable(origin, "there are no rows of data. Export it again, with the measurements.")
     measured = any(meaning_of(Heading(cell)).quantity for row in filled[:_MAX_HEADER_ROWS] for cell in row)
     raise (NoTable if measured else NoMeasurements)(
-        f"{origin}: no time column was found (the first row is {' | '.join(filled[0])[:120]!r}). Export it with "
-        "a full date, year included, on every row, or name the column in the site file: "
-        f'{origin.setting("time_column = ")}"..."'
+        origin,
+        f"no time column was found (the first row is {' | '.join(filled[0])[:120]!r}). Export it with a full "
+        "date, year included, on every row, or name the column with `time_column` in the site file.",
     )
 
 
@@ -160,6 +172,20 @@ def _unnamed_numeric_time(rows: list[Row]) -> tuple[int, int] | None:
             heading = [_cell(row, column) for row in rows[: numbered[0]] if sum(map(bool, row)) > 1]
             if not any(concepts(cell) - {"bookkeeping", "number"} for cell in heading):
                 return column, numbered[0]
+    return None
+
+
+def _unnamed_year(rows: list[Row]) -> tuple[int, int] | None:
+    """A column of years under a heading that no list knows, with small whole numbers beside it."""
+    start = next((number for number, row in enumerate(rows) if sum(map(str.isdigit, row)) > 1), None)
+    data = [row for row in rows[start:] if any(row)] if start is not None else []
+    for column in range(len(data[0]) if len(data) > 1 else 0):
+        years = {_cell(row, column) for row in data[:-1]}
+        beside = (data[0][max(column - 1, 0) : column], data[0][column + 1 : column + 2])
+        if all(re.fullmatch(r"20[0-6]\d|19[7-9]\d", year) for year in years) and "".join(
+            map("".join, beside)
+        ):
+            return column, start or 0
     return None
 
 
@@ -246,7 +272,7 @@ def distinguished(headings: list[Heading]) -> list[Heading]:
         name = " ".join(re.sub(r"^'(?=[=+@-])", "", heading.name).split())
         if not name and heading.qualifiers:
             name, heading = heading.qualifiers[-1], replace(heading, qualifiers=heading.qualifiers[:-1])
-        heading = Heading(name or f"column {position}", heading.qualifiers, heading.unit)
+        heading = replace(heading, name=name or f"column {position}")
         seen[heading.label] += 1
         repeat = seen[heading.label]
         result.append(heading if repeat == 1 else replace(heading, name=f"{heading.name} #{repeat}"))

@@ -7,36 +7,39 @@ import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import QUANTITIES, TARGETS
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import Rank, meaning_of
-from hortcast.ingest.columns.table import column_line
-from hortcast.ingest.quantities.choosing import Chooser, Source, simultaneous
+from hortcast.ingest.quantities.choosing import IN_DOUBT, Chooser, Source
 from hortcast.ingest.quantities.harvests import harvests_of
+from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
-from hortcast.quality import grids
+from hortcast.quality import frames, grids
 from hortcast.quality.grids import DAY, FINE, HOUR
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
 
+_DAYS_AROUND = 17  # by which amounts that are spread over a period reach beyond their rows
+
 
 class _Grid:
-    """Columns on a regular grid that spans the given channels."""
+    """Columns on a regular grid that spans the given channels. It starts ``phase`` seconds after a whole step."""
 
-    def __init__(self, channels: list[Channel], step: int) -> None:
+    def __init__(self, channels: list[Channel], step: int, phase: int = 0) -> None:
         ends = [
             (time, series.origin)
             for channel in channels
             for series in channel.parts
             for time in (series.seconds[0], (series.seconds if series.heard is None else series.heard)[-1])
         ]
-        self.step, self.first, self.count = step, 0, 0
+        self.step, self.phase, self.first, self.count = step, phase, 0, 0
         if ends:
             (first, earliest), (last, latest) = (pick(ends, key=lambda end: end[0]) for pick in (min, max))
             where = " and ".join(dict.fromkeys((str(earliest), str(latest))))
             grids.check_span(first, last, where)
             # A meter's reading tells of the period before it.
-            self.first, self.count = first // step - 1, last // step - first // step + 2
+            spare = _DAYS_AROUND if step == DAY else 2
+            self.first, self.count = first // step - spare, last // step - first // step + 2 * spare + 1
             limits.check(
                 where, "values in the period that they span", self.count * len(channels), limits.MAX_VALUES
             )
@@ -64,12 +67,15 @@ class _Grid:
         if self.step == DAY:
             index = grids.dates_of(np.arange(self.first + start, self.first + stop))
         else:
-            index = grids.utc_grid((self.first + start) * self.step, stop - start, self.step)
+            index = grids.utc_grid((self.first + start) * self.step + self.phase, stop - start, self.step)
         return pd.DataFrame(values[:, start:stop].T, index, self.names, copy=False)
 
     def _bin(self, source: Source, column: np.ndarray) -> np.ndarray:
         if self._bins is None or self._bins[0] is not source.seconds:
-            bins = source.seconds // self.step - self.first
+            steps = (
+                grids.hour_numbers(source.seconds, self.phase) if self.phase else source.seconds // self.step
+            )
+            bins = steps - self.first
             self._bins = source.seconds, bins, len(bins) > 0 and bool((np.diff(bins) == 1).all())
         _, bins, unbroken = self._bins
         if unbroken:
@@ -82,102 +88,116 @@ class _Grid:
 
 def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: ReadingLog) -> Site:
     """The site that the channels make."""
-    chooser = Chooser(config, log, Joiner(log))
-    chooser.learn_scales(channels)
-    _set_aside_unitless(channels)
-    picks = [channel for channel in channels if channel.meaning.quantity == "harvest"]
-    converted = [(channel, chooser.converted(channel)) for channel in picks]
-    for channel in (channel for channel, result in converted if result is None):
-        channel.record(log, "ignored", detail="see the question")
-    harvests = harvests_of([(channel, result) for channel, result in converted if result], log)
+    timed = [channel for channel in channels if not channel.daily]
+    inside = [
+        each for each in timed if each.meaning.quantity and QUANTITIES[each.meaning.quantity].role == "inside"
+    ]
+    phase = grids.hour_phase(timezone, [channel.parts[0].seconds for channel in inside or timed])
+    chooser = Chooser(config, timezone, phase, log, Joiner(log))
+    chooser.learn_tables(channels)
+    harvests, rejects = _picks(
+        [channel for channel in channels if channel.meaning.quantity == "harvest"], chooser
+    )
     others = [channel for channel in channels if channel.meaning.quantity != "harvest"]
-    days, timed = ([channel for channel in others if channel.daily == daily] for daily in (True, False))
-    daily, hourly = _Grid(days, DAY), _Grid(timed, HOUR)
+    by_day = [
+        each for each in others if each.daily or grids.aggregation(each.meaning.quantity or "") == "sum"
+    ]
+    daily, hourly = _Grid(by_day, DAY), _Grid(timed, HOUR, phase)
     fine = _Grid([channel for channel in timed if channel.fine], FINE)
-    for sources in _columns(timed, chooser):
-        hourly.add(sources)
+    spread = {}
+    for sources in _columns(others, chooser):
+        (daily if sources[0].daily else hourly).add(sources)
         if finer := [source for source in sources if source.fine]:
             fine.add(finer)
-    for sources in _columns(days, chooser):
-        daily.add(sources)
-    return Site.from_screened(
+        if read_on := [_dates_read(source) for source in sources if source.read_on is not None]:
+            spread[sources[0].name] = pd.concat(read_on).groupby(level=0).max()
+    site = Site.from_screened(
         hourly.frame(), fine.frame() if fine.names else None, daily.frame(), harvests, timezone, config, log
+    )
+    return replace(site, rejects=frames.picks(rejects, timezone), spread=spread)
+
+
+def without_withheld(site: Site) -> Site:
+    """The site without the quantities that wait for the answer to a question."""
+    withheld = list({quantity for doubt in site.log.doubts.values() for quantity in doubt.withholds})
+    for entry in site.log.columns:
+        if entry.status == "mapped" and entry.name.replace("rejects", "harvest") in withheld:
+            entry.settle("ignored", IN_DOUBT)
+    if not withheld:
+        return site
+    tables = {
+        name: getattr(site, name) for name in ("hourly", "daily", "fine") if getattr(site, name) is not None
+    }
+    changes = {name: table.drop(columns=withheld, errors="ignore") for name, table in tables.items()}
+    changes |= {"harvests": site.harvests[:0], "rejects": site.rejects[:0]} if "harvest" in withheld else {}
+    return replace(
+        site, **changes, spread={name: read for name, read in site.spread.items() if name not in withheld}
     )
 
 
-def _set_aside_unitless(channels: list[Channel]) -> None:
-    """A total without a unit is not worth a question where another column gives the same with one."""
-    totals = [each for each in channels if grids.aggregation(each.meaning.quantity or "") == "sum"]
-    for channel in totals:
-        quantity = channel.meaning.quantity
-        if (
-            channel.meaning.unit is None
-            and channel.meaning.rank != Rank.CONFIGURED
-            and any(
-                other.meaning.unit and other.meaning.quantity == quantity and simultaneous([channel, other])
-                for other in totals
-            )
-        ):
-            channel.meaning = replace(channel.meaning, quantity=None)
+def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    found = chooser.amounts(channels)
+    for channel in channels:
+        channel.settle("ignored", chooser.spare.get(channel, IN_DOUBT))
+    try:
+        return harvests_of(found, chooser.config) if found else (None, None)
+    except Unsure as doubt:
+        chooser.log.ask(doubt.asked)
+        return None, None
+
+
+def _dates_read(source: Source) -> pd.Series:
+    assert source.read_on is not None
+    return pd.Series(grids.dates_of(source.read_on // DAY), grids.dates_of(source.seconds // DAY))
 
 
 def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]]:
-    """The sources of each column: the glossary's in its order, and then those under their own names."""
-    spare = {id(channel): "" for channel in channels if channel.meaning.quantity is None}
-    mapped: dict[str, list[Source]] = {}
-    for quantity in QUANTITIES:
-        sources, unused = chooser.sources(
-            [channel for channel in channels if channel.meaning.quantity == quantity]
-        )
-        spare |= {id(channel): f"not used for {quantity}" for channel in unused}
-        for source in sources:
-            mapped.setdefault(source.name, []).append(source)
-    yield from (mapped[name] for name in QUANTITIES if name in mapped)
-    kept: dict[str, list[Channel]] = {}
+    """The sources of each column, by the hour or the day: the glossary's in its order, and then the others."""
+    by_quantity: dict[str | None, list[Channel]] = {}
     for channel in channels:
-        if id(channel) in spare:
-            kept.setdefault(channel.label, []).append(channel)
-    used = {entry.column for entry in chooser.log.columns if entry.status == "mapped"}
-    for label, alike in kept.items():
-        if (label in used or is_processed(alike[0].parts[0])) and alike[0].meaning.quantity in mapped:
-            alike[0].record(chooser.log, "ignored", detail="another table has it in more detail")
+        by_quantity.setdefault(channel.meaning.quantity, []).append(channel)
+    mapped: dict[tuple[str, bool], list[Source]] = {}
+    for name, own in ((name, by_quantity[name]) for name in QUANTITIES if name in by_quantity):
+        if QUANTITIES[name].role == "resource":
+            sources = chooser.metered(own)
+        else:
+            sources = [
+                each
+                for daily in (False, True)
+                for each in chooser.measured([it for it in own if it.daily == daily])
+            ]
+        for source in sources:
+            mapped.setdefault((source.name, source.daily), []).append(source)
+    order = list(QUANTITIES)
+    yield from (mapped[column] for column in sorted(mapped, key=lambda column: order.index(column[0])))
+    kept: dict[tuple[str, bool], list[Channel]] = {}
+    for channel in channels:
+        if channel.meaning.quantity is None or channel in chooser.spare:
+            kept.setdefault((channel.label, channel.daily), []).append(channel)
+    used = {channel.label for channel in channels if channel.parts[0].entry.status == "mapped"}
+    known = {name for name, _ in mapped}
+    for (label, _), alike in kept.items():
+        quantity = alike[0].meaning.quantity
+        # As an input, a meter that repeats another would hand a model the answer.
+        is_a_copy = label in used or is_processed(alike[0].parts[0]) or quantity in TARGETS
+        if is_a_copy and quantity in known:
+            for channel in alike:
+                channel.settle("ignored", chooser.spare[channel])
             continue
-        _ask_about(alike[0], chooser.log)
         by_name = meaning_of(alike[0].parts[0].heading).quantity
-        doubted = by_name not in (None, *mapped) and alike[0].meaning.rank != Rank.CONFIGURED
-        yield [chooser.kept(channel, spare[id(channel)], doubted) for channel in alike]
-
-
-def _ask_about(channel: Channel, log: ReadingLog) -> None:
-    """Ask after a column that has no quantity, but whose unit shows that it may be a target."""
-    meaning = channel.meaning
-    if meaning.quantity or meaning.rank != Rank.GUESSED or meaning.unit is None:
-        return
-    vague = meaning.concepts <= {
-        "energy",
-        "use",
-        "total",
-        "cumulative",
-        "daily",
-        "unknown",
-        "number",
-        "weight",
-        "filler",
-    }
-    if vague and meaning.unit.dimension == "energy":
-        log.ask(
-            f"{channel.where} does not say if it is heat or electricity. "
-            f"To use it: {column_line(channel.label, 'heat')}"
-        )
-    elif vague and meaning.unit.dimension == "mass" and channel.daily:
-        log.ask(f"{channel.where} is a weight. If it is a harvest: {column_line(channel.label, 'harvest')}")
+        doubted = by_name not in (None, *known) and alike[0].meaning.rank != Rank.CONFIGURED
+        yield [chooser.kept(channel, doubted) for channel in alike]
 
 
 def _combined(sources: list[Source], columns: list[np.ndarray]) -> np.ndarray:
     if any(source.added for source in sources):
-        # A sum is unknown where a meter that has begun to report has a gap.
-        begun = np.maximum.accumulate(~np.isnan(columns), axis=1)
-        return np.where(begun.any(axis=0), np.where(begun, columns, 0).sum(axis=0), np.nan)
+        # A sum is unknown where a meter that has begun to report has a gap, unless a whole one stands in.
+        known = ~np.isnan(columns)
+        running = np.maximum.accumulate(known, axis=1)
+        replaced = np.array([not source.added for source in sources])[:, None]
+        total = np.where(running & ~replaced, columns, 0).sum(axis=0)
+        total = np.where((running & ~replaced).any(axis=0), total, np.nan)
+        return np.fmax.reduce([total, *np.where(replaced, columns, np.nan)])
     if grids.aggregation(sources[0].name) == "angle":
         return pd.DataFrame(columns).bfill().to_numpy()[0]
     ranked = np.sort(columns, axis=0)  # NaN sorts last

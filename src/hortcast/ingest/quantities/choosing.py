@@ -1,158 +1,241 @@
 """Which channels make each quantity, and how several of them combine."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.ingest.columns.names import Rank, outside_twins
+from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import Origin, column_line
+from hortcast.ingest.quantities import circuits, continuity, probes
 from hortcast.ingest.quantities.conversion import Converted, convert
+from hortcast.ingest.quantities.probes import Reading
 from hortcast.ingest.quantities.unit_inference import Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
-from hortcast.quality.grids import DAY, HOUR, binned
+from hortcast.quality.grids import DAY
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 from hortcast.quality.screening import screen, within_range
 
-Reading = tuple[Channel, Converted]
 Span = tuple[int, int]
-_PROBES_DIFFER = {
-    "temp_air": 5.0,
-    "relative_humidity": 20.0,
-}  # typically, beyond which two are not in one room
+IN_DOUBT = "see the question"
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Screened readings that go into one column of the site."""
+    """Screened readings that go into one column of the site.
+
+    Attributes:
+        added: Whether it is added to the column's other sources; otherwise their median is taken.
+        read_on: See ``Converted``.
+    """
 
     name: str
     seconds: np.ndarray
     values: np.ndarray
     daily: bool
     fine: bool
-    added: bool = False  # to the column's other sources; otherwise their median is taken
+    added: bool = False
+    read_on: np.ndarray | None = None
+
+
+class _Precedence(NamedTuple):
+    """What sorts first is used first."""
+
+    guessed: bool
+    worked_up: bool
+    light_sum: bool
+    rank: Rank
+    unplaced: bool
+    coarse: bool
+    as_asked_for: bool  # a setpoint, as against the one in force
+    averaged: bool
 
 
 @dataclass
 class Chooser:
-    """Turns channels into sources, and records what became of each."""
+    """Turns channels into sources. ``spare`` holds those that it did not use, each with the reason."""
 
     config: SiteConfig
+    timezone: str
+    phase: int
     log: ReadingLog
     joiner: Joiner
+    spare: dict[Channel, str] = field(default_factory=dict)
     _fahrenheit: set[Origin] = field(default_factory=set)
+    _with_humidity: set[Origin] = field(default_factory=set)
 
-    def learn_scales(self, channels: list[Channel]) -> None:
-        """Note the tables whose air temperature is in °F: their other temperatures will be too."""
+    def learn_tables(self, channels: list[Channel]) -> None:
+        """Note the tables whose air temperature is in °F, as their others will be, and those with a humidity."""
         for channel in channels:
             if channel.meaning.quantity in ("temp_air", "temp_out") and channel.meaning.rank != Rank.GUESSED:
                 self._fahrenheit |= {
-                    series.origin for series in channel.parts if looks_fahrenheit(channel, series.values)
+                    each.origin for each in channel.parts if looks_fahrenheit(channel, each.values)
                 }
+            if channel.meaning.quantity == "relative_humidity":
+                self._with_humidity |= {series.origin for series in channel.parts}
 
-    def converted(self, channel: Channel) -> Converted | None:
-        """The channel in glossary units, or None with a question for the user."""
-        try:
-            fahrenheit = (
-                True if channel.parts[0].origin in self._fahrenheit else None if self._fahrenheit else False
+    def converted(self, channels: list[Channel]) -> tuple[list[Reading], dict[Channel, Question]]:
+        """The channels in glossary units, and the question that keeps each other from it."""
+        found: list[Reading] = []
+        doubts: dict[Channel, Question] = {}
+        for channel in channels:
+            in_fahrenheit = channel.parts[0].origin in self._fahrenheit or (
+                None if self._fahrenheit else False
             )
-            return convert(channel, *self.joiner.readings(channel), fahrenheit, self.config, self.log)
-        except Unsure as doubt:
-            if str(doubt):
-                self.log.ask(str(doubt))
-            return None
+            try:
+                if question := continuity.unit_change(channel):
+                    raise Unsure(question)
+                readings = self.joiner.readings(channel)
+                found.append(
+                    (channel, convert(channel, *readings, in_fahrenheit, self.phase, self.config, self.log))
+                )
+            except Unsure as doubt:
+                self.spare[channel] = IN_DOUBT if doubt.question else "its values are codes"
+                doubts |= {channel: doubt.question} if doubt.question else {}
+        return found, doubts
 
-    def sources(self, channels: list[Channel]) -> tuple[list[Source], list[Channel]]:
-        """The sources of one quantity, and the channels that were not used for it.
+    def amounts(self, channels: list[Channel]) -> list[Reading]:
+        """Meters or harvest logs in glossary units. One in doubt stops the rest, unless they make it needless."""
+        found, doubts = self.converted(channels)
+        for channel, question in doubts.items():
+            if stand_in := next((each for each, _ in found if _makes_needless(each, channel)), None):
+                self.spare[channel] = f"it cannot be converted, and {stand_in.label!r} says as much"
+            else:
+                self.log.ask(replace(question, withholds=(channel.meaning.quantity or "",)))
+        return found
+
+    def metered(self, channels: list[Channel]) -> list[Source]:
+        """The sources of a resource. Meters that follow each other in time each serve their own."""
+        waiting = sorted(self.amounts(channels), key=lambda each: is_processed(each[0].parts[0]))
+        sources: list[Source] = []
+        used: list[Channel] = []
+        while waiting:
+            first = waiting[0][0]
+            alike = [
+                each for each in waiting if is_processed(each[0].parts[0]) == is_processed(first.parts[0])
+            ]
+            together = [each for each in alike if each[0] is first or simultaneous([first, each[0]])]
+            waiting = [each for each in waiting if each not in together]
+            earlier = list(used)
+            try:
+                views, left = circuits.views_to_use(
+                    [circuits.Meter(*each, self.timezone) for each in together]
+                )
+            except Unsure as doubt:
+                self.log.ask(doubt.asked)
+                views, left = [], {channel: IN_DOUBT for channel, _ in together}
+            self.spare |= left
+            for view in views:
+                by_day = any(meter.channel.daily for meter in view)
+                covered = [span for each in earlier if each.daily == by_day for span in _spans(each)]
+                if covered and not any(_reaches_beyond(meter.channel, covered) for meter in view):
+                    self.spare |= {meter.channel: "another table has the same times" for meter in view}
+                    continue
+                sources += [self._of_meter(meter, by_day, covered, len(view) > 1) for meter in view]
+                used += [meter.channel for meter in view]
+        if guessed := [each for each in used if each.meaning.rank == Rank.GUESSED and len(used) == 1]:
+            self._ask_if_meant(guessed[0])
+        return sources
+
+    def measured(self, channels: list[Channel]) -> list[Source]:
+        """The sources of any other quantity.
 
         The surest channels are used. Less sure ones only stand in at times that those files do not cover.
         """
         sources: list[Source] = []
         used: list[Channel] = []
-        asked = len(self.log.questions)
-        for _, tier in groupby(sorted(channels, key=_precedence), key=_precedence):
+        asked: list[Question] = []
+        for tier in _tiers([channel for channel in channels if not self._may_be_anything(channel)]):
             covered = [span for channel in used for span in _spans(channel)]
-            chosen = self._usable(list(tier), covered)
-            sources += [self._source(*reading, covered, _together(chosen)) for reading in chosen]
+            chosen = self._usable(tier, covered, asked)
+            together = simultaneous([channel for channel, _ in chosen])
+            sources += [self._source(*reading, covered, together) for reading in chosen]
             used += [channel for channel, _ in chosen]
-        if not sources and any(each.meaning.quantity in CLIMATE[:2] and not each.daily for each in channels):
-            # The climate is there, but cannot be used as it stands: to go on without it would hide that.
-            self.log.problems += self.log.questions[asked:]
-            del self.log.questions[asked:]
-        return sources, [channel for channel in channels if channel not in used]
+            if asked and not used:
+                break  # a less sure column is no answer to a doubt about a surer one
+        for channel in (channel for channel in channels if channel not in used):
+            self.spare.setdefault(
+                channel, f"{used[0].label!r} is a surer {channel.meaning.quantity}" if used else IN_DOUBT
+            )
+        # The climate is there, but cannot be used as it stands: to go on without it would hide that.
+        vital = [
+            each.meaning.quantity or ""
+            for each in channels
+            if each.meaning.quantity in CLIMATE[:2] and not each.daily
+        ]
+        for question in asked:
+            self.log.ask(
+                question if sources else replace(question, withholds=(*question.withholds, *vital[:1]))
+            )
+        return sources
 
-    def kept(self, channel: Channel, detail: str, doubted: bool) -> Source:
+    def kept(self, channel: Channel, doubted: bool) -> Source:
         """A channel as it is, under its own name. It is marked if it could pass for a glossary quantity."""
         marked = doubted or channel.label in (*QUANTITIES, "time", "date")
         name, unit = channel.label + " (as read)" * marked, channel.meaning.unit
-        channel.record(self.log, "kept", name, unit.text if unit else "", detail)
+        why = (
+            "the site file says so"
+            if channel.meaning.stated.quantity == "keep"
+            else "no glossary quantity fits it"
+        )
+        channel.settle("kept", self.spare.get(channel, why), name, unit.text if unit else "")
         seconds, values = self.joiner.readings(channel)
         seconds, values = _held(channel, name, seconds, within_range(name, values, self.log))
         return Source(name, seconds, values, channel.daily, channel.fine)
 
-    def _usable(self, peers: list[Channel], covered: list[Span]) -> list[Reading]:
-        """Those of some equally sure channels that add something, and may be combined."""
-        rank = peers[0].meaning.rank
-        if covered and (rank == Rank.GUESSED or not any(_reaches_beyond(each, covered) for each in peers)):
-            return []
-        if rank >= Rank.VAGUE and not self._stand_alone(peers):
-            return []
-        found = [(channel, converted) for channel in peers if (converted := self.converted(channel))]
-        if rank == Rank.CONFIGURED or not _together(found):
-            return found
-        is_meter = QUANTITIES[found[0][1].quantity].role == "resource"
-        return self._meters_to_add(found) if is_meter else self._agreeing_probes(found)
+    def _may_be_anything(self, channel: Channel) -> bool:
+        """Whether a temperature has a strange name, and nothing else to show that it is the air's.
 
-    def _stand_alone(self, peers: list[Channel]) -> bool:
-        """Whether channels that are guessed or vaguely named have no rival for their quantity."""
-        first, quantity = peers[0], peers[0].meaning.quantity or ""
-        kinds = {channel.meaning.unknown for channel in peers}
-        one_kind_of_probe = first.meaning.rank == Rank.GUESSED and len(kinds) == 1 and kinds != {()}
-        if simultaneous(peers) and not one_kind_of_probe:
-            labels = ", ".join(repr(channel.label) for channel in peers[:8])
-            self.log.ask(
-                f"{first.parts[0].origin}: which of {labels} is {quantity}? Name each that is in the site file: "
-                f"{column_line(first.label, quantity)}"
-            )
+        Under a day of readings can be no ground for a forecast, and gets the benefit of the doubt.
+        """
+        meaning, span = channel.meaning, channel.parts[-1].seconds[-1] - channel.parts[0].seconds[0]
+        in_air = meaning.concepts & {"air", "inside", "ambient"} or meaning.compartment
+        is_strange = meaning.quantity == "temp_air" and meaning.rank == Rank.GUESSED and not in_air
+        if not is_strange or channel.parts[0].origin in self._with_humidity or span < DAY:
             return False
-        if first.meaning.rank == Rank.GUESSED:
-            self.log.ask(
-                f"{first.where} was taken as {quantity}, though not all of its name is known. "
-                f"If that is wrong: {column_line(first.label, 'keep')}"
-            )
+        self.spare[channel] = "nothing shows that it is the air's temperature"
         return True
 
-    def _meters_to_add(self, found: list[Reading]) -> list[Reading]:
-        """The meters that are parts of one whole; failing that the first, since two may measure the same."""
-        first, converted = found[0]
-        parts = [each for each in found if _is_part(each[0], first) and each[1].unit == converted.unit]
-        parts = parts or found[:1]
-        if others := ", ".join(repr(each[0].label) for each in found if each not in parts):
-            self.log.ask(
-                f"{first.where} was used for {converted.quantity}, and not {others}, which may measure the same. "
-                f"To add them up, name each in the site file: {column_line(first.label, converted.quantity)}"
-            )
-        return parts
+    def _usable(self, peers: list[Channel], covered: list[Span], asked: list[Question]) -> list[Reading]:
+        """Those of some equally sure channels that add something, and may be combined."""
+        mapped = [channel for channel in peers if channel.meaning.rank == Rank.CONFIGURED]
+        rank = min(_rank_by_name(channel) for channel in peers)
+        if covered and (rank == Rank.GUESSED or not any(_reaches_beyond(each, covered) for each in peers)):
+            return []
+        if rank >= Rank.VAGUE and (question := _which_one(peers)):
+            if not mapped:
+                asked.append(question)
+                return []
+            peers = mapped
+        found, doubts = self.converted(peers)
+        asked += doubts.values()
+        if (
+            len(found) > 1
+            and simultaneous([each for each, _ in found])
+            and (question := probes.disagreement(found))
+        ):
+            asked.append(question)
+            found = [each for each in found if each[0] in mapped and not each[0].meaning.sources]
+        if rank == Rank.GUESSED and found and not mapped:
+            self._ask_if_meant(found[0][0])
+        return found
 
-    def _agreeing_probes(self, found: list[Reading]) -> list[Reading]:
-        """The probes, unless they are two that disagree: then no median can tell which is right."""
-        (first, one), (second, other) = found[:2]
-        if len(found) > 2 or one.quantity not in _PROBES_DIFFER:
-            return found
-        if (gap := _typical_gap(one, other)) <= _PROBES_DIFFER[one.quantity]:
-            return found
-        origin = second.parts[0].origin
-        line = column_line(second.label, outside_twins()[one.quantity])
-        self.log.ask(
-            f"{first.where} and {second.label!r} in {origin} differ by about {gap:.0f} "
-            f"{QUANTITIES[one.quantity].unit}, too much for two probes in one compartment. Say which is outside "
-            f"in the site file, as in {origin.setting(line) if first.label == second.label else line}"
-        )
-        return []
+    def _ask_if_meant(self, channel: Channel) -> None:
+        text = f"taken as {channel.meaning.quantity}, though not all of the name is known. If that is wrong:"
+        self.log.ask(Question(text, (column_line(channel.label, "keep"),), channel.about))
+
+    def _of_meter(self, meter: circuits.Meter, by_day: bool, covered: list[Span], together: bool) -> Source:
+        if by_day == meter.channel.daily:
+            return self._source(meter.channel, meter.converted, covered, together)
+        source = self._source(meter.channel, meter.converted, [], together)
+        days: pd.Series = meter.by_day
+        return replace(source, seconds=days.index.to_numpy(np.int64), values=days.to_numpy(), daily=True)
 
     def _source(self, channel: Channel, converted: Converted, covered: list[Span], together: bool) -> Source:
         name, seconds, values = converted.quantity, converted.seconds, converted.values
@@ -167,38 +250,89 @@ class Chooser:
             values = np.where((seconds >= start) & (seconds <= end), np.nan, values)
         role = ["where the other column's files do not reach"] if covered else []
         role += ["summed with the others" if added else "median of the probes"] if together else []
-        channel.record(
-            self.log, "mapped", name, converted.unit, "; ".join(filter(None, [converted.detail, *role]))
+        channel.settle(
+            "mapped", "; ".join(filter(None, [converted.detail, *role])), name, converted.unit, together
         )
-        return Source(
-            name, seconds, values, channel.daily, channel.fine and not converted.summed, added and together
-        )
+        fine = channel.fine and not converted.summed
+        return Source(name, seconds, values, channel.daily, fine, added and together, converted.read_on)
 
 
-def _precedence(channel: Channel) -> tuple[object, ...]:
-    """What sorts first is used first."""
-    meaning, said = channel.meaning, channel.meaning.concepts
-    if meaning.rank == Rank.CONFIGURED:
-        return (False, not channel.fine)
-    role = QUANTITIES[meaning.quantity or ""].role
-    if role == "resource":
-        rank, second_best = max(meaning.rank, Rank.EXPLICIT), ("gas" in said, "total" not in said)
-    else:
-        asked_for = role == "setpoint" and not said & {"calculated", "named"}  # as against the one in force
-        rank, second_best = meaning.rank, (asked_for, bool(said & {"mean", "daily"}))
-    in_joules = meaning.unit is not None and meaning.unit.dimension == "energy"
-    light_sum = meaning.quantity == "radiation" and (in_joules or bool(said & {"total", "cumulative"}))
-    processed = is_processed(channel.parts[0])
-    return (
-        True,
-        rank == Rank.GUESSED,
-        processed,
-        light_sum,
-        rank,
-        not meaning.placed,
-        not channel.fine,
-        second_best,
+def simultaneous(channels: list[Channel]) -> bool:
+    """Whether any two run side by side, and do not merely follow each other as a renamed column does."""
+    spans = sorted((channel.parts[0].seconds[0], channel.parts[-1].seconds[-1]) for channel in channels)
+    return any(min(a[1], b[1]) - b[0] >= min(a[1] - a[0], b[1] - b[0]) / 2 for a, b in pairwise(spans))
+
+
+def _tiers(channels: list[Channel]) -> list[list[Channel]]:
+    """The channels by how sure they are. Those that the site file maps join the ones that were used without it."""
+    mapped = [channel for channel in channels if channel.meaning.rank == Rank.CONFIGURED]
+    named = [
+        channel for channel in channels if channel not in mapped or channel.meaning.rank_by_name is not None
+    ]
+    tiers = [list(tier) for _, tier in groupby(sorted(named, key=_precedence), key=_precedence)]
+    if not mapped or not tiers:
+        return tiers or [mapped] * bool(mapped)
+    surest = _precedence(tiers[0][0])
+    is_setpoint = QUANTITIES[mapped[0].meaning.quantity or ""].role == "setpoint"
+    # A guess yields to the user's word, and so does a rival for a setpoint, since only one is in force.
+    joins = any(channel in mapped for channel in tiers[0]) or not (
+        surest.guessed or surest.light_sum or is_setpoint
     )
+    first = mapped + [channel for channel in tiers[0] if joins and channel not in mapped]
+    later = ([channel for channel in tier if channel not in first] for tier in tiers)
+    return [first, *filter(None, later)]
+
+
+def _rank_by_name(channel: Channel) -> Rank:
+    return channel.meaning.rank if channel.meaning.rank_by_name is None else channel.meaning.rank_by_name
+
+
+def _precedence(channel: Channel) -> _Precedence:
+    meaning, said, rank = channel.meaning, channel.meaning.concepts, _rank_by_name(channel)
+    in_joules = meaning.unit is not None and meaning.unit.dimension == "energy"
+    return _Precedence(
+        guessed=rank == Rank.GUESSED,
+        worked_up=is_processed(channel.parts[0]),
+        light_sum=meaning.quantity == "radiation" and (in_joules or bool(said & {"total", "cumulative"})),
+        rank=rank,
+        unplaced=not meaning.placed,
+        coarse=not channel.fine,
+        as_asked_for=QUANTITIES[meaning.quantity or ""].role == "setpoint"
+        and not said & {"calculated", "named"},
+        averaged=bool(said & {"mean", "daily"}),
+    )
+
+
+def _which_one(peers: list[Channel]) -> Question | None:
+    """The question to ask if channels that are guessed or vaguely named are rivals for their quantity."""
+    first, quantity = peers[0], peers[0].meaning.quantity or ""
+    kinds = {channel.meaning.unknown for channel in peers}
+    one_kind_of_probe = _rank_by_name(first) == Rank.GUESSED and len(kinds) == 1 and kinds != {()}
+    if one_kind_of_probe or not simultaneous(peers):
+        return None
+    labels = ", ".join(repr(channel.label) for channel in peers[:8])
+    text = f"which of {labels} is {quantity}? Name each that is in the site file:"
+    return Question(text, (column_line(first.label, quantity),), ((str(first.parts[0].origin), ""),))
+
+
+def _makes_needless(usable: Channel, doubted: Channel) -> bool:
+    """Whether a column of amounts holds all that another would add: it is the whole, or the same part."""
+
+    def part(channel: Channel) -> tuple[object, ...]:
+        meaning = channel.meaning
+        if meaning.quantity != "harvest":
+            return tuple(sorted(circuits.marks_of(channel)))
+        return (
+            *meaning.grade,
+            *filter(None, [meaning.cultivar]),
+            *meaning.concepts & {"reject", "marketable"},
+        )
+
+    is_theirs = doubted.meaning.rank == Rank.CONFIGURED
+    holds_it = part(usable) == part(doubted) or (
+        not part(usable) and not doubted.meaning.concepts & {"reject", "marketable"}
+    )
+    return not is_theirs and holds_it and simultaneous([usable, doubted])
 
 
 def _spans(channel: Channel) -> list[Span]:
@@ -211,36 +345,6 @@ def _reaches_beyond(channel: Channel, covered: list[Span]) -> bool:
     for start, end in covered:
         outside &= (seconds < start) | (seconds > end)
     return bool(outside.any())
-
-
-def simultaneous(channels: list[Channel]) -> bool:
-    """Whether any two run side by side, and do not merely follow each other as a renamed column does."""
-    spans = sorted((channel.parts[0].seconds[0], channel.parts[-1].seconds[-1]) for channel in channels)
-    return any(min(a[1], b[1]) - b[0] >= min(a[1] - a[0], b[1] - b[0]) / 2 for a, b in pairwise(spans))
-
-
-def _together(found: list[Reading]) -> bool:
-    return simultaneous([channel for channel, _ in found])
-
-
-def _is_part(channel: Channel, first: Channel) -> bool:
-    """Whether a meter is one of a set, such as peak and off-peak, or boilers 1 and 2."""
-    marks = {"part", "number", "position"}
-    same_table = channel.parts[0].origin is first.parts[0].origin
-    return same_table and bool(channel.meaning.concepts & marks) and bool(first.meaning.concepts & marks)
-
-
-def _typical_gap(first: Converted, second: Converted) -> float:
-    """The median difference between two series' hourly means, over their first weeks together."""
-    start = max(first.seconds[0], second.seconds[0]) // HOUR
-    hours = 14 * DAY // HOUR
-    means = []
-    for series in (first, second):
-        hour = series.seconds // HOUR - start
-        inside = (hour >= 0) & (hour < hours)
-        means.append(binned("", hour[inside], series.values[inside], hours))
-    gaps = np.abs(means[0] - means[1])
-    return float(np.nanmedian(gaps)) if not np.isnan(gaps).all() else 0.0
 
 
 def _held(

@@ -8,17 +8,12 @@ from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities import totals
-from hortcast.ingest.quantities.unit_inference import (
-    FEW,
-    USUAL_UNITS,
-    Unsure,
-    inferred_unit,
-    opening,
-    quantity_of,
-)
+from hortcast.ingest.quantities.suggestions import unit_that_fits
+from hortcast.ingest.quantities.unit_inference import FEW, Unsure, inferred_unit, opening, quantity_of
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 
 _PEAK_HOUR = 0.1  # the share of a day's largest total that one hour can hold
 
@@ -31,6 +26,7 @@ class Converted:
         unit: The unit that they were in.
         summed: Whether they came from totals, and so are by the hour, day or pick.
         running: Whether those were running totals.
+        read_on: Where a reading's gain was spread over several days: for each, the day of that reading.
     """
 
     quantity: str
@@ -40,6 +36,7 @@ class Converted:
     detail: str
     summed: bool
     running: bool
+    read_on: np.ndarray | None = None
 
 
 def convert(
@@ -47,21 +44,25 @@ def convert(
     seconds: np.ndarray,
     values: np.ndarray,
     fahrenheit: bool | None,
+    phase: int,
     config: SiteConfig,
     log: ReadingLog,
 ) -> Converted:
-    """Convert a channel, or raise ``Unsure``. For ``fahrenheit``, see ``inferred_unit``."""
+    """Convert a channel, or raise ``Unsure``. See ``inferred_unit`` and ``hour_phase`` for those arguments."""
+    written, read_on = values, None
     quantity = quantity_of(channel, values)
-    target, inferred = units.of(quantity), inferred_unit(channel, quantity, values, fahrenheit, log)
+    target, inferred = units.of(quantity), inferred_unit(channel, quantity, values, fahrenheit, config, log)
     unit = inferred or channel.meaning.unit or target
     summed, running = QUANTITIES[quantity].aggregate == "sum" or unit.dimension == "energy", False
     if summed:
         size = totals.per_square_metre(channel, quantity, unit, config)
         running = unit.dimension != "power" and totals.is_running_total(channel, quantity, values, size)
-        if running:
-            seconds, values = totals.gains(channel, quantity, seconds, values, size, log)
+        if totals.is_by_period(channel, quantity):
+            seconds, values, read_on = totals.spread(channel, quantity, unit, seconds, values, running)
+        elif running:
+            seconds, values = totals.gains(channel, quantity, seconds, values, size, phase, log)
         else:
-            seconds, values = totals.amounts(channel, quantity, unit, seconds, values)
+            seconds, values = totals.amounts(channel, quantity, unit, seconds, values, phase)
         if target.dimension == "power":
             size *= 1000 / (24 if channel.daily else 1)  # from the period's kWh/m² of light to W/m²
         values, changed = values * size, abs(size - 1) > 1e-9 or unit.dimension != target.dimension
@@ -72,14 +73,15 @@ def convert(
         "unit assumed": not (inferred or channel.meaning.unit or "named" in channel.meaning.concepts),
         f"converted to {target.text}": changed,
         "differences of a running total": running,
+        "spread evenly over the days between its rows": read_on is not None,
     }
     detail = "; ".join(step for step, taken in steps.items() if taken)
-    converted = Converted(quantity, seconds, values, unit.text, detail, summed, running)
-    _check_plausible(channel, converted)
+    converted = Converted(quantity, seconds, values, unit.text, detail, summed, running, read_on)
+    _check_plausible(channel, converted, written, config)
     return converted
 
 
-def _check_plausible(channel: Channel, converted: Converted) -> None:
+def _check_plausible(channel: Channel, converted: Converted, written: np.ndarray, config: SiteConfig) -> None:
     """Refuse a column that is mostly out of range: it is in another unit, or is something else."""
     quantity, values = QUANTITIES[converted.quantity], converted.values
     high = quantity.high * (_PEAK_HOUR if quantity.role == "resource" and not channel.daily else 1)
@@ -87,9 +89,10 @@ def _check_plausible(channel: Channel, converted: Converted) -> None:
     wrong = (telling < quantity.low - quantity.slack) | (telling > high + quantity.slack)
     first = opening(telling)
     if len(first) >= FEW and min(wrong.mean(), wrong[: len(first)].mean()) > 0.5:
-        line = column_line(channel.label, quantity.name, USUAL_UNITS.get(quantity.name, converted.unit))
-        raise Unsure(
-            f"{channel.where}, read as {quantity.name} in {converted.unit}, would be near "
-            f"{np.median(first):.4g} {quantity.unit}, outside {quantity.low:g} to {high:g}. "
-            f"Give its real quantity and unit in the site file: {line}"
+        unit = unit_that_fits(channel, quantity.name, written, config)
+        line = column_line(channel.label, quantity.name, unit) if unit else column_line(channel.label, "keep")
+        text = (
+            f"read as {quantity.name} in {converted.unit}, it would be near {np.median(first):.4g} {quantity.unit}, "
+            f"outside {quantity.low:g} to {high:g}. Give its real quantity and unit in the site file:"
         )
+        raise Unsure(Question(text, (line,), channel.about))

@@ -12,6 +12,7 @@ from hortcast.config import offset_zone
 from hortcast.crop import air
 from hortcast.ingest.columns.table import column_line, quoted
 from hortcast.quality.grids import HOUR, seconds_of
+from hortcast.quality.questions import Question
 from hortcast.site import Site
 
 _WEEK = 168  # hours
@@ -24,22 +25,26 @@ _POLAR_CIRCLE = 66.5  # degrees of latitude
 _HUMIDITY_GAP = 10.0  # percentage points
 
 
-def cross_check(site: Site) -> tuple[list[str], list[str]]:
-    """The faults that forbid a forecast, and the lesser doubts, each as a sentence with its remedy."""
-    findings = [_sun(site), *(_moisture(site, name) for name in ("humidity_deficit", "vpd", "dew_point"))]
-    found = [finding for finding in findings if finding]
-    return [text for grave, text in found if grave], [text for grave, text in found if not grave]
+def cross_check(site: Site) -> None:
+    """Enter the findings in the log. A wrong clock forbids every forecast, and a wrong humidity the climate's."""
+    if finding := _sun(site):
+        grave, question = finding
+        if grave:
+            site.log.problems.append(str(question))
+        else:
+            site.log.ask(question)
+    for name in ("humidity_deficit", "vpd", "dew_point"):
+        if question_on_air := _moisture(site, name):
+            site.log.ask(question_on_air)
 
 
 def _source(site: Site, name: str) -> tuple[str, str]:
-    """The file and the column that a quantity came from."""
-    entry = next(
-        (entry for entry in site.log.columns if (entry.status, entry.name) == ("mapped", name)), None
-    )
-    return (f"{entry.file}: ", entry.column) if entry else ("", name)
+    """The first file and the column that a quantity came from."""
+    entries = (entry for entry in site.log.columns if (entry.status, entry.name) == ("mapped", name))
+    return next(((entry.file, entry.column) for entry in entries), ("", name))
 
 
-def _sun(site: Site) -> tuple[bool, str] | None:
+def _sun(site: Site) -> tuple[bool, Question] | None:
     name = next((name for name in ("radiation", "par_out") if name in site.hourly), None)
     if name is None:
         return None
@@ -51,11 +56,12 @@ def _sun(site: Site) -> tuple[bool, str] | None:
     sunless = np.min(four_hours, axis=1) > _NIGHT_SHARE * np.max(four_hours, axis=1)
     polar = site.config.location is not None and abs(site.config.location.latitude) > _POLAR_CIRCLE
     if sunless.any() and not polar:
-        return bool(sunless.mean() > 0.5), (
-            f"{file}the radiation in {column!r} does not follow the sun: in {sunless.sum()} of {len(sunless)} "
+        return bool(sunless.mean() > 0.5), Question(
+            f"the radiation does not follow the sun: in {sunless.sum()} of {len(sunless)} "
             f"weeks, from {starts[sunless][0]:%Y-%m-%d} on, the night is nearly as bright as the day. The clock is "
             "the likely cause: the rows were given the wrong times. Export the file again from its source. "
-            "(Under a midnight sun, give `location` in the site file.)"
+            "(Under a midnight sun, give `location` in the site file.)",
+            about=((file, column),),
         )
     return _clock_shift(site, profiles, starts, file, column)
 
@@ -76,7 +82,7 @@ def _weekly_profiles(light: pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
 
 def _clock_shift(
     site: Site, profiles: np.ndarray, starts: pd.DatetimeIndex, file: str, column: str
-) -> tuple[bool, str] | None:
+) -> tuple[bool, Question] | None:
     location = site.config.location
     longitude = location.longitude if location else _zone_longitudes().get(site.timezone)
     if longitude is None:
@@ -84,7 +90,7 @@ def _clock_shift(
     # The equation of time, in hours, to within a minute or so (the common three-term approximation).
     year = 2 * np.pi * (starts.day_of_year.to_numpy() + 3 - 81) / 364
     noon = 12 - longitude / 15 - (9.87 * np.sin(2 * year) - 7.53 * np.cos(year) - 1.5 * np.sin(year)) / 60
-    middle = np.angle(profiles @ np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24))
+    middle = np.angle(profiles @ np.exp(2j * np.pi * (np.arange(24) + 0.5 + starts[0].minute / 60) / 24))
     turns = np.exp(1j * (middle - 2 * np.pi * noon / 24))
     shifts = np.angle(turns / turns.mean()) * 12 / np.pi + np.angle(turns.mean()) * 12 / np.pi
     shift = float(np.median(shifts))
@@ -95,18 +101,23 @@ def _clock_shift(
         return None
     offsets = [time.utcoffset().total_seconds() / HOUR for time in starts.tz_convert(site.timezone)]
     likely = (round(float(np.median(offsets + shifts))) + 11) % 24 - 11
-    pattern = Path(re.sub(r"( and \d+ more)?: $", "", file)).name or "weather.csv"
-    return abs(shift) > grave + room, (
-        f"{file}the radiation in {column!r} peaks {abs(shift):.1f} hours "
+    files = {
+        Path(entry.file).name: None
+        for entry in site.log.columns
+        if (entry.status, entry.column) == ("mapped", column)
+    }
+    return abs(shift) > grave + room, Question(
+        f"the radiation peaks {abs(shift):.1f} hours "
         f"{'after' if shift > 0 else 'before'} the sun does "
         f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
         + ("" if location else "(Far from that zone's main city, give `location` in the site file.) ")
-        + f"If its times were read in {site.timezone}, they fit UTC{likely:+}. For that file alone, put in the site "
-        f'file: files.{quoted(pattern)}.timezone = "{offset_zone(likely * HOUR)}"'
+        + f"If its times were read in {site.timezone}, they fit UTC{likely:+}. Put in the site file:",
+        tuple(f'files.{quoted(name)}.timezone = "{offset_zone(likely * HOUR)}"' for name in files),
+        ((file, column),),
     )
 
 
-def _moisture(site: Site, name: str) -> tuple[bool, str] | None:
+def _moisture(site: Site, name: str) -> Question | None:
     """Compare the humidity with the one that the temperature and a deficit or dew point imply."""
     if not {"temp_air", "relative_humidity", name} <= set(site.hourly.columns):
         return None
@@ -125,11 +136,14 @@ def _moisture(site: Site, name: str) -> tuple[bool, str] | None:
     if share < 0.1:
         return None
     file, column = _source(site, name)
-    return bool(share > 0.75), (
-        f"{file}{column!r} does not agree with the temperature {_source(site, 'temp_air')[1]!r} and the humidity "
+    return Question(
+        f"{column!r} does not agree with the temperature {_source(site, 'temp_air')[1]!r} and the humidity "
         f"{_source(site, 'relative_humidity')[1]!r}: in {share:.0%} of the hours it implies a humidity more than "
         f"{_HUMIDITY_GAP:g} points away. One of them has another unit or is measured elsewhere. Correct it in the "
-        f"site file or, if it is this one: {column_line(column, 'keep')}"
+        "site file or, if it is this one:",
+        (column_line(column, "keep"),),
+        ((file, ""),),
+        ("temp_air", "relative_humidity", name) if share > 0.75 else (),
     )
 
 

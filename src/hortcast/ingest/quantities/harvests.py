@@ -1,91 +1,355 @@
-"""One harvest for each date and cultivar, from columns and rows of cultivars, classes and totals."""
+"""One marketable harvest for each date and cultivar, from columns and rows of cultivars, classes, plots and totals."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from hortcast.config import SiteConfig
+from hortcast.ingest.columns.names import Rank, Source
+from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.quantities import arithmetic, totals
 from hortcast.ingest.quantities.conversion import Converted
+from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, is_processed
-from hortcast.ingest.text.words import key
+from hortcast.ingest.text.words import concepts, key
 from hortcast.quality.frames import ONLY_CULTIVAR
 from hortcast.quality.grids import DAY, dates_of
-from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
+from hortcast.quality.records import SEASON_BREAK
+
+_NONE = pd.Series(index=dates_of(np.array([], int)), dtype=float)
+_SAME_SEASON = 0.1  # of the total: how far a running total and the picks beside it may differ
+_LEAST_PROOF = 3  # picks, for a column that is named as a cultivar to be taken for a sum
+_LEAST_PEAK = 0.02  # kg/m², below which a crop's largest pick is a sample's and not the house's
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
+class _Log:
+    """One column's picks."""
+
     channel: Channel
     converted: Converted
     cultivar: str
 
-    @property
+    @cached_property
     def picks(self) -> pd.Series:
+        """By date; NaN for a pick of unknown weight."""
         weights = pd.Series(self.converted.values, dates_of(self.converted.seconds // DAY))
-        return weights.groupby(level=0).sum(min_count=1).dropna()
+        by_date = (weights.dropna() if self.converted.running else weights).groupby(level=0)
+        is_mean = self.channel.meaning.stated.combine == "mean"
+        return by_date.mean() if is_mean else by_date.sum(skipna=False)
 
     @property
-    def grade(self) -> tuple[str, ...]:
-        """The quality class; empty for the whole harvest."""
-        return self.channel.meaning.grade
+    def role(self) -> str:
+        """``reject``, ``marketable``, ``grade``, or ``whole`` for a column that names no class."""
+        named = [role for role in ("reject", "marketable") if role in self.channel.meaning.concepts]
+        graded = self.channel.meaning.grade and "reject" not in named
+        return "grade" if graded else named[0] if named else "whole"
+
+    @property
+    def plot(self) -> tuple[Source, ...]:
+        """Where it was picked. A row that is labelled as the plots' total or mean is of no one plot."""
+        sources = self.channel.meaning.sources
+        return () if any(concepts(each.text) in ({"total"}, {"mean"}) for each in sources) else sources
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether the site file says that it is a harvest."""
+        return self.channel.meaning.rank == Rank.CONFIGURED
+
+    def leave_out(self, why: str) -> None:
+        self.channel.settle("ignored", why)
 
 
-def harvests_of(logs: list[tuple[Channel, Converted]], log: ReadingLog) -> pd.DataFrame | None:
-    """The picks. Classes are summed, and a total is used in place of its classes but not of its cultivars."""
-    parts = _with_cultivars(sorted(logs, key=lambda each: (is_processed(each[0].parts[0]), each[1].running)))
-    named = [part for part in parts if part.cultivar]
-    named_dates = pd.DatetimeIndex([]).append([part.picks.index for part in named])
-    frames = []
-    for cultivar in dict.fromkeys(part.cultivar for part in parts):
-        own = [part for part in parts if part.cultivar == cultivar]
-        covered = named_dates[:0] if cultivar else named_dates
-        replicates = [
-            _summed([part for part in own if part.channel.meaning.replicate == replicate], covered, log)
-            for replicate in dict.fromkeys(part.channel.meaning.replicate for part in own)
+def harvests_of(
+    found: list[tuple[Channel, Converted]], config: SiteConfig
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The marketable picks and the rejects, as ``date``, ``cultivar`` and ``harvest``. Raises ``Unsure``."""
+    logs = _with_cultivars(found)
+    for log in logs:
+        _require_one_reading(log, config)
+        details = [
+            log.converted.detail,
+            log.cultivar and f"cultivar {log.cultivar}",
+            log.plot and "one of the plots",
         ]
-        # Plants or plots that each give a weight per plant or per m² are samples of one crop.
-        unit = own[0].channel.meaning.unit
-        weights = pd.concat(replicates).groupby(level=0).sum() / (len(replicates) if unit and unit.per else 1)
-        weights = weights[weights.abs() > 1e-9]  # a day on which nothing was picked is no pick
-        frames.append(
-            pd.DataFrame(
-                {"date": weights.index, "cultivar": cultivar or ONLY_CULTIVAR, "harvest": weights.to_numpy()}
-            )
+        name = "rejects" if log.role == "reject" else "harvest"
+        log.channel.settle(
+            "mapped", "; ".join(str(each) for each in details if each), name, log.converted.unit
         )
-    return pd.concat(frames) if frames else None
-
-
-def _with_cultivars(logs: list[tuple[Channel, Converted]]) -> list[_Part]:
-    """Each log with its cultivar. Like logs in sheets or files of their own are named after those."""
-    spelt: dict[str, str] = {}
-    parts = []
-    for channel, converted in logs:
-        rivals = [
-            other
-            for other, _ in logs
-            if other.label == channel.label and is_processed(other.parts[0]) == is_processed(channel.parts[0])
+    logs = _without_unnamed_sums(logs)
+    # A reject class that is all there is, and that the site file calls the harvest, is the harvest.
+    if all(log.role == "reject" for log in logs) and not any(
+        log.channel.meaning.stated.quantity == "harvest" for log in logs
+    ):
+        raise Unsure(
+            _question("these are rejects, and no column holds what was sold. If one does, say so:", logs[:1])
+        )
+    crops = {
+        cultivar: _over_plots([log for log in logs if log.cultivar == cultivar], config, len(logs))
+        for cultivar in dict.fromkeys(log.cultivar for log in logs)
+    }
+    if "" in crops and len(crops) > 1:
+        _weigh_total_against_cultivars(crops, logs)
+    for cultivar in crops:
+        used = [
+            log.channel
+            for log in logs
+            if log.cultivar == cultivar and log.channel.parts[0].entry.name == "harvest"
         ]
+        for series in (series for channel in used for series in channel.parts):
+            series.entry.merged = len(used) > 1
+    marketable, rejects = ({name: crop[part] for name, crop in crops.items()} for part in (0, 1))
+    return _frame(marketable), _frame(rejects)
+
+
+def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
+    """Each log with its cultivar, the surest first. Like logs in sheets or files of their own are named after those."""
+    origins: dict[tuple[str, bool], set[str]] = {}
+    for channel, _ in found:
+        origins.setdefault((channel.label, is_processed(channel.parts[0])), set()).add(
+            str(channel.parts[0].origin)
+        )
+    spelt: dict[str, str] = {}
+    logs = []
+    for channel, converted in found:
         origin = channel.parts[0].origin
-        name = channel.meaning.cultivar or ((origin.sheet or origin.stem) if len(rivals) > 1 else "")
-        parts.append(_Part(channel, converted, spelt.setdefault(key(name), name)))
-    return parts
+        has_rivals = (
+            len(origins[channel.label, is_processed(channel.parts[0])]) > 1 and not channel.meaning.sources
+        )
+        name = channel.meaning.cultivar or ((origin.sheet or origin.stem) if has_rivals else "")
+        logs.append(_Log(channel, converted, spelt.setdefault(key(name), name)))
+
+    def doubt(log: _Log) -> tuple[object, ...]:
+        meaning = log.channel.meaning
+        per_house = meaning.unit is not None and meaning.unit.per != "area"
+        return (
+            meaning.rank == Rank.GUESSED,
+            is_processed(log.channel.parts[0]),
+            log.converted.running,
+            per_house,
+        )
+
+    return sorted(logs, key=doubt)
 
 
-def _summed(parts: list[_Part], covered: pd.DatetimeIndex, log: ReadingLog) -> pd.Series:
-    """One cultivar's picks, except on the ``covered`` dates."""
-    grades: dict[tuple[str, ...], pd.Series] = {}
-    for part in sorted(parts, key=lambda part: bool(part.grade)):
-        taken = covered.append([grades[grade].index for grade in {(), part.grade} if grade in grades])
-        new = part.picks.drop(taken, errors="ignore")
-        grades[part.grade] = pd.concat([grades[part.grade], new]) if part.grade in grades else new
-        if len(new):
-            detail = [
-                part.converted.detail,
-                part.cultivar and f"cultivar {part.cultivar}",
-                part.grade and "classes are summed",
-            ]
-            part.channel.record(
-                log, "mapped", "harvest", part.converted.unit, "; ".join(str(each) for each in detail if each)
-            )
+def _require_one_reading(log: _Log, config: SiteConfig) -> None:
+    """Rows per m² or plant that share a date may be plots, which average, or batches or classes, which add up."""
+    meaning, label = log.channel.meaning, log.channel.label
+    if not totals.is_a_sample(log.channel, config) or meaning.stated.combine:
+        return
+    if unknown := next((source for source in log.plot if source.kind == "unknown"), None):
+        text = (
+            'what does it tell apart? Plots are averaged and classes added. Map it to "plot", "class", "cultivar" or '
+            '"compartment" in the site file:'
+        )
+        about = ((str(log.channel.parts[0].origin), unknown.column),)
+        raise Unsure(Question(text, (column_line(unknown.column, "plot"),), about, ("harvest",)))
+    has_times = any(series.step and series.step < DAY for series in log.channel.parts)
+    rows_a_date = np.unique(log.converted.seconds // DAY, return_counts=True)[1]
+    if not has_times and len(rows_a_date) > 1 and np.mean(rows_a_date > 1) > 0.5:
+        text = 'most dates have several rows. Are those plots ("mean"), or batches from one crop ("sum")? Say which:'
+        line = column_line(label, "rejects" if log.role == "reject" else "harvest", more='combine = "mean"')
+        raise Unsure(Question(text, (line,), log.channel.about, ("harvest",)))
+
+
+def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
+    """The logs, without a column that passes for a cultivar or class but is the sum of the others."""
+    named = [
+        log for log in logs if (log.cultivar or log.role == "grade") and log.role != "reject" and not log.plot
+    ]
+    if len(named) < 3:
+        return logs
+    whole, *others = sorted(named, key=lambda log: -log.picks.sum())
+    parts = arithmetic.parts_of(
+        whole.picks, [log.picks.reindex(whole.picks.index, fill_value=0) for log in others], _LEAST_PROOF
+    )
+    if not parts or whole.picks.nunique() < _LEAST_PROOF or whole.channel.parts[0].heading.tags:
+        return logs
+    whole.leave_out(f"it is the sum of {', '.join(repr(others[part].channel.label) for part in parts)}")
+    return [log for log in logs if log is not whole]
+
+
+def _over_plots(logs: list[_Log], config: SiteConfig, of_all: int) -> tuple[pd.Series, pd.Series]:
+    """One cultivar's marketable picks and rejects, for the house."""
+    plots = {
+        plot: [log for log in logs if log.plot == plot] for plot in dict.fromkeys(log.plot for log in logs)
+    }
+    unplotted = plots.pop((), [])
+    overall = _marketable(unplotted, len(unplotted) == of_all)
+    if not plots:
+        return overall
+    each = [_marketable(own, len(logs) == of_all) for own in plots.values()]
+    first = next(iter(plots.values()))[0]
+    if totals.is_a_sample(first.channel, config) and first.channel.meaning.stated.combine != "sum":
+        picked = [sold.index.union(rejected.index) for sold, rejected in each]
+        sold, rejected = (_mean_of_plots([plot[part] for plot in each], picked) for part in (0, 1))
+    else:
+        sold, rejected = (_added(plot[part] for plot in each) for part in (0, 1))
+        if first.plot[0].kind == "plot" and 0 < sold.max() < _LEAST_PEAK:
+            text = "the plots give far too little for the house's area. If they are samples, give the area of one:"
+            raise Unsure(Question(text, ("plot_m2 = 2.5",), first.channel.about, ("harvest",)))
+    for log in (log for log in unplotted if log.role != "reject" and log.picks.index.isin(sold.index).all()):
+        log.leave_out("the plots hold the same harvest")
+    return _or_else(sold, overall[0]), _or_else(rejected, overall[1])
+
+
+def _mean_of_plots(plots: list[pd.Series], picked: list[pd.Index]) -> pd.Series:
+    """The mean over the plots that were in production. One without a row gave nothing; one not weighed is left out."""
+    dates = _added(plots).index
+    margin = pd.Timedelta(days=SEASON_BREAK)
+    columns = [
+        plot.reindex(dates, fill_value=0).where((dates >= own.min() - margin) & (dates <= own.max() + margin))
+        for plot, own in zip(plots, picked, strict=True)
+    ]
+    return pd.concat(columns, axis=1).mean(axis=1)
+
+
+def _marketable(logs: list[_Log], is_all: bool) -> tuple[pd.Series, pd.Series]:
+    """What one plot's columns say was sold, and rejected."""
+    if is_all and all(log.role == "reject" for log in logs):
+        for log in logs:
+            log.channel.settle("mapped", "as the site file says", "harvest", log.converted.unit)
+        return _classes(logs, "reject"), _NONE
+    whole, stated, graded, rejected = (
+        _classes(logs, role) for role in ("whole", "marketable", "grade", "reject")
+    )
+    if len(whole) and len(rejected):
+        net = whole - rejected.reindex(whole.index, fill_value=0)
+        says_total = any("total" in log.channel.meaning.concepts for log in logs if log.role == "whole")
+        gaps = [arithmetic.gap(each, graded) for each in (net, whole)]
+        # A total counts the rejects in, unless the classes show that it does not. A bare "yield" is what was sold.
+        whole = net if (gaps[0] < gaps[1] if min(gaps) <= arithmetic.ROUNDING else says_total) else whole
+    elif len(whole) and len(stated):
+        rejected = (whole - stated).dropna().clip(lower=0)
+    sold = stated.combine_first(_or_else(whole, graded))
+    ranks = ("marketable", "whole", "grade")
+    for log in (log for log in logs if log.role in ranks):
+        better = [each for each in logs if each.role in ranks[: ranks.index(log.role)]]
+        if better and log.picks.index.isin(_added(each.picks for each in better).index).all():
+            how = "it counts the rejects in, unlike" if log.role == "whole" else "it is counted in"
+            log.leave_out(f"{how} {better[0].channel.label!r}")
+    return sold, rejected
+
+
+def _classes(logs: list[_Log], role: str) -> pd.Series:
+    """The sum of the classes of one role. Of columns for the same class, one counts."""
+    classes: dict[object, list[_Log]] = {}
+    for log in (log for log in logs if log.role == role):
+        # Each kind of reject has a word of its own.
+        kind = frozenset(key(word) for word in log.channel.label.split() if "reject" in concepts(word))
+        classes.setdefault((log.channel.meaning.grade, kind), []).append(log)
+    each = [_one_class(own) for own in classes.values()]
+    if role == "reject" and len(each) > 2:  # one may be all the rejects, beside their kinds
+        largest, *kinds = sorted(each, key=lambda picks: -picks.sum())
+        each = [largest] if arithmetic.parts_of(largest, kinds, 1) else each
+    return _added(each)
+
+
+def _one_class(logs: list[_Log]) -> pd.Series:
+    first, picks, added = logs[0], logs[0].picks, [logs[0]]
+    for log in logs[1:]:
+        both = picks.dropna().index.intersection(log.picks.dropna().index)
+        if (
+            not len(both)
+            or _repeats(first, log, both)
+            or (first.is_mapped and not log.is_mapped and log.channel.meaning.rank == Rank.GUESSED)
+        ):
+            if log.picks.index.isin(picks.index).all():
+                log.leave_out(f"{first.channel.label!r} holds the same harvest")
+            picks = _or_else(picks, log.picks)
+        elif first.is_mapped and log.is_mapped:
+            added.append(log)
         else:
-            part.channel.record(log, "ignored", detail="another column holds the same harvest")
-    return pd.concat(grades.values()).groupby(level=0).sum()
+            text = 'they differ, so which is the harvest? Map that one in the site file, and "keep" the rest:'
+            raise Unsure(_question(text, sorted(logs, key=lambda each: not each.is_mapped)))
+    if len(added) == 1:
+        return picks
+    ways = {log.channel.meaning.stated.combine for log in added} - {None}
+    unit = first.channel.meaning.unit
+    if not ways and unit and unit.per:
+        text = 'are these plots ("mean") or classes ("sum")? Say which on the first one\'s line, as combine = "sum".'
+        raise Unsure(
+            Question(text, (), tuple(place for log in added for place in log.channel.about), ("harvest",))
+        )
+    return _added([picks, *(log.picks for log in added[1:])]) / (len(added) if "mean" in ways else 1)
+
+
+def _repeats(first: _Log, second: _Log, dates: pd.Index) -> bool:
+    """Whether a log is another's picks again: worked up, as a running total, or in another unit."""
+    one, other = first.picks[dates], second.picks[dates]
+    if is_processed(second.channel.parts[0]) and not is_processed(first.channel.parts[0]):
+        return True
+    if (
+        first.converted.running != second.converted.running
+        and abs(one.sum() - other.sum()) <= _SAME_SEASON * one.sum()
+    ):
+        return True
+    return arithmetic.same(one, other) or (
+        first.channel.basis != second.channel.basis and arithmetic.proportional(one, other)
+    )
+
+
+def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]], logs: list[_Log]) -> None:
+    """A column that names no cultivar must be their sum or mean. Otherwise their names may be no cultivars."""
+    sold, rejected = crops[""]
+    together = _added(crop[0] for name, crop in crops.items() if name)
+    if not sold.index.isin(together.index).any():
+        return
+    bare, named = (
+        [log for log in logs if bool(log.cultivar) == has_name and log.role != "reject"]
+        for has_name in (False, True)
+    )
+    with_rejects = together + _added(crop[1] for crop in crops.values()).reindex(together.index, fill_value=0)
+    is_theirs = any(
+        arithmetic.same(sold, each) for each in (together, together / (len(crops) - 1), with_rejects)
+    )
+    mapped = [any(log.is_mapped for log in side) for side in (bare, named)]
+    from_rows = all(log.channel.parts[0].heading.tags or log.channel.meaning.stated.cultivar for log in named)
+    if is_theirs or mapped == [False, True] or (from_rows and not mapped[0]):
+        crops[""] = sold.drop(together.index, errors="ignore"), rejected
+        for log in bare if not len(crops[""][0]) else ():
+            log.leave_out("the cultivars hold the same harvest")
+    elif mapped == [True, False] or any(log.role == "marketable" for log in bare):
+        for log in named:
+            log.leave_out(f"it is no part of {bare[0].channel.label!r} that could be told apart")
+            crops.pop(log.cultivar, None)
+    elif not all(mapped):
+        text = (
+            "the first is neither the sum nor the mean of the others, so which is the harvest? Put "
+            '"harvest" for each that is in the site file, and "keep" for the rest:'
+        )
+        raise Unsure(_question(text, bare[:1] + named))
+
+
+def _question(text: str, logs: list[_Log]) -> Question:
+    """A question whose lines make the first log the harvest, and set the others aside."""
+    names = [replace(log.channel.parts[0].heading, tags=()).label for log in logs]
+    lines = {name: column_line(name, "keep") for name in names} | {names[0]: column_line(names[0], "harvest")}
+    if logs[0].is_mapped:
+        del lines[names[0]]
+    about = tuple((str(log.channel.parts[0].origin), name) for log, name in zip(logs, names, strict=True))
+    return Question(text, tuple(lines.values()), about, ("harvest",))
+
+
+def _added(picks: Iterable[pd.Series]) -> pd.Series:
+    """By date; unknown where any part is."""
+    return pd.concat([_NONE, *picks]).groupby(level=0).sum(skipna=False)
+
+
+def _or_else(picks: pd.Series, others: pd.Series) -> pd.Series:
+    """The picks, and on the dates that they lack, the others."""
+    return pd.concat([picks, others.drop(picks.index, errors="ignore")]).sort_index()
+
+
+def _frame(crops: dict[str, pd.Series]) -> pd.DataFrame:
+    picked = {
+        name: picks[~(picks.abs() <= 1e-9)] for name, picks in crops.items()
+    }  # nothing picked is no pick
+    return pd.concat(
+        pd.DataFrame({"date": picks.index, "cultivar": name or ONLY_CULTIVAR, "harvest": picks.to_numpy()})
+        for name, picks in picked.items()
+    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hortcast.quality.grids import HOUR
+from hortcast.quality.grids import HOUR, hour_numbers
 
 _RESET = 0.5  # a fall to below this share of the last reading is a restart; a smaller one is a correction
 _FRESH = 900  # seconds for which a reading still tells where a meter stands
@@ -50,14 +50,15 @@ def increments(values: np.ndarray) -> tuple[np.ndarray, dict[str, list[int]]]:
 
 
 def hourly_gains(
-    seconds: np.ndarray, gains: np.ndarray, steps: np.ndarray, held_until: int | None
+    seconds: np.ndarray, gains: np.ndarray, steps: np.ndarray, held_until: int | None, phase: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each hour's start and what a meter gained in it; NaN unless it was read near both ends of the hour.
 
     Args:
         held_until: For a meter that is logged only when it moves, the end of the log.
     """
-    edges = np.arange(-(-seconds[0] // HOUR), (held_until or seconds[-1]) // HOUR + 1) * HOUR
+    first, end = seconds[0] - phase, (held_until or seconds[-1]) - phase
+    edges = np.arange(-(-first // HOUR), end // HOUR + 1) * HOUR + phase
     last = np.searchsorted(seconds, edges, "right") - 1
     fresh = (edges - seconds[last] <= np.maximum(0.99 * np.minimum(steps[last], HOUR), _FRESH)) | bool(
         held_until
@@ -68,7 +69,7 @@ def hourly_gains(
 
 
 def hourly_sums(
-    seconds: np.ndarray, amounts: np.ndarray, steps: np.ndarray | None
+    seconds: np.ndarray, amounts: np.ndarray, steps: np.ndarray | None, phase: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each hour's start and the sum of its amounts.
 
@@ -76,9 +77,9 @@ def hourly_sums(
         steps: The period that each amount covers, for a log with a steady beat. An hour of which three
             quarters is covered is then scaled to the whole, and one with less is unknown.
     """
-    hours, hour = np.unique(seconds // HOUR, return_inverse=True)
+    hours, hour = np.unique(hour_numbers(seconds, phase), return_inverse=True)
     totals = np.bincount(hour, amounts, len(hours))
     if steps is not None:
         covered = np.bincount(hour, steps, len(hours)) / HOUR
         totals = np.where(covered >= 0.74, totals / np.where(np.abs(covered - 1) < 0.02, 1, covered), np.nan)
-    return hours * HOUR, totals
+    return hours * HOUR + phase, totals

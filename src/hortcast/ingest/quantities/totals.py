@@ -5,18 +5,20 @@ import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
-from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.units import Unit
-from hortcast.quality.grids import DAY, HOUR, binned
+from hortcast.quality.grids import DAY, HOUR, binned, hour_numbers
 from hortcast.quality.log import Flag, ReadingLog
+from hortcast.quality.questions import Question
 
 Amounts = tuple[np.ndarray, np.ndarray]  # the start of each period, and what came to pass in it
 _LARGEST_PICK = 4.0  # kg/m²
 _CONVINCING_RISES = 14
+_NET_OF_GROSS = 0.9  # gas is billed by its gross calorific value, and a boiler is rated by the net
+_LONGEST_SPREAD = 16  # days between two readings of a meter
 
 
 def per_square_metre(channel: Channel, quantity: str, unit: Unit, config: SiteConfig) -> float:
@@ -26,18 +28,28 @@ def per_square_metre(channel: Channel, quantity: str, unit: Unit, config: SiteCo
         return size / (10 if quantity == "snow" else 1)  # a millimetre is a litre per square metre
     if quantity == "heat" and unit.dimension == "volume":
         size *= config.gas.kwh_per_m3 / 1000
+    elif quantity == "heat" and "gas" in channel.meaning.concepts:
+        size *= _NET_OF_GROSS
     if quantity == "heat" and (unit.dimension == "volume" or "gas" in channel.meaning.concepts):
         size *= config.gas.boiler_efficiency
-    if unit.per == "area":
-        return size
-    if unit.per == "plant" and config.plants_per_m2:
-        return size * config.plants_per_m2
-    if not unit.per and config.area_m2:
-        return size / config.area_m2
-    what, line = ("a plant", "plants_per_m2 = 2.5") if unit.per else ("the whole house", "area_m2 = 5000")
-    raise Unsure(
-        f"{channel.where} is in {unit.text} for {what}. To use it, give your own figure in the site file: {line}"
-    )
+    per = unit.per or ("plot" if is_a_sample(channel, config) else "")
+    square_metres, what, line = {
+        "area": (1, "", ""),
+        "plant": (config.plants_per_m2 and 1 / config.plants_per_m2, "each plant", "plants_per_m2 = 2.5"),
+        "plot": (config.plot_m2, "each plot", "plot_m2 = 2.5"),
+        "": (config.floor_m2, "the whole house", "area_m2 = 5000"),
+    }[per]
+    if not square_metres:
+        text = f"the amounts are for {what}. To use them, give your own figure in the site file:"
+        raise Unsure(Question(text, (line,), channel.about))
+    return size / square_metres
+
+
+def is_a_sample(channel: Channel, config: SiteConfig) -> bool:
+    """Whether a column's amounts each stand for the whole floor, as those per m², plant or plot do."""
+    meaning = channel.meaning
+    of_a_plot = meaning.quantity == "harvest" and any(source.kind == "plot" for source in meaning.sources)
+    return bool((meaning.unit and meaning.unit.per) or (of_a_plot and config.plot_m2))
 
 
 def is_running_total(channel: Channel, quantity: str, values: np.ndarray, size: float) -> bool:
@@ -45,7 +57,7 @@ def is_running_total(channel: Channel, quantity: str, values: np.ndarray, size: 
     meaning, weather = channel.meaning, QUANTITIES[quantity].role == "outside"
     if meaning.cumulative is False:
         return False
-    if meaning.cumulative and meaning.rank == Rank.CONFIGURED:
+    if meaning.stated.cumulative:
         return True
     if not channel.daily and (meaning.cumulative or "daily" in meaning.concepts):
         return True
@@ -57,23 +69,25 @@ def is_running_total(channel: Channel, quantity: str, values: np.ndarray, size: 
     if share >= 0.8 and not weather and np.nanmedian(values[len(values) // 2 :]) * size > ceiling:
         return True
     if quantity == "harvest" and share >= 0.9 and changes >= 5 and "named" not in meaning.concepts:
+        text = "it only ever rises: is it a running total (true), or each pick's weight (false)? Say which:"
         raise Unsure(
-            f"{channel.where} only ever rises: is it a running total, or each pick's weight? Say which (true or "
-            f"false) in the site file: {column_line(channel.label, quantity, more='cumulative = true')}"
+            Question(text, (column_line(channel.label, quantity, more="cumulative = true"),), channel.about)
         )
     return quantity != "harvest" and share >= 0.9 and changes >= _CONVINCING_RISES
 
 
-def amounts(channel: Channel, quantity: str, unit: Unit, seconds: np.ndarray, values: np.ndarray) -> Amounts:
+def amounts(
+    channel: Channel, quantity: str, unit: Unit, seconds: np.ndarray, values: np.ndarray, phase: int
+) -> Amounts:
     """Amounts per row, or rates such as power, as amounts by the hour, the day or the pick."""
     rate_hours = 1 if unit.dimension == "power" else unit.hours
     known = ~np.isnan(values)
     if channel.daily:
-        _require_days(channel, quantity)
+        known |= quantity == "harvest"  # a pick of unknown weight is still a pick
         return seconds[known], values[known] * (24 / rate_hours if rate_hours else 1)
     if rate_hours:
-        hours, hour = np.unique(seconds // HOUR, return_inverse=True)
-        return hours * HOUR, binned("", hour, values, len(hours)) / rate_hours
+        hours, hour = np.unique(hour_numbers(seconds, phase), return_inverse=True)
+        return hours * HOUR + phase, binned("", hour, values, len(hours)) / rate_hours
     # Rain, and often water, is logged only when there is some: then an empty row is none, and no gap.
     sporadic = quantity in ("precipitation", "snow") or (
         quantity in ("water", "drain") and known.mean() < 0.9
@@ -81,12 +95,18 @@ def amounts(channel: Channel, quantity: str, unit: Unit, seconds: np.ndarray, va
     steps = channel.steps(seconds)
     steady = len(seconds) > 2 and np.mean(np.abs(np.diff(seconds) / steps[:-1] - 1) < 0.1) > 0.7
     return meters.hourly_sums(
-        seconds[known], values[known], steps[known] if steady and not sporadic else None
+        seconds[known], values[known], steps[known] if steady and not sporadic else None, phase
     )
 
 
 def gains(
-    channel: Channel, quantity: str, seconds: np.ndarray, values: np.ndarray, size: float, log: ReadingLog
+    channel: Channel,
+    quantity: str,
+    seconds: np.ndarray,
+    values: np.ndarray,
+    size: float,
+    phase: int,
+    log: ReadingLog,
 ) -> Amounts:
     """A running total as amounts by the hour, the day or the pick."""
     seconds, values = seconds[~np.isnan(values)], values[~np.isnan(values)]
@@ -96,8 +116,10 @@ def gains(
             log.flag(quantity, cause, len(positions))
         heard = channel.parts[-1].heard
         held_until = None if heard is None else int(heard[-1])
-        return meters.hourly_gains(seconds, gained, channel.steps(seconds), held_until)
-    _require_days(channel, quantity)
+        # A reading is an instant, whatever the other columns' times mark.
+        return meters.hourly_gains(
+            channel.as_written(seconds), gained, channel.steps(seconds), held_until, phase
+        )
     if quantity != "harvest":
         after_gap = np.flatnonzero(np.diff(seconds) > DAY) + 1
         gained[after_gap], faults["gain over several days, not used"] = np.nan, after_gap.tolist()
@@ -109,13 +131,42 @@ def gains(
         log.flags += [
             Flag(quantity, cause, date=pd.Timestamp(seconds[at] // DAY, unit="D")) for at in positions
         ]
-    return seconds - (DAY if channel.parts[0].early else 0), gained
+    return seconds - (DAY if channel.parts[0].early and not channel.parts[0].shift else 0), gained
 
 
-def _require_days(channel: Channel, quantity: str) -> None:
+def is_by_period(channel: Channel, quantity: str) -> bool:
+    """Whether a daily table has a row only every few days, such as each week."""
     series = channel.parts[0]
-    if quantity != "harvest" and len(series.seconds) > 3 and series.step and series.step > 2 * DAY:
-        raise Unsure(
-            f"{channel.where} has a value every {series.step / DAY:g} days, which cannot be split into days. "
-            "Export it by day."
-        )
+    rows = sum(len(part.seconds) for part in channel.parts)
+    return channel.daily and quantity != "harvest" and rows > 2 and (series.step or 0) > 2 * DAY
+
+
+def spread(
+    channel: Channel, quantity: str, unit: Unit, seconds: np.ndarray, values: np.ndarray, running: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Amounts of several days each as even amounts by the day, and for each day the one on which it was known."""
+    series = channel.parts[0]
+    step = round((series.step or DAY) / DAY)
+    if step > _LONGEST_SPREAD or QUANTITIES[quantity].role != "resource":
+        text = f"there is a value every {step} days, which is too few to split into days. Export it by day."
+        raise Unsure(Question(text, about=channel.about))
+    days = channel.as_written(seconds) // DAY
+    if running:
+        # A bare date's reading closes that day, and one before noon the day before.
+        known = ~np.isnan(values)
+        ends = days[known] + (0 if series.early or series.marks == "end" else 1)
+        starts, ends, values = ends[:-1], ends[1:], meters.increments(values[known])[0][1:]
+    elif series.marks is None:
+        text = f'there is a value every {step} days. Is each date the "start" of its period or the "end"? Say which:'
+        raise Unsure(Question(text, (series.origin.setting('time_marks = "end"'),), channel.about))
+    else:
+        # A missing row leaves a gap, and does not stretch its neighbour.
+        lengths = np.where(np.diff(days) > 1.5 * step, step, np.diff(days))
+        starts = days - np.append(step, lengths) if series.marks == "end" else days
+        ends = days if series.marks == "end" else days + np.append(lengths, step)
+        rate_hours = 1 if unit.dimension == "power" else unit.hours
+        values = values * (ends - starts) * 24 / rate_hours if rate_hours else values
+    lengths = np.where(ends - starts <= _LONGEST_SPREAD, ends - starts, 0)
+    row = np.repeat(np.arange(len(lengths)), lengths)
+    day = starts[row] + np.arange(len(row)) - np.searchsorted(row, row)
+    return day * DAY, values[row] / lengths[row], (ends[row] - 1) * DAY

@@ -2,23 +2,35 @@
 
 import numpy as np
 
+from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 
 FEW = 3  # readings, below which nothing is inferred
-USUAL_UNITS = {"heat": "kWh", "electricity": "kWh", "water": "L", "drain": "L", "harvest": "kg"}
 _OPENING = 600  # readings
 _BRIGHTEST_DAY = 480  # W/m², as a mean over 24 hours
 _HOTTEST_NIGHT = 36  # °C
 
 
 class Unsure(Exception):
-    """A channel cannot be used until the user settles something. The message, if any, says what and how."""
+    """A channel cannot be used as it stands. Its question, if it has one, says what would settle that."""
+
+    def __init__(self, question: Question | None = None) -> None:
+        super().__init__()
+        self.question = question
+
+    @property
+    def asked(self) -> Question:
+        """The question of one that has a question."""
+        assert self.question is not None
+        return self.question
 
 
 def opening(values: np.ndarray) -> np.ndarray:
@@ -44,7 +56,12 @@ def quantity_of(channel: Channel, values: np.ndarray) -> str:
 
 
 def inferred_unit(
-    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool | None, log: ReadingLog
+    channel: Channel,
+    quantity: str,
+    values: np.ndarray,
+    fahrenheit: bool | None,
+    config: SiteConfig,
+    log: ReadingLog,
 ) -> Unit | None:
     """The unit that the values show, or None to go by the heading, and failing that by the glossary.
 
@@ -52,20 +69,22 @@ def inferred_unit(
         fahrenheit: Whether the channel's table has temperatures in °F; None if only other tables have.
     """
     meaning, target = channel.meaning, units.of(quantity)
+    if meaning.stated.unit:
+        return None
     if target.text == "%":
         return units.parse("fraction") if _is_fraction(channel, quantity, values) else None
+    is_total = QUANTITIES[quantity].role in ("resource", "crop")
     if meaning.unit is not None:
         if quantity in ("heat", "electricity", "harvest") and channel.label in (
             quantity.title(),
             quantity.upper(),
         ):
-            _assume(channel, quantity, target.text, USUAL_UNITS[quantity], log)
+            _assume(channel, quantity, target.text, target.text.removesuffix("/m²"), log)
         return None
-    if QUANTITIES[quantity].role in ("resource", "crop") or _may_be_a_light_sum(channel, quantity, values):
-        raise Unsure(
-            f"{channel.where} has no unit. Give it in the site file, with /m² if it is per square metre: "
-            f"{column_line(channel.label, quantity, USUAL_UNITS.get(quantity, 'J/cm²'))}"
-        )
+    if is_total or _may_be_a_light_sum(channel, quantity, values):
+        unit = unit_that_fits(channel, quantity, values, config) if is_total else "J/cm²"
+        text = "no unit is given. Put the right one in the site file, with /m² if it is per square metre:"
+        raise Unsure(Question(text, (column_line(channel.label, quantity, unit or ""),), channel.about))
     if quantity == "wind_speed" and channel.label != quantity:
         _assume(channel, quantity, "mph" if fahrenheit else "m/s", "km/h", log)
         return units.parse("mph") if fahrenheit else None
@@ -85,10 +104,10 @@ def looks_fahrenheit(channel: Channel, values: np.ndarray) -> bool:
 
 
 def _assume(channel: Channel, quantity: str, taken: str, other: str, log: ReadingLog) -> None:
-    line = column_line(channel.label, quantity, other)
-    log.ask(
-        f"{channel.where} has no unit, and was taken as {taken}. If not, give it in the site file: {line}"
+    text = (
+        f"no unit is given, so it was taken as {taken}. If that is wrong, put the right one in the site file:"
     )
+    log.ask(Question(text, (column_line(channel.label, quantity, other),), channel.about))
 
 
 def _is_bit_code(values: np.ndarray) -> bool:
@@ -131,10 +150,9 @@ def _temperature_unit(
         and len(first) >= 24
         and min(np.nanquantile(each, 0.1) for each in (first, values)) > _HOTTEST_NIGHT
     ):
-        doubt = f"with values near {typical:g} it is unlikely to be in °C"
+        doubt = "the values are too high for °C"
     else:
         return None
-    raise Unsure(
-        f'{channel.where} has no unit, and {doubt}. Give the unit ("°C", "°F", "K" or "0.1 °C") in the site file: '
-        f"{column_line(channel.label, quantity, '0.1 °C' if typical > 115 else '°F')}"
-    )
+    unit = "0.1 °C" if typical > 115 else "°F" if typical > _HOTTEST_NIGHT else "°C"
+    text = f'no unit is given, and {doubt}. Put the right one ("°C", "°F", "K" or "0.1 °C") in the site file:'
+    raise Unsure(Question(text, (column_line(channel.label, quantity, unit),), channel.about))

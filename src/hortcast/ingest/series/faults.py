@@ -7,27 +7,27 @@ from hortcast.config import offset_zone
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.columns.table import Table, quoted
-from hortcast.ingest.series.identity import Group
+from hortcast.ingest.series.groups import Group
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.cells import Numbers
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.rows import Rows
 from hortcast.quality.grids import DAY, FINE, binned
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.questions import Question
 
 
-def merge_repeats(table: Table, all_series: list[Series], log: ReadingLog) -> None:
-    """Average the rows that share a time, unless they show that the times are incomplete."""
-    plans: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray] | None] = {}
-    for series in all_series:
-        seconds = series.seconds
-        if id(seconds) not in plans:
-            repeats = np.count_nonzero(np.diff(seconds) == 0)
-            plans[id(seconds)] = (seconds, *np.unique(seconds, return_inverse=True)) if repeats else None
-            log.flag("time", "repeated time, merged", repeats)
-        if plan := plans[id(seconds)]:
+def merge_repeats(table: Table, together: list[Series], log: ReadingLog) -> int:
+    """Average one source's rows that share a time, unless they show that the times are incomplete. Counts them."""
+    measured = [series for series in together if series.meaning.quantity != "harvest"]
+    repeats = int(np.count_nonzero(np.diff(measured[0].seconds) == 0)) if measured else 0
+    if repeats:
+        log.flag("time", "repeated time, merged", repeats)
+        seconds, moment = np.unique(measured[0].seconds, return_inverse=True)
+        for series in measured:
             _refuse_lost_times(table, series)
-            series.seconds, series.values = plan[1], binned("", plan[2], series.values, len(plan[1]))
+            series.seconds, series.values = seconds, binned("", moment, series.values, len(seconds))
+    return repeats
 
 
 def _refuse_lost_times(table: Table, series: Series) -> None:
@@ -48,7 +48,7 @@ def _refuse_lost_times(table: Table, series: Series) -> None:
     raise InputError(f"{table.origin}: {cause} (in {series.heading.label!r}). {remedy}")
 
 
-def report_skipped_hour(
+def ask_about_summer_time(
     table: Table,
     groups: list[tuple[Group, Rows]],
     columns: dict[int, Numbers],
@@ -56,7 +56,7 @@ def report_skipped_hour(
     zone: str | None,
     log: ReadingLog,
 ) -> None:
-    """Count readings in the hour that the clocks skip: a logger that writes them ignores summer time."""
+    """A logger that has readings in the hour that the clocks skip ignores summer time."""
     short = [
         np.setdiff1d(group.rows, np.arange(len(wall))[rows.positions])
         for group, rows in groups
@@ -66,43 +66,40 @@ def report_skipped_hour(
         return
     dropped = np.concatenate(short)
     dropped = dropped[np.isnan(zones.to_utc(wall[dropped].astype(np.int64), zone))]
-    filled = np.any([~np.isnan(read.values[dropped]) for read in columns.values()], axis=0)
-    log.flag("time", "in the hour that the clocks skip, dropped", np.count_nonzero(filled))
     if len(dropped) and np.mean([~np.isnan(read.values[dropped]) for read in columns.values()]) > 0.5:
         before = int(wall[dropped[0]]) - DAY
         winter = offset_zone(before - int(zones.to_utc(np.array([before]), zone)[0]))
+        text = (
+            f"there are readings at {pd.Timestamp(before + DAY, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} skips. "
+            "If the clock ignores summer time, put in the site file:"
+        )
         log.ask(
-            f"{table.origin} has readings at {pd.Timestamp(before + DAY, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} "
-            f"skips. If its clock ignores summer time: {table.origin.setting(f'timezone = {quoted(winter)}')}"
+            Question(
+                text, (table.origin.setting(f"timezone = {quoted(winter)}"),), ((str(table.origin), ""),)
+            )
         )
 
 
-def blank_dead_rows(all_series: list[Series], log: ReadingLog) -> None:
-    """A logger that has lost its sensors writes zeros. Air with no water or CO₂ in it gives that away."""
-    tables: dict[int, list[Series]] = {}
-    for series in all_series:
-        tables.setdefault(id(series.seconds), []).append(series)
-    for together in tables.values():
-        telling = [
-            series
-            for series in together
-            if series.meaning.quantity in (*CLIMATE[1:], "relative_humidity_out")
-        ]
-        rows = np.flatnonzero(np.any([series.values == 0 for series in telling], axis=0))
-        if not len(rows):
-            continue
-        all_zero = ~np.any([np.nan_to_num(series.values[rows]) for series in together], axis=0)
-        log.flag("time", "row of zeros from a dead logger, dropped", np.count_nonzero(all_zero))
-        for series in together:
-            dead = all_zero | (_sensor_reads_zero(series, telling, rows) & (series.values[rows] == 0))
-            if dead.any():
-                log.flag(
-                    series.meaning.quantity or "",
-                    "zero from a dead sensor",
-                    np.count_nonzero(dead & ~all_zero),
-                )
-                series.values = series.values.copy()
-                series.values[rows[dead]] = np.nan
+def blank_dead_rows(own: list[Series], log: ReadingLog) -> int:
+    """A logger that has lost its sensors writes zeros. Air with no water or CO₂ in it gives that away.
+
+    Returns how many of one source's rows were zeros throughout.
+    """
+    together = [series for series in own if series.meaning.quantity != "harvest"]
+    telling = [each for each in together if each.meaning.quantity in (*CLIMATE[1:], "relative_humidity_out")]
+    rows = np.flatnonzero(np.any([series.values == 0 for series in telling], axis=0))
+    if not len(rows):
+        return 0
+    all_zero = ~np.any([np.nan_to_num(series.values[rows]) for series in together], axis=0)
+    zeros = [_sensor_reads_zero(series, telling, rows) & (series.values[rows] == 0) for series in together]
+    for series, zero in zip(together, zeros, strict=True):
+        if (dead := all_zero | zero).any():
+            log.flag(
+                series.meaning.quantity or "", "zero from a dead sensor", np.count_nonzero(zero & ~all_zero)
+            )
+            series.values = series.values.copy()
+            series.values[rows[dead]] = np.nan
+    return int(np.count_nonzero(all_zero))
 
 
 def _sensor_reads_zero(series: Series, telling: list[Series], rows: np.ndarray) -> np.ndarray:

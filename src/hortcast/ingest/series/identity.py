@@ -1,161 +1,221 @@
-"""Long tables: rows that belong to different variables, sensors, compartments or cultivars."""
+"""Which columns say whose a row is: of which variable, sensor, farm, plot or cultivar."""
 
 import re
-import unicodedata
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from hortcast.ingest import limits
+from hortcast.config import LABELS
+from hortcast.ingest.columns.names import meaning_of
+from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.layout import TIME_CONCEPTS
-from hortcast.ingest.text.cells import distinct, is_value
+from hortcast.ingest.text.cells import distinct, is_value, numbers
 from hortcast.ingest.text.words import concepts, key
-from hortcast.ingest.times.clock import carried_down
 
-_KEYS = ("unit", "cultivar", "class", "compartment", "replicate", "name", "sensor")
-_KEY_WORDS = frozenset({*_KEYS, "id", "filler", "inside", "leaf"})
-_TAG = re.compile(r"\b\w+=")
-_MAX_TAGS = 500  # distinct texts in a column that tells rows apart
-
-
-@dataclass(frozen=True, eq=False)
-class Group:
-    """The rows of one series, and what the key columns say of it, as (kind, text) pairs."""
-
-    rows: np.ndarray
-    keys: tuple[tuple[str, str], ...] = ()
-
-    def said(self, kind: str) -> list[str]:
-        """The texts of one kind of key."""
-        return [text for each, text in self.keys if each == kind and text]
-
-    def heading(self, column: Heading) -> Heading:
-        """The heading that these rows of a column would have in a wide table."""
-        if not self.keys:
-            return column
-        names = [_TAG.sub(_unless_a_name, text) for text in self.said("name") + self.said("sensor")]
-        extra = [f"class {re.sub(r'[^0-9A-Za-z가-힣]', '', text)}" for text in self.said("class")]
-        if is_value_column(column) and names:
-            column = replace(column, name=" ".join(names))
-        else:
-            extra = self.said("name") + [f"sensor {text}" for text in self.said("sensor")] + extra
-        unit = next(iter(self.said("unit")), column.unit)
-        return replace(column, qualifiers=(*column.qualifiers, *extra), unit=unit)
+# The kinds of key, by the concept that names each; the first that fits a heading wins.
+_KINDS = {
+    "unit": "unit",
+    "cultivar": "cultivar",
+    "class": "class",
+    "compartment": "compartment",
+    "replicate": "plot",
+    "tank": "unknown",
+    "name": "name",
+    "sensor": "sensor",
+}
+_KEY_WORDS = frozenset({*_KINDS, "id", "filler", "inside", "leaf", "housing"})
+_METER_WORDS = {"meter", "teller", "zahler", "compteur", "contador", "maler"}
+_BLAND = frozenset({"unknown", "number", "filler", "sensor", "housing", "position", "id", "other", "tank"})
+_MAX_LABELS = 500  # distinct texts in a column that tells rows apart
+_SHARED = 0.1  # of the rows, above which a shared time is the table's shape and no slip
+_SMOOTHER = 0.5  # of the steps between rows, which must be left once they are split by a column
 
 
 def is_value_column(heading: Heading) -> bool:
     """Whether a column is named only "value" or the like."""
     said = concepts(heading.name)
-    return bool(said & {"value", "mean"} or key(heading.name) == "reading") and said <= {
-        "value",
-        "filler",
-        "mean",
-        "sensor",
-    }
+    is_named_so = bool(said & {"value", "mean"} or key(heading.name) == "reading")
+    return is_named_so and said <= {"value", "filler", "mean", "sensor"}
+
+
+def is_telling(text: str) -> bool:
+    """Whether a label says what its rows hold or where they are, and is no mere code or proper name."""
+    return bool(concepts(text) - _BLAND) and not re.fullmatch(r"(?=.*\d)[0-9a-fA-F:-]{6,}", text)
 
 
 def key_columns(table: Table, times: np.ndarray, used: tuple[int, ...], timed: bool) -> dict[int, str]:
-    """The columns that tell rows apart, and of what kind each is."""
-    settled = table.origin.settings.columns
-    free = [
-        column
-        for column, heading in enumerate(table.headings)
-        if column not in used and heading.label not in settled
-    ]
-    long = any(is_value_column(table.headings[column]) for column in free)
-    repeated = not (np.diff(times) > 0).all()
-    found = {}
+    """The columns that tell rows apart, and of what kind each is: by the site file, their names or their values."""
+    found, free = {}, []
+    for column, heading in enumerate(table.headings):
+        setting = setting_of(heading, table.origin.settings.columns)
+        if setting and setting.quantity in LABELS:
+            found[column] = setting.quantity
+        elif column not in used and not setting and heading.label not in table.known:
+            free.append(column)
+    long = any(is_value_column(heading) for heading in table.headings)
     for column in free:
-        heading, cells = table.headings[column], table.cells[column]
-        kind = _kind(heading, long)
-        said = concepts(heading.name)
-        is_tag = repeated and (timed or long) and not said & {"bookkeeping", "value", *TIME_CONCEPTS}
-        if not kind and not (is_tag and pa.types.is_string(cells.type)):
-            continue
-        texts, rows = distinct(cells)
-        numeric = sum(map(is_value, texts[:_MAX_TAGS])) > len(texts[:_MAX_TAGS]) / 2
-        few = len(texts) <= _MAX_TAGS
-        if kind is None:
-            is_key = few and not numeric and all(texts) and _separates(times, rows)
-        elif numeric or kind == "replicate" or (kind in ("name", "sensor") and not long):
-            is_key = (
-                few
-                and (timed or kind not in ("name", "sensor"))
-                and (_separates(times, rows) or _takes_turns(times, rows, texts))
-            )
+        kind = _named_kind(table.headings[column], long, timed)
+        if kind and (kind := _as_values_bear_out(table, column, kind, times, timed or long, long)):
+            found[column] = kind
+    others = [
+        column for column in free if column not in found and not is_value_column(table.headings[column])
+    ]
+    is_harvest_log = any(
+        (unit := meaning_of(each).unit) and unit.dimension == "mass" for each in table.headings
+    )
+    for column in _telling_rows_apart(table, times, list(found), others):
+        texts = distinct(table.cells[column])[0]
+        if is_harvest_log and not long:  # there, "LED" or "dry" names a treatment, and no quantity
+            telling = any(concepts(text) & {"class", "marketable", "reject", "compartment"} for text in texts)
         else:
-            is_key = True
-        if is_key:
-            found[column] = kind or "name"
+            telling = any(map(is_telling, texts)) or (long and "name" not in found.values())
+        names = telling and _is_text(table.cells[column])
+        found[column] = "name" if names else "unknown"
     if long and not {"name", "sensor"} & set(found.values()):
         # With no column called "name", the names are in the first column of text.
-        others = [
-            column for column in free if column not in found and not is_value_column(table.headings[column])
-        ]
-        found |= dict.fromkeys([column for column in others if _is_text(table.cells[column])][:1], "name")
-    return found
+        unused = [column for column in others if column not in found and _is_text(table.cells[column])]
+        found |= dict.fromkeys(unused[:1], "name")
+    return dict(sorted(found.items()))
 
 
-def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Group]:
-    """The given rows, split by their keys. Spellings that differ only in case or accents are one key, the commonest."""
-    if not keys:
-        return [Group(rows)]
-    codes, spelt = [], []
-    for column, kind in keys.items():
-        texts, which = distinct(table.cells[column])
-        usual: dict[str, int] = {}
-        for number in np.argsort(-np.bincount(which), kind="stable"):
-            usual.setdefault(key(texts[number]) or texts[number], number)
-        same = np.array([usual[key(text) or text] for text in texts])[which]
-        if kind in ("cultivar", "compartment"):
-            same = carried_down(same, np.array([not text for text in texts])[which])
-        codes.append(same[rows])
-        spelt.append([unicodedata.normalize("NFC", text) for text in texts])
-    order = np.lexsort(codes)
-    table_of_codes = np.array(codes)[:, order]
-    starts = np.flatnonzero(np.diff(table_of_codes, prepend=-1).any(axis=0))
-    limits.check(str(table.origin), "series", len(starts), limits.MAX_COLUMNS)
-    return [
-        Group(
-            part,
-            tuple(
-                (kind, texts[code])
-                for kind, texts, code in zip(keys.values(), spelt, table_of_codes[:, start], strict=True)
-            ),
-        )
-        for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)
-    ]
-
-
-def _unless_a_name(tag: re.Match[str]) -> str:
-    """The key of a tag such as ``zone=2``, or nothing for one such as ``entity_id=``, which adds no meaning."""
-    return "" if "name" in concepts(tag[0]) else tag[0]
-
-
-def _kind(heading: Heading, long: bool) -> str | None:
+def _named_kind(heading: Heading, long: bool, timed: bool) -> str | None:
     """The kind of key that a heading names."""
     said = concepts(heading.name)
-    if heading.unit or not said <= _KEY_WORDS:
+    if heading.unit:
         return None
-    fallback = "replicate" if "leaf" in said else "name" if long and said <= {"id", "filler"} else None
-    return next((kind for kind in _KEYS if kind in said), fallback)
+    if said - {"id", "name", "other"} == {"cumulative"} and key(heading.name).startswith(tuple(_METER_WORDS)):
+        return "meter"
+    if not said <= _KEY_WORDS:
+        return None
+    if key(heading.name) in ("block", "crop") and not timed:  # as a trial's log means them
+        return "plot" if key(heading.name) == "block" else "cultivar"
+    fallback = "plant" if "leaf" in said else "name" if long and said <= {"id", "filler"} else None
+    return next((kind for concept, kind in _KINDS.items() if concept in said), fallback)
+
+
+def _as_values_bear_out(
+    table: Table, column: int, kind: str, times: np.ndarray, may_name: bool, long: bool
+) -> str | None:
+    """The kind of key that a column is, if it holds labels: "Greenhouse" or "Meter" may hold measurements."""
+    texts, rows = distinct(table.cells[column])
+    numeric = sum(map(is_value, texts[:_MAX_LABELS])) > len(texts[:_MAX_LABELS]) / 2
+    said = concepts(table.headings[column].name)
+    meant = {"plant": "plot", "meter": "sensor"}.get(kind, kind)
+    if not any(texts):
+        return None
+    if not numeric and (long or kind not in ("name", "plant")):
+        return meant
+    if len(texts) > _MAX_LABELS:
+        return None
+    whole = not any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
+    if whole and (
+        kind in ("plot", "cultivar") or (kind in ("compartment", "sensor", "meter") and "id" in said)
+    ):
+        return meant
+    if kind == "compartment" and len(texts) == 1 < len(rows) and "inside" not in said:
+        return kind
+    if _separates(times, rows) and (whole or (kind != "meter" and len(times) >= 4 * len(texts))):
+        return meant if may_name or not numeric or kind != "name" else "unknown"
+    # A radio's channels take turns too, but the readings run on from one to the next.
+    is_channel = key(table.headings[column].name) in ("channel", "ch", "kanal")
+    turns = whole and _takes_turns(times, rows, len(texts), 0.6)
+    return meant if turns and may_name and (not is_channel or _smooths(table, times, rows, column)) else None
+
+
+def _telling_rows_apart(table: Table, times: np.ndarray, keys: list[int], others: list[int]) -> list[int]:
+    """The columns that, whatever they are called, say which of several sources a row comes from."""
+    codes = np.zeros(len(times), np.int64)
+    for column in keys:
+        codes = _combined(codes, distinct(table.cells[column])[1])
+    shared = _sharing(times, codes)
+    is_crowded = shared > _SHARED * len(times)
+    labels = {column: rows for column in others if (rows := _labels(table, column, is_crowded)) is not None}
+    if not is_crowded:
+        taking_turns = (
+            column
+            for column, rows in labels.items()
+            if _takes_turns(times, rows, rows.max() + 1, 0.3) and _smooths(table, times, rows, column, codes)
+        )
+        return list(taking_turns)[:1]
+    found = []
+    while shared > _SHARED * len(times) and labels:
+        left = {column: _sharing(times, _combined(codes, rows)) for column, rows in labels.items()}
+        best = min(
+            left, key=lambda column: (left[column], not _is_text(table.cells[column]), labels[column].max())
+        )
+        if left[best] > (1 - _SHARED) * shared:
+            break
+        found.append(best)
+        shared, codes = left[best], _combined(codes, labels.pop(best))
+    # Numbers are labels only if the same few come back each time, and leave no two rows together.
+    per_time = len(times) / len(np.unique(times))
+    is_a_design = shared <= _SHARED * len(times) and codes.max() < 2 * per_time
+    return [column for column in found if is_a_design or _is_text(table.cells[column])]
+
+
+def _labels(table: Table, column: int, numbers_too: bool) -> np.ndarray | None:
+    """Which label each row has, if the column could hold labels at all."""
+    heading, cells = table.headings[column], table.cells[column]
+    said = concepts(heading.name)
+    if not (numbers_too or pa.types.is_string(cells.type) or "id" in said) or said & {
+        "value",
+        *TIME_CONCEPTS,
+    }:
+        return None
+    meaning = meaning_of(heading)
+    if meaning.quantity or meaning.unit or "diagnostic" in said:
+        return None
+    texts, rows = distinct(cells)
+    blank = np.array([not text for text in texts])[rows]
+    has_decimals = any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
+    is_label = 1 < len(texts) <= min(_MAX_LABELS, len(rows) / 2) and blank.mean() < 0.05 and not has_decimals
+    return rows if is_label else None
+
+
+def _combined(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.unique(codes * (rows.max() + 1) + rows, return_inverse=True)[1]
+
+
+def _sharing(times: np.ndarray, codes: np.ndarray) -> int:
+    """How many rows have the time and the code of another."""
+    if (np.diff(times) > 0).all():
+        return 0
+    order = np.lexsort([codes, times])
+    return int(np.count_nonzero((np.diff(times[order]) == 0) & (np.diff(codes[order]) == 0)))
 
 
 def _separates(times: np.ndarray, codes: np.ndarray) -> bool:
     """Whether many rows share their time, and often differ in this column."""
-    order = np.lexsort([codes, times])
-    shared = np.diff(times[order]) == 0
-    differing = np.count_nonzero(shared & (np.diff(codes[order]) != 0))
-    return bool(shared.sum() > 0.1 * len(times) and differing >= 0.1 * shared.sum())
+    shared = _sharing(times, np.zeros_like(codes))
+    return shared > _SHARED * len(times) and _sharing(times, codes) <= (1 - _SHARED) * shared
 
 
-def _takes_turns(times: np.ndarray, codes: np.ndarray, texts: list[str]) -> bool:
+def _takes_turns(times: np.ndarray, codes: np.ndarray, labels: int, least_share: float) -> bool:
     """Whether a few labels alternate, as those of sensors that each report on their own beat."""
     changes = np.diff(codes[np.argsort(times, kind="stable")]) != 0
-    labels = not any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
-    return labels and len(times) >= 4 * len(texts) and bool(changes.mean() > 0.6)
+    return len(times) >= 4 * labels and bool(changes.mean() > least_share)
+
+
+def _smooths(
+    table: Table, times: np.ndarray, codes: np.ndarray, column: int, known: np.ndarray | None = None
+) -> bool:
+    """Whether some measurement that zigzags from row to row runs smoothly once the rows are split by ``codes``."""
+    known = np.zeros_like(codes) if known is None else known
+    split = _combined(known, codes)
+
+    def roughness(values: np.ndarray, groups: np.ndarray) -> float:
+        order = np.lexsort([times, groups])
+        order = order[~np.isnan(values[order])]
+        steps = np.abs(np.diff(values[order]))[np.diff(groups[order]) == 0]
+        return float(steps.mean()) if len(steps) else 0.0
+
+    for other, heading in enumerate(table.headings):
+        if other != column and (meaning_of(heading).quantity or is_value_column(heading)):
+            values = numbers(table.cells[other], table.decimal, [], str(table.origin)).values
+            if 0 < roughness(values, split) < _SMOOTHER * roughness(values, known):
+                return True
+    return False
 
 
 def _is_text(cells: pa.Array) -> bool:

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hortcast.errors import InputError
-from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.ingest.columns.compartments import choose, identity
+from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Meaning, Rank
 from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import concepts, key
-from hortcast.quality.grids import HOUR
-from hortcast.quality.log import ColumnEntry, ReadingLog, Status
+from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.log import ReadingLog, Status
 
 
 @dataclass(eq=False)
@@ -38,24 +37,34 @@ class Channel:
         return _is_fine(self.parts[0])
 
     @property
-    def where(self) -> str:
-        """The column and its file, for messages."""
-        return f"{self.parts[0].origin}: the column {self.label!r}"
+    def about(self) -> tuple[tuple[str, str], ...]:
+        """The column and its first file, for a question."""
+        return ((str(self.parts[0].origin), self.label),)
+
+    @property
+    def basis(self) -> tuple[str, str] | None:
+        """What its amounts measure, and per what. Between two of these, only the user's figures convert."""
+        unit = self.meaning.unit
+        return (unit.dimension, unit.per) if unit else None
 
     def steps(self, seconds: np.ndarray) -> np.ndarray:
         """The usual step of the file that each of these times lies in."""
-        starts = [series.seconds[0] for series in self.parts]
-        steps = np.array([series.step or HOUR for series in self.parts])
-        return steps[np.maximum(np.searchsorted(starts, seconds, "right") - 1, 0)]
+        return np.array([series.step or HOUR for series in self.parts])[self._part_of(seconds)]
 
-    def record(
-        self, log: ReadingLog, status: Status, name: str = "", unit: str = "", detail: str = ""
+    def as_written(self, seconds: np.ndarray) -> np.ndarray:
+        """Times as their files have them, before they were moved to the starts of their periods."""
+        return seconds + np.array([series.shift for series in self.parts])[self._part_of(seconds)]
+
+    def settle(
+        self, status: Status, detail: str, name: str = "", unit: str = "", merged: bool = False
     ) -> None:
         """Enter what became of the column."""
-        more = f" and {len(self.parts) - 1} more" if len(self.parts) > 1 else ""
-        log.columns.append(
-            ColumnEntry(f"{self.parts[0].origin}{more}", self.label, status, name, unit, detail)
-        )
+        for series in self.parts:
+            series.entry.settle(status, detail, name, unit, merged)
+
+    def _part_of(self, seconds: np.ndarray) -> np.ndarray:
+        starts = [series.seconds[0] for series in self.parts]
+        return np.maximum(np.searchsorted(starts, seconds, "right") - 1, 0)
 
 
 @dataclass
@@ -104,56 +113,29 @@ class Joiner:
         return self._plans[identities]
 
 
-def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog) -> list[Series]:
-    """The series of the chosen compartment, and those that serve all, such as the weather."""
-    named = [
-        series
-        for series in all_series
-        if series.meaning.compartment and series.meaning.quantity and not _outdoors(series)
-    ]
-    telling = [series for series in named if series.meaning.quantity in CLIMATE] or named
-    if not telling:
-        if wanted and not any(note.startswith("Of the compartments") for note in log.notes):
-            log.note(f"The exports name no compartments, so all of them were read as {wanted}.")
-        return all_series
-    chosen = identity(
-        choose([series.meaning.compartment for series in telling], wanted, str(telling[0].origin), log)
-    )
-    own = {series.meaning.quantity for series in named if identity(series.meaning.compartment) == chosen}
-    several = any(identity(series.meaning.compartment) != chosen for series in telling)
-    kept = []
-    for series in all_series:
-        meaning = series.meaning
-        if meaning.compartment and identity(meaning.compartment) != chosen and not _outdoors(series):
-            continue
-        # What the compartment measures for itself goes before what is measured for no compartment in particular.
-        shared = (
-            several
-            and not meaning.compartment
-            and meaning.quantity in own
-            and meaning.rank != Rank.CONFIGURED
-        )
-        kept.append(replace(series, meaning=replace(meaning, rank=Rank.GUESSED)) if shared else series)
-    return kept
-
-
 def channels_of(all_series: list[Series]) -> list[Channel]:
     """The channels. Like columns of two files that cover the same time with other values are two channels."""
     alike: dict[tuple[object, ...], list[Series]] = {}
+    _move_to_starts(all_series)
     for series in all_series:
-        if len(series.seconds):
-            meaning = series.meaning
-            what = (
-                key(series.heading.label) or series.heading.label,
-                meaning.quantity,
-                meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per),
-            )
-            alike.setdefault((*what, series.daily, _is_fine(series), is_processed(series)), []).append(series)
+        meaning = series.meaning
+        unit = meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per)
+        # A column's tags come and go with the other sources in its table.
+        name = replace(series.heading, tags=()).label if series.heading.tags else series.heading.label
+        what = (
+            key(name) or name,
+            meaning.quantity,
+            unit,
+            meaning.sources,
+            key(meaning.cultivar),
+            meaning.cumulative,
+        )
+        alike.setdefault((*what, series.daily, _is_fine(series), is_processed(series)), []).append(series)
     channels = []
     for group in alike.values():
         found: list[Channel] = []
         for series in sorted(group, key=lambda series: (series.seconds[0], series.seconds[-1])):
-            own = next((channel for channel in found if not _rivals(channel.parts[-1], series)), None)
+            own = next((channel for channel in found if not are_rivals(channel.parts[-1], series)), None)
             if own is None:
                 found.append(Channel([series], series.meaning))
             else:
@@ -161,6 +143,24 @@ def channels_of(all_series: list[Series]) -> list[Channel]:
         _refuse_other_houses(found)
         channels += found
     return channels
+
+
+def _move_to_starts(all_series: list[Series]) -> None:
+    """Move the times that mark the ends of their periods to the starts. A lone row takes its column's step."""
+    ending = [
+        series for series in all_series if series.marks == "end" and series.heard is None and not series.shift
+    ]
+    steps = {series.heading.label: series.step for series in ending if series.step}
+    moved: dict[
+        tuple[int, int], tuple[np.ndarray, np.ndarray]
+    ] = {}  # a table's columns go on sharing their times
+    for series in ending:
+        series.step = series.step or steps.get(series.heading.label)
+        series.shift = round(series.step or (DAY if series.daily else HOUR))
+        if series.daily:  # a daily log with days missing still has periods of one day
+            series.shift = DAY if series.shift <= 2 * DAY else series.shift // DAY * DAY
+        shared = id(series.seconds), series.shift
+        series.seconds = moved.setdefault(shared, (series.seconds, series.seconds - series.shift))[1]
 
 
 def is_processed(series: Series) -> bool:
@@ -175,11 +175,12 @@ def _is_fine(series: Series) -> bool:
     )
 
 
-def _outdoors(series: Series) -> bool:
+def is_outdoors(series: Series) -> bool:
+    """Whether it is weather, which serves every compartment."""
     return series.meaning.quantity is not None and QUANTITIES[series.meaning.quantity].role == "outside"
 
 
-def _rivals(earlier: Series, later: Series) -> bool:
+def are_rivals(earlier: Series, later: Series) -> bool:
     """Whether two series are different sensors: they cover much the same time, and mostly disagree."""
     overlap = min(earlier.seconds[-1], later.seconds[-1]) - later.seconds[0]
     shorter = min(earlier.seconds[-1] - earlier.seconds[0], later.seconds[-1] - later.seconds[0])
@@ -200,11 +201,11 @@ def _refuse_other_houses(rivals: list[Channel]) -> None:
         for channel in rivals
         if channel.parts[0].origin.path.parent != first.origin.path.parent
     ]
-    if others and meaning.quantity and not _outdoors(first) and meaning.rank != Rank.CONFIGURED:
+    if others and meaning.quantity and not is_outdoors(first) and meaning.rank != Rank.CONFIGURED:
         raise InputError(
             f"{first.origin} and {others[0].origin} both hold {first.heading.label!r} for the same time, "
             "with different values, so they seem to be two compartments. Give one at a time. "
-            f"If they are two sensors in one, say so in the site file: "
+            f"If they are two sensors in one, say so in the site file:\n    "
             f"{column_line(first.heading.label, meaning.quantity)}"
         )
 

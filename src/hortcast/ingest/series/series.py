@@ -1,11 +1,13 @@
 """The readings of one column of one table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.columns.table import Heading, Origin
+from hortcast.quality.log import ColumnEntry
 
 
 @dataclass(eq=False)
@@ -13,17 +15,25 @@ class Series:
     """Readings in time order, in the file's unit, with their meaning.
 
     Attributes:
+        entry: Its line in the account, which whatever decides its fate fills in.
         seconds: Strictly ascending UTC seconds or, if ``daily``, wall-clock midnights.
         heard: For a log of changes only, the times at which anything in the table was logged.
         early: For daily rows, whether they were taken before noon.
+        marks: Which end of its period a time was written for, if the format or the site file says.
+        shift: The seconds by which the times were moved back, to the starts of their periods.
+        constants: The table's columns that hold one and the same label throughout, by heading.
     """
 
     origin: Origin
     heading: Heading
     meaning: Meaning
+    entry: ColumnEntry
     seconds: np.ndarray
     values: np.ndarray
     daily: bool
     step: float | None
     heard: np.ndarray | None = None
     early: bool = False
+    marks: Literal["start", "end"] | None = None
+    shift: int = 0
+    constants: dict[str, str] = field(default_factory=dict)

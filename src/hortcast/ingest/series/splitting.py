@@ -1,26 +1,32 @@
 """From a table to its series: one column's numbers, in time order, with their meaning."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from hortcast.config import offset_zone
 from hortcast.errors import InputError
-from hortcast.ingest.columns.names import Meaning, Rank, outside_twins
 from hortcast.ingest.columns.neighbours import meanings_in
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.series import faults
-from hortcast.ingest.series.identity import Group, groups_of, key_columns
+from hortcast.ingest.series.bookkeeping import measurements_in
+from hortcast.ingest.series.groups import Group, groups_of
+from hortcast.ingest.series.identity import key_columns
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import Numbers, numbers
-from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.text.cells import Numbers
+from hortcast.ingest.text.words import key
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.rows import Rows, dated_rows, in_time, is_daily
-from hortcast.quality.grids import DAY, HOUR
-from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog
+from hortcast.quality.frames import unknown_picks
+from hortcast.quality.grids import DAY
+from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog, RowCount
+from hortcast.quality.questions import Question
+
+_ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}
 
 
 def own_zone(table: Table, stamps: Stamps) -> str | None:
@@ -30,34 +36,58 @@ def own_zone(table: Table, stamps: Stamps) -> str | None:
     return zones.region_named(table.region) or zones.stated_zone(table, stamps.columns) or by_offset
 
 
-def series_of(table: Table, stamps: Stamps, timezone: str | None, log: ReadingLog) -> list[Series]:
-    """The series of a table. ``timezone`` is the user's, and the clock of times that state none."""
+def series_of(
+    table: Table, stamps: Stamps, timezone: str | None, headings: list[Heading], log: ReadingLog
+) -> list[Series]:
+    """The series of a table.
+
+    Args:
+        timezone: The user's, and the clock of times that state none.
+        headings: Receives every heading by which the site file could call a column.
+    """
     keys = key_columns(table, stamps.wall, stamps.columns, stamps.timed)
-    positions, wall = dated_rows(table, stamps, list(keys), log)
+    positions, wall = dated_rows(table, stamps, list(keys))
     zone, clock = _clock(table, stamps, timezone)
     daily = is_daily(stamps, wall[positions])
     if daily and stamps.timed:
         wall = _on_local_dates(wall, stamps, positions, timezone)
-    columns = _numeric_columns(table, {*stamps.columns, *keys}, log)
+    columns, constants = measurements_in(table, stamps.columns, keys, log)
     groups = [
         (group, in_time(table, stamps, group.rows, wall, zone, daily, log))
         for group in groups_of(table, positions, keys)
     ]
-    faults.report_skipped_hour(table, groups, columns, wall, zone, log)
-    all_series = _all_series(table, groups, columns, keys, log)
-    faults.blank_dead_rows(all_series, log)
+    headings += table.headings
+    headings += [group.heading(table.headings[column]) for group, _ in groups for column in columns if keys]
+    faults.ask_about_summer_time(table, groups, columns, wall, zone, log)
+    shown = np.concatenate([rows.wall for _, rows in groups])
+    shown = shown if len(shown) else wall[positions]
+    first, last = (pd.Timestamp(int(time), unit="s") for time in (shown.min(), shown.max()))
+    clock += _ORDERS.get(stamps.order, "")
+    file = FileEntry(str(table.origin), len(positions), first, last, groups[0][1].step, clock)
+    log.files.append(file)
+    log.flag("time", "day and month were the wrong way round, and were put right", stamps.swapped)
+
+    all_series = []
+    for (_, rows), (own, entries) in zip(groups, _by_group(table, stamps, groups, columns, log), strict=True):
+        repeats = faults.merge_repeats(table, own, log)
+        dead = faults.blank_dead_rows(own, log)
+        table.dropped["row of zeros from a dead logger"] = (
+            table.dropped.get("row of zeros from a dead logger", 0) + dead
+        )
+        file.set_aside.append(RowCount("merged", "it repeats the time of another row", repeats))
+        file.sources.append((len(rows.seconds) - repeats - dead, entries))
+        all_series += own
+    for cause, count in table.dropped.items():
+        file.set_aside.append(RowCount("left out", cause, count))
+        log.flag("time", f"{cause}, dropped", count)
+
+    heard = None
     if "name" in keys.values() and not daily and _logs_changes_only(table, stamps, all_series):
         heard = np.unique(np.concatenate([series.seconds for series in all_series]))
-        all_series = [replace(series, heard=heard) for series in all_series]
         log.note(f"{table.origin} logs values only when they change, so each was held until the next.")
-    shown = np.concatenate([rows.wall for _, rows in groups] or [wall[positions]])
-    if len(shown):
-        first, last = (pd.Timestamp(int(time), unit="s") for time in (shown.min(), shown.max()))
-        order = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}.get(stamps.order, "")
-        log.files.append(
-            FileEntry(str(table.origin), len(positions), first, last, groups[0][1].step, clock + order)
-        )
-    return [_at_interval_starts(series, table) for series in all_series]
+    for series in all_series:
+        series.heard, series.constants = heard, constants
+    return all_series
 
 
 def _clock(table: Table, stamps: Stamps, timezone: str | None) -> tuple[str | None, str]:
@@ -69,8 +99,7 @@ def _clock(table: Table, stamps: Stamps, timezone: str | None) -> tuple[str | No
         return None, "local dates"
     if stated is None and timezone is None:
         raise InputError(
-            f"{table.origin}: its times do not say which time zone they are in, and that is never guessed. "
-            'Give --timezone Europe/Amsterdam (or yours), or put timezone = "Europe/Amsterdam" in the site file.'
+            f"{table.origin}: its times do not say which time zone they are in, {zones.NEVER_GUESSED}"
         )
     in_file = stated and not table.origin.settings.timezone
     return stated or timezone, f"{stated or timezone}{' (as the file says)' if in_file else ''}"
@@ -88,100 +117,94 @@ def _on_local_dates(
     return local
 
 
-def _numeric_columns(table: Table, used: set[int], log: ReadingLog) -> dict[int, Numbers]:
-    columns = {}
-    for column, (heading, cells) in enumerate(zip(table.headings, table.cells, strict=True)):
-        if column in used:
-            continue
-        said = concepts(heading.name)
-        counts_rows = heading.name == "#" or (
-            said & {"bookkeeping", "id"} and said <= {"bookkeeping", "id", "number"}
-        )
-        if (
-            counts_rows
-            and heading.label not in table.origin.settings.columns
-            and not units.parse(heading.unit)
-        ):
-            log.columns.append(ColumnEntry(str(table.origin), heading.label, "ignored", detail="bookkeeping"))
-        else:
-            where = f"{table.origin}, column {heading.label!r}"
-            columns[column] = numbers(cells, table.decimal, table.origin.settings.missing, where)
-    return columns
-
-
-def _all_series(
+def _by_group(
     table: Table,
+    stamps: Stamps,
     groups: list[tuple[Group, Rows]],
     columns: dict[int, Numbers],
-    keys: dict[int, str],
     log: ReadingLog,
-) -> list[Series]:
+) -> list[tuple[list[Series], list[ColumnEntry]]]:
+    """For each group of rows, its series, and the account's entries of those and of the ones left out."""
     found = []
     for column, read in columns.items():
         heading = table.headings[column]
-        heading = (
-            replace(heading, unit=read.unit)
-            if read.unit and not (heading.unit or units.split(heading.name)[1])
-            else heading
-        )
-        series = [(group, rows, read.values[rows.positions]) for group, rows in groups]
-        series = [each for each in series if len(each[2]) and not np.isnan(np.fmax.reduce(each[2]))]
-        if not series or (read.are_text and not keys):
-            if not heading.name.startswith("column ") or read.unreadable:
-                detail = f"text, such as {read.example[:40]!r}" if read.unreadable else "empty"
-                log.columns.append(ColumnEntry(str(table.origin), heading.label, "ignored", detail=detail))
-            continue
-        repeated_header = read.example == table.headings[column].name or read.example == heading.unit
-        if read.unreadable and not repeated_header:
-            log.flag(heading.label, f"not a number, such as {read.example[:40]!r}", read.unreadable)
-            if groups[0][1].daily:  # a typed log, where one cell is a whole day or pick
-                log.ask(
-                    f"{table.origin}: {read.example[:40]!r} in the column {heading.label!r} is not a number, "
-                    "and was left out. Type the number alone."
-                )
-        found += [(group.heading(heading), group, rows, values) for group, rows, values in series]
-    meanings = meanings_in(table, [heading for heading, *_ in found], log)
-    all_series = []
-    for (heading, group, rows, values), meaning in zip(found, meanings, strict=True):
+        if read.unit and not (heading.unit or units.split(heading.name)[1]):
+            heading = replace(heading, unit=read.unit)
+        _report_text(table, heading, read, groups[0][1].daily, log)
+        parts = [
+            (number, group.heading(heading), column, values)
+            for number, (group, rows) in enumerate(groups)
+            if not np.isnan(np.fmax.reduce(values := read.values[rows.positions], initial=np.nan))
+        ]
+        if not parts:
+            log.column(table.origin, heading.label).settle("ignored", "no row has both a number and a time")
+        elif parts[0][1].label != table.headings[column].label:
+            entry = log.column(table.origin, table.headings[column].label)
+            entry.settle("mapped", f"read as {len(parts)} series, listed by their own names", "values")
+        found += parts
+    meanings = meanings_in(table, [each[1] for each in found], [each[3] for each in found], log)
+    weighed = np.zeros(len(stamps.wall), bool)
+    for column in {
+        each[2] for each, meaning in zip(found, meanings, strict=True) if meaning.quantity == "harvest"
+    }:
+        weighed |= ~np.isnan(columns[column].values)
+    result: list[tuple[list[Series], list[ColumnEntry]]] = [([], []) for _ in groups]
+    for (number, heading, column, values), meaning in zip(found, meanings, strict=True):
+        (group, rows), entry = groups[number], log.column(table.origin, heading.label)
+        result[number][1].append(entry)
         if meaning.ignored:
-            log.columns.append(
-                ColumnEntry(str(table.origin), heading.label, "ignored", detail="not a measurement")
-            )
+            entry.settle("ignored", meaning.ignored)
             continue
-        if group.keys:
-            heading, meaning = _with_keys(heading, meaning, group)
-        all_series.append(_one_series(table, heading, meaning, rows, values))
-    faults.merge_repeats(table, all_series, log)
-    return all_series
-
-
-def _with_keys(heading: Heading, meaning: Meaning, group: Group) -> tuple[Heading, Meaning]:
-    cultivar = next(iter(group.said("cultivar")), "")
-    heading = replace(
-        heading, qualifiers=(*heading.qualifiers, *group.said("cultivar"), *group.said("replicate"))
-    )
-    meaning = replace(meaning, replicate=" ".join(group.said("replicate")))
-    compartment = next(iter(group.said("compartment")), meaning.compartment)
-    if concepts(compartment) == {"outside"} and meaning.quantity in outside_twins():
-        meaning = replace(
-            meaning, quantity=outside_twins()[meaning.quantity], rank=min(meaning.rank, Rank.EXPLICIT)
+        series = Series(
+            table.origin, heading, group.meaning(meaning), entry, rows.seconds, values, rows.daily, rows.step
         )
-    if concepts(cultivar) == {"total"}:
-        return heading, replace(meaning, compartment=compartment, concepts=meaning.concepts | {"total"})
-    return heading, replace(meaning, compartment=compartment, cultivar=cultivar or meaning.cultivar)
+        if meaning.quantity == "harvest":
+            # An empty cell beside a weight is a class or cultivar that gave nothing.
+            said_so = columns[column].unknown
+            _as_picks(
+                series, rows, ~weighed[rows.positions], None if said_so is None else said_so[rows.positions]
+            )
+        elif stamps.weeks:
+            series.seconds, series.marks = rows.seconds - 6 * DAY, "start"
+        else:
+            series.marks = _marks(table, table.headings[column], rows)
+            series.early = rows.daily and _is_early(table, rows)
+        result[number][0].append(series)
+    return result
 
 
-def _one_series(table: Table, heading: Heading, meaning: Meaning, rows: Rows, values: np.ndarray) -> Series:
-    if meaning.quantity == "harvest":
-        # Picks belong to local dates. Several of one day stay apart, a second from each other.
-        picked = ~np.isnan(values)
-        dates = rows.wall[picked] // DAY * DAY
-        nth = np.arange(len(dates)) - np.searchsorted(dates, dates)
-        return Series(table.origin, heading, meaning, dates + nth, values[picked], True, rows.step)
-    early = rows.daily and 0 < np.median(rows.wall % DAY) < DAY / 2
-    return Series(
-        table.origin, heading, meaning, rows.seconds, values, rows.daily, rows.step, early=bool(early)
-    )
+def _report_text(table: Table, heading: Heading, read: Numbers, daily: bool, log: ReadingLog) -> None:
+    is_repeated_header = read.example in (heading.name, heading.unit)
+    if read.unreadable and not is_repeated_header:
+        log.flag(heading.label, f"not a number, such as {read.example[:40]!r}", read.unreadable)
+        if daily:  # a typed log, where one cell is a whole day or pick
+            text = f"{read.example[:40]!r} is not a number, and its value counts as unknown. Type the number alone."
+            log.ask(Question(text, about=((str(table.origin), heading.label),)))
+
+
+def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: np.ndarray | None) -> None:
+    """Picks belong to local dates. Several of one day stay apart, a second from each other."""
+    known = ~np.isnan(series.values)
+    # Empty rows at the end are dates that were filled in ahead.
+    doubtful = blank_row & np.maximum.accumulate(known[::-1])[::-1]
+    doubtful |= False if said_unknown is None else said_unknown
+    picked = known | unknown_picks(rows.wall, series.values, doubtful)
+    dates = np.sort(rows.wall[picked] // DAY * DAY)
+    series.seconds = dates + np.arange(len(dates)) - np.searchsorted(dates, dates)
+    series.values, series.daily = series.values[picked], True
+
+
+def _marks(table: Table, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
+    marks = table.origin.settings.time_marks or ("end" if heading.label in table.preceding else None)
+    # A day that ends in the evening, as at 23:59, is that date's own.
+    ends_late = rows.daily and (rows.step or DAY) <= DAY and np.median(rows.wall % DAY) >= DAY / 2
+    return "start" if marks == "end" and ends_late else marks
+
+
+def _is_early(table: Table, rows: Rows) -> bool:
+    """Whether daily rows were taken before noon. Only a logger's midnight is a time, and not a bare date."""
+    of_day = np.median(rows.wall % DAY)
+    return bool(of_day < DAY / 2 and (of_day > 0 or table.preceding))
 
 
 def _logs_changes_only(table: Table, stamps: Stamps, all_series: list[Series]) -> bool:
@@ -193,14 +216,3 @@ def _logs_changes_only(table: Table, stamps: Stamps, all_series: list[Series]) -
         [np.abs(np.diff(series.seconds) / (series.step or 1) - 1) > 0.25 for series in all_series]
     )
     return len(repeats) > 0 and repeats.mean() < 0.01 and uneven.mean() > 0.1
-
-
-def _at_interval_starts(series: Series, table: Table) -> Series:
-    """A series whose times mark the ends of their intervals, moved to the starts."""
-    every = table.origin.settings.time_marks == "end" or len(table.preceding) == len(table.headings)
-    if series.daily or series.meaning.cumulative or not (every or series.heading.label in table.preceding):
-        return series
-    first = 0 if every else 1  # the interval before the table's first time is not part of its period
-    return replace(
-        series, seconds=series.seconds[first:] - round(series.step or HOUR), values=series.values[first:]
-    )

@@ -1,7 +1,7 @@
 """Cells as numbers, however the decimal mark, the thousands and a missing value are written."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -42,12 +42,14 @@ class Numbers:
     Attributes:
         unit: The unit that was typed beside the numbers.
         unreadable: How many cells held something else, and ``example`` one of them.
+        unknown: Which cells say that there is a value but not what it is, as "n/a" does and a dash does not.
     """
 
     values: np.ndarray
     unit: str = ""
     unreadable: int = 0
     example: str = ""
+    unknown: np.ndarray | None = None
 
     @property
     def are_text(self) -> bool:
@@ -80,10 +82,13 @@ def numbers(column: pa.Array, decimal: str | None, missing: list[float], where: 
         found = Numbers(np.asarray(column.to_numpy(zero_copy_only=False), float))
     else:
         found = _plain(column, decimal) or _spelt_out(column, decimal, where)
-    values = found.values
+        blank = pc.match_substring_regex(column, r"^[-–—\s]*$").fill_null(True).to_numpy(zero_copy_only=False)
+        found = replace(found, unknown=np.isnan(found.values) & ~blank)
+    values, unknown = found.values, found.unknown
     if missing or not -99 < np.fmin.reduce(values, initial=0) <= np.fmax.reduce(values, initial=0) < np.inf:
-        values = np.where(np.isin(values, [*_MISSING_CODES, *missing]) | np.isinf(values), np.nan, values)
-    return Numbers(values, found.unit, found.unreadable, found.example)
+        coded = np.isin(values, [*_MISSING_CODES, *missing]) | np.isinf(values)
+        values, unknown = np.where(coded, np.nan, values), coded if unknown is None else coded | unknown
+    return replace(found, values=values, unknown=unknown)
 
 
 def distinct(column: pa.Array) -> tuple[list[str], np.ndarray]:

@@ -27,10 +27,11 @@ _BASES = (
     (r"kwh", "energy", 1), (r"wh", "energy", 1e-3), (r"mwh", "energy", 1e3), (r"j|joules?", "energy", 1 / 3.6e6),
     (r"kj", "energy", 1 / 3600), (r"mj", "energy", 1 / 3.6), (r"gj", "energy", 1e3 / 3.6),
     (r"kcal", "energy", 1.163e-3), (r"btu", "energy", 2.93071e-4), (r"mmbtu", "energy", 293.071),
-    (r"therms?", "energy", 29.3071),
+    (r"kbtu", "energy", 0.293071), (r"therms?|thm", "energy", 29.3071), (r"dth|dekatherms?", "energy", 293.071),
     (r"kw", "power", 1), (r"w|watts?", "power", 1e-3), (r"mw", "power", 1e3),
     (r"l|ltr|lit(?:er|re|ro)s?", "volume", 1), (r"ml|cc", "volume", 1e-3), (r"n?m3(?:gas)?", "volume", 1e3),
     (r"gal|gallons?", "volume", 3.785412), (r"ft3", "volume", 28.31685), (r"ccf", "volume", 2831.685),
+    (r"mcf", "volume", 28316.85),
     (r"kgs?|kilos?|kilograms?", "mass", 1), (r"g|gr|grams?", "mass", 1e-3), (r"t|tonnes?", "mass", 1e3),
     (r"lbs?|pounds?", "mass", 0.4535924), (r"oz", "mass", 0.02834952),
     (r"mm", "length", 1), (r"cm", "length", 10), (r"in|inch|inches", "length", 25.4),
@@ -42,7 +43,9 @@ _BASES = (
     (r"k?lux|k?lx|m?v|volts?|ma|bft|dbm?|m?mol|ppb|bar|mg/l|€|\$|eur|pcs|stuks", "other", 1),
 )  # fmt: skip
 _AREAS = {"m2": 1.0, "sqm": 1.0, "cm2": 1e-4, "ha": 1e4, "ft2": 0.09290304, "sqft": 0.09290304, "10a": 1e3}
-_PLANT = re.compile(r"plants?|pl|plante|planta|pflanze|주")
+_PLANT = re.compile(r"plants?|pl|plantes?|plantas?|pflanzen?|planten|주")
+_PLOT = re.compile(r"plots?|parcel|parcelle|parcela|parzelle|veld")
+_COUNTED = re.compile(r"([1-9]\d*(?:[.,]\d+)?)(\D.*)")  # as in "g/10 plants"
 _HOURS = {"h": 1, "hr": 1, "hour": 1, "uur": 1, "u": 1, "min": 1 / 60} | dict.fromkeys(
     ("d", "day", "dag", "tag", "dia", "jour", "j", "24h", "일"), 24
 )
@@ -59,7 +62,7 @@ class Unit:
     """``size`` and ``zero`` lead to the dimension's unit: base = size × value + zero.
 
     Attributes:
-        per: ``area`` (already per m² in ``size``), ``plant``, or empty for the whole house.
+        per: ``area`` (already per m² in ``size``), ``plant``, ``plot``, or empty for the whole house.
         hours: The period of a rate, as 24 for "per day".
     """
 
@@ -69,6 +72,11 @@ class Unit:
     zero: float = 0.0
     per: str = ""
     hours: float | None = None
+
+    @property
+    def is_therms(self) -> bool:
+        """Whether it is a unit in which only gas is sold."""
+        return self.dimension == "energy" and bool(re.search("therm|thm|dth", fold(self.text)))
 
 
 @lru_cache(maxsize=8192)
@@ -161,10 +169,15 @@ def _parse(plain: str, text: str) -> Unit | None:
     for divisor in divisors:
         if unit is None:
             break
+        counted = _COUNTED.fullmatch(divisor)
+        if counted and divisor not in _AREAS and (counted[2] in _AREAS or _PLANT.fullmatch(counted[2])):
+            unit, divisor = replace(unit, size=unit.size / float(counted[1].replace(",", "."))), counted[2]
         if divisor in _AREAS:
             unit = replace(unit, size=unit.size / _AREAS[divisor], per="area")
         elif _PLANT.fullmatch(divisor):
             unit = replace(unit, per="plant")
+        elif _PLOT.fullmatch(divisor):
+            unit = replace(unit, per="plot")
         elif divisor in _HOURS:
             unit = replace(unit, hours=_HOURS[divisor])
         else:

@@ -12,7 +12,8 @@ _FOLDER = resources.files("hortcast.ingest.text") / "vocabulary"
 _LONGEST_PHRASE = 5  # words
 _LONGEST_COMPOUND = 48  # letters
 _SHORTEST_STEM = 4  # letters
-_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[Tt])ª")  # in camel case, and after the T of a Spanish "Tª"
+# In camel case, after the T of a Spanish "Tª", and where Korean follows Latin letters.
+_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[Tt])ª|(?<=[A-Za-z])(?=[가-힣])")
 _TOKEN = re.compile(r"co2|\d+(?:[.,]\d+)?|(?:(?!co2)[^\W\d_])+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe"})
 

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hortcast.ingest.columns.table import NoTable, Table
-from hortcast.ingest.files.layout import TIME_CONCEPTS, is_numeric_time, names_time
-from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import distinct, is_value, numbers
+from hortcast.ingest.files.layout import is_numeric_time, names_time
+from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.words import concepts, key
-from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, moment, month_number, time_of_day
-from hortcast.ingest.times.date_order import Dates, civil_days, iso_week_ends, read_dates
+from hortcast.ingest.text.written_dates import moment, time_of_day
+from hortcast.ingest.times.date_order import Dates, civil_days, read_dates
+from hortcast.ingest.times.parts import dates_from, named_parts, sample, values_in, with_unnamed_parts
 from hortcast.quality.grids import DAY, HOUR
 
 _YEAR_1990 = 7305  # days since 1970
@@ -32,7 +32,7 @@ class Stamps:
         offset: Seconds ahead of UTC, where a row says so; else NaN.
         timed: Whether there are times of day, and not dates alone.
         columns: The positions of the columns that were used.
-        order: The order of day and month, if it had to be found.
+        order: The order of day and month, if it had to be found. ``weeks`` and ``swapped`` are as in ``Dates``.
     """
 
     wall: np.ndarray
@@ -40,29 +40,32 @@ class Stamps:
     timed: bool
     columns: tuple[int, ...]
     order: str = ""
+    weeks: bool = False
+    swapped: int = 0
 
 
 def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
     """Read the rows' times. ``sibling_order`` settles day and month where the table itself cannot."""
-    parts = _time_parts(table)
+    parts = named_parts(table)
     column = _date_column(table)
     if pa.types.is_string(table.cells[column].type) and _holds_dates(table.cells[column]):
         of_day = _time_of_day(table, parts, column)
         dates = read_dates(table, column, None if of_day is None else of_day[0], sibling_order)
-    elif dates_from_parts := _from_parts(table, parts):
+    elif dates_from_parts := dates_from(table, parts := with_unnamed_parts(table, parts)):
         column, dates = parts.get("year", column), dates_from_parts
         of_day = _time_of_day(table, parts, column)
     else:
         dates, of_day = _from_numbers(table, column), _time_of_day(table, parts, column)
     used = tuple(sorted({column, *parts.values()}))
+    found = dates.order, dates.weeks, dates.swapped
     known = dates.seconds[~np.isnan(dates.seconds)]
     if of_day is None or known.any():
         wall = dates.days * DAY + np.nan_to_num(dates.seconds)
-        return Stamps(wall, dates.offset, len(known) > 0, used, dates.order)
+        return Stamps(wall, dates.offset, len(known) > 0, used, *found)
     seconds, offset, source = of_day
     # Some logs write the date only on a day's first row.
     days = carried_down(dates.days, blank(table.cells[column]))
-    return Stamps(days * DAY + seconds, offset, True, (*used, source), dates.order)
+    return Stamps(days * DAY + seconds, offset, True, (*used, source), *found)
 
 
 def side_by_side(table: Table) -> list[Table]:
@@ -75,7 +78,11 @@ def side_by_side(table: Table) -> list[Table]:
         return [table]
     return [
         replace(
-            table, headings=table.headings[left:right], cells=table.cells[left:right], anchor=start - left
+            table,
+            headings=table.headings[left:right],
+            cells=table.cells[left:right],
+            anchor=start - left,
+            dropped=dict(table.dropped),
         )
         for start, (left, right) in zip(starts, pairwise(edges), strict=True)
     ]
@@ -92,17 +99,8 @@ def carried_down(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
     return values[np.maximum.accumulate(np.where(empty, 0, np.arange(len(values))))]
 
 
-def _sample(column: pa.Array) -> list[str]:
-    picked = column.take(np.unique(np.linspace(0, len(column) - 1, 12).astype(int))).cast(pa.string())
-    return [
-        cell.strip()
-        for cell in [*column[:8].cast(pa.string()).to_pylist(), *picked.to_pylist()]
-        if cell and cell.strip()
-    ]
-
-
 def _holds_dates(column: pa.Array) -> bool:
-    return any(map(moment, _sample(column)))
+    return any(map(moment, sample(column)))
 
 
 def _date_column(table: Table) -> int:
@@ -118,7 +116,7 @@ def _date_column(table: Table) -> int:
             return named[0]
 
     def merit(column: int) -> tuple[bool, ...]:
-        found = [stamp for cell in _sample(table.cells[column]) if (stamp := moment(cell))]
+        found = [stamp for cell in sample(table.cells[column]) if (stamp := moment(cell))]
         return (
             len(set(found)) > 1,
             names_time(table.headings[column].name),
@@ -131,65 +129,16 @@ def _date_column(table: Table) -> int:
     return max(dated, key=merit) if dated else table.anchor
 
 
-def _time_parts(table: Table) -> dict[str, int]:
-    """The columns that are named for one part of a time, such as ``year`` or ``hour``."""
-    parts: dict[str, int] = {}
-    for column, heading in enumerate(table.headings):
-        name = re.split(r"[(\[,]", heading.name)[0]
-        found = concepts(name) - {"id", "filler"}
-        unit = units.parse(heading.unit) or units.split(heading.name)[1]
-        if unit and unit.dimension != "other":
-            continue
-        # "Tag" is a German day, but the name of a series in an English table.
-        if found == {"day"} and not all(map(is_value, _sample(table.cells[column])[:3])):
-            continue
-        if len(found) == 1 and found <= TIME_CONCEPTS:
-            parts.setdefault(next(iter(found)), column)
-        elif key(name) in ("min", "mm") and "hour" in parts:
-            parts.setdefault("minute", column)
-    return parts
-
-
-def _values(table: Table, column: int) -> np.ndarray:
-    return numbers(table.cells[column], table.decimal, [], str(table.origin)).values
-
-
-def _from_parts(table: Table, parts: dict[str, int]) -> Dates | None:
-    year = _values(table, parts["year"]) if "year" in parts else None
-    if (
-        year is None
-        and parts.get("week") == table.anchor
-        and any(map(YEAR_AND_WEEK.fullmatch, _sample(table.cells[table.anchor])))
-    ):
-        texts, rows = distinct(table.cells[table.anchor])
-        weeks = [
-            found.groups() if (found := YEAR_AND_WEEK.fullmatch(text)) else (None, None) for text in texts
-        ]
-        days = iso_week_ends(*np.array(weeks, float)[rows].T)
-    elif year is None:
-        return None
-    elif "day" in parts and "month" in parts:
-        names, rows = distinct(table.cells[parts["month"]])
-        named = np.array([month_number(name.rstrip(".")) or np.nan for name in names])[rows]
-        days = civil_days(year, np.fmin(named, _values(table, parts["month"])), _values(table, parts["day"]))
-    elif "ordinal" in parts:
-        days = civil_days(year, np.ones_like(year), np.ones_like(year)) + _values(table, parts["ordinal"]) - 1
-    elif "week" in parts:
-        days = iso_week_ends(year, _values(table, parts["week"]))
-    else:
-        return None
-    return Dates(days, np.full(len(days), np.nan), np.full(len(days), np.nan))
-
-
 def _from_numbers(table: Table, column: int) -> Dates:
     """Spreadsheet day numbers, dates such as 2024030114, or seconds (or less) since 1970."""
-    values = _values(table, column)
+    values = values_in(table, column)
     known, nothing = values[~np.isnan(values)], np.full(len(values), np.nan)
     typical = float(np.median(known)) if len(known) else 0.0
     if not is_numeric_time(typical):
         raise NoTable(
-            f"{table.origin}: the column {table.headings[column].label!r} holds no dates. "
-            "Export the file with a date and time on every row."
+            table.origin,
+            f"the column {table.headings[column].label!r} holds no dates. "
+            "Export the file with a date and time on every row.",
         )
     digits = len(str(int(typical)))
     if digits in (8, 10, 12, 14):
@@ -228,13 +177,13 @@ def _time_of_day(
         if 0 <= column < len(table.cells) and table.headings[column].name.startswith("column ")
     ]
     for column in named + beside:
-        sample = _sample(table.cells[column])
-        if sum(bool(_CLOCK_SIGNS.search(cell) and _clock_time(cell)) for cell in sample) > len(sample) / 2:
+        cells = sample(table.cells[column])
+        if sum(bool(_CLOCK_SIGNS.search(cell) and _clock_time(cell)) for cell in cells) > len(cells) / 2:
             texts, rows = distinct(_with_meridiem(table, column))
             found = np.array([_clock_time(text) or (None, None) for text in texts], float)[rows]
             return found[:, 0], found[:, 1], column
-    for column in named:
-        plain = concepts(re.split(r"[(\[,]", table.headings[column].name)[0]) <= _PLAIN_TIME
+    for column in named or [parts[part] for part in parts.keys() & {"hour"}]:
+        plain = not named or concepts(re.split(r"[(\[,]", table.headings[column].name)[0]) <= _PLAIN_TIME
         if plain and (seconds := _numeric_time_of_day(table, column, parts.get("minute"))) is not None:
             return seconds, np.full(len(seconds), np.nan), column
     return None
@@ -246,7 +195,7 @@ def _with_meridiem(table: Table, column: int) -> pa.Array:
     if (
         after is None
         or not pa.types.is_string(after.type)
-        or not {key(cell) for cell in _sample(after)} & {"am", "pm"}
+        or not {key(cell) for cell in sample(after)} & {"am", "pm"}
     ):
         return table.cells[column]
     return pc.binary_join_element_wise(table.cells[column], after, " ")
@@ -259,7 +208,7 @@ def _clock_time(cell: str) -> tuple[int, int | None] | None:
 
 def _numeric_time_of_day(table: Table, column: int, minutes: int | None) -> np.ndarray | None:
     """Hours, shares of a day, or times written as 1430 or 14.30."""
-    values = _values(table, column)
+    values = values_in(table, column)
     known = values[~np.isnan(values)]
     if not len(known) or known.min() < 0 or known.max() > 2400:
         return None
@@ -271,4 +220,4 @@ def _numeric_time_of_day(table: Table, column: int, minutes: int | None) -> np.n
     hundredths = np.round(values % 1 * 100)
     if np.nanmax(hundredths) < 60 and not np.isin(hundredths[hundredths > 0], 50).all():
         return values // 1 * HOUR + hundredths * 60
-    return np.round(values * 60) * 60 + (0 if minutes is None else _values(table, minutes) * 60)
+    return np.round(values * 60) * 60 + (0 if minutes is None else values_in(table, minutes) * 60)

@@ -11,6 +11,7 @@ from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.written_dates import moment, time_of_day
+from hortcast.ingest.times.swaps import unswapped
 from hortcast.quality.grids import DAY, HOUR
 
 _DATE_AND_TIME = r"^(?P<date>[\d./-]{6,10})[ T](?P<time>\d\d?:.*)$"
@@ -29,12 +30,19 @@ class AmbiguousDates(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Dates:
-    """Days since 1970, seconds since midnight and seconds ahead of UTC; each NaN where not given."""
+    """Days since 1970, seconds since midnight and seconds ahead of UTC; each NaN where not given.
+
+    Attributes:
+        weeks: Whether they are the Sundays of ISO weeks.
+        swapped: How many rows had their day and month put right.
+    """
 
     days: np.ndarray
     seconds: np.ndarray
     offset: np.ndarray
     order: str = ""
+    weeks: bool = False
+    swapped: int = 0
 
 
 def read_dates(table: Table, column: int, of_day: np.ndarray | None, sibling_order: str) -> Dates:
@@ -46,22 +54,25 @@ def read_dates(table: Table, column: int, of_day: np.ndarray | None, sibling_ord
         [_in_order(fields, "dmy"), _in_order(fields, "ymd"), iso_week_ends(fields[:, 0], fields[:, 1])],
         np.nan,
     )
-    if not open_order.any():
-        return Dates(days[rows], seconds, offset)
-    readings = {order: np.where(open_order, _in_order(fields, order), days) for order in _ORDERS}
-    label = table.headings[column].label
-    hinted = [order for order, hint in _HINTS.items() if re.search(hint, label, re.IGNORECASE)]
-    times = np.nan_to_num(seconds if of_day is None else of_day)
-    possible = _possible_orders(readings, rows, times)
-    order = table.origin.settings.date_order or _settled(possible, [*hinted, sibling_order])
-    if order is None:
-        example = table.cells[column][int(np.argmax(open_order[rows] & (fields[rows, 0] != fields[rows, 1])))]
-        raise AmbiguousDates(
-            f"{table.origin}: in the column {label!r}, the date {example.as_py()!r} is ambiguous: is the day first, "
-            'or the month? Put date_order = "dmy" or date_order = "mdy" in the site file.'
+    times = seconds if of_day is None else of_day
+    order = ""
+    if open_order.any():
+        readings = {order: np.where(open_order, _in_order(fields, order), days) for order in _ORDERS}
+        possible = _possible_orders(readings, rows, np.nan_to_num(times))
+        telling = open_order[rows] & (fields[rows, 0] != fields[rows, 1])
+        order = _settled(table, column, possible, sibling_order, int(np.argmax(telling)))
+        days = readings[order]
+    mended = days if (spelt == 3).any() else _unswapped(days, fields, order, rows, times)
+    changed = ~np.isnan(mended) & (mended != days)
+    if table.origin.settings.date_order and (changed & open_order).any():
+        if np.isnan(times).all():
+            return Dates(days[rows], seconds, offset, order)
+        example = table.cells[column][int(np.argmax(changed[rows]))].as_py()
+        raise InputError(
+            f"{table.origin}: day and month change places partway, as in {example!r}, so no one date_order fits. "
+            "Remove date_order from the site file, or export the file again."
         )
-    chosen = _swapped_back(readings[order], fields) if (spelt == 2).any() else readings[order]
-    return Dates(chosen[rows], seconds, offset, order)
+    return Dates(mended[rows], seconds, offset, order, bool((spelt == 3).any()), int(changed[rows].sum()))
 
 
 def civil_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
@@ -129,17 +140,38 @@ def _crosses_midnight(days: np.ndarray, times: np.ndarray) -> bool:
     return len(changes) > 0 and bool(np.mean(gaps <= 12 * HOUR) > 0.5)
 
 
-def _settled(possible: list[str], hints: list[str]) -> str | None:
-    if len(possible) == 1:
-        return possible[0]
-    return next((hint for hint in hints if hint in _ORDERS), None)
+def _settled(table: Table, column: int, possible: list[str], sibling_order: str, example_row: int) -> str:
+    """The order of day and month: by the site file, the dates, the heading or a file like this one."""
+    label = table.headings[column].label
+    hinted = [order for order, hint in _HINTS.items() if re.search(hint, label, re.IGNORECASE)]
+    orders = [
+        table.origin.settings.date_order,
+        possible[0] if len(possible) == 1 else None,
+        *hinted,
+        sibling_order,
+    ]
+    if order := next(filter(None, orders), None):
+        return order
+    raise AmbiguousDates(
+        f"{table.origin}: in the column {label!r}, the date {table.cells[column][example_row].as_py()!r} is ambiguous: "
+        'is the day first ("dmy"), or the month ("mdy")? Put your date_order in the site file:\n    date_order = "dmy"'
+    )
 
 
-def _swapped_back(days: np.ndarray, fields: np.ndarray) -> np.ndarray:
-    """Mend a column of which a spreadsheet converted only the days up to 12, taking them for months."""
-    converted = fields[:, 3] == 2
-    swapped = np.where(converted, civil_days(fields[:, 0], fields[:, 2], fields[:, 1]), days)
-    if np.isnan(swapped[converted]).any():
-        return days
-    as_read, mended = (np.nansum(np.abs(np.diff(dates))) for dates in (days, swapped))
-    return swapped if mended < as_read / 2 else days
+def _unswapped(
+    days: np.ndarray, fields: np.ndarray, order: str, rows: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """The day of each distinct date, with day and month exchanged where the record shows that they were."""
+    year_first = (fields[:, 3] == 2) | ((fields[:, 3] == 0) & (order == "ymd"))
+    day_first = (fields[:, 3] == 1) | (order == "dmy")
+    other = np.where(day_first, _in_order(fields, "mdy"), _in_order(fields, "dmy"))
+    other = np.where(year_first, civil_days(fields[:, 0], fields[:, 2], fields[:, 1]), other)
+    # Spellings of one date, as with different times in them, are one date.
+    date = np.unique(np.nan_to_num(fields[:, :4], nan=-1), axis=0, return_inverse=True)[1].ravel()
+    first_rows = np.sort(np.unique(date[rows], return_index=True)[1])
+    step = np.abs(times[first_rows] - times[first_rows - 1])
+    mended = np.full(date.max() + 1, np.nan)
+    mended[date[rows[first_rows]]] = unswapped(
+        days[rows[first_rows]], other[rows[first_rows]], step >= DAY / 2
+    )
+    return mended[date]

@@ -35,9 +35,7 @@ class Rows:
     step: float | None
 
 
-def dated_rows(
-    table: Table, stamps: Stamps, labels: list[int], log: ReadingLog
-) -> tuple[np.ndarray, np.ndarray]:
+def dated_rows(table: Table, stamps: Stamps, labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the rows that have a time, and every row's wall-clock time.
 
     ``labels`` are columns such as the cultivar: a labelled row with no date has the date above it.
@@ -61,10 +59,10 @@ def dated_rows(
         raise InputError(
             f"{table.origin}: {(mistyped or cells)[0]!r} in the column {table.headings[column].label!r} is not a date "
             f"({len(mistyped) or len(cells)} such). Correct it, as in 2025-03-31 14:05. If day and month "
-            'are the wrong way round, put date_order = "dmy" or date_order = "mdy" in the site file.'
+            'are the wrong way round, set date_order in the site file, to "dmy" or "mdy".'
         )
     filled = np.any([~blank(cells.take(undated)) for cells in table.cells], axis=0)
-    log.flag("time", "row without a readable time, dropped", np.count_nonzero(filled))
+    table.dropped["row without a readable time"] = int(np.count_nonzero(filled))
     return np.flatnonzero(~np.isnan(wall)), wall
 
 
@@ -93,7 +91,12 @@ def in_time(
         if (naive := np.isnan(seconds)).any() and zone:
             seconds[naive] = zones.to_utc(wall[naive], zone)
     stray = mending.strays(wall)
-    log.flag("time", "over a year from all other rows, dropped", np.count_nonzero(stray))
+    causes = {
+        "over a year from all other rows": stray,
+        "in the hour that the clocks skip": np.isnan(seconds) & ~stray,
+    }
+    for cause, rows in causes.items():
+        table.dropped[cause] = table.dropped.get(cause, 0) + int(np.count_nonzero(rows))
     kept = np.flatnonzero(~np.isnan(seconds) & ~stray)
     kept = kept[np.argsort(seconds[kept], kind="stable")]
     whole = len(kept) == len(stamps.wall) and bool((np.diff(positions[kept]) == 1).all())

@@ -1,1 +1,49 @@
-"""Formats whose meaning is not in their column names."""
+"""Formats whose meaning is not in their column names. A new one is one more module here.
+
+Each registers the steps that it needs, and every step leaves what is not its vendor's as it is.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from hortcast.ingest.columns.table import Origin, Table
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """One format's steps.
+
+    Attributes:
+        adapt: Gives a file's tables their meanings and their clock.
+        prepare: Rewrites a file's text before its table is looked for.
+        rows_of: The rows of a JSON document; None if it is not this vendor's.
+    """
+
+    adapt: Callable[[list[Table]], list[Table]] = lambda tables: tables
+    prepare: Callable[[str], str] = lambda text: text
+    rows_of: Callable[[Any, Origin], list[list[Any]] | None] = lambda content, origin: None
+
+
+_REGISTERED: list[Vendor] = []
+
+
+def register(vendor: Vendor) -> None:
+    """Have a vendor's steps tried on every file."""
+    _REGISTERED.append(vendor)
+
+
+def each_table(adapt: Callable[[Table], Table]) -> Callable[[list[Table]], list[Table]]:
+    """An ``adapt`` step from one that takes a table at a time."""
+    return lambda tables: [adapt(table) for table in tables]
+
+
+@cache
+def vendors() -> list[Vendor]:
+    """Those of every module in this folder."""
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    return _REGISTERED

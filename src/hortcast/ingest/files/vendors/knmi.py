@@ -1,6 +1,7 @@
 """Station files of the Dutch weather service, hourly and daily. Units are from the files' own legend.
 
-Times are UT, and hour ``HH`` (1 to 24) is the hour that ends then. ``RH`` is rain; humidity is ``U``.
+Times are UT, and hour ``HH`` (1 to 24) is the hour that ends then. Wind, radiation and rain are of that
+hour; temperature, humidity and pressure are read at its end. ``RH`` is rain; humidity is ``U``.
 """
 
 import re
@@ -11,9 +12,11 @@ import pyarrow as pa
 from hortcast.config import ColumnSettings
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
+from hortcast.ingest.files.vendors import Vendor, each_table, register
 from hortcast.ingest.text.cells import distinct, numbers
 
 _HEADER = re.compile(r"^#? *(?=STN[,;] *YYYYMMDD)", re.MULTILINE)
+_OF_THE_HOUR = frozenset({"DD", "FH", "FX", "SQ", "Q", "DR", "RH", "M", "R", "S", "O", "Y"})
 _COLUMNS = {
     "T": ("temp_out", "0.1 °C"),
     "TG": ("temp_out", "0.1 °C"),
@@ -32,13 +35,13 @@ _COLUMNS = {
 }
 
 
-def uncommented(text: str) -> str:
+def _uncommented(text: str) -> str:
     """A station file from its header on, without the header's comment sign; any other text as it is."""
     header = _HEADER.search(text[:30_000])
     return text[header.end() :] if header else text
 
 
-def adapt(table: Table) -> Table:
+def _adapt(table: Table) -> Table:
     """A station's table with its meanings; any other table as it is."""
     names = [heading.name for heading in table.headings]
     if names[:2] != ["STN", "YYYYMMDD"]:
@@ -64,5 +67,8 @@ def adapt(table: Table) -> Table:
         name: ColumnSettings(quantity=quantity, unit=unit) for name, (quantity, unit) in _COLUMNS.items()
     }
     headings = [replace(heading, name="HH") if heading.name == "H" else heading for heading in table.headings]
-    preceding = frozenset(names if hourly else ())
+    preceding = _OF_THE_HOUR if hourly else frozenset()
     return replace(table, headings=headings, cells=cells, zone="UTC", known=known, preceding=preceding)
+
+
+register(Vendor(each_table(_adapt), _uncommented))

@@ -8,9 +8,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+
 from hortcast.config import ColumnSettings, offset_zone
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Origin, Table
+from hortcast.ingest.files.vendors import Vendor, register
 from hortcast.ingest.text.cells import distinct
 
 _QUANTITIES = {
@@ -36,7 +39,7 @@ _PRECEDING = re.compile(
 _ABOUT = ("latitude", "longitude", "utc_offset_seconds", "timezone")
 
 
-def rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
+def _rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
     """A JSON reply in the shape of the CSV one; None for any other JSON."""
     if isinstance(reply, dict) and reply.get("error") is True and "reason" in reply:
         raise InputError(
@@ -57,7 +60,7 @@ def rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
     return None
 
 
-def adapt(tables: list[Table]) -> list[Table]:
+def _adapt(tables: list[Table]) -> list[Table]:
     """A reply's longest block with its meanings and its clock; any other tables as they are."""
     title = [line.split(",") for line in tables[0].title.splitlines()]
     about = dict(zip(*title[:2], strict=False)) if len(title) >= 2 else {}
@@ -72,14 +75,27 @@ def adapt(tables: list[Table]) -> list[Table]:
     quantities = _QUANTITIES | {
         name: quantity for name, quantity in _STAND_INS.items() if quantity not in present
     }
+    by_day = any(name != plain[label] for label, name in variables.items())
+    preceding = frozenset(
+        label for label, name in variables.items() if _PRECEDING.fullmatch(name) and not by_day
+    )
+    # The interval before the first time is no part of the period that was asked for.
+    cells = [
+        pa.concat_arrays([pa.nulls(1, column.type), column[1:]]) if heading.label in preceding else column
+        for heading, column in zip(table.headings, table.cells, strict=True)
+    ]
     return [
         replace(
             table,
+            cells=cells,
             zone=offset_zone(int(about["utc_offset_seconds"])),
             region=about.get("timezone"),
             known={
                 label: ColumnSettings(quantity=quantities.get(name, "keep")) for label, name in plain.items()
             },
-            preceding=frozenset(label for label, name in variables.items() if _PRECEDING.fullmatch(name)),
+            preceding=preceding,
         )
     ]
+
+
+register(Vendor(_adapt, rows_of=_rows_of))

@@ -1,0 +1,31 @@
+"""Campbell Scientific's TOA5 files.
+
+The fourth header row names each column's processing. A record is stamped when its interval ends, so all
+but a sample (``Smp``) describe the interval before their time.
+"""
+
+from dataclasses import replace
+
+from hortcast.ingest.columns.table import Table
+from hortcast.ingest.files.vendors import Vendor, each_table, register
+
+_OVER_THE_INTERVAL = {"avg", "tot", "max", "min", "std", "wvc", "med"}
+
+
+def _adapt(table: Table) -> Table:
+    if table.headings[0].name.upper() != "TIMESTAMP" or table.headings[0].unit not in ("TS", ""):
+        return table
+    is_toa5 = table.title.startswith("TOA5") or "TS" in (
+        table.headings[0].unit,
+        *table.headings[0].qualifiers,
+    )
+    # A copy that has lost its last header row still has the processing at the end of each name.
+    preceding = frozenset(
+        heading.label
+        for heading in table.headings
+        if _OVER_THE_INTERVAL & {part.lower() for part in (*heading.qualifiers, heading.name.split("_")[-1])}
+    )
+    return replace(table, preceding=preceding) if is_toa5 else table
+
+
+register(Vendor(each_table(_adapt)))

@@ -1,0 +1,36 @@
+"""The text export of Davis's WeatherLink. A record sums up the archive interval that ends at its time."""
+
+from dataclasses import replace
+
+from hortcast.config import ColumnSettings
+from hortcast.ingest.columns.table import Heading, Table
+from hortcast.ingest.files.vendors import Vendor, each_table, register
+
+_SIGNATURE = ("out temp", "hi temp", "low temp")
+# By the words of the two header rows, in alphabetical order. The units are the user's choice, and not written.
+_QUANTITIES = {
+    "out temp": "temp_out",
+    "hum out": "relative_humidity_out",
+    "dew pt.": "dew_point_out",
+    "speed wind": "wind_speed",
+    "rad. solar": "radiation",
+    "in temp": "temp_air",
+    "hum in": "relative_humidity",
+}
+_ONE_WORD_NAMES = ("Bar", "Rain", "ET")
+
+
+def _adapt(table: Table) -> Table:
+    if not set(_SIGNATURE) <= set(map(_words, table.headings[:8])):
+        return table
+    # The empty cell above such a name is no merged cell.
+    headings = [Heading(each.name) if each.name in _ONE_WORD_NAMES else each for each in table.headings]
+    known = {each.label: ColumnSettings(quantity=_QUANTITIES.get(_words(each), "keep")) for each in headings}
+    return replace(table, headings=headings, known=known, preceding=frozenset(known))
+
+
+def _words(heading: Heading) -> str:
+    return " ".join(sorted(heading.label.lower().split()))
+
+
+register(Vendor(each_table(_adapt)))

@@ -1,0 +1,66 @@
+"""Home Assistant's two downloads, as its front end writes them.
+
+``history.csv`` has states, which are instants. Once those are purged it has hourly statistics in their place,
+stamped on the hour: with its end since October 2025, and with its start before that.
+
+The energy dashboard's ``energy.csv`` has a row for each meter, and a column for the start of each period.
+"""
+
+import csv
+import io
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hortcast.ingest.columns.table import Table
+from hortcast.ingest.files.delimited import as_text
+from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.text.cells import numbers
+
+_STAMPED_AT_THE_END_SINCE = pd.Timestamp("2025-10-01", tz="UTC")
+_HOUR = pd.Timedelta(hours=1)
+_LEAST_RUN = 3  # rows on successive hours, which no sensor's own states are
+_ENERGY_HEADER = ["entity_id", "type", "unit"]
+_METERS = {"grid_consumption": "Electricity import", "gas_consumption": "Gas", "water_consumption": "Water"}
+
+
+def _with_statistics_at_their_starts(table: Table) -> Table:
+    if [heading.name for heading in table.headings[:3]] != ["entity_id", "state", "last_changed"]:
+        return table
+    times = pd.to_datetime(table.cells[2].to_pandas(), format="ISO8601", utc=True, errors="coerce")
+    if not times.max() >= _STAMPED_AT_THE_END_SINCE:
+        return table
+    entity = table.cells[0].to_pandas()
+    state = pd.Series(numbers(table.cells[1], table.decimal, [], str(table.origin)).values)
+    on_the_hour = times == times.dt.floor("h")
+    run = (~(on_the_hour & (times.groupby(entity).diff() == _HOUR))).groupby(entity).cumsum()
+    statistic = on_the_hour & (run.groupby([entity, run]).transform("size") >= _LEAST_RUN)
+    # A meter's statistic is its state at the end of the hour, which is an instant like any other.
+    steps = np.sign(state.groupby(entity).diff())
+    is_meter = steps.groupby(entity).transform("sum") > 0.8 * steps.abs().groupby(entity).transform("sum")
+    moved = statistic & ~is_meter
+    cells = list(table.cells)
+    written = table.cells[2].to_pandas().mask(moved, (times - _HOUR).dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    cells[2] = pa.array(written.to_numpy(object), pa.string(), from_pandas=True)
+    return replace(table, cells=cells) if moved.any() else table
+
+
+def _energy_by_row(text: str) -> str:
+    """The dashboard's table with its periods down the side. Only the meters of what is bought are named so."""
+    if not text[:40].replace('"', "").startswith(",".join(_ENERGY_HEADER)):
+        return text
+    header, *rows = (row for row in csv.reader(io.StringIO(text)) if len(row) > len(_ENERGY_HEADER))
+    kinds = [row[1] for row in rows]
+    columns = [["Start time", *header[3:]]]
+    for position, (entity, kind, unit, *values) in enumerate(rows):
+        # The dashboard adds up the meters of one type, and so do numbered parts.
+        number = f" {kinds[: position + 1].count(kind)}" if kinds.count(kind) > 1 else ""
+        name = f"{_METERS[kind]}{number} per interval" if kind in _METERS else f"{entity} {kind} as read"
+        columns.append([f"{name.strip()} ({unit})" if unit else name.strip(), *values])
+    return as_text(zip_longest(*columns, fillvalue=""))
+
+
+register(Vendor(each_table(_with_statistics_at_their_starts), _energy_by_row))

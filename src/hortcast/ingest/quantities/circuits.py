@@ -1,0 +1,278 @@
+"""Which meters add up to a house's heat, electricity or water, so that nothing is missed or counted twice.
+
+Meters are sorted into views of the whole: the tariffs of one supply, the circuits, the boilers, or a main meter
+alone. Those of one view add up. Views never do: they must agree, or one must be seen to hold the others.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hortcast.ingest.columns.names import Rank
+from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.quantities import arithmetic
+from hortcast.ingest.quantities.conversion import Converted
+from hortcast.ingest.quantities.unit_inference import Unsure
+from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.text import units
+from hortcast.ingest.text.words import words
+from hortcast.ingest.times.zones import to_wall
+from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.questions import Question
+
+_CIRCUITS = frozenset(
+    {
+        "circuit",
+        "pipe",
+        "rail",
+        "grow",
+        "leaf",
+        "soil",
+        "substrate",
+        "snow",
+        "air",
+        "lamp",
+        "light",
+        "cooling",
+        "vent",
+    }
+)
+_MARKS = _CIRCUITS | {"part", "source", "number", "position"}
+_LOSSES = 0.25  # of the mean: how far fuel and heat, or a supply and its circuits, may differ
+_LONGEST_NUMBER = 2  # digits of a circuit's number; a longer one is a meter's own
+_LEAST_PROOF = 3  # rows, for a column that is named as a part to be taken for a sum
+_LEAST_HOURS = 23  # of a whole day
+
+
+def marks_of(channel: Channel) -> frozenset[str]:
+    """The words that tell a meter from the others of its quantity. A main meter has none."""
+    heading, meaning = channel.parts[0].heading, channel.meaning
+    named = [word for text in (heading.name, *heading.qualifiers) for word in words(units.split(text)[0])]
+    marks = {word.text for word in named if word.concepts & _MARKS & meaning.concepts} - {meaning.compartment}
+    return frozenset({*marks, *meaning.unknown, *heading.tags})
+
+
+@dataclass(frozen=True, eq=False)
+class Meter:
+    """A column of amounts by the hour or the day."""
+
+    channel: Channel
+    converted: Converted
+    timezone: str
+
+    @cached_property
+    def amounts(self) -> pd.Series:
+        """By the start of each period, in seconds."""
+        return pd.Series(self.converted.values, self.converted.seconds).dropna()
+
+    @cached_property
+    def by_day(self) -> pd.Series:
+        """The totals of whole local days."""
+        if self.channel.daily:
+            return self.amounts
+        days = to_wall(self.amounts.index.to_numpy(np.int64), self.timezone) // DAY * DAY
+        return self.amounts.groupby(days).sum(min_count=_LEAST_HOURS).dropna()
+
+    @cached_property
+    def marks(self) -> frozenset[str]:
+        """See ``marks_of``."""
+        return marks_of(self.channel) or frozenset([self.channel.label] * self.newly_mapped)
+
+    @property
+    def newly_mapped(self) -> bool:
+        """Whether only the site file says what it measures."""
+        return self.channel.meaning.rank == Rank.CONFIGURED and self.channel.meaning.rank_by_name is None
+
+    @property
+    def kind(self) -> str:
+        """What it is a part of: the ``tariffs``, the ``sources`` or the ``circuits``. A ``whole`` is no part."""
+        said = self.channel.meaning.concepts
+        if not self.marks:
+            return "whole"
+        if "source" in said:
+            return "sources"
+        is_tariff = "part" in said and not (said & _CIRCUITS or self.channel.meaning.unknown)
+        return "tariffs" if is_tariff else "circuits"
+
+    @property
+    def is_known_part(self) -> bool:
+        """Whether its name or the site file shows it to be a part, and not a main meter with a name of its own."""
+        meaning = self.channel.meaning
+        numbers = [digits for mark in self.marks if (digits := "".join(filter(str.isdigit, mark)))]
+        numbered = not meaning.unknown and any(
+            len(digits.lstrip("0")) <= _LONGEST_NUMBER for digits in numbers
+        )
+        return bool(meaning.concepts & _MARKS - {"number"}) or numbered or meaning.rank == Rank.CONFIGURED
+
+    @property
+    def is_gas(self) -> bool:
+        """Whether it measures fuel, and not heat."""
+        unit = self.channel.meaning.unit
+        in_volume = self.converted.quantity == "heat" and unit is not None and unit.dimension == "volume"
+        return in_volume or "gas" in self.channel.meaning.concepts
+
+
+View = list[Meter]
+
+
+def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
+    """The meters to add up, by the hour or the day or both, and why each other is not used. Raises ``Unsure``."""
+    left: dict[Channel, str] = {}
+    distinct: list[Meter] = []
+    for meter in sorted(meters, key=_preference):
+        if twin := next((each for each in distinct if _repeats(each, meter)), None):
+            left[meter.channel] = f"it says the same as {twin.channel.label!r}"
+        else:
+            distinct.append(meter)
+    sums = []
+    for whole in sorted(distinct, key=lambda meter: -meter.amounts.mean()):
+        others = [
+            each for each in distinct if each is not whole and each.channel.daily == whole.channel.daily
+        ]
+        proof = _LEAST_PROOF if whole.marks else 1
+        for position in (
+            arithmetic.parts_of(whole.amounts, [each.amounts for each in others], proof)
+            if whole in distinct and others
+            else ()
+        ):
+            left[others[position].channel] = f"it is counted in {whole.channel.label!r}"
+            distinct.remove(others[position])
+            sums.append(whole)
+    if all(meter.channel.meaning.rank == Rank.CONFIGURED for meter in distinct) and len(distinct) > 1:
+        by_grain = [[meter for meter in distinct if meter.channel.daily == daily] for daily in (False, True)]
+        return (by_grain if all(by_grain) and _agree(*by_grain) else [distinct]), left
+    views = _views(distinct)
+    for main in views:
+        rivals = [view for view in views if view is not main]
+        if _adds_up(main) and all(_agree(main, view) or _holds(main, view, sums) for view in rivals):
+            # The same by the day fills the days on which the hours have gaps.
+            also = [view for view in rivals if _is_daily(view) != _is_daily(main) and _agree(main, view)][:1]
+            for view in (view for view in rivals if view not in also):
+                how = "measures the same as" if _agree(main, view) else "is taken as a part of"
+                left |= {meter.channel: f"it {how} {main[0].channel.label!r}" for meter in view}
+            return [main, *also], left
+    raise Unsure(_question(distinct))
+
+
+def _preference(meter: Meter) -> tuple[bool, ...]:
+    """What sorts first is used: heat before fuel, a total before a part, amounts before readings or rates."""
+    meaning = meter.channel.meaning
+    is_rate = meaning.unit is not None and meaning.unit.dimension == "power"
+    per_house = meaning.unit is not None and not meaning.unit.per
+    unmapped = meaning.rank != Rank.CONFIGURED
+    return (
+        unmapped,
+        meter.is_gas,
+        bool(meter.marks),
+        "total" not in meaning.concepts,
+        is_rate,
+        per_house,
+        meter.converted.running,
+    )
+
+
+def _repeats(first: Meter, second: Meter) -> bool:
+    """Whether two columns are one meter's. Two equal circuits are not, and nor are two that the user adds up."""
+    if first.channel.daily != second.channel.daily:
+        return False
+    if first.converted.running != second.converted.running:
+        # Readings may be taken at either end of the period whose usage stands beside them.
+        step = DAY if first.channel.daily else HOUR
+        shifted = (second.amounts.set_axis(second.amounts.index + lag) for lag in (0, step, -step))
+        one_meter = (
+            first.marks == second.marks or not (first.marks and second.marks) or first.amounts.nunique() > 2
+        )
+        return one_meter and any(arithmetic.same(first.amounts, amounts) for amounts in shifted)
+    if (
+        first.channel.basis != second.channel.basis
+        and first.marks == second.marks
+        and first.is_gas == second.is_gas
+    ):
+        return arithmetic.proportional(first.amounts, second.amounts)
+    two_parts = first.marks and second.marks and first.marks != second.marks and first.kind == second.kind
+    return not two_parts and arithmetic.same(first.amounts, second.amounts)
+
+
+def _views(meters: list[Meter]) -> list[View]:
+    grouped: dict[tuple[object, ...], View] = {}
+    for meter in meters:
+        alone = meter if meter.kind == "whole" else None
+        grouped.setdefault((meter.kind, meter.is_gas, alone, meter.channel.daily), []).append(meter)
+    for (*what, daily), view in list(grouped.items()):
+        # Some circuits may be logged by the hour, and others by the day.
+        hourly = grouped.get((*what, False)) if daily else None
+        if (
+            hourly
+            and not {each.marks for each in hourly} & {each.marks for each in view}
+            and not _agree(hourly, view)
+        ):
+            hourly += grouped.pop((*what, daily))
+    return list(grouped.values())
+
+
+def _is_daily(view: View) -> bool:
+    return any(meter.channel.daily for meter in view)
+
+
+def _total(view: View, daily: bool) -> pd.Series:
+    return pd.concat([meter.by_day if daily else meter.amounts for meter in view], axis=1).sum(
+        axis=1, skipna=False
+    )
+
+
+def _totals(first: View, second: View) -> tuple[pd.Series, pd.Series]:
+    """Both views' totals: by the day where there are enough, since a buffer tank moves heat between hours."""
+    days = _total(first, True), _total(second, True)
+    daily = _is_daily(first + second) or len(days[0].dropna().index.intersection(days[1].dropna().index)) > 1
+    return days if daily else (_total(first, False), _total(second, False))
+
+
+def _adds_up(view: View) -> bool:
+    """Whether a view's meters are surely apart: none may be the whole, or a part of another."""
+    if len(view) == 1:
+        return True
+    nested = any(one is not other and one.marks <= other.marks for one in view for other in view)
+    may_be_main = [
+        meter
+        for meter in view
+        if not meter.is_known_part
+        and arithmetic.covers(*_totals([meter], [each for each in view if each is not meter]))
+    ]
+    return not nested and not may_be_main and any(meter.is_known_part for meter in view)
+
+
+def _agree(first: View, second: View) -> bool:
+    def sort(view: View) -> tuple[object, ...]:
+        unit = view[0].channel.meaning.unit
+        return view[0].kind == "sources", view[0].is_gas, unit and unit.dimension, _is_daily(view)
+
+    tolerance = arithmetic.ROUNDING if sort(first) == sort(second) else _LOSSES
+    return arithmetic.gap(*_totals(first, second)) <= tolerance
+
+
+def _holds(main: View, view: View, sums: list[Meter]) -> bool:
+    """Whether a view is some meters behind a main one. A total that is exactly its other parts has no room for more."""
+    if (
+        view[0].kind == "whole"
+        and "total" not in main[0].channel.meaning.concepts - view[0].channel.meaning.concepts
+    ):
+        return False
+    is_main = main[0].kind in ("whole", "tariffs") or (
+        main[0].kind == "sources" and view[0].kind == "circuits"
+    )
+    has_room = main[0] not in sums and not any(meter.newly_mapped for meter in view)
+    return is_main and has_room and arithmetic.covers(*_totals(main, view))
+
+
+def _question(meters: list[Meter]) -> Question:
+    quantity = meters[0].converted.quantity
+    unmapped = [meter.channel for meter in meters if meter.channel.meaning.rank != Rank.CONFIGURED]
+    return Question(
+        f"do these add up to the house's {quantity}, or do they overlap? Their values do not show it. To add them "
+        'up, put this in the site file; for a column that must not count, write "keep" instead:',
+        tuple(dict.fromkeys(column_line(channel.label, quantity) for channel in unmapped)),
+        tuple(place for meter in meters for place in meter.channel.about),
+        (quantity,),
+    )

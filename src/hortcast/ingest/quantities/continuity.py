@@ -1,0 +1,96 @@
+"""A column whose level jumps from one file to the next as only a change of unit can make it."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest.columns.neighbours import setting_of
+from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.quantities import meters
+from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.series.series import Series
+from hortcast.ingest.text import units
+from hortcast.quality.grids import DAY
+from hortcast.quality.questions import Question
+
+_EDGE = 2 * DAY  # of a file's readings, on which its level is judged; a fortnight of daily rows
+_NO_WEATHER = 45  # a level that air never keeps in °C, however long the gap between the files
+_FAHRENHEIT_FITS = 8  # °C left of the jump once one side is converted
+_LEAST_JUMP = 18  # as between −17 °C and the same in °F
+_SCALED = {
+    "Wh": "kWh",
+    "kWh": "MWh",
+    "kJ": "MJ",
+    "MJ": "GJ",
+    "W": "kW",
+    "kW": "MW",
+    "mL": "L",
+    "L": "m³",
+    "g": "kg",
+    "kg": "t",
+}
+
+
+def unit_change(channel: Channel) -> Question | None:
+    """The question to ask if the column's later files seem to be in another unit."""
+    for position, (earlier, later) in enumerate(pairwise(channel.parts), start=1):
+        settings = [setting_of(series.heading, series.origin.settings.columns) for series in (earlier, later)]
+        if settings[0] is settings[1] and (unit := _new_unit(earlier, later)):
+            quantity = channel.meaning.quantity or ""
+            changed = channel.parts[position:]
+            return Question(
+                "the values jump from those of the file before, as if the unit had changed. Give the unit of the "
+                "later files in the site file:",
+                tuple(
+                    series.origin.setting(column_line(channel.label, quantity, unit)) for series in changed
+                ),
+                ((str(later.origin), channel.label),),
+                (quantity,),
+            )
+    return None
+
+
+def _new_unit(earlier: Series, later: Series) -> str | None:
+    """The unit in which the later file would run on from the earlier, if it does not as it stands."""
+    reach = _EDGE * (7 if later.daily else 1)
+    tail = earlier.values[np.searchsorted(earlier.seconds, earlier.seconds[-1] - reach) :]
+    head = later.values[: np.searchsorted(later.seconds, later.seconds[0] + reach)]
+    tail, head = tail[~np.isnan(tail)], head[~np.isnan(head)]
+    quantity, unit = QUANTITIES[later.meaning.quantity or ""], later.meaning.unit
+    if min(len(tail), len(head)) < 2:
+        return None
+    before, after = np.median(tail), np.median(head)
+    if quantity.unit == "°C" and quantity.role in ("inside", "outside", "setpoint"):
+        low, high = sorted([before, after])
+        no_season = high > _NO_WEATHER or later.seconds[0] - earlier.seconds[-1] < _EDGE
+        if high - low > _LEAST_JUMP and no_season and abs((high - 32) / 1.8 - low) < _FAHRENHEIT_FITS:
+            return "°C" if after < before else "°F"
+        return (
+            ("0.1 °C" if after > before else "°C")
+            if high > 2 * _NO_WEATHER and 5 < high / max(low, 1) < 20
+            else None
+        )
+    if quantity.unit == "%" and "humidity" in quantity.name:
+        return (
+            None
+            if (0 < before <= 1.05) == (0 < after <= 1.05) or not before * after
+            else "%"
+            if after > before
+            else "fraction"
+        )
+    if quantity.role not in ("resource", "crop") or unit is None:
+        return None
+    before, after = _usual_amount(tail), _usual_amount(head)
+    if not before or not 300 < max(after / before, before / after if after else 0) < 3000:
+        return None
+    top, slash, rest = unit.text.partition("/")
+    scaled = _SCALED if after < before else {large: small for small, large in _SCALED.items()}
+    text = scaled.get(top.strip(), "") + slash + rest
+    return text if units.parse(text) else unit.text
+
+
+def _usual_amount(values: np.ndarray) -> float:
+    """The median amount of the rows that have any."""
+    amounts = np.diff(values) if meters.rising_share(values)[0] > 0.95 and len(values) > 3 else values
+    return float(np.median(amounts[amounts > 0])) if (amounts > 0).any() else 0.0

@@ -1,0 +1,125 @@
+"""A long table's rows, split by its key columns, and what those say of each part."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hortcast.ingest import limits
+from hortcast.ingest.columns.names import Meaning, Rank, Source, outside_twins
+from hortcast.ingest.columns.table import Heading, Table
+from hortcast.ingest.series.identity import is_telling, is_value_column
+from hortcast.ingest.text.cells import distinct
+from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.times.clock import carried_down
+
+_TAG = re.compile(r"\b\w+=")
+
+
+class Label(NamedTuple):
+    """What one key column says of a group. It ``varies`` if it says something else of another."""
+
+    kind: str
+    column: str
+    text: str
+    varies: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The rows of one source, and their labels."""
+
+    rows: np.ndarray
+    labels: tuple[Label, ...] = ()
+
+    def said(self, kind: str) -> list[str]:
+        """The texts of one kind of key."""
+        return [label.text for label in self.labels if label.kind == kind and label.text]
+
+    def heading(self, column: Heading) -> Heading:
+        """The heading that these rows of a column would have in a wide table."""
+        if not self.labels:
+            return column
+        sensors = [label for label in self.labels if label.kind == "sensor" and label.text]
+        nameless = is_value_column(column) and not self.said("name")
+        naming = [each.text for each in sensors if nameless or is_telling(each.text) or _is_a_word(each)]
+        extra = [
+            "class " + (text if is_telling(text) else re.sub(r"[\W_]", "", text))
+            for text in self.said("class")
+        ]
+        if is_value_column(column) and (names := self.said("name") + naming):
+            column = replace(column, name=" ".join(_TAG.sub(_unless_a_name, text) for text in names))
+        else:
+            extra = self.said("name") + [f"sensor {text}" for text in naming] + extra
+        tags = [f"sensor {each.text}" for each in sensors if each.varies and each.text not in naming]
+        tags += self.said("cultivar")
+        tags += [each.text for each in self.labels if each.kind in ("plot", "unknown") and each.varies]
+        unit = next(iter(self.said("unit")), column.unit)
+        return Heading(column.name, (*column.qualifiers, *extra), unit, tuple(filter(None, tags)))
+
+    def meaning(self, meaning: Meaning) -> Meaning:
+        """A column's meaning, with what the labels add to it."""
+        if not self.labels:
+            return meaning
+        sources = tuple(
+            Source(label.kind, label.column, label.text)
+            for label in self.labels
+            if label.kind in ("sensor", "plot", "unknown")
+        )
+        compartment = " ".join(self.said("compartment")) or meaning.compartment
+        meaning = replace(meaning, sources=meaning.sources + sources, compartment=compartment)
+        if concepts(compartment) == {"outside"} and meaning.quantity in outside_twins():
+            rank = min(meaning.rank, Rank.EXPLICIT)
+            meaning = replace(meaning, quantity=outside_twins()[meaning.quantity], rank=rank)
+        cultivar = " ".join(self.said("cultivar"))
+        if concepts(cultivar) == {"total"}:
+            return replace(meaning, concepts=meaning.concepts | {"total"})
+        if cultivar and meaning.quantity == "harvest" and not meaning.stated.cultivar:
+            # Where the rows name the cultivar, a strange word in the heading is something else.
+            is_strange = meaning.cultivar and meaning.rank != Rank.CONFIGURED
+            return replace(meaning, cultivar=cultivar, rank=Rank.GUESSED if is_strange else meaning.rank)
+        return meaning
+
+
+def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Group]:
+    """The given rows, split by their keys. Spellings that differ only in case or accents are one key, the commonest."""
+    if not keys:
+        return [Group(rows)]
+    codes, labels = [], []
+    for column, kind in keys.items():
+        texts, which = distinct(table.cells[column])
+        usual: dict[str, int] = {}
+        for number in np.argsort(-np.bincount(which), kind="stable"):
+            usual.setdefault(_plain(texts[number]), number)
+        same = np.array([usual[_plain(text)] for text in texts])[which]
+        if kind in ("cultivar", "compartment", "plot"):
+            same = carried_down(same, np.array([not text for text in texts])[which])
+        codes.append(same[rows])
+        varies = bool(np.ptp(same[rows]))
+        name = table.headings[column].label
+        labels.append([Label(kind, name, unicodedata.normalize("NFC", text), varies) for text in texts])
+    order = np.lexsort(codes)
+    table_of_codes = np.array(codes)[:, order]
+    starts = np.flatnonzero(np.diff(table_of_codes, prepend=-1).any(axis=0))
+    limits.check(str(table.origin), "series", len(starts), limits.MAX_COLUMNS)
+    return [
+        Group(part, tuple(each[code] for each, code in zip(labels, table_of_codes[:, start], strict=True)))
+        for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)
+    ]
+
+
+def _plain(text: str) -> str:
+    """A label without its spelling. Marks between digits count: plot 1.12 is not plot 11.2."""
+    return key(re.sub(r"(?<=\d)\W(?=\d)", "x", text)) or text
+
+
+def _is_a_word(label: Label) -> bool:
+    """Whether one of several sensors is named as "fridge" is, and may then be anywhere."""
+    return label.varies and len(label.text) > 2 and not re.search(r"\d", label.text)
+
+
+def _unless_a_name(tag: re.Match[str]) -> str:
+    """The key of a tag such as ``zone=2``, or nothing for one such as ``entity_id=``, which adds no meaning."""
+    return "" if "name" in concepts(tag[0]) else tag[0]

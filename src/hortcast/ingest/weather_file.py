@@ -1,0 +1,75 @@
+"""A weather forecast in a file, read in the units of the site's own weather."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from hortcast.config import FileSettings
+from hortcast.errors import InputError
+from hortcast.glossary import QUANTITIES, WEATHER
+from hortcast.ingest import sound
+from hortcast.ingest.quantities.choosing import IN_DOUBT
+from hortcast.ingest.reading import Reader
+from hortcast.ingest.text import units
+from hortcast.quality.weather import require_believable
+from hortcast.site import Site
+
+# Where the site's own unit is the best guess for a column that states none.
+_LIKE_THE_SITE = {"temp_out": ("temp_out", "temp_air"), "wind_speed": ("wind_speed",)}
+
+
+def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
+    """The weather forecast in a file, hourly if it can be. Whatever it holds was measured outside."""
+    if path is None:
+        return None
+    files = {"*": FileSettings(place="outside")} | site.config.files
+    # How the greenhouse's own logger marks its times says nothing of a weather service's.
+    own = {"compartment": None, "timezone": site.timezone, "time_marks": None, "files": files}
+    reader = Reader(site.config.model_copy(update=own))
+    all_series, timezone = reader.series([path])
+    site_units = {entry.name: entry.unit for entry in site.log.columns if entry.status == "mapped"}
+    for series in all_series:
+        like = [
+            site_units[name]
+            for name in _LIKE_THE_SITE.get(series.meaning.quantity or "", ())
+            if name in site_units
+        ]
+        in_glossary_name = (
+            series.heading.label in QUANTITIES and series.heading.label not in site.config.columns
+        )
+        unit = units.parse(like[0]) if like and series.meaning.unit is None else None
+        # Tenths and kelvin are a logger's ways, and no weather service's.
+        if (
+            unit
+            and (unit.dimension == "speed" or unit.size == 5 / 9)
+            and (not in_glossary_name or _is_named_alike(site, series.heading.label))
+        ):
+            series.meaning = replace(series.meaning, unit=unit)
+    outside = sound(reader.site(all_series, timezone))
+    lost = [
+        str(doubt)
+        for doubt in reader.log.doubts.values()
+        if any(_is_lost(outside, column) for _, column in doubt.about)
+    ]
+    if lost:
+        raise InputError("\n".join(lost))
+    for frame in (outside.hourly, outside.daily):
+        if not (weather := frame.filter(WEATHER).dropna(how="all")).empty:
+            try:
+                require_believable(weather, site.hourly, site.daily)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
+            return weather
+    raise InputError(
+        f"{path} has no weather that hortcast knows. `hortcast inspect {path}` shows what it holds."
+    )
+
+
+def _is_named_alike(site: Site, label: str) -> bool:
+    return any(entry.column == label for entry in site.log.columns)
+
+
+def _is_lost(outside: Site, label: str) -> bool:
+    """Whether a column of weather had to be set aside for want of an answer."""
+    return any(entry.column == label and entry.detail == IN_DOUBT for entry in outside.log.columns)

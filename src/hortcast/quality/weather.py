@@ -1,0 +1,62 @@
+"""Whether a weather forecast can follow the weather that a site has just had, or must be in other units."""
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError
+
+_RECENT_DAYS = 14
+# °C from the recent mean. A temperature in °F is over 18 higher than in °C from −17 °C up.
+_TOO_FAR = 18
+_BEYOND_ALL = 4  # °C past the recent extreme
+_A_STEP = 10  # °C from the last reading, within which the forecast runs on from it
+_DAYLIGHT = 30  # W/m², as a mean over day and night, above which the sun was up
+
+
+def require_believable(weather: pd.DataFrame, hourly: pd.DataFrame, daily: pd.DataFrame) -> None:
+    """Refuse weather in glossary names that cannot be in glossary units, given the site's own tables."""
+    temperature, own = _known(weather, "temp_out"), _recent(hourly, daily, "temp_out")
+    if len(temperature):
+        typical = np.median(temperature)
+        is_far = typical > 50
+        if len(own) and abs(temperature[0] - own[-1]) > _A_STEP:
+            is_far |= typical > max(own.mean() + _TOO_FAR, own.max() + _BEYOND_ALL)
+            is_far |= (
+                typical < min(own.mean() - _TOO_FAR, own.min() - _BEYOND_ALL)
+                and temperature.max() < own.min()
+            )
+        elif not len(own):
+            is_far |= temperature.min() > 36  # no night is that warm
+        if is_far:
+            beside = f", after a fortnight near {own.mean():.0f} °C" if len(own) else ""
+            raise _refusal(f"temperature would be near {typical:.0f} °C{beside}", "°F")
+    humidity = _known(weather, "relative_humidity_out")
+    if len(humidity) and 0 < humidity.max() <= 1.05:
+        raise _refusal(f"humidity would be at most {humidity.max():.2g} %", "fractions")
+    light = _known(weather, "radiation")
+    if (
+        len(light) >= 24
+        and 0 < light.max() < 1.5
+        and _recent(hourly, daily, "radiation").sum() > _DAYLIGHT * 24
+    ):
+        raise _refusal(f"sunlight would be at most {light.max():.2g} W/m²", "kW/m²")
+
+
+def _refusal(what: str, likely: str) -> InputError:
+    return InputError(
+        f"The weather forecast's {what}. Is it in {likely}? A file gives the unit in the column's name, as in "
+        '"Temperature (°F)"; a frame must be in °C, %, W/m² and m/s.'
+    )
+
+
+def _known(frame: pd.DataFrame, name: str) -> np.ndarray:
+    values = frame[name].to_numpy() if name in frame.columns else np.empty(0)
+    return values[np.isfinite(values)] if values.ndim == 1 and values.dtype.kind in "fiu" else np.empty(0)
+
+
+def _recent(hourly: pd.DataFrame, daily: pd.DataFrame, name: str) -> np.ndarray:
+    for frame, rows in ((hourly, 24 * _RECENT_DAYS), (daily, _RECENT_DAYS)):
+        values = frame[name].to_numpy()[-rows:] if name in frame.columns else np.empty(0)
+        if np.isfinite(values).any():
+            return values[np.isfinite(values)]
+    return np.empty(0)
