@@ -54,3 +54,14 @@ def climate():
         return pd.DataFrame(columns, times).round(1)
 
     return climate
+
+
+@pytest.fixture(scope="session")
+def days():
+    """A frame of the given columns, by date."""
+
+    def days(columns, start="2025-03-03", step="D"):
+        frame = pd.DataFrame(columns)
+        return frame.set_axis(pd.date_range(start, periods=len(frame), freq=step, name="Date"))
+
+    return days

@@ -32,6 +32,7 @@ _BLAND = frozenset(
         "compartment",
     }
 )
+_SHORT_YEAR = re.compile(r"\d\d").fullmatch
 _NO_UNIT = re.compile(r"[-–/\s()\[\]]*")
 
 
@@ -80,7 +81,7 @@ def find_layout(rows: list[Row], origin: Origin) -> Layout:
 def names_time(cell: str) -> bool:
     """Whether a heading says that its column is a date, a time or a part of one."""
     found = concepts(re.split(r"[(\[,]", cell)[0])
-    bland = {"filler", "opening", "unknown", "number", "id", "harvest", "inside", "compartment", "outside"}
+    bland = {"filler", "ending", "unknown", "number", "id", "harvest", "inside", "compartment", "outside"}
     return bool(found & TIME_CONCEPTS) and found <= TIME_CONCEPTS | bland
 
 
@@ -142,8 +143,10 @@ def _named_time(rows: list[Row]) -> tuple[int, int] | None:
         if sum(map(bool, row)) < 2 or any(len(cell) > 5 and moment(cell) for cell in row):
             continue
         named = [column for column, cell in enumerate(row) if not cell[:1].isdigit() and names_time(cell)]
-        for test in (moment, _is_dating_number, YEAR_AND_WEEK.fullmatch):
-            for column in named:
+        for test in (moment, _is_dating_number, YEAR_AND_WEEK.fullmatch, _SHORT_YEAR):
+            for column in (
+                each for each in named if test is not _SHORT_YEAR or concepts(row[each]) == {"year"}
+            ):
                 start = _next(rows[: number + 12], number, column, test)
                 if (
                     start

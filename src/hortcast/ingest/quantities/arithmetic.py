@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 ROUNDING = 0.03  # of the mean: how far two views of one amount differ by rounding and the moment of reading
+_LEAST_PROOF = 3  # different values
 _MOST_TRIED = 12  # columns, up to which every subset is tried as the parts of a sum
 
 
@@ -38,10 +39,15 @@ def covers(whole: pd.Series, part: pd.Series) -> bool:
     return len(large) > 0 and bool(np.mean(small > large + ROUNDING * large.mean()) <= 0.05)
 
 
-def parts_of(whole: pd.Series, others: Sequence[pd.Series], least_rows: int) -> list[int]:
-    """The positions of two or more of ``others`` that add up to ``whole``; none if no such set exists."""
+def parts_of(whole: pd.Series, others: Sequence[pd.Series], against_its_name: bool) -> list[int]:
+    """The positions of two or more of ``others`` that add up to ``whole``; none if no such set exists.
+
+    Args:
+        against_its_name: Whether ``whole`` is named as a part. Then the fit must be close, and hold as it varies.
+    """
     table = _side_by_side([whole, *others])
-    if len(table) < least_rows or not table[:, 0].any():
+    tolerance = ROUNDING / 2 if against_its_name else ROUNDING
+    if not table[:, 0].any() or (against_its_name and len(np.unique(table[:, 0])) < _LEAST_PROOF):
         return []
     total, means = pd.Series(table[:, 0]), table[:, 1:].mean(axis=0)
     smaller = [position for position, mean in enumerate(means) if mean <= (1 + ROUNDING) * total.mean()]
@@ -51,7 +57,7 @@ def parts_of(whole: pd.Series, others: Sequence[pd.Series], least_rows: int) -> 
         for size in sizes
         for parts in map(list, combinations(smaller, size))
         if abs(means[parts].sum() / total.mean() - 1) <= 2 * ROUNDING
-        and (found := gap(total, pd.Series(table[:, 1:][:, parts].sum(axis=1)))) <= ROUNDING
+        and (found := gap(total, pd.Series(table[:, 1:][:, parts].sum(axis=1)))) <= tolerance
     ]
     return min(fits)[2] if fits else []
 

@@ -176,7 +176,7 @@ def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]
             kept.setdefault((channel.label, channel.daily), []).append(channel)
     used = {channel.label for channel in channels if channel.parts[0].entry.status == "mapped"}
     known = {name for name, _ in mapped}
-    for (label, _), alike in kept.items():
+    for (label, daily), alike in kept.items():
         quantity = alike[0].meaning.quantity
         # As an input, a meter that repeats another would hand a model the answer.
         is_a_copy = label in used or is_processed(alike[0].parts[0]) or quantity in TARGETS
@@ -185,7 +185,11 @@ def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]
                 channel.settle("ignored", chooser.spare[channel])
             continue
         by_name = meaning_of(alike[0].parts[0].heading).quantity
-        doubted = by_name not in (None, *known) and alike[0].meaning.rank != Rank.CONFIGURED
+        doubted = (
+            by_name is not None
+            and (by_name, daily) not in mapped
+            and alike[0].meaning.rank != Rank.CONFIGURED
+        )
         yield [chooser.kept(channel, doubted) for channel in alike]
 
 

@@ -40,9 +40,9 @@ _CIRCUITS = frozenset(
     }
 )
 _MARKS = _CIRCUITS | {"part", "source", "number", "position"}
+_KINDS = ("whole", "tariffs", "sources", "circuits")
 _LOSSES = 0.25  # of the mean: how far fuel and heat, or a supply and its circuits, may differ
 _LONGEST_NUMBER = 2  # digits of a circuit's number; a longer one is a meter's own
-_LEAST_PROOF = 3  # rows, for a column that is named as a part to be taken for a sum
 _LEAST_HOURS = 23  # of a whole day
 
 
@@ -131,12 +131,10 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
         others = [
             each for each in distinct if each is not whole and each.channel.daily == whole.channel.daily
         ]
-        proof = _LEAST_PROOF if whole.marks else 1
-        for position in (
-            arithmetic.parts_of(whole.amounts, [each.amounts for each in others], proof)
-            if whole in distinct and others
-            else ()
-        ):
+        if whole not in distinct or not others:
+            continue
+        amounts = [each.amounts for each in others]
+        for position in arithmetic.parts_of(whole.amounts, amounts, against_its_name=whole.is_known_part):
             left[others[position].channel] = f"it is counted in {whole.channel.label!r}"
             distinct.remove(others[position])
             sums.append(whole)
@@ -165,7 +163,7 @@ def _preference(meter: Meter) -> tuple[bool, ...]:
     return (
         unmapped,
         meter.is_gas,
-        bool(meter.marks),
+        _KINDS.index(meter.kind),
         "total" not in meaning.concepts,
         is_rate,
         per_house,
@@ -191,7 +189,7 @@ def _repeats(first: Meter, second: Meter) -> bool:
         and first.is_gas == second.is_gas
     ):
         return arithmetic.proportional(first.amounts, second.amounts)
-    two_parts = first.marks and second.marks and first.marks != second.marks and first.kind == second.kind
+    two_parts = first.marks and second.marks and first.marks != second.marks
     return not two_parts and arithmetic.same(first.amounts, second.amounts)
 
 

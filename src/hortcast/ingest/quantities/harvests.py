@@ -22,7 +22,6 @@ from hortcast.quality.records import SEASON_BREAK
 
 _NONE = pd.Series(index=dates_of(np.array([], int)), dtype=float)
 _SAME_SEASON = 0.1  # of the total: how far a running total and the picks beside it may differ
-_LEAST_PROOF = 3  # picks, for a column that is named as a cultivar to be taken for a sum
 _LEAST_PEAK = 0.02  # kg/m², below which a crop's largest pick is a sample's and not the house's
 
 
@@ -165,9 +164,11 @@ def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
         return logs
     whole, *others = sorted(named, key=lambda log: -log.picks.sum())
     parts = arithmetic.parts_of(
-        whole.picks, [log.picks.reindex(whole.picks.index, fill_value=0) for log in others], _LEAST_PROOF
+        whole.picks,
+        [log.picks.reindex(whole.picks.index, fill_value=0) for log in others],
+        against_its_name=True,
     )
-    if not parts or whole.picks.nunique() < _LEAST_PROOF or whole.channel.parts[0].heading.tags:
+    if not parts or whole.channel.parts[0].heading.tags:
         return logs
     whole.leave_out(f"it is the sum of {', '.join(repr(others[part].channel.label) for part in parts)}")
     return [log for log in logs if log is not whole]
@@ -245,7 +246,7 @@ def _classes(logs: list[_Log], role: str) -> pd.Series:
     each = [_one_class(own) for own in classes.values()]
     if role == "reject" and len(each) > 2:  # one may be all the rejects, beside their kinds
         largest, *kinds = sorted(each, key=lambda picks: -picks.sum())
-        each = [largest] if arithmetic.parts_of(largest, kinds, 1) else each
+        each = [largest] if arithmetic.parts_of(largest, kinds, against_its_name=False) else each
     return _added(each)
 
 

@@ -82,6 +82,9 @@ def _typical_gap(first: Converted, second: Converted) -> float:
         inside = slice(*np.searchsorted(series.seconds, [start * HOUR, (start + hours) * HOUR]))
         means.append(binned("", series.seconds[inside] // HOUR - start, series.values[inside], hours))
     gaps = np.abs(means[0] - means[1])
-    if np.isnan(gaps).all():  # sensors that report in turn, an hour or more apart
-        gaps = np.abs(means[0] - np.concatenate([means[1][1:], [np.nan]]))
-    return float(np.nanmedian(gaps)) if not np.isnan(gaps).all() else 0.0
+    if not np.isnan(gaps).all():
+        return float(np.nanmedian(gaps))
+    # Sensors that never report in the same hour can only be compared by their levels.
+    return (
+        0.0 if np.isnan(means).all(axis=1).any() else float(abs(np.nanmean(means[0]) - np.nanmean(means[1])))
+    )

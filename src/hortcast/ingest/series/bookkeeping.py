@@ -7,6 +7,7 @@ from hortcast.errors import InputError
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
+from hortcast.ingest.series.identity import CHANNEL_WORDS
 from hortcast.ingest.text.cells import Numbers, distinct, numbers
 from hortcast.ingest.text.words import concepts, key
 from hortcast.quality.log import ReadingLog
@@ -69,7 +70,7 @@ def _why_not(heading: Heading, read: Numbers, is_mapped: bool, is_long: bool) ->
         return "bookkeeping"
     if (np.nan_to_num(read.values[:_LEAST_COUNT]) % 1).any():
         return ""
-    if "id" in said or key(heading.name) in ("channel", "ch", "kanal", "port", "fport"):
+    if "id" in said or key(heading.name) in CHANNEL_WORDS:
         return "" if (np.nan_to_num(read.values) % 1).any() else "bookkeeping: it numbers something"
     counts = len(read.values) >= _LEAST_COUNT and np.mean(np.abs(np.diff(read.values)) == 1) > 0.95
     return "bookkeeping: it counts the rows" if counts and np.ptp(read.values[:_LEAST_COUNT]) > 2 else ""

@@ -27,6 +27,7 @@ _KINDS = {
 _KEY_WORDS = frozenset({*_KINDS, "id", "filler", "inside", "leaf", "housing"})
 _METER_WORDS = {"meter", "teller", "zahler", "compteur", "contador", "maler"}
 _BLAND = frozenset({"unknown", "number", "filler", "sensor", "housing", "position", "id", "other", "tank"})
+CHANNEL_WORDS = ("channel", "ch", "kanal", "port", "fport")
 _MAX_LABELS = 500  # distinct texts in a column that tells rows apart
 _SHARED = 0.1  # of the rows, above which a shared time is the table's shape and no slip
 _SMOOTHER = 0.5  # of the steps between rows, which must be left once they are split by a column
@@ -117,10 +118,10 @@ def _as_values_bear_out(
         return kind
     if _separates(times, rows) and (whole or (kind != "meter" and len(times) >= 4 * len(texts))):
         return meant if may_name or not numeric or kind != "name" else "unknown"
-    # A radio's channels take turns too, but the readings run on from one to the next.
-    is_channel = key(table.headings[column].name) in ("channel", "ch", "kanal")
+    # A radio's channels take turns too. Only the readings can show that a channel is a sensor.
+    is_channel = key(table.headings[column].name) in CHANNEL_WORDS
     turns = whole and _takes_turns(times, rows, len(texts), 0.6)
-    return meant if turns and may_name and (not is_channel or _smooths(table, times, rows, column)) else None
+    return meant if turns and may_name and not is_channel else None
 
 
 def _telling_rows_apart(table: Table, times: np.ndarray, keys: list[int], others: list[int]) -> list[int]:
@@ -137,7 +138,7 @@ def _telling_rows_apart(table: Table, times: np.ndarray, keys: list[int], others
             for column, rows in labels.items()
             if _takes_turns(times, rows, rows.max() + 1, 0.3) and _smooths(table, times, rows, column, codes)
         )
-        return list(taking_turns)[:1]
+        return sorted(taking_turns, key=lambda column: labels[column].max())[:1]
     found = []
     while shared > _SHARED * len(times) and labels:
         left = {column: _sharing(times, _combined(codes, rows)) for column, rows in labels.items()}
@@ -158,7 +159,9 @@ def _labels(table: Table, column: int, numbers_too: bool) -> np.ndarray | None:
     """Which label each row has, if the column could hold labels at all."""
     heading, cells = table.headings[column], table.cells[column]
     said = concepts(heading.name)
-    if not (numbers_too or pa.types.is_string(cells.type) or "id" in said) or said & {
+    if not (
+        numbers_too or pa.types.is_string(cells.type) or "id" in said or key(heading.name) in CHANNEL_WORDS
+    ) or said & {
         "value",
         *TIME_CONCEPTS,
     }:

@@ -17,7 +17,7 @@ from hortcast.ingest.series.identity import key_columns
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import Numbers
-from hortcast.ingest.text.words import key
+from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.rows import Rows, dated_rows, in_time, is_daily
@@ -167,7 +167,7 @@ def _by_group(
         elif stamps.weeks:
             series.seconds, series.marks = rows.seconds - 6 * DAY, "start"
         else:
-            series.marks = _marks(table, table.headings[column], rows)
+            series.marks = _marks(table, stamps, table.headings[column], rows)
             series.early = rows.daily and _is_early(table, rows)
         result[number][0].append(series)
     return result
@@ -194,8 +194,11 @@ def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: n
     series.values, series.daily = series.values[picked], True
 
 
-def _marks(table: Table, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
-    marks = table.origin.settings.time_marks or ("end" if heading.label in table.preceding else None)
+def _marks(table: Table, stamps: Stamps, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
+    clock = [concepts(table.headings[column].name) for column in stamps.columns]
+    of_day = [said for said in clock if said & {"time", "hour"}]
+    ends = heading.label in table.preceding or (of_day and all("ending" in said for said in of_day))
+    marks = table.origin.settings.time_marks or ("end" if ends else None)
     # A day that ends in the evening, as at 23:59, is that date's own.
     ends_late = rows.daily and (rows.step or DAY) <= DAY and np.median(rows.wall % DAY) >= DAY / 2
     return "start" if marks == "end" and ends_late else marks

@@ -122,6 +122,7 @@ def _date_column(table: Table) -> int:
             names_time(table.headings[column].name),
             any(stamp.seconds is not None for stamp in found),
             any(stamp.offset is not None for stamp in found),
+            "ending" not in concepts(table.headings[column].name),
         )
 
     texts = [column for column, cells in enumerate(table.cells) if pa.types.is_string(cells.type)]
@@ -171,6 +172,7 @@ def _time_of_day(
         for column, heading in enumerate(table.headings)
         if column != dated and names_time(heading.name) and concepts(heading.name) & {"time", "hour"}
     ]
+    named.sort(key=lambda column: "ending" in concepts(table.headings[column].name))
     beside = [
         column
         for column in (dated + 1, dated - 1)

@@ -4,6 +4,7 @@ The fourth header row names each column's processing. A record is stamped when i
 but a sample (``Smp``) describe the interval before their time.
 """
 
+import re
 from dataclasses import replace
 
 from hortcast.ingest.columns.table import Table
@@ -28,4 +29,10 @@ def _adapt(table: Table) -> Table:
     return replace(table, preceding=preceding) if is_toa5 else table
 
 
-register(Vendor(each_table(_adapt)))
+def _with_a_plain_title(text: str) -> str:
+    """The first line describes the logger in eight cells, and could pass for the names of a narrow table."""
+    found = re.match(r'"?TOA5"?[,;\t][^\r\n]*', text)
+    return "TOA5" + text[found.end() :] if found else text
+
+
+register(Vendor(each_table(_adapt), _with_a_plain_title))

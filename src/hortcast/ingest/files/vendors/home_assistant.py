@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hortcast.ingest.columns.table import Table
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest.columns.names import meaning_of
+from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
 from hortcast.ingest.files.vendors import Vendor, each_table, register
 from hortcast.ingest.text.cells import numbers
@@ -41,11 +43,17 @@ def _with_statistics_at_their_starts(table: Table) -> Table:
     # A meter's statistic is its state at the end of the hour, which is an instant like any other.
     steps = np.sign(state.groupby(entity).diff())
     is_meter = steps.groupby(entity).transform("sum") > 0.8 * steps.abs().groupby(entity).transform("sum")
-    moved = statistic & ~is_meter
+    levels = [name for name in entity.dropna().unique() if _is_a_level(name)]
+    moved = statistic & (~is_meter | entity.isin(levels))
     cells = list(table.cells)
     written = table.cells[2].to_pandas().mask(moved, (times - _HOUR).dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
     cells[2] = pa.array(written.to_numpy(object), pa.string(), from_pandas=True)
     return replace(table, cells=cells) if moved.any() else table
+
+
+def _is_a_level(entity: str) -> bool:
+    quantity = meaning_of(Heading(entity)).quantity
+    return quantity is not None and QUANTITIES[quantity].aggregate != "sum"
 
 
 def _energy_by_row(text: str) -> str:

@@ -1,0 +1,116 @@
+"""What is not believable is withheld with one question, and the other targets go on."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hortcast as hc
+from hortcast import InputError
+from hortcast.ingest.weather_file import read_weather
+
+SOME = np.tile([1.0, 1.3, 0.9, 1.2, 0.8], 3)
+
+
+@pytest.mark.parametrize(
+    ("columns", "withheld"),
+    [
+        ({"Heat (kWh/m²)": SOME / 300}, ["heat"]),
+        ({"Heat (kWh/m²)": SOME / 30, "Outside temperature": 2.0}, ["heat"]),
+        ({"Heat (kWh/m²)": SOME / 30, "Outside temperature": 17.0}, []),
+        ({"Heat (kWh/m²)": SOME * 11}, ["heat"]),
+        ({"Heat (kWh/m²)": (SOME > 1.25) / 100, "Outside temperature": 2.0}, []),
+        ({"Electricity (kWh/m²)": SOME / 1000, "Heat (kWh/m²)": SOME}, ["electricity"]),
+        ({"Electricity (kWh/m²)": SOME / 50}, []),
+        ({"Electricity (kWh/m²)": SOME * 8}, ["electricity"]),
+    ],
+)
+def test_energy_must_be_believable(read, days, columns, withheld):
+    site = read(days(columns))
+    assert list(site.log.withheld) == withheld
+    for target in withheld:
+        assert target not in site.daily
+        with pytest.raises(InputError, match="floor area right"):
+            hc.fit(site, target)
+
+
+def test_a_run_leads_with_the_question_and_forecasts_the_rest(hortcast, page, write, days, climate, tmp_path):
+    air = climate("2025-03-03", days=15, step="h")["temp_air"]
+    write(pd.DataFrame({"Temp 1": air, "Temp 2": air - 12}), "exports/climate.csv")
+    write(days({"Heat (kWh/m²)": SOME, "Electricity (kWh)": 900 * SOME}), "exports/energy.csv")
+    done = hortcast("run", tmp_path / "exports", "--timezone", "UTC", "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in (tmp_path / "out").glob("forecast-*")] == ["forecast-heat.csv"]
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (list(summary["not_forecast"]), summary["risks"]) == (["climate", "electricity"], None)
+    page.goto((tmp_path / "out/report.html").as_uri())
+    first = page.locator("section").first.inner_text()
+    assert all(text in first for text in ("settle this first", "risks were not judged", "\narea_m2 = 5000"))
+
+
+def test_questions_of_one_kind_are_one(read, days):
+    site = read(days({"Heat (kWh)": SOME, "Electricity (kWh)": SOME, "Water (L)": SOME}))
+    (question,) = site.log.questions
+    assert "'Heat (kWh)', 'Electricity (kWh)', 'Water (L)'" in question
+    assert question.count("area_m2") == 1
+
+
+@pytest.mark.parametrize(
+    ("heading", "converted"), [("Temperature", lambda t: t * 1.8 + 32), ("Temp (°C)", lambda t: t * 10)]
+)
+@pytest.mark.parametrize("changed", [0, 1])
+def test_a_jump_in_level_between_files(write, climate, tmp_path, heading, converted, changed):
+    air = climate(days=6)["temp_air"]
+    for number, part in enumerate((air[:288], air[288:])):
+        write((converted(part) if number == changed else part).to_frame(heading), f"{number}.csv")
+    with pytest.raises(InputError, match=r"1\.csv.*unit had changed"):
+        hc.read(tmp_path, "UTC")
+
+
+def test_winter_and_summer_outside_are_no_change_of_unit(write, climate, tmp_path):
+    write(climate("2024-01-13")[["temp_out"]] - 8, "a.csv")
+    write(climate("2024-07-13")[["temp_out"]] + 23, "b.csv")
+    assert hc.read(tmp_path, "UTC").log.questions == []
+
+
+@pytest.mark.parametrize("start", ["2023-05-29", "2023-06-10", "2023-01-29"])
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M", "%Y-%m-%d %H:%M"])
+def test_day_and_month_that_swap_partway(read, climate, start, spelling):
+    truth = climate(start, days=6, step="h")["temp_air"]
+    swapped = spelling.replace("%d", "%x").replace("%m", "%d").replace("%x", "%m")
+    cells = [time.strftime(swapped if time.day <= 12 else spelling) for time in truth.index]
+    site = read(truth.set_axis(pd.Index(cells, name="Time")).to_frame())
+    assert site.hourly["temp_air"].to_dict() == truth.tz_localize("UTC").to_dict()
+
+
+def test_a_real_gap_is_no_swap(read, climate):
+    frame = pd.concat([climate("2023-05-28", step="h"), climate("2023-07-06", days=1, step="h")])
+    assert read(frame).hourly.index[-1] == pd.Timestamp("2023-07-06 23:00Z")
+
+
+@pytest.mark.parametrize(("co2", "place"), [(900, "temp_air"), (420, "temp_out")])
+def test_the_co2_of_a_greenhouse_is_not_outside(read, climate, co2, place):
+    frame = pd.DataFrame({"Temperature": climate()["temp_air"], "CO2": climate()["co2"] / 50 + co2})
+    assert place in read(frame, "outdoor.csv").hourly
+
+
+def test_a_weather_forecast_is_read_in_the_sites_units(write, read, climate):
+    past, ahead = climate(days=7, step="h"), climate("2024-03-20", days=2, step="h")["temp_out"]
+    cold = write((ahead * 1.8 + 30).to_frame("Temperature"), "forecast.csv")
+    site = read((past[["temp_air", "temp_out"]] * 1.8 + 32).set_axis(["Inside (°F)", "Outside (°F)"], axis=1))
+    assert read_weather(cold, site)["temp_out"].tolist() == pytest.approx(ahead - 2 / 1.8)
+    with pytest.raises(InputError, match=r"forecast\.csv.*°F"):
+        read_weather(cold, read(past))
+    with pytest.raises(InputError, match=r"forecast\.csv.*after a fortnight near 7 °C"):
+        read_weather(write((ahead - 4).to_frame("Temperature"), "forecast.csv"), site)
+
+
+@pytest.mark.parametrize("target", ["climate", "heat"])
+def test_a_frame_of_weather_must_be_believable_too(climate, days, target):
+    past = climate("2025-03-03", days=15, step="h").tz_localize("UTC")
+    site = hc.Site.from_frames(past, days({"heat": SOME}))
+    model, ahead = hc.fit(site, target), climate("2025-03-18", step="h")[["temp_out"]].tz_localize("UTC")
+    assert np.isfinite(model.predict(site, ahead + 12).samples).all()
+    with pytest.raises(InputError, match="near 41 °C"):
+        model.predict(site, ahead * 0 + 41)

@@ -1,0 +1,236 @@
+"""A line of the site file is obeyed or is an error, and every line that a message offers works when pasted."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hortcast as hc
+from hortcast import InputError
+from hortcast.config import SiteConfig, load_config
+from hortcast.ingest import survey
+
+HOURS = pd.date_range("2025-03-03", periods=96, freq="h", name="Time")
+WAVE = np.sin(np.arange(96) * np.pi / 12).round(2)
+AIR, DAMP = 19 + 3 * WAVE, 80 - 8 * WAVE
+DAYS = pd.date_range("2025-03-03", periods=8, name="Date")
+WEEKS = pd.date_range("2025-03-03", periods=8, freq="7D", name="Date")
+SOME = np.array([1.0, 1.3, 0.9, 1.2, 0.8, 1.1, 1.4, 1.0])
+
+
+def by_hour(**columns):
+    return pd.DataFrame(columns, HOURS)
+
+
+def table(index, columns):
+    return pd.DataFrame(columns, index)
+
+
+def long(index, key, parts):
+    return pd.concat([pd.DataFrame({key: name} | columns, index) for name, columns in parts.items()])
+
+
+# The exports, and the quantity and its mean once every line that is offered has been pasted.
+DOUBTS = {
+    "no unit": (table(DAYS, {"Heating": 5000 * SOME}), "heat", 1.0875),
+    "gas without a unit": (table(HOURS, {"Total gas used": 1200 + 25.0 * np.arange(96)}), "heat", 1.002),
+    "per m² and not per house": (table(DAYS, {"Heating energy (kJ)": 3600 * SOME}), "heat", 1.0875),
+    "Wh called kWh": (table(DAYS, {"Electricity (kWh)": 5e6 * SOME}), "electricity", 1.0875),
+    "an unnamed meter": (table(DAYS, {"Usage (kWh)": 5000 * SOME}), "electricity", 1.0875),
+    "an unnamed circuit": (
+        table(DAYS, {"Rail heat (MJ/m²)": 3.6 * SOME, "Zorbex (MJ/m²)": 3.6}),
+        "heat",
+        2.0875,
+    ),
+    "two meters": (table(DAYS, {"Heat Zorbex (kWh/m²)": SOME, "Heat Quux (kWh/m²)": 0.5}), "heat", 1.5875),
+    "weekly amounts": (table(WEEKS, {"Heat (kWh/m²)": 7 * SOME}), "heat", 1.0875),
+    "per plant": (table(WEEKS, {"Yield (g/plant)": 400 * SOME}), "harvest", 1.0875),
+    "per plot": (table(WEEKS, {"Yield (g/plot)": 2500 * SOME}), "harvest", 1.0875),
+    "rising picks": (table(WEEKS, {"Yield (kg/m²)": SOME.cumsum() / 4}), "harvest", 1.0875 / 4),
+    "a weight": (table(WEEKS, {"Weight (kg/m²)": SOME}), "harvest", 1.0875),
+    "two harvests": (table(WEEKS, {"Yield (kg/m²)": SOME, "Zorbex yield (kg/m²)": 0.4}), "harvest", 1.0875),
+    "plots under a strange name": (
+        long(WEEKS, "Zorbex", {"x": {"Yield (kg/m²)": SOME}, "y": {"Yield (kg/m²)": SOME + 1}}),
+        "harvest",
+        1.5875,
+    ),
+    "plots without a name": (
+        pd.concat([table(WEEKS, {"Yield (kg/m²)": SOME + n}) for n in (0, 1)]),
+        "harvest",
+        1.5875,
+    ),
+    "an unnamed temperature": (by_hour(field0=900 + AIR, field1=AIR), "temp_air", 19),
+    "an unnamed temperature in °F": (by_hour(field1=AIR * 1.8 + 32), "temp_air", 19),
+    "a strange probe": (by_hour(Res2Temp=AIR), "temp_air", 19),
+    "tenths": (by_hour(Temp=(10 * AIR).round()), "temp_air", 19),
+    "humidity in tenths": (by_hour(RH=10 * DAMP), "relative_humidity", 80),
+    "probes far apart": (by_hour(Temp1=AIR, Temp2=AIR - 12), "temp_air", 19),
+    "devices far apart": (
+        long(HOURS, "Device", {"a1": {"Temp": AIR}, "b2": {"Temp": AIR + 12}}),
+        "temp_air",
+        19,
+    ),
+    "compartments": (long(HOURS, "House", {"1": {"Temp": AIR}, "2": {"Temp": AIR + 1}}), "temp_air", 19),
+    "a wrong deficit": (by_hour(Temp=AIR, RH=DAMP, HumDef=12.0), "temp_air", 19),
+    "°F, then °C": ([by_hour(Temp=AIR * 1.8 + 32)[:48], by_hour(Temp=AIR)[48:]], "temp_air", 19),
+    "kWh, then Wh": (
+        [table(DAYS, {"Heat (kWh)": 5000 * SOME})[:4], table(DAYS, {"Heat (kWh)": 5e6 * SOME})[4:]],
+        "heat",
+        1.0875,
+    ),
+    "day or month": ("Date,Heat (kWh/m²)\n01/04/2024,1\n02/04/2024,2\n", "heat", 1.5),
+    "an encoding": ("Time,Temp,Kommentär\n2024-03-14 10:00,19,1\n".encode("cp1252"), "temp_air", 19),
+}
+
+
+def offered(exports, settings):
+    """The site, if it can be read, and the lines that the messages offer to settle what is withheld or unused."""
+    try:
+        site = survey(exports, config=settings)
+    except InputError as error:
+        return None, re.findall(r"^    (.*)", str(error), re.MULTILINE)
+    needed = [text for text in site.log.problems + site.log.questions if "If that is wrong" not in text]
+    return site, re.findall(r"^    (.*)", "\n".join(needed), re.MULTILINE)
+
+
+@pytest.mark.parametrize("ending", ["", '[prices]\ncurrency = "EUR"\n'])
+@pytest.mark.parametrize("case", DOUBTS)
+def test_every_offered_line_works_when_pasted(write, tmp_path, case, ending):
+    content, quantity, expected = DOUBTS[case]
+    for number, part in enumerate(content if isinstance(content, list) else [content]):
+        path = write("" if isinstance(part, bytes) else part, f"exports/part{number}.csv")
+        if isinstance(part, bytes):
+            path.write_bytes(part)
+    top, end, rounds = ['timezone = "UTC"'], [], 0
+    while True:
+        settings = write("\n".join([*top, ending, *end]), "settings.toml")
+        site, lines = offered(tmp_path / "exports", settings)
+        if not lines:
+            break
+        rounds += 1
+        assert rounds <= 2, lines
+        for line in dict.fromkeys(lines):
+            (end if line.startswith(("columns.", "files.")) else top).append(line)
+    assert rounds > 0
+    assert (site.log.problems, site.log.withheld) == ([], {})
+    frame = (
+        site.harvests
+        if quantity == "harvest"
+        else site.daily
+        if quantity in ("heat", "electricity")
+        else site.hourly
+    )
+    assert frame[quantity].mean() == pytest.approx(expected, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    "heading", ["Zorbex (kWh)", "Export T1 kWh", "Zorbex (m³)", "Zorbex (%)", "Zorbex usage"]
+)
+def test_no_column_of_another_dimension_is_offered_as_a_temperature(read, heading):
+    assert "temp_air" not in " ".join(read(table(HOURS, {heading: AIR})).log.questions)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"columns": {"Humidty": "ignore"}}, "Did you mean 'Humidity'"),
+        ({"columns": {"Zorbex": "co2"}}, "'Zorbex', which is in none"),
+        ({"files": {"exprt.csv": {"decimal": ","}}}, "Did you mean 'export.csv'"),
+        ({"files": {"export.csv": {"columns": {"Zorbex": "co2"}}}}, "none of the files 'export.csv'"),
+        ({"time_column": "Stamp"}, "'Stamp', which is in none"),
+        ({"columns": {"Note": "co2"}}, "it holds text"),
+        ({"columns": {"Time": "co2"}}, "gives the rows' times"),
+        ({"columns": {"Temp": {"cumulative": True}}}, "`cumulative`"),
+        ({"columns": {"Temp": {"cultivar": "Gina"}}}, "`cultivar`"),
+        ({"area_m2": 10, "area_ft2": 100}, "given twice"),
+    ],
+)
+def test_a_line_that_cannot_be_obeyed_is_an_error(read, settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(by_hour(Temp=AIR, Humidity=DAMP, Note="ok"), **settings)
+
+
+def test_a_stated_unit_or_running_total_is_not_second_guessed(read):
+    assert read(
+        by_hour(RH=0.8 + WAVE / 10), columns={"RH": {"unit": "%"}}
+    ).hourly.mean().item() == pytest.approx(0.8)
+    rising = table(DAYS, {"Heat (kWh/m²)": [1, 2, 0.2, 1, 0.1, 0.9, 0.3, 0.4]})
+    assert read(rising, columns={"Heat": {"cumulative": True}}).daily["heat"].iloc[0] == 1
+    tiny = read(table(DAYS, {"Heat": SOME / 500}), columns={"Heat": {"unit": "kWh/m²"}})
+    assert tiny.daily["heat"].iloc[0] == 0.002
+    assert "far too little" in tiny.log.questions[0]
+
+
+MANY = {
+    "probes": by_hour(Temp1=AIR, Temp2=AIR + 1, Temp3=AIR + 3, RH=DAMP),
+    "circuits": table(
+        DAYS, {f"{name} heat (kWh/m²)": SOME * n for n, name in ((1, "Rail"), (0.3, "Crop"), (0.1, "Gable"))}
+    ),
+    "a total": table(DAYS, {"Heat 1 (kWh/m²)": SOME, "Heat 2 (kWh/m²)": 0.5, "Heat (kWh/m²)": SOME + 0.5}),
+    "tariffs": table(DAYS, {"Electricity peak (kWh/m²)": SOME, "Electricity off-peak (kWh/m²)": 0.5}),
+    "classes": table(WEEKS, {"Class I (kg/m²)": SOME, "Class II (kg/m²)": 0.2, "Waste (kg/m²)": 0.1}),
+    "cultivars": table(WEEKS, {"Gina yield (kg/m²)": SOME, "Roma yield (kg/m²)": 0.7}),
+}
+
+
+@pytest.mark.parametrize("case", MANY)
+def test_mapping_one_column_never_drops_another(read, case):
+    plain = read(MANY[case])
+    quantities = {entry.column: entry.name for entry in plain.log.columns if entry.name not in ("", "time")}
+    assert quantities
+    for column in MANY[case]:
+        mapped = read(MANY[case], columns={column: quantities.get(column, next(iter(quantities.values())))})
+        for part in ("hourly", "daily", "harvests"):
+            pd.testing.assert_frame_equal(getattr(mapped, part), getattr(plain, part))
+
+
+def test_a_mapped_column_joins_those_that_are_known_by_name(read):
+    assert read(
+        by_hour(Temp=AIR, Zorbex=AIR + 2), columns={"Zorbex": "temp_air"}
+    ).hourly.mean().item() == pytest.approx(20)
+    meters = table(DAYS, {"Rail heat (kWh/m²)": 1.5, "Zorbex (kWh/m²)": SOME})
+    assert read(meters, columns={"Zorbex": "heat"}).daily["heat"].tolist() == pytest.approx(SOME + 1.5)
+
+
+def test_a_place_in_a_compartment_is_no_compartment(read):
+    frame = table(HOURS, {"Afd 7 temp afd Mid": AIR, "Afd 7 CO2": 700 + AIR, "Zorbex afd Oost": DAMP})
+    site = read(frame, compartment="7", columns={"Zorbex afd Oost": "relative_humidity"})
+    assert site.hourly.mean().tolist() == pytest.approx([19, 80, 719])
+
+
+def test_frames_obey_the_site_file():
+    hourly = by_hour(
+        temp_air=AIR * 1.8 + 32,
+        Zorbex=DAMP,
+        Temperature=5.0,
+        spare=1.0,
+        co2=np.where(WAVE > 0, 777, 500 + AIR),
+    )
+    columns = {
+        "temp_air": {"unit": "°F"},
+        "Zorbex": "relative_humidity",
+        "spare": "ignore",
+        "heat": {"unit": "kWh"},
+    }
+    config = SiteConfig(timezone="Asia/Seoul", area_m2=1000, missing=[777], columns=columns)
+    site = hc.Site.from_frames(
+        hourly, table(DAYS, {"heat": 1000 * SOME}), table(WEEKS, {"harvest": SOME}), config=config
+    )
+    assert (site.timezone, site.hourly.index[0].hour) == ("Asia/Seoul", 15)
+    assert list(site.hourly) == ["temp_air", "relative_humidity", "co2", "Temperature"]
+    assert site.hourly.mean().tolist()[:2] == pytest.approx([19, 80])
+    assert site.hourly["co2"].max() < 600
+    assert site.daily["heat"].dropna().tolist() == pytest.approx(SOME)
+    assert site.harvests["harvest"].tolist() == pytest.approx(SOME)
+    assert (
+        hc.Site.from_frames(hourly[["co2"]], config=SiteConfig(timezone="Asia/Seoul")).timezone
+        == "Asia/Seoul"
+    )
+    with pytest.raises(InputError, match="'Zorbex', which is in none"):
+        hc.Site.from_frames(hourly[["co2"]], config=SiteConfig(columns={"Zorbex": "co2"}))
+
+
+def test_a_line_that_is_given_twice_is_named_so(write):
+    with pytest.raises(InputError, match="keep one of the two"):
+        load_config(write('columns."T" = "temp_air"\ncolumns."T" = "keep"', "site.toml"))
