@@ -19,6 +19,8 @@ RESULT_NAMES = re.compile(
     rf"(forecast|backtest|scores|explain)-({'|'.join(TARGETS)})\.(csv|json|html)"
     r"|summary\.json|model\.(json|safetensors)|.*\.onnx\.json|(report|index)\.html"
 )
+STUDY_TABLES = ("results.csv", "predictions.csv", "importance.csv", "agreement.csv")
+PAGE_SIGNATURE = "Made by hortcast"  # in the footer of every page
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

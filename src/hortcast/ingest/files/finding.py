@@ -13,7 +13,7 @@ from hortcast.ingest import limits
 from hortcast.ingest.columns.compartments import choose
 from hortcast.ingest.text.words import words
 from hortcast.ingest.text.written_dates import month_number
-from hortcast.output import RESULT_NAMES
+from hortcast.output import PAGE_SIGNATURE, RESULT_NAMES, STUDY_TABLES
 from hortcast.quality.log import ReadingLog
 
 Entry = Path | zipfile.Path
@@ -135,7 +135,7 @@ def _why_not(entry: Entry, config: SiteConfig, depth: int) -> str:
         return "it is hidden, or a program's scratch file"
     if entry.name == SITE_FILE:
         return "a site file, and not the one in use"
-    if RESULT_NAMES.fullmatch(entry.name):
+    if RESULT_NAMES.fullmatch(entry.name) or (entry.name in STUDY_TABLES and _beside_our_report(entry)):
         return "it has the name of hortcast's own results, which must never be read as measurements"
     is_folder = entry.is_dir() or entry.name.lower().endswith(".zip")
     if is_folder and config.for_file(_path(entry)).ignore:
@@ -143,6 +143,11 @@ def _why_not(entry: Entry, config: SiteConfig, depth: int) -> str:
     if is_folder and not depth:
         return f"it lies more than {_MAX_DEPTH} folders deep"
     return "" if entry.is_dir() or entry.is_file() else "it is a broken link, or no ordinary file"
+
+
+def _beside_our_report(entry: Entry) -> bool:
+    report = entry.parent / "report.html"
+    return report.exists() and PAGE_SIGNATURE.encode() in report.read_bytes()
 
 
 def _chosen(folder: Entry, subfolders: dict[str, Entry], config: SiteConfig, log: ReadingLog) -> list[Entry]:

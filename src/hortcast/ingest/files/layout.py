@@ -275,7 +275,7 @@ def distinguished(headings: list[Heading]) -> list[Heading]:
         name = " ".join(re.sub(r"^'(?=[=+@-])", "", heading.name).split())
         if not name and heading.qualifiers:
             name, heading = heading.qualifiers[-1], replace(heading, qualifiers=heading.qualifiers[:-1])
-        heading = replace(heading, name=name or f"column {position}")
+        heading = heading if name == heading.name != "" else replace(heading, name=name or f"column {position}")
         seen[heading.label] += 1
         repeat = seen[heading.label]
         result.append(heading if repeat == 1 else replace(heading, name=f"{heading.name} #{repeat}"))

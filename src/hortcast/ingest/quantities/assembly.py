@@ -14,6 +14,7 @@ from hortcast.ingest.quantities.choosing import IN_DOUBT, Chooser, Source
 from hortcast.ingest.quantities.harvests import harvests_of
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
+from hortcast.ingest.text.cells import holds_nothing
 from hortcast.quality import frames, grids
 from hortcast.quality.grids import DAY, FINE, HOUR
 from hortcast.quality.log import ReadingLog
@@ -44,7 +45,7 @@ class _Grid:
                 where, "values in the period that they span", self.count * len(channels), limits.MAX_VALUES
             )
         self.values = np.empty((len(channels), self.count))
-        self._empty = np.ones(self.count, bool)
+        self._empty = np.arange(self.count)  # the rows in which no column has a value yet
         self.names: list[str] = []
         self._bins: tuple[np.ndarray, np.ndarray, bool] | None = None
 
@@ -55,14 +56,13 @@ class _Grid:
             self._bin(sources[0], column)
         else:
             column[:] = _combined(sources, [self._bin(source, np.empty(self.count)) for source in sources])
-        missing = np.isnan(column)
-        if not missing.all():
+        if not holds_nothing(column):
             self.names.append(sources[0].name)
-            self._empty &= missing
+            self._empty = self._empty[np.isnan(column[self._empty])]
 
     def frame(self) -> pd.DataFrame:
         """The columns, from the first row that holds anything to the last."""
-        values, filled = self.values[: len(self.names)], np.flatnonzero(~self._empty)
+        values, filled = self.values[: len(self.names)], np.delete(np.arange(self.count), self._empty)
         start, stop = (filled[0], filled[-1] + 1) if self.names else (0, 0)
         if self.step == DAY:
             index = grids.dates_of(np.arange(self.first + start, self.first + stop))

@@ -8,7 +8,7 @@ from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.series.identity import CHANNEL_WORDS
-from hortcast.ingest.text.cells import Numbers, distinct, numbers
+from hortcast.ingest.text.cells import Numbers, distinct, holds_nothing, numbers
 from hortcast.ingest.text.words import concepts, key
 from hortcast.quality.log import ReadingLog
 
@@ -58,7 +58,7 @@ def measurements_in(
 
 def _why_not(heading: Heading, read: Numbers, is_mapped: bool, is_long: bool) -> str:
     """The reason that a column is no measurement, if there is one."""
-    is_empty = np.isnan(np.fmax.reduce(read.values, initial=np.nan))
+    is_empty = holds_nothing(read.values)
     if read.unreadable and (is_empty or (read.are_text and not is_long and not is_mapped)):
         return f"text, such as {read.example[:40]!r}"
     if is_empty:
@@ -68,10 +68,10 @@ def _why_not(heading: Heading, read: Numbers, is_mapped: bool, is_long: bool) ->
         return ""
     if heading.name == "#" or (said & {"bookkeeping", "id"} and said <= _NUMBERING):
         return "bookkeeping"
-    if (np.nan_to_num(read.values[:_LEAST_COUNT]) % 1).any():
+    if any(value % 1 > 0 for value in read.values[:_LEAST_COUNT].tolist()):
         return ""
     if "id" in said or key(heading.name) in CHANNEL_WORDS:
-        return "" if (np.nan_to_num(read.values) % 1).any() else "bookkeeping: it numbers something"
+        return "" if (read.values % 1 > 0).any() else "bookkeeping: it numbers something"
     counts = len(read.values) >= _LEAST_COUNT and np.mean(np.abs(np.diff(read.values)) == 1) > 0.95
     return "bookkeeping: it counts the rows" if counts and np.ptp(read.values[:_LEAST_COUNT]) > 2 else ""
 

@@ -16,7 +16,7 @@ from hortcast.ingest.series.groups import Group, groups_of
 from hortcast.ingest.series.identity import key_columns
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import Numbers
+from hortcast.ingest.text.cells import Numbers, holds_nothing
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.clock import Stamps
@@ -56,6 +56,9 @@ def series_of(
         (group, in_time(table, stamps, group.rows, wall, zone, daily, log))
         for group in groups_of(table, positions, keys)
     ]
+    of_day = [said for column in stamps.columns if (said := concepts(table.headings[column].name)) & {"time", "hour"}]
+    if of_day and all("ending" in said for said in of_day):
+        table.preceding = frozenset(heading.label for heading in table.headings)
     headings += table.headings
     headings += [group.heading(table.headings[column]) for group, _ in groups for column in columns if keys]
     faults.ask_about_summer_time(table, groups, columns, wall, zone, log)
@@ -134,7 +137,7 @@ def _by_group(
         parts = [
             (number, group.heading(heading), column, values)
             for number, (group, rows) in enumerate(groups)
-            if not np.isnan(np.fmax.reduce(values := read.values[rows.positions], initial=np.nan))
+            if not holds_nothing(values := read.values[rows.positions])
         ]
         if not parts:
             log.column(table.origin, heading.label).settle("ignored", "no row has both a number and a time")
@@ -167,7 +170,7 @@ def _by_group(
         elif stamps.weeks:
             series.seconds, series.marks = rows.seconds - 6 * DAY, "start"
         else:
-            series.marks = _marks(table, stamps, table.headings[column], rows)
+            series.marks = _marks(table, table.headings[column], rows)
             series.early = rows.daily and _is_early(table, rows)
         result[number][0].append(series)
     return result
@@ -194,11 +197,8 @@ def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: n
     series.values, series.daily = series.values[picked], True
 
 
-def _marks(table: Table, stamps: Stamps, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
-    clock = [concepts(table.headings[column].name) for column in stamps.columns]
-    of_day = [said for said in clock if said & {"time", "hour"}]
-    ends = heading.label in table.preceding or (of_day and all("ending" in said for said in of_day))
-    marks = table.origin.settings.time_marks or ("end" if ends else None)
+def _marks(table: Table, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
+    marks = table.origin.settings.time_marks or ("end" if heading.label in table.preceding else None)
     # A day that ends in the evening, as at 23:59, is that date's own.
     ends_late = rows.daily and (rows.step or DAY) <= DAY and np.median(rows.wall % DAY) >= DAY / 2
     return "start" if marks == "end" and ends_late else marks

@@ -1,5 +1,6 @@
 """Cells as numbers, however the decimal mark, the thousands and a missing value are written."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -84,11 +85,17 @@ def numbers(column: pa.Array, decimal: str | None, missing: list[float], where: 
         found = _plain(column, decimal) or _spelt_out(column, decimal, where)
         blank = pc.match_substring_regex(column, r"^[-–—\s]*$").fill_null(True).to_numpy(zero_copy_only=False)
         found = replace(found, unknown=np.isnan(found.values) & ~blank)
-    values, unknown = found.values, found.unknown
+    values = found.values
     if missing or not -99 < np.fmin.reduce(values, initial=0) <= np.fmax.reduce(values, initial=0) < np.inf:
         coded = np.isin(values, [*_MISSING_CODES, *missing]) | np.isinf(values)
-        values, unknown = np.where(coded, np.nan, values), coded if unknown is None else coded | unknown
-    return replace(found, values=values, unknown=unknown)
+        unknown = coded if found.unknown is None else coded | found.unknown
+        return replace(found, values=np.where(coded, np.nan, values), unknown=unknown)
+    return found
+
+
+def holds_nothing(values: np.ndarray) -> bool:
+    """Whether all are NaN. The first value usually tells."""
+    return not len(values) or (math.isnan(values[0]) and bool(np.isnan(values).all()))
 
 
 def distinct(column: pa.Array) -> tuple[list[str], np.ndarray]:
