@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hortcast.ingest import read
     from hortcast.site import Site
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Forecast", "InputError", "Site", "explain", "fit", "load", "read"]
 
 # Resolved on first use, so that `hortcast --help` waits for neither pandas nor torch.

@@ -11,3 +11,7 @@ class NotEnoughData(InputError):
 
 class Withheld(InputError):
     """A target's readings can fairly be read in more than one way. The message asks which is right."""
+
+
+class Damaged(InputError):
+    """Something that was stored no longer matches its checksum, or gives numbers that are not finite."""

@@ -1,5 +1,6 @@
 """``hortcast run`` for many greenhouses: one job a site, and a page that links their reports."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -7,16 +8,22 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from hortcast import __version__
 from hortcast.config import Settings, load_config, load_toml, zone_name
-from hortcast.crop.risk import in_words
+from hortcast.errors import InputError
 from hortcast.ingest import sound, survey
 from hortcast.ingest.files.finding import SITE_FILE
 from hortcast.jobs import Finished, fingerprint, run_jobs
 from hortcast.names import site_name
-from hortcast.output import jsonable, write_text
-from hortcast.pipeline.run import run
-from hortcast.report.page import Bullets, Link, Section, Table, render
+from hortcast.output import jsonable, write_json, write_text
+from hortcast.pipeline.run import SUMMARY_VERSION, run
+from hortcast.report.page import Link, render, with_notice
+from hortcast.report.status import House, index_sections, status_section
+from hortcast.results import RUN_FILES, claim, publishing
+from hortcast.status import Status, by_age, failed
 
+_INDEX = "index.html"
+_MARKED = ("report.html", "summary.json")
 _Zone = Annotated[str, AfterValidator(zone_name)] | None
 
 
@@ -86,16 +93,83 @@ def run_fleet(
         )
         for name, member in fleet.sites.items()
     }
+    _claim_folders(jobs, folder)
     finished = run_jobs(
         _run_site,
         jobs,
         folder / ".jobs",
         scheduler=scheduler,
         label="Sites",
-        still_holds=lambda name, result: result["written"] == _written(folder / name),
+        still_holds=lambda name, result: (
+            result["written"] == _written(folder / name)
+            and _status_now(result["summary"]).state == result["summary"]["status"]["state"]
+        ),
     )
-    write_text(folder / "index.html", _index(finished))
+    for name, why in finished.failures.items():
+        _mark_failed(name, folder / name, why)
+    about = f"{len(finished.results)} of {len(jobs)} sites were forecast, each from where its data ends."
+    with publishing(folder, [_INDEX]) as scratch:
+        write_text(scratch / _INDEX, render("Fleet", about, index_sections(houses_of(finished), "Site")))
     return finished
+
+
+def houses_of(finished: Finished) -> list[House]:
+    """Each site's status and risks, as of now."""
+    houses = [House(_link(name), failed(why), []) for name, why in finished.failures.items()]
+    for name, result in finished.results.items():
+        risks = result["summary"]["risks"] or {"risks": [], "not_judged": []}
+        houses.append(
+            House(_link(name), _status_now(result["summary"]), risks["risks"], len(risks["not_judged"]))
+        )
+    return houses
+
+
+def _link(name: str) -> Link:
+    return Link(name, f"{name}/report.html")
+
+
+def _status_now(summary: dict[str, Any]) -> Status:
+    status = Status.from_dict(summary["status"])
+    if not status.is_current:
+        return status
+    return by_age("climate", pd.Timestamp(summary["climate"]["start"]), pd.Timestamp.now("UTC")) & status
+
+
+def _claim_folders(jobs: dict[str, _Job], folder: Path) -> None:
+    """Refuse, before any work, to write among any site's exports or over a file that is not hortcast's."""
+    inputs = {path.resolve() for job in jobs.values() for path in (*job.paths, job.config) if path}
+    for out in (Path(job.out).resolve() for job in jobs.values()):
+        if clash := next(
+            (path for path in inputs if path.is_relative_to(out) or out.is_relative_to(path)), None
+        ):
+            raise InputError(
+                f"Results in {out} would lie among your own files in {clash}. Give another folder to --out."
+            )
+        claim(out, RUN_FILES)
+    claim(folder, [_INDEX])
+
+
+def _mark_failed(name: str, folder: Path, why: str) -> None:
+    """Put the failure at the head of a site's report and summary. What an earlier run found stays below it."""
+    status = failed(why)
+    report, summary = (folder / file for file in _MARKED)
+    earlier = (
+        json.loads(summary.read_bytes())
+        if summary.exists()
+        else {"version": SUMMARY_VERSION, "hortcast": __version__}
+    )
+    for part in (
+        earlier,
+        *(part for part in earlier.values() if isinstance(part, dict) and "status" in part),
+    ):
+        part["status"] = status.to_dict()
+    outdated = ["All that follows is from an earlier run, and is no longer current."] * ("quality" in earlier)
+    page = render(name, "", [status_section({"climate": status}, outdated)])
+    if outdated and report.exists():
+        page = with_notice(report.read_text(encoding="utf-8"), page)
+    with publishing(folder, _MARKED) as scratch:
+        write_text(scratch / report.name, page)
+        write_json(scratch / summary.name, earlier)
 
 
 def _site_file(member: Member, fleet: Fleet, home: Path) -> Path | None:
@@ -118,36 +192,3 @@ def _written(folder: Path) -> str:
     return fingerprint(
         [folder / "report.html", folder / "summary.json", folder / "models", *sorted(folder.glob("*.csv"))]
     )
-
-
-def _index(finished: Finished) -> str:
-    rows = sorted(
-        (_row(name, result["summary"]) for name, result in finished.results.items()), key=lambda row: -row[0]
-    )
-    sections = []
-    if finished.failures:
-        sections.append(
-            Section("Failed", [Bullets([f"{name}: {why}" for name, why in finished.failures.items()])])
-        )
-    if rows:
-        table = Table(
-            pd.DataFrame(row for _, row in rows), "Each forecast starts where that site's data ends."
-        )
-        sections.append(Section("Sites, by their highest risk", [table]))
-    total = len(finished.results) + len(finished.failures)
-    return render("Fleet", f"{len(finished.results)} of {total} sites have a report.", sections)
-
-
-def _row(name: str, summary: dict[str, Any]) -> tuple[float, dict[str, Any]]:
-    row = {"Site": Link(name, f"{name}/report.html"), "Highest risk": None, "Chance": None, "From": None}
-    if "climate" in summary["not_forecast"]:
-        return 2, row | {"Highest risk": "Not judged: the report has a question"}
-    if not (part := summary.get("risks")) or not part["risks"]:
-        return -1, row
-    worst = part["risks"][0]
-    start = f"{pd.Timestamp(part['start']):%Y-%m-%d %H:%M}"
-    return worst["probability"], row | {
-        "Highest risk": worst["label"],
-        "Chance": in_words(worst["probability"]),
-        "From": start,
-    }

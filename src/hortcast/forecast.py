@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from hortcast.errors import Damaged
+
 REPORTED_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+def require_finite(*arrays: np.ndarray) -> None:
+    """Refuse the makings of a forecast if any of them is NaN or infinite."""
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise Damaged("The model gave numbers that are not finite, so there is no forecast. Fit it again.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,11 @@ class Forecast:
     samples: np.ndarray
     timezone: str = "UTC"
     notes: tuple[str, ...] = ()
+
+    def checked(self) -> Self:
+        """Itself. A sample that is not finite would pass for no risk at all, so it is a failure."""
+        require_finite(self.samples)
+        return self
 
     def quantiles(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:
         """Array (step, variable, level)."""

@@ -2,16 +2,18 @@
 
 import dataclasses
 import hashlib
+import inspect
 import json
 import multiprocessing
 import os
 import secrets
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent import futures
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,16 +21,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pydantic
-import safetensors
-import safetensors.numpy
 from rich import progress
 from rich.console import Console
 
-from hortcast import __version__
-from hortcast.errors import InputError
+from hortcast.errors import Damaged, InputError
 from hortcast.output import jsonable, replacing
+from hortcast.packing import pack, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAY = "$array"
 _DIED = "Its process died, perhaps for lack of memory."
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -72,18 +72,19 @@ def run_jobs(
         still_holds: For jobs that also write files: whether a name's kept result still describes them.
     """
     seen: dict[int, Any] = {}
-    files, failures = {}, {}
+    files, failures, code = {}, {}, code_digest() + _source_of(function)
     for name, argument in jobs.items():
         try:
-            files[name] = Path(
-                folder, f"{fingerprint((__version__, function, name, argument), seen)}.safetensors"
-            )
+            files[name] = Path(folder, f"{fingerprint((code, function, name, argument), seen)}.safetensors")
         except OSError as error:
             failures[name] = str(error)
-    kept = {name: _unpack(file) for name, file in files.items() if _is_readable(file)}
+    kept = {}
+    for name, file in files.items():
+        with suppress(OSError, Damaged):
+            kept[name] = _unpack(file)
     kept = {name: result for name, result in kept.items() if not still_holds or still_holds(name, result)}
     tasks: dict[str, Task] = {
-        name: partial(_attempt, function, jobs[name]) for name in files if name not in kept
+        name: partial(_attempt, function, jobs[name], code_digest()) for name in files if name not in kept
     }
     with (
         _progress_bar(label, len(jobs) - len(tasks), len(jobs)) as advance,
@@ -116,6 +117,24 @@ def fingerprint(content: Any, seen: dict[int, Any] | None = None) -> str:
         digest = hashlib.sha256(type(content).__name__.encode() + parts).hexdigest()[:32]
         seen[id(content)] = digest, content  # held, so that its id is not given to another object
     return seen[id(content)][0]
+
+
+@cache
+def code_digest() -> str:
+    """A digest of this package's code, word lists and weights, since a result may change with any of them."""
+    package, digest = Path(__file__).parent, hashlib.sha256()
+    for path in sorted(package.rglob("*")):
+        if path.suffix in (".py", ".toml", ".html", ".safetensors"):
+            digest.update(path.relative_to(package).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _source_of(function: Callable[[Any], Any]) -> str:
+    """The text of a function's own module, where it has one."""
+    try:
+        return inspect.getsource(sys.modules[getattr(function, "func", function).__module__])
+    except (OSError, TypeError, KeyError, AttributeError):
+        return ""
 
 
 def lone_process() -> futures.ProcessPoolExecutor:
@@ -155,7 +174,11 @@ def _parts(content: Any) -> bytes | list[Any]:
     raise TypeError(f"A job's argument cannot hold a {type(content).__name__}.")
 
 
-def _attempt(function: Callable[[Any], Any], argument: Any) -> bytes | str:
+def _attempt(function: Callable[[Any], Any], argument: Any, code: str) -> bytes | str:
+    if code != code_digest():
+        return (
+            "The worker runs other hortcast code than the command. Install the same on both, and restart it."
+        )
     try:
         return _pack(function(argument))
     except (InputError, OSError) as error:
@@ -178,23 +201,16 @@ def _pack(result: Any) -> bytes:
         raise TypeError(f"a job's result cannot hold a {type(value).__name__}")
 
     text = json.dumps(result, default=set_aside)
-    return safetensors.numpy.save(arrays, {"version": str(FORMAT_VERSION), "result": text})
+    return pack({"version": FORMAT_VERSION, "result": text}, arrays)
 
 
 def _unpack(path: Path) -> Any:
-    with safetensors.safe_open(path, "numpy") as file:
-        return json.loads(
-            file.metadata()["result"],
-            object_hook=lambda table: file.get_tensor(table[_ARRAY]) if _ARRAY in table else table,
-        )
-
-
-def _is_readable(path: Path) -> bool:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            return (file.metadata() or {}).get("version") == str(FORMAT_VERSION)
-    except (OSError, safetensors.SafetensorError):
-        return False
+    header, arrays = unpack(path.read_bytes())
+    if "checksum" not in header:
+        raise Damaged("it has no checksum")
+    return json.loads(
+        header["result"], object_hook=lambda table: arrays[table[_ARRAY]] if _ARRAY in table else table
+    )
 
 
 @contextmanager
@@ -243,20 +259,34 @@ def _on_dask(tasks: dict[str, Task], workers: int, scheduler: str | None) -> End
             raise InputError(
                 f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
             ) from error
-        run = secrets.token_hex(4)
-        names = {
-            client.submit(task, key=f"hortcast-{run}-{position}", priority=-position): name
-            for position, (name, task) in enumerate(tasks.items())
-        }
-        for future in distributed.as_completed(names, loop=client.loop):
-            try:
-                end = future.result()
-            except distributed.KilledWorker:
-                end = _DIED
-            except Exception as error:
-                end = f"The cluster could not run it ({type(error).__name__}: {error})."
-            yield names.pop(future), end
-            future.release()
+        suspects = []
+        for name, end in _submitted(client, tasks):
+            if end == _DIED:
+                suspects.append(name)
+            else:
+                yield name, end
+        # Dask blames every job that a dead worker held. Only one that is alone can show which was at fault.
+        for name in suspects:
+            yield from _submitted(client, {name: tasks[name]})
+
+
+def _submitted(client: Any, tasks: dict[str, Task]) -> Ends:
+    import distributed
+
+    run = secrets.token_hex(4)
+    names = {
+        client.submit(task, key=f"hortcast-{run}-{position}", priority=-position): name
+        for position, (name, task) in enumerate(tasks.items())
+    }
+    for future in distributed.as_completed(names, loop=client.loop):
+        try:
+            end = future.result()
+        except distributed.KilledWorker:
+            end = _DIED
+        except Exception as error:
+            end = f"The cluster could not run it ({type(error).__name__}: {error})."
+        yield names.pop(future), end
+        future.release()
 
 
 def _on_processes(tasks: dict[str, Task], workers: int) -> Ends:

@@ -1,17 +1,24 @@
 """Names of sites, which end up in folders and addresses."""
 
 import re
+import unicodedata
 
 from hortcast.errors import InputError
 
 _NAME = re.compile(r"[^\W_]([\w -]{0,62}\w)?")
+_JOINERS = "\u200c\u200d"  # which Persian and Indic scripts spell with
 
 
 def site_name(name: str) -> str:
     """The name, if it is safe as a folder and as part of an address."""
-    if not _NAME.fullmatch(name):
+    # Hindi and Thai write their vowels as marks, which Python does not count as letters.
+    is_mark = [unicodedata.category(sign).startswith("M") or sign in _JOINERS for sign in name]
+    letters = "".join(
+        "a" if mark and place else sign for place, (sign, mark) in enumerate(zip(name, is_mark, strict=True))
+    )
+    if not _NAME.fullmatch(letters):
         raise InputError(
-            f"{name[:80]!r} cannot be a site's name. Use up to 64 letters, digits, spaces, - and _, "
+            f"{name[:80]!r} cannot be a site's name. Use up to 64 letters of any script, digits, spaces, - and _, "
             "and start and end with a letter or digit."
         )
-    return name
+    return unicodedata.normalize("NFC", name) if any(is_mark) else name

@@ -1,10 +1,8 @@
-"""Writing results: whole or not at all, and with users' text kept as text."""
+"""Writing a file: whole or not at all, and with users' text kept as text."""
 
 import json
 import math
-import re
 import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from hortcast.glossary import TARGETS
-
-# The names that the commands give their results.
-RESULT_NAMES = re.compile(
-    rf"(forecast|backtest|scores|explain)-({'|'.join(TARGETS)})\.(csv|json|html)"
-    r"|summary\.json|model\.(json|safetensors)|.*\.onnx\.json|(report|index)\.html"
-)
-STUDY_TABLES = ("results.csv", "predictions.csv", "importance.csv", "agreement.csv")
-PAGE_SIGNATURE = "Made by hortcast"  # in the footer of every page
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -34,21 +23,6 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into ``folder`` once the block has succeeded."""
-    scratch = folder / f".staging-{secrets.token_hex(4)}"
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-        for staged in sorted(path for path in scratch.rglob("*") if path.is_file()):
-            final = folder / staged.relative_to(scratch)
-            final.parent.mkdir(parents=True, exist_ok=True)
-            staged.replace(final)
-    finally:
-        shutil.rmtree(scratch)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -2,9 +2,8 @@ import json
 
 import numpy as np
 import pandas as pd
-import pytest
 
-from hortcast.output import staging, write_csv, write_json
+from hortcast.output import write_csv, write_json
 
 
 def test_text_cannot_become_a_formula_and_numbers_stay_numbers(tmp_path):
@@ -24,15 +23,3 @@ def test_the_repeated_hour_of_a_clock_change_keeps_its_offsets(tmp_path):
 def test_json_is_strict(tmp_path):
     write_json(tmp_path / "out.json", {"scores": np.array([1.0, np.nan]), "count": np.int64(2)})
     assert json.loads((tmp_path / "out.json").read_text()) == {"scores": [1.0, None], "count": 2}
-
-
-def test_a_failure_halfway_leaves_the_folder_as_it_was(tmp_path):
-    def fail_halfway():
-        with staging(tmp_path) as scratch:
-            (scratch / "report.html").write_text("new")
-            raise OSError("No space left on device")
-
-    (tmp_path / "report.html").write_text("old")
-    with pytest.raises(OSError, match="No space"):
-        fail_halfway()
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.html": "old"}

@@ -60,17 +60,18 @@ def test_the_report_works_offline_on_a_phone_and_a_laptop(demo, page, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.goto((demo / "report.html").as_uri())
     assert "Simulated" in page.inner_text("h1")
-    assert page.locator("h2").all_inner_texts()[:5] == [
+    assert page.locator("h2").all_inner_texts()[:6] == [
+        "Status: out of date",
         "Crop risk",
-        "The next 24 hours",
+        "The 24 hours after the data ends",
         "Heat",
         "Electricity",
         "Harvest",
     ]
-    assert "Wednesday 23 April 2025, 00:00" in page.inner_text("#part-2")
-    assert page.locator("#part-2 svg").first.bounding_box()["width"] > 300
+    assert "Wednesday 23 April 2025, 00:00" in page.inner_text("#part-3")
+    assert page.locator("#part-3 svg").first.bounding_box()["width"] > 300
     page.get_by_text("Hour by hour").click()
-    assert page.locator("#part-2 tbody tr:visible").count() == 24
+    assert page.locator("#part-3 tbody tr:visible").count() == 24
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     ids = page.evaluate("[...document.querySelectorAll('[id]')].map(element => element.id)")
@@ -102,11 +103,12 @@ def test_fit_forecast_and_backtest_alone(hortcast, tmp_path):
 def test_a_backtest_with_measured_weather_says_so_and_stale_forecasts_go(tmp_path):
     whole = demo_site(10)
     site = hc.Site.from_frames(whole.hourly.iloc[:-24], timezone=TIMEZONE)
-    (tmp_path / "forecast-heat.csv").write_text("from an earlier run")
+    run(whole, tmp_path, model="yesterday")
+    assert (tmp_path / "models/heat").exists()
     summary = run(site, tmp_path, weather=whole.hourly.filter(WEATHER))
     assert summary["climate"]["weather_forecast"]
     assert "knew the weather that really came" in (tmp_path / "report.html").read_text()
-    assert not (tmp_path / "forecast-heat.csv").exists()
+    assert [path.name for path in tmp_path.rglob("*heat*")] == []
 
 
 def test_four_days_give_a_forecast_that_is_called_untested(tmp_path):

@@ -5,6 +5,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
@@ -71,8 +73,8 @@ def test_a_fleet_outlives_a_killed_worker_and_a_bad_site_and_redoes_only_what_ch
     assert json.loads((out / "Wet end/summary.json").read_text())["name"] == "Wet end"
 
     page.goto((out / "index.html").as_uri())
-    assert "broken.csv" in page.inner_text("li")
-    assert page.locator("td a").all_inner_texts() == ["Wet end", "Dry end"]
+    assert "broken.csv" in page.locator("tbody tr").first.inner_text()
+    assert page.locator("td a").all_inner_texts() == ["broken", "Dry end", "Wet end"]
     page.click("text=Wet end")
     assert page.inner_text("h1") == "Wet end"
 
@@ -123,3 +125,56 @@ def test_a_site_file_among_the_exports_is_used(tmp_path):
         run_fleet(tmp_path / "fleet.toml", tmp_path / "out").results["north"]["summary"]["risks"]["preset"]
         == "tomato"
     )
+
+
+def lately(folder, days=4, blind_hours=0):
+    """A simulated export that ends now."""
+    write_exports(folder / "simulated", days=days)
+    rows = pd.read_csv(folder / "simulated/simulated-climate.csv", index_col=0, parse_dates=True).iloc[:, :3]
+    shutil.rmtree(folder / "simulated")
+    rows.index += (
+        pd.Timestamp.now("UTC").tz_localize(None).floor("h") - rows.index[-1] - pd.Timedelta(minutes=15)
+    )
+    rows.iloc[len(rows) - 4 * blind_hours :, 1] = np.nan
+    rows.to_csv(folder / "climate.csv")
+
+
+def test_the_index_leads_with_houses_that_need_attention(tmp_path, page, monkeypatch):
+    monkeypatch.setattr(jobs, "_start", lambda tasks, *_: ((name, task()) for name, task in tasks.items()))
+    names = ["calm", "blind", "emptied", "fails"]
+    for name in names:
+        lately(tmp_path / name, blind_hours=10 * (name == "blind"))
+    (tmp_path / "emptied/newest.csv").write_text("")
+    fleet, out = tmp_path / "fleet.toml", tmp_path / "out"
+    fleet.write_text("timezone = 'UTC'\n" + "".join(f"sites.{name}.paths = '{name}'\n" for name in names))
+    run_fleet(fleet, out)
+    (tmp_path / "fails/climate.csv").write_text("nothing")
+    for _ in range(2):
+        run_fleet(fleet, out)
+    states = {
+        name: json.loads((out / name / "summary.json").read_text())["status"]["state"] for name in names
+    }
+    assert states == {
+        "calm": "untested",
+        "blind": "partly_blind",
+        "emptied": "partly_blind",
+        "fails": "failed",
+    }
+
+    page.goto((out / "index.html").as_uri())
+    order = page.locator("td a").all_inner_texts()
+    assert (order[0], order[-1]) == ("fails", "calm")
+    assert "Humidity is silent" in page.locator("tr", has_text="4 risks are not judged").inner_text()
+    assert "newest.csv" in page.inner_text("#part-1")
+    page.click("a:text-is('fails')")
+    assert page.locator("h2").all_inner_texts()[:2] == ["Status: no forecast", "Status: not proven here yet"]
+    assert "no longer current" in page.inner_text("aside")
+
+
+@pytest.mark.parametrize("out", [".", "north", "north/results"])
+def test_a_fleet_never_writes_among_the_exports(tmp_path, out):
+    (tmp_path / "north").mkdir()
+    (tmp_path / "fleet.toml").write_text("sites.north.paths = 'north'")
+    with pytest.raises(InputError, match="among your own files"):
+        run_fleet(tmp_path / "fleet.toml", tmp_path / out)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["fleet.toml", "north"]

@@ -188,3 +188,99 @@ def test_days_without_a_pick_are_not_unknown_picks(read, days):
     assert read(log).harvests["harvest"].tolist() == [0.5, 0.6, 0.4] * 2
     picks = days({"harvest": [0.5, 0.6, np.nan, 0.4]}, step="4D")
     assert hc.Site.from_frames(harvests=picks).harvests["harvest"].isna().sum() == 1
+
+
+def trial(days, columns, **keys):
+    """A harvest log with two replicates, and a row for each combination of the other keys' labels."""
+    rows = [days({"Rep": [rep] * 10} | columns, step="7D") for rep in (1, 2)]
+    for name, labels in keys.items():
+        rows = [
+            each.assign(**{name: label, "Yield (kg/m²)": weights})
+            for each in rows
+            for label, weights in labels.items()
+        ]
+    return pd.concat(rows)
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys"),
+    [
+        ({"MktYield_kg_m2": A, "UnmktYield_kg_m2": C, "TotYield_kg_m2": A + C}, {}),
+        ({"Yield mean (kg/m²)": A, "Yield SE (kg/m²)": C}, {}),
+        ({"Total yield (kg/m²)": A + C, "BER (kg/m²)": C}, {}),
+        ({"상품수량(kg/10a)": 1000 * A, "비상품수량(kg/10a)": 1000 * C}, {}),
+        ({"Plants": np.repeat([10, 9], 5), "Yield (Mg ha-1)": 10 * A}, {}),
+        ({}, {"Marketable": {"Y": A, "N": C}}),
+        ({}, {"Class": {"Marketable": A, "Unmarketable": C, "Total": A + C}}),
+        ({}, {"Size": {"S": C, "L": A - C}}),
+        ({}, {"Treatment": {"A": A - C, "B": A + C, "Mean": A, "LSD": C}}),
+    ],
+)
+def test_trials(read, days, columns, keys):
+    assert read(trial(days, columns, **keys)).harvests["harvest"].tolist() == pytest.approx(A)
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys"),
+    [
+        ({"Yield (kg/m²)": A, "Zorbex yield (kg/m²)": C}, {}),
+        ({"Total yield (kg/m²)": A, "Marketable (%)": 80}, {}),
+        ({"Yield (kg)": 4 * A}, {}),
+        ({}, {"Grade": {"A": A, "Zorbex": C}}),
+    ],
+)
+def test_trials_that_only_the_user_can_read(read, days, columns, keys):
+    site = read(trial(days, columns, **keys), area_m2=500)
+    assert (len(site.harvests), list(site.log.withheld), len(site.log.questions)) == (0, ["harvest"], 1)
+
+
+def test_a_mistyped_name_adds_no_plot(read, days):
+    log = trial(days, {"Yield (kg/m²)": A}).astype({"Rep": str})
+    log.iloc[4, 0] = "1a"
+    assert read(log).harvests["harvest"].tolist() == pytest.approx(A)
+
+
+@pytest.mark.parametrize("typo", [9000, 90_000])
+def test_one_mistyped_reading_costs_two_days(read, days, typo):
+    readings = 10_000 + np.cumsum(100 * A) + typo * (np.arange(10) == 5)
+    heat = read(days({"Heat meter (kWh)": readings}), area_m2=100).daily["heat"]
+    assert heat.tolist() == pytest.approx([*A[1:5], np.nan, np.nan, *A[7:]], nan_ok=True)
+
+
+def test_a_dial_that_turns_over(read, days):
+    readings = (99_200 + np.cumsum(100 * A)) % 100_000
+    assert read(days({"Heat meter (kWh)": readings}), area_m2=100).daily["heat"].tolist() == pytest.approx(
+        A[1:]
+    )
+
+
+HALF_HOURS = pd.date_range("2025-03-03", periods=96, freq="30min")
+ENDS = HALF_HOURS + pd.Timedelta(minutes=30)
+USED = np.random.default_rng(0).integers(5, 12, 96)
+UTILITIES = {
+    "Green Button": {"TYPE": "Electric usage", "DATE": HALF_HOURS.date, "START TIME": HALF_HOURS.time}
+    | {"END TIME": ENDS.time, "USAGE": USED, "UNITS": "kWh"},
+    "a load profile": {
+        "Datum": HALF_HOURS.date,
+        "von": HALF_HOURS.time,
+        "bis": ENDS.time,
+        "Bezug (kW)": 2 * USED,
+    },
+    "a register for each tariff": {"Time": HALF_HOURS, "Volume": USED, "Unit": "kWh"}
+    | {"Register": np.where(HALF_HOURS.hour < 7, "Afname Nacht", "Afname Dag")},
+    "a type of reading": {
+        "Read Value": 2 * USED,
+        "Read Type": "Active Import Interval (kW)",
+        "End Time": ENDS,
+    },
+    "times across the top": {"Date": ["2025-03-03", "2025-03-04"]}
+    | {f"{end:%H:%M}": USED[[step, 48 + step]] for step, end in enumerate(ENDS[:48])},
+}
+
+
+@pytest.mark.parametrize("layout", UTILITIES)
+def test_utility_exports(read, layout):
+    site = read(pd.DataFrame(UTILITIES[layout]).to_csv(index=False), "electricity_kwh.csv", area_m2=1000)
+    assert site.hourly["electricity"].to_dict() == pytest.approx(
+        pd.Series(USED / 1000, HALF_HOURS.tz_localize("UTC")).resample("h").sum().to_dict()
+    )

@@ -46,7 +46,7 @@ def test_a_run_leads_with_the_question_and_forecasts_the_rest(hortcast, page, wr
     assert (list(summary["not_forecast"]), summary["risks"]) == (["climate", "electricity"], None)
     page.goto((tmp_path / "out/report.html").as_uri())
     first = page.locator("section").first.inner_text()
-    assert all(text in first for text in ("settle this first", "risks were not judged", "\narea_m2 = 5000"))
+    assert all(text in first for text in ("Status: no forecast", "risks were not judged", "\narea_m2 = 5000"))
 
 
 def test_questions_of_one_kind_are_one(read, days):
@@ -114,3 +114,10 @@ def test_a_frame_of_weather_must_be_believable_too(climate, days, target):
     assert np.isfinite(model.predict(site, ahead + 12).samples).all()
     with pytest.raises(InputError, match="near 41 °C"):
         model.predict(site, ahead * 0 + 41)
+
+
+def test_a_change_of_scale_within_one_file(read, climate):
+    air = climate(days=5)["temp_air"]
+    site = read(air.where(np.arange(len(air)) < 248, air * 1.8 + 32).to_frame("Temperature"))
+    assert site.hourly["temp_air"].tolist() == pytest.approx(air[:248].resample("h").mean().tolist())
+    assert "between °C and °F" in site.log.questions[0]

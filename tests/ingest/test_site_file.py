@@ -80,7 +80,6 @@ DOUBTS = {
         1.0875,
     ),
     "day or month": ("Date,Heat (kWh/m²)\n01/04/2024,1\n02/04/2024,2\n", "heat", 1.5),
-    "an encoding": ("Time,Temp,Kommentär\n2024-03-14 10:00,19,1\n".encode("cp1252"), "temp_air", 19),
 }
 
 
@@ -99,9 +98,7 @@ def offered(exports, settings):
 def test_every_offered_line_works_when_pasted(write, tmp_path, case, ending):
     content, quantity, expected = DOUBTS[case]
     for number, part in enumerate(content if isinstance(content, list) else [content]):
-        path = write("" if isinstance(part, bytes) else part, f"exports/part{number}.csv")
-        if isinstance(part, bytes):
-            path.write_bytes(part)
+        write(part, f"exports/part{number}.csv")
     top, end, rounds = ['timezone = "UTC"'], [], 0
     while True:
         settings = write("\n".join([*top, ending, *end]), "settings.toml")

@@ -210,3 +210,8 @@ def test_an_old_encoding_is_asked_for_and_never_garbled(write, heading, encoding
 def test_korean_windows_writes_more_than_euc_kr(write):
     path = write("일시,내부온도,똠방각하\n2024-03-14 10:00,20,1\n", encoding="cp949")
     assert list(hc.read(path, "UTC").hourly) == ["temp_air", "똠방각하"]
+
+
+def test_hours_that_are_counted_from_1_to_24_mark_their_ends(read):
+    rows = "".join(f"2025,3,3,{hour},{15 + hour / 4}\n" for hour in range(1, 25))
+    assert read(f"Jahr,Monat,Tag,Stunde,Temp\n{rows}").hourly.index[0] == utc("2025-03-03")

@@ -1,6 +1,7 @@
 import dataclasses
 import operator
 import os
+import time
 from functools import partial
 
 import numpy as np
@@ -93,3 +94,19 @@ def test_jobs_run_on_local_dask_workers_of_one_thread(tmp_path, monkeypatch):
     assert run.failures["bad"].startswith("ValueError")
     assert run.results["pid"] != os.getpid()
     assert run.results["threads"] == "1"
+
+
+def test_a_job_that_kills_its_dask_worker_fails_no_other(tmp_path):
+    healthy = {f"healthy {number}": partial(time.sleep, 0.2) for number in range(3)}
+    run = run_jobs(operator.call, {"dies": partial(os._exit, 1)} | healthy, tmp_path, workers=2)
+    assert (list(run.failures), list(run.results)) == (["dies"], list(healthy))
+
+
+def test_a_result_of_other_code_or_with_changed_bytes_is_not_reused(tmp_path, monkeypatch):
+    run_jobs(describe, {"a": 4}, tmp_path, workers=1)
+    (kept,) = tmp_path.iterdir()
+    kept.write_bytes(kept.read_bytes()[:-16] + bytes(16))
+    assert run_jobs(describe, {"a": 4}, tmp_path, workers=1).reused == []
+    assert run_jobs(describe, {"a": 4}, tmp_path, workers=1).reused == ["a"]
+    monkeypatch.setattr(jobs, "code_digest", lambda: "another hortcast")
+    assert run_jobs(describe, {"a": 4}, tmp_path, workers=1).reused == []

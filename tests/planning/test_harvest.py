@@ -124,3 +124,10 @@ def test_the_bands_allow_that_a_crop_is_still_coming_into_production():
     picks["harvest"] *= np.minimum(np.arange(1, 13) / 6, 1)
     made = forecast(picks[:4], picks=picks["date"])
     assert made.quantiles([0.95])[1, 0, 0] > 8 * 0.15
+
+
+def test_two_planned_picks_do_not_make_four_weeks_of_one():
+    made, usual = forecast(picking(FOURS), picks=["2024-06-04", "2024-06-07"]), forecast(picking(FOURS))
+    assert medians(made)[0, 0] == pytest.approx(0.15 * 7, rel=0.05)
+    assert made.samples.sum(axis=1).mean() == pytest.approx(usual.samples.sum(axis=1).mean(), rel=0.03)
+    assert "planned picks end before 8 Jun" in made.notes[0]

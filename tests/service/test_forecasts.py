@@ -215,12 +215,19 @@ def test_a_refit_runs_in_a_process_of_its_own(service, greenhouse):
     assert (refit["outcome"] == "replaced") == (refit["crps_new_over_old"] <= 1)
 
 
-def test_a_model_that_no_longer_loads_is_replaced(start, greenhouse):
+def test_a_damaged_model_is_replaced(start, greenhouse):
     service = start()
     service.send_rows(greenhouse.rows(0, WEEK))
     before = climate(service)
-    service.live.store.rows("UPDATE models SET content = x'00'")
-    assert climate(start()) == before
+    service.live.settle()
+    (content,) = service.live.store.rows("SELECT content FROM networks")[0]
+    service.live.store.rows(
+        "UPDATE networks SET content = ?", content[: len(content) // 2].ljust(len(content), b"\0")
+    )
+    service = start()
+    assert climate(service) == before
+    assert service.get("/sites/north").json()["refit"]["reason"] == "the stored model was damaged"
+    assert service.live.store.rows("SELECT content FROM networks") == [(content,)]
 
 
 def test_a_sensor_that_is_added_joins_the_forecast(service, greenhouse):

@@ -1,4 +1,7 @@
+import gzip
+import io
 import json
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -6,7 +9,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.service import app, readings
+from hortcast.service import app, posting
 
 TEMPERATURE = "Greenhouse temperature (°C)"
 
@@ -67,7 +70,9 @@ def test_a_running_total_is_differenced_across_posts(service, greenhouse):
 def test_a_corrected_pick_log_replaces_the_picks_of_a_date(service, greenhouse):
     greenhouse.now = pd.Timestamp("2025-02-01", tz="UTC")
     service.send_rows("Date,Harvest (kg/m²)\n2025-01-06,0.5\n2025-01-09,0.75\n2025-01-09,0.25\n")
-    assert service.send_rows("Date,Harvest (kg/m²)\n2025-01-09,0.75\n").json()["corrected"] == 1
+    assert (
+        service.send_rows("Date,Harvest (kg/m²)\n2025-01-09,0.75\n", corrects=True).json()["corrected"] == 1
+    )
     site = service.live.site(service.live.store.entry("north"), "harvest")
     assert site.harvests["harvest"].tolist() == [0.5, 0.75]
 
@@ -137,7 +142,7 @@ def test_a_name_cannot_leave_the_store(service, greenhouse, tmp_path, name):
 def test_the_limits_on_a_body(service, greenhouse, monkeypatch):
     body = greenhouse.rows(0, 24).to_csv().encode()
     assert service.post("/sites/north/readings", files={"file": body}).status_code == 415
-    monkeypatch.setattr(readings, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(posting, "MAX_COLUMNS", 3)
     assert service.send_rows(body).status_code == 409
     monkeypatch.setattr(app, "MAX_BODY_BYTES", 1000)
     assert service.send_rows(body).status_code == 413
@@ -161,3 +166,115 @@ def test_a_browsers_password_reads_but_never_writes(service):
     password = ("anyone", service.headers["Authorization"].split()[1])
     assert service.get("/", auth=password).status_code == 200
     assert service.put("/sites/north", content="", auth=password).status_code == 401
+
+
+def held_site(service):
+    return service.live.site(service.live.store.entry("north"), "harvest")
+
+
+@pytest.mark.parametrize("case", ["overwrite", "two-probes", "cultivars"])
+def test_posts_make_what_their_files_make_or_are_refused(service, greenhouse, shared, case):
+    greenhouse.now = pd.Timestamp("2025-06-01", tz="UTC")
+    first, second = sorted((shared / "cases" / case).iterdir())
+    service.send_rows(first.read_bytes(), filename=first.name)
+    before = held_site(service)
+    refusal = service.send_rows(second.read_bytes())
+    assert (refusal.status_code, "?corrects=true" in refusal.text) == (409, True)
+    assert held_site(service).hourly.equals(before.hourly)
+    for path in (second, first, second):
+        assert service.send_rows(path.read_bytes(), filename=path.name).json()["corrected"] == 0
+    expected = hc.read(shared / "cases" / case, greenhouse.zone)
+    for part in ("hourly", "harvests"):
+        pd.testing.assert_frame_equal(getattr(held_site(service), part), getattr(expected, part))
+
+
+def test_monthly_files_go_on_with_their_own_cultivar(service, greenhouse):
+    greenhouse.now = pd.Timestamp("2025-06-01", tz="UTC")
+    for month in (3, 4):
+        for name, weight in (("gina", 0.5), ("roma", 0.2)):
+            rows = "".join(f"2025-0{month}-{day},{weight}\n" for day in (10, 14, 18))
+            service.send_rows(f"Date,Harvest (kg/m²)\n{rows}", filename=f"{name}-{month}.csv")
+    assert held_site(service).harvests.groupby("cultivar")["harvest"].sum().tolist() == pytest.approx(
+        [3, 1.2]
+    )
+    assert "Say which" in service.send_rows("Date,Harvest (kg/m²)\n2025-05-01,1\n").json()["detail"]
+
+
+def test_a_post_that_says_so_corrects_any_number_of_values(service, greenhouse):
+    rows = greenhouse.rows(0, 12)[[TEMPERATURE]]
+    service.send_rows(rows)
+    assert service.send_rows(rows + 1).status_code == 409
+    assert service.send_rows(rows + 1, corrects=True).json()["corrected"] == 48
+    assert hourly(service)["temp_air"].mean() == pytest.approx(rows.mean().item() + 1)
+
+
+def test_a_newer_weather_forecast_replaces_the_last(service, greenhouse):
+    ahead = pd.DataFrame(
+        {"temp_out": 5 + np.arange(48) / 7}, pd.date_range(greenhouse.now, periods=48, freq="h")
+    )
+    assert [service.send_rows(ahead + shift).json()["corrected"] for shift in (0, 1)] == [0, 48]
+
+
+@pytest.mark.parametrize(
+    ("times", "weights"), [(("", ""), (0.5, 0.25)), ((" 08:00", " 14:00"), (0.375, 0.375))]
+)
+def test_two_picks_of_one_day_add_up(service, greenhouse, times, weights):
+    greenhouse.now = pd.Timestamp("2025-02-01", tz="UTC")
+    for time, weight in 2 * list(zip(times, weights, strict=True)):
+        service.send_rows(f"Date,Harvest (kg/m²)\n2025-01-09{time},{weight}\n")
+    assert held_site(service).harvests["harvest"].tolist() == [0.75]
+
+
+def test_one_row_posts_of_end_stamped_readings(service, greenhouse, tmp_path):
+    service.put("/sites/north", content='time_marks = "end"')
+    rows = greenhouse.rows(1, 5)
+    service.send_rows(rows[:8])
+    assert {service.send_rows(rows[row : row + 1]).json()["corrected"] for row in range(8, 16)} == {0}
+    rows.to_csv(tmp_path / "whole.csv")
+    expected = hc.read(tmp_path / "whole.csv", greenhouse.zone, service.live.store.entry("north").config)
+    pd.testing.assert_frame_equal(hourly(service)[:-1], expected.hourly[:-1])
+
+
+def test_an_empty_put_wipes_nothing_and_a_missing_code_reaches_what_is_stored(service, greenhouse):
+    rows = greenhouse.rows(0, 4).iloc[:, :3]
+    rows.iloc[:4, 2] = 777
+    service.send_rows(rows)
+    service.put("/sites/north", content="missing = [777]")
+    assert [service.put("/sites/north", content=body).status_code for body in ("", "# nothing\n")] == [
+        422,
+        422,
+    ]
+    assert hourly(service)["co2"].isna().tolist() == [True, False, False, False]
+
+
+def test_a_stray_row_hides_no_history_and_can_be_removed(service, greenhouse):
+    rows = greenhouse.rows(0, 100)
+    service.send_rows(rows)
+    end, greenhouse.now = greenhouse.now, pd.Timestamp("2025-09-01", tz="UTC")
+    service.send_rows(rows[5:6].set_axis([pd.Timestamp("2025-08-30 10:15")]).rename_axis("Time"))
+    answer = service.get("/sites/north/forecast/climate").json()
+    assert (pd.Timestamp(answer["origin"]), "2025-08-30 stand alone" in answer["notes"][-1]) == (end, True)
+    span = {"from": "2025-08-30", "to": "2025-08-31"}
+    assert service.delete("/sites/north/readings", params=span).json()["removed"] == rows.shape[1]
+    assert service.get("/sites/north").json()["readings"] == rows.size
+    assert [
+        service.delete("/sites/north/readings", params=each).status_code
+        for each in ({}, span | {"to": "2025-08-30"})
+    ] == [422, 422]
+
+
+@pytest.mark.parametrize("kind", ["gzip", "zip"])
+def test_what_a_post_unpacks_to_is_capped(service, kind):
+    content, packed = b"2024-03-14 10:00,20\n" * 2_000_000, io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", content)
+    refusal = service.send_rows(gzip.compress(content, 1) if kind == "gzip" else packed.getvalue())
+    assert (refusal.status_code, "33,554,432 bytes once decompressed" in refusal.text) == (422, True)
+
+
+@pytest.mark.parametrize(
+    "name", ["ग्रीनहाउस दो", "โรงเรือนที่ 1", "\u06af\u0644\u200c\u062e\u0627\u0646\u0647", "温室"]
+)
+def test_names_in_any_script(service, greenhouse, name):
+    assert service.send_rows(greenhouse.rows(0, 1), name).status_code == 200
+    assert service.get("/sites").json() == [name]

@@ -76,7 +76,8 @@ def test_a_database_that_cannot_grow_stores_no_part_of_a_post(service, greenhous
 
 
 def test_a_store_of_another_version_or_kind_is_left_alone(tmp_path):
-    Store(tmp_path).rows("PRAGMA user_version = 99")
+    with closing(Store(tmp_path)) as store:
+        store.rows("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="schema version 99"):
         Store(tmp_path)
     (tmp_path / "other").mkdir()
@@ -107,9 +108,9 @@ def test_a_person_opens_the_pages_with_the_printed_token(serve, greenhouse, page
     login = {"username": "", "password": server.token}
     tab = page.context.browser.new_page(http_credentials=login, viewport={"width": 390, "height": 800})
     tab.goto(str(server.base_url))
-    assert tab.locator("#part-1 td a").all_inner_texts() == ["Wet end", "Dry end"]
-    assert "<b>Mould</b>: over 95 % chance" in tab.inner_text("#part-1")
-    assert "stale" in tab.inner_text("#part-2")
+    assert tab.locator("td a").all_inner_texts() == ["Old", "Wet end", "Dry end"]
+    assert "stale" in tab.inner_text("#part-1")
+    assert "<b>Mould</b>: over 95 % chance" in tab.inner_text("#part-2")
     tab.click("text=Wet end")
     assert tab.inner_text("h1") == "Wet end"
     assert tab.locator("figure svg:visible").count() == 4

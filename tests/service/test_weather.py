@@ -51,7 +51,7 @@ def test_nothing_is_sent_without_the_users_say_so_or_for_old_data(open_meteo):
     assert open_meteo.requests == []
 
 
-def test_each_value_is_the_mean_of_the_hour_that_starts_at_its_label(open_meteo):
+def test_each_value_belongs_to_the_hour_that_starts_at_its_label(open_meteo):
     open_meteo.replies = [
         reply(
             temperature_2m=[10, 12, 16, None],
@@ -62,9 +62,9 @@ def test_each_value_is_the_mean_of_the_hour_that_starts_at_its_label(open_meteo)
     ]
     frame, note = fetch_weather(site())
     expected = {
-        "temp_out": [11, 14, np.nan],
+        "temp_out": [10, 12, 16],
         "radiation": [300, 500, 600],
-        "wind_speed": [5, 7.5, 10],
+        "wind_speed": [5, 5, 10],
         "rain": [0, 0.5, 1],
     }
     assert frame.index[0] == pd.Timestamp("2025-06-01 10:00Z")
@@ -83,9 +83,9 @@ def test_real_replies_in_other_units_and_zones(open_meteo, shared, monkeypatch):
     ]
     adelaide, toronto = (fetch_weather(site())[0] for _ in folders)
     assert adelaide.index[0] == pd.Timestamp("2026-07-15 14:00Z")  # the hour that holds its local midnight
-    assert adelaide.loc["2026-07-15 15:00Z", "temp_out"] == pytest.approx(6.5)
-    assert toronto.loc["2026-03-04 05:00Z", "temp_out"] == pytest.approx((31.6 - 32) / 1.8)
-    assert toronto.loc["2026-03-04 05:00Z", "wind_speed"] == pytest.approx(4.3 * 0.44704)
+    assert adelaide.loc["2026-07-15 15:00Z", "temp_out"] == pytest.approx(6.6)
+    assert toronto.loc["2026-03-04 05:00Z", "temp_out"] == pytest.approx(0)
+    assert toronto.loc["2026-03-04 05:00Z", "wind_speed"] == pytest.approx(4.0 * 0.44704)
     assert list(toronto.columns) == ["temp_out", "wind_speed", "rain"]
     assert (toronto["rain"].min(), toronto["rain"].max()) == (0, 1)
 

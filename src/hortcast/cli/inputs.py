@@ -1,13 +1,15 @@
 """Reading the files that a command is given."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import typer
 
 from hortcast.errors import InputError
 from hortcast.ingest import sound, survey
-from hortcast.output import RESULT_NAMES
+from hortcast.results import claim
 from hortcast.site import Site
+from hortcast.status import Status
 
 
 def read_site(
@@ -16,18 +18,13 @@ def read_site(
     config: Path | None,
     compartment: str | None,
     out: Path,
+    results: Sequence[str],
     weather: Path | None = None,
 ) -> Site:
-    """Read the exports, and show what could not be settled, with the site file's lines that settle it."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give a folder to --out.")
-    for path in paths:
-        could_be_replaced = (
-            path.is_file()
-            and path.parent.resolve() == out.resolve()
-            and (RESULT_NAMES.fullmatch(path.name) or path.name == "results.csv")
-        )
-        if could_be_replaced or path.resolve() == out.resolve():
+    """Read the exports and show the open questions, once it is clear that ``results`` can be written to ``out``."""
+    replaced = {(out / name).resolve() for name in claim(out, results)} | {out.resolve()}
+    for path in filter(None, (*paths, config, weather)):
+        if path.resolve() in replaced:
             raise InputError(
                 f"Results in {out} could replace your own files in {path}. Give another folder to --out."
             )
@@ -35,3 +32,9 @@ def read_site(
     for question in site.log.questions:
         typer.echo(question, err=True)
     return site
+
+
+def say_status(statuses: Mapping[str, Status]) -> None:
+    """Print whether each forecast can be relied on."""
+    for target, status in statuses.items():
+        typer.echo(f"{target.capitalize()} ({status.state}): {status}")

@@ -1,5 +1,6 @@
 """``hortcast inspect``: what the exports hold, and how they were read."""
 
+import glob
 import json
 import sys
 from pathlib import Path
@@ -28,6 +29,7 @@ def inspect(
     from hortcast.ingest.site_file_draft import draft_site_file
     from hortcast.output import write_csv, write_text
     from hortcast.report.quality import quality_summary
+    from hortcast.results import claim
 
     site = survey(paths, timezone, config, compartment)
     draft = draft_site_file(site)
@@ -37,6 +39,8 @@ def inspect(
         )
     if hourly and hourly.exists() and any(hourly.samefile(path) for path in _inputs(site, paths, config)):
         raise InputError(f"{hourly} is one of the files that were read. Give --hourly another name.")
+    if hourly and hourly.exists() and hourly.stat().st_size:
+        claim(hourly.parent, [glob.escape(hourly.name)])
     if hourly:
         write_csv(hourly, site.hourly.reset_index())
     if write_config:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -21,4 +22,22 @@ Weather = Annotated[Path | None, typer.Option(help="A file with the weather fore
 Picks = Annotated[
     list[datetime] | None,
     typer.Option("--pick", formats=["%Y-%m-%d"], help="A planned pick date; repeat it for more."),
+]
+
+
+def _use_device(name: str | None) -> None:
+    """Through the environment, so that the processes that run jobs use it too."""
+    if name:
+        os.environ["HORTCAST_DEVICE"] = name
+    if name and name != "cpu":
+        from hortcast.training.loop import best_device
+
+        best_device()
+
+
+Device = Annotated[
+    str | None,
+    typer.Option(
+        callback=_use_device, help="Where to train: cpu, cuda or cuda:N. By default a GPU if there is one."
+    ),
 ]

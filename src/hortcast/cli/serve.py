@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hortcast.cli.options import Config, Timezone
+from hortcast.cli.options import Config, Device, Timezone
 from hortcast.errors import InputError
 
 
@@ -18,6 +18,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     timezone: Timezone = None,
     config: Config = None,
+    device: Device = None,
     webhook: Annotated[
         str | None,
         typer.Option(

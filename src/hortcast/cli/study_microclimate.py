@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hortcast.cli.options import Compartment, Config, Out, Paths, Quick, Scheduler, Timezone
+from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone
 
 
 def microclimate(
@@ -21,9 +21,11 @@ def microclimate(
         list[int] | None, typer.Option("--window", min=1, max=48, help="Hours; repeat it for more.")
     ] = None,
     scheduler: Scheduler = None,
+    device: Device = None,
 ) -> None:
     """Compare four networks on the climate three hours ahead, as published and honestly."""
     from hortcast.cli.inputs import read_site
+    from hortcast.results import STUDY_FILES
     from hortcast.studies.microclimate.budget import PAPER, PAPER_SEEDS, QUICK
     from hortcast.studies.microclimate.study import run_study
     from hortcast.studies.microclimate.write import write_study
@@ -34,6 +36,6 @@ def microclimate(
     budget = replace(
         budget, recipe=recipe, seeds=chosen, windows=tuple(sorted(set(windows or budget.windows)))
     )
-    site = read_site(paths, timezone, config, compartment, out)
+    site = read_site(paths, timezone, config, compartment, out, STUDY_FILES)
     write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
     typer.echo(f"Wrote {out / 'report.html'}. {budget}.")

@@ -2,7 +2,7 @@
 
 import typer
 
-from hortcast.cli.options import Compartment, Config, Out, Paths, Quick, Scheduler, Timezone
+from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone
 
 
 def yield_energy(
@@ -13,14 +13,16 @@ def yield_energy(
     compartment: Compartment = None,
     quick: Quick = False,
     scheduler: Scheduler = None,
+    device: Device = None,
 ) -> None:
     """Compare and explain four networks on yield and daily energy, as published and honestly."""
     from hortcast.cli.inputs import read_site
+    from hortcast.results import STUDY_FILES
     from hortcast.studies.yield_energy.budget import FULL, QUICK
     from hortcast.studies.yield_energy.files import write_study
     from hortcast.studies.yield_energy.run import run_study
 
-    site = read_site(paths, timezone, config, compartment, out)
+    site = read_site(paths, timezone, config, compartment, out, STUDY_FILES)
     study = run_study(site, out / ".jobs", QUICK if quick else FULL, scheduler=scheduler)
     write_study(study, out)
     for note in study.notes:

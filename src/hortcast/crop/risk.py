@@ -10,6 +10,7 @@ import pandas as pd
 from hortcast.crop import air
 from hortcast.crop.limits import Limit, limits_for
 from hortcast.forecast import Forecast
+from hortcast.quality.sensors import silent_sensors
 from hortcast.site import HOUR, Site
 
 _DERIVED = {"vpd": air.vpd, "dew_point": air.dew_point, "humidity_deficit": air.humidity_deficit}
@@ -73,10 +74,11 @@ def with_moist_air(forecast: Forecast) -> Forecast:
     return replace(forecast, variables=[*forecast.variables, *names], samples=samples)
 
 
-def site_limits(site: Site, variables: list[str]) -> tuple[dict[str, Limit], dict[str, Limit]]:
-    """The site's limits that a forecast of ``variables`` can judge, and those that it cannot."""
+def site_limits(site: Site, forecast: Forecast) -> tuple[dict[str, Limit], dict[str, Limit]]:
+    """The site's limits that a forecast can judge, and those that it cannot, for want of a working sensor."""
+    variables = set(forecast.variables) - set(silent_sensors(site.hourly, forecast.times[0]))
     limits = limits_for(site.config.crop, site.config.risks)
-    judged = {name: limit for name, limit in limits.items() if set(_needs(limit)) <= set(variables)}
+    judged = {name: limit for name, limit in limits.items() if set(_needs(limit)) <= variables}
     return judged, {name: limit for name, limit in limits.items() if name not in judged}
 
 
@@ -85,13 +87,13 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
 
     A spell that is under way counts its measured hours too. Nothing from the forecast's start on is read.
     """
-    origin, steps = forecast.times[0], len(forecast.times)
+    origin, steps = forecast.checked().times[0], len(forecast.times)
     days_back = 24 * np.arange(_WEEK) + 24 * -(-steps // 24)
     past = _Record(site, origin - int(days_back[-1] + 24) * HOUR, origin - HOUR, forecast.variables)
     clock = forecast.times.tz_convert(site.timezone).hour.to_numpy()
     paths = {name: forecast.paths(name) for name in forecast.variables}
     risks = []
-    for name, limit in site_limits(site, forecast.variables)[0].items():
+    for name, limit in site_limits(site, forecast)[0].items():
         values = _watched(limit, paths)
         before = slice(len(past.clock) - limit.hours, None)
         lead_in = np.broadcast_to(_watched(limit, past.values)[before], (len(values), limit.hours))

@@ -34,13 +34,13 @@ class Replay:
 
     @property
     def best_baseline(self) -> str:
-        """The name of the baseline with the lowest CRPS."""
-        return min(self.baselines, key=lambda name: self.baselines[name].crps)
+        """The name of the baseline with the lowest mean error."""
+        return min(self.baselines, key=lambda name: self.baselines[name].mae)
 
     @property
     def beats_baseline(self) -> bool:
-        """Whether the model's CRPS is below every baseline's."""
-        return self.record.crps < self.baselines[self.best_baseline].crps
+        """Whether the model's mean error is below every baseline's."""
+        return self.record.mae < self.baselines[self.best_baseline].mae
 
 
 def replay(

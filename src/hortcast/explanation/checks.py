@@ -30,7 +30,7 @@ def randomised(network: Network, seed: int = 0) -> Network:
     An explanation that survives this describes the inputs and not the model.
     """
     twin = copy.deepcopy(network)
-    with seeded(seed):
+    with seeded(seed, next(twin.parameters()).device):
         for parameter in twin.parameters():
             parameter.copy_(torch.randn_like(parameter) * parameter.square().mean().sqrt())
     return twin

@@ -69,7 +69,7 @@ def gradient_shap(
     def attribute(batch: Tensor, baseline: Tensor) -> Tensor:
         return method.attribute(batch, baseline, n_samples=draws)
 
-    with _seeded_for_captum(seed):
+    with _seeded_for_captum(seed, next(network.parameters()).device):
         return _accumulate(network, windows, baselines, attribute, max(_BATCH // draws, 1))
 
 
@@ -133,12 +133,12 @@ def _differentiable(network: nn.Module) -> Iterator[torch.device]:
 
 
 @contextmanager
-def _seeded_for_captum(seed: int) -> Iterator[None]:
+def _seeded_for_captum(seed: int, device: torch.device) -> Iterator[None]:
     """Captum draws from NumPy's global stream as well as torch's."""
     state = np.random.get_state()
     np.random.seed(seed)
     try:
-        with seeded(seed):
+        with seeded(seed, device):
             yield
     finally:
         np.random.set_state(state)

@@ -1,21 +1,21 @@
 """The one shape that every model has, and how it is stored."""
 
-import json
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import safetensors
-import safetensors.numpy
 
-from hortcast.errors import InputError
+from hortcast.errors import Damaged, InputError
 from hortcast.forecast import Forecast
-from hortcast.output import jsonable, staging, write_json
+from hortcast.output import write_json
+from hortcast.packing import pack, unpack
+from hortcast.results import MODEL_FILES, publishing
 from hortcast.site import Site
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_LOST_BLOCK = bytes(512)
 State = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
@@ -60,29 +60,40 @@ class Forecaster(ABC):
         """Write ``model.safetensors``, which holds the whole model, and ``model.json`` to read."""
         settings, arrays = self.state()
         header = {"version": FORMAT_VERSION, "target": self.target, "name": self.name, "settings": settings}
-        contiguous = {key: np.array(array, order="C") for key, array in arrays.items()}
-        # The settings travel inside the weights' file, so one rename replaces a model whole.
-        content = safetensors.numpy.save(contiguous, {"hortcast": json.dumps(jsonable(header))})
-        with staging(Path(folder)) as scratch:
-            (scratch / "model.safetensors").write_bytes(content)
+        with publishing(Path(folder), MODEL_FILES, listed=False) as scratch:
+            # The settings travel inside the weights' file, so that a model is never half of each of two.
+            (scratch / "model.safetensors").write_bytes(pack(header, arrays))
             write_json(scratch / "model.json", header)
 
 
 def read_saved(folder: Path) -> tuple[str, str, State]:
     """The target, name and state that ``Forecaster.save`` wrote."""
     try:
-        with safetensors.safe_open(folder / "model.safetensors", "numpy") as file:
-            header = json.loads(file.metadata()["hortcast"])
-            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
-        version = header["version"]
-    except (OSError, safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        content = (folder / "model.safetensors").read_bytes()
+    except OSError as error:
         raise InputError(
             f"{folder} holds no readable hortcast model ({error}). "
             "Give the folder that has model.safetensors, or fit the model again."
         ) from error
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{folder} is in model format {version}, and this hortcast reads {FORMAT_VERSION}. "
-            "Upgrade hortcast."
-        )
-    return header["target"], header["name"], (header["settings"], arrays)
+    return state_in(content, str(folder))
+
+
+def state_in(content: bytes, where: str) -> tuple[str, str, State]:
+    """The same from the bytes of ``model.safetensors``."""
+    try:
+        header, arrays = unpack(content)
+        version = header["version"]
+        if version not in (1, FORMAT_VERSION):
+            raise InputError(
+                f"{where} is in model format {version}, and this hortcast reads up to {FORMAT_VERSION}. "
+                "Upgrade hortcast."
+            )
+        # Format 1 has no checksum. Lost blocks read as zeros, though, and no trained weights are.
+        if "checksum" not in header and (version > 1 or _LOST_BLOCK in content):
+            raise Damaged("a part of it has been lost")
+        return header["target"], header["name"], (header["settings"], arrays)
+    except (Damaged, KeyError) as error:
+        raise Damaged(
+            f"{where} holds no readable hortcast model: it is damaged, or something else ({error}). "
+            "Restore it from a copy, or fit the model again."
+        ) from error

@@ -4,7 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from hortcast.errors import InputError
-from hortcast.forecasters.base import Forecaster, read_saved
+from hortcast.forecasters.base import Forecaster, State, read_saved
 from hortcast.site import Site
 
 # Classes are named, not imported, so that a model without a network never loads torch.
@@ -36,7 +36,11 @@ def fit(site: Site, target: str = "climate", model: str = "default", seed: int =
 
 def load(folder: str | Path) -> Forecaster:
     """Open a model that ``save`` wrote. No stored code is run."""
-    target, name, state = read_saved(Path(folder))
+    return rebuild(*read_saved(Path(folder)))
+
+
+def rebuild(target: str, name: str, state: State) -> Forecaster:
+    """The model that gave a state."""
     return _find(target, name).from_state(target, name, state)
 
 

@@ -80,6 +80,12 @@ def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
     return use.mask(use.index == day), [*flags, flag]
 
 
+def measured_energy(site: Site, name: str) -> pd.Series:
+    """The sound days that may be scored as truth: not those over which a meter's gain was spread."""
+    use = energy_of(site, name)[0]
+    return use.mask(use.index.isin(site.spread[name].index)) if name in site.spread else use
+
+
 def first_day(site: Site) -> pd.Timestamp:
     """The date after the site's last whole day or sound pick."""
     last = list(_greenhouse_days(site)[-1:])

@@ -25,6 +25,7 @@ from hortcast.ingest.series.compartment import in_compartment
 from hortcast.ingest.series.joining import channels_of
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.series.splitting import own_zone, series_of
+from hortcast.ingest.times.across import with_times_down
 from hortcast.ingest.times.clock import Stamps, read_stamps, side_by_side
 from hortcast.ingest.times.date_order import AmbiguousDates
 from hortcast.ingest.times.zones import NEVER_GUESSED
@@ -90,7 +91,7 @@ class Reader:
         for tables, is_named in loaders:
             refused, taken = [], len(orders) + len(waiting)
             try:
-                for table in chain.from_iterable(map(side_by_side, tables())):
+                for table in chain.from_iterable(map(side_by_side, map(with_times_down, tables()))):
                     try:
                         stamps = read_stamps(table)
                     except AmbiguousDates:

@@ -29,6 +29,7 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     reader = Reader(site.config.model_copy(update=own))
     all_series, timezone = reader.series([path])
     site_units = {entry.name: entry.unit for entry in site.log.columns if entry.status == "mapped"}
+    taken_as_fahrenheit = False
     for series in all_series:
         like = [
             site_units[name]
@@ -46,6 +47,7 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
             and (not in_glossary_name or _is_named_alike(site, series.heading.label))
         ):
             series.meaning = replace(series.meaning, unit=unit)
+            taken_as_fahrenheit |= unit.dimension == "temperature"
     outside = sound(reader.site(all_series, timezone))
     lost = [
         str(doubt)
@@ -57,7 +59,7 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     for frame in (outside.hourly, outside.daily):
         if not (weather := frame.filter(WEATHER).dropna(how="all")).empty:
             try:
-                require_believable(weather, site.hourly, site.daily)
+                require_believable(weather, site.hourly, site.daily, taken_as_fahrenheit)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from error
             return weather

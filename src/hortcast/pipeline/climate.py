@@ -19,6 +19,7 @@ from hortcast.report.page import Block, Grid, Note, Section
 from hortcast.report.track_record import MODEL, WITH_WEATHER, backtest_section, how_wrong, losses_to_baselines
 from hortcast.report.uncertainty import uncertainty_charts
 from hortcast.site import Site
+from hortcast.status import by_age, evidence_in, status_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def compare(site: Site, model: str = "default", with_weather: bool = False, seed
 
 
 def forecast_climate(
-    site: Site, name: str, weather: pd.DataFrame | None, seed: int
+    site: Site, name: str, weather: pd.DataFrame | None, seed: int, now: pd.Timestamp
 ) -> tuple[Outcome, list[Section]]:
     """The outcome, and the report's later sections on the backtest and on uncertainty."""
     model = fit(site, "climate", name, seed)
@@ -81,22 +82,27 @@ def forecast_climate(
         "backtest": None,
     }
     assumed = "It uses a weather forecast." if used_weather else "It was made without a weather forecast."
+    age = by_age("climate", summary["start"], now)
     try:
         comparison = compare(site, name, used_weather, seed)
     except NotEnoughData as reason:
         untested: list[Block] = [Note(f"This forecast could not be tested on your data yet. {reason}")]
+        section = forecast_section(site, forecast, assumed, untested, age.is_current)
         return Outcome(
-            model, forecast, None, None, summary, forecast_section(site, forecast, assumed, untested)
+            model, forecast, None, None, summary, section, age & status_of(site, "climate", forecast, {})
         ), []
     backtest, table = comparison.backtest, comparison.table
-    section = forecast_section(site, forecast, assumed, how_wrong(comparison.rows, forecast.variables))
+    section = forecast_section(
+        site, forecast, assumed, how_wrong(comparison.rows, forecast.variables), age.is_current
+    )
+    status = age & status_of(site, "climate", forecast, evidence_in(backtest, "climate"))
     beats_baseline = not losses_to_baselines(table)
     summary |= {"backtest": comparison.summary(), "beats_baseline": beats_baseline}
     details = [
         backtest_section(comparison.rows, model.description, site.timezone),
         _uncertainty(site, backtest),
     ]
-    return Outcome(model, forecast, backtest, beats_baseline, summary, section), details
+    return Outcome(model, forecast, backtest, beats_baseline, summary, section, status), details
 
 
 def _uncertainty(site: Site, backtest: Backtest) -> Section:

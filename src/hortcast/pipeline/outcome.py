@@ -7,6 +7,7 @@ from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.report.page import Section
+from hortcast.status import Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +16,7 @@ class Outcome:
 
     Attributes:
         backtest: None when the data is long enough to forecast from, but too short to replay.
-        beats_baseline: Whether the backtest's CRPS is below the best naive baseline's; None without one.
+        beats_baseline: Whether the backtest's mean error is below the best naive baseline's; None without one.
         summary: This target's part of ``summary.json``.
     """
 
@@ -25,3 +26,4 @@ class Outcome:
     beats_baseline: bool | None
     summary: dict[str, Any]
     section: Section
+    status: Status

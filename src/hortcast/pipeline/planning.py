@@ -10,13 +10,22 @@ import pandas as pd
 from hortcast.evaluation.replay import Replay, replay
 from hortcast.forecast import Forecast
 from hortcast.forecasters.catalogue import MODELS, fit
-from hortcast.forecasters.daily import DAY, daily_weather, energy_of, first_day, midnights, seasons_of
+from hortcast.forecasters.daily import (
+    DAY,
+    daily_weather,
+    energy_of,
+    first_day,
+    measured_energy,
+    midnights,
+    seasons_of,
+)
 from hortcast.forecasters.energy.bill import amounts
 from hortcast.forecasters.harvest.base import variables_of, weekly_totals
 from hortcast.pipeline.outcome import Outcome
 from hortcast.report.energy import energy_section
 from hortcast.report.harvest import harvest_section, rejected_share
 from hortcast.site import Site
+from hortcast.status import by_age, data_ends, evidence_in, status_of
 
 _REPLAY_SAMPLES = 400
 # How many past forecasts, and the days between them. Neither step divides a week or a rhythm of picks.
@@ -29,6 +38,7 @@ def plan(
     weather: pd.DataFrame | None = None,
     picks: Sequence[Any] | None = None,
     seed: int = 0,
+    now: pd.Timestamp | None = None,
 ) -> Outcome:
     """Forecast one target with its default model. Raises ``NotEnoughData`` with the reason in plain words.
 
@@ -65,9 +75,10 @@ def plan(
         and _track_record(past) | ({"known_pick_dates": planned} if target == "harvest" else {}),
     }
     summary |= {"rejected_share": rejected_share(site)} if target == "harvest" else {}
-    if past is None:
-        return Outcome(model, forecast, None, None, summary, section)
-    return Outcome(model, forecast, past.backtest, past.beats_baseline, summary, section)
+    backtest, beats_baseline = (past.backtest, past.beats_baseline) if past else (None, None)
+    status = by_age(target, data_ends(site)[target], pd.Timestamp.now("UTC") if now is None else now)
+    status &= status_of(site, target, forecast, evidence_in(backtest, target))
+    return Outcome(model, forecast, backtest, beats_baseline, summary, section, status)
 
 
 def _replay(site: Site, target: str, covered: pd.DataFrame, planned: bool, seed: int) -> Replay | None:
@@ -78,9 +89,7 @@ def _replay(site: Site, target: str, covered: pd.DataFrame, planned: bool, seed:
         last = max(season.index[-1] for season in seasons.values())
         picked = [date for season in seasons.values() for date in season.index]
     else:
-        use = energy_of(site, target)[0]
-        last = use.last_valid_index()
-        use = use.mask(use.index.isin(site.spread[target].index)) if target in site.spread else use
+        use, last = measured_energy(site, target), energy_of(site, target)[0].last_valid_index()
 
     def forecast(name: str, known: Site, date: pd.Timestamp) -> Forecast:
         dates = pd.date_range(date, periods=len(covered))

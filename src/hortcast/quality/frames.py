@@ -90,6 +90,7 @@ def unknown_picks(seconds: np.ndarray, weights: np.ndarray, doubtful: np.ndarray
     Where many are, as in a table with a row for every day, that is how the log says "not picked".
     """
     begun = np.maximum.accumulate(~np.isnan(weights))
+    begun |= np.count_nonzero(~begun) == 1  # more rows before the first weight are the weeks before picking
     found, dates = doubtful & begun, np.unique(seconds // DAY)
     every_day = len(dates) > 1 and np.median(np.diff(dates)) == 1
     most = _UNWEIGHED_DAYS * begun.sum() if every_day else max(2, _UNWEIGHED_PICKS * begun.sum())

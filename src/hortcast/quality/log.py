@@ -104,6 +104,7 @@ class ReadingLog:
 
     Attributes:
         passed_over: The files, folders and sheets that were left out whole, each with the reason.
+        unread: Those of them that look like exports, but hold nothing that could be read.
         notes: Decisions that were taken, as sentences.
         doubts: What could not be settled, by kind.
         problems: Faults so grave that no forecast may be made.
@@ -111,6 +112,7 @@ class ReadingLog:
 
     files: list[FileEntry] = field(default_factory=list)
     passed_over: dict[str, str] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
     columns: list[ColumnEntry] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -150,7 +152,7 @@ class ReadingLog:
     def ask(self, question: Question) -> None:
         """Record an open question, together with any other of its kind."""
         known = self.doubts.get(question.text)
-        self.doubts[question.text] = known.joined(question) if known else question
+        self.doubts[question.text] = (known or question).joined(question)
 
     def column(self, file: object, label: str) -> ColumnEntry:
         """Open the entry of a column, for whatever decides its fate to settle."""

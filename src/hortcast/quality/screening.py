@@ -32,6 +32,9 @@ def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) 
     quantity = QUANTITIES.get(name)
     if quantity is None or quantity.jump is None:
         return values
+    if quantity.unit == "%" and (dead := values == 0).any():  # no air is without water
+        values = np.where(dead, np.nan, values)
+        log.flag(name, "zero from a dead sensor", np.count_nonzero(dead))
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) < 2:
         return values

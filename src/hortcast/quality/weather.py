@@ -8,13 +8,20 @@ from hortcast.errors import InputError
 _RECENT_DAYS = 14
 # °C from the recent mean. A temperature in °F is over 18 higher than in °C from −17 °C up.
 _TOO_FAR = 18
+_FAR_TOO_COLD = 30
 _BEYOND_ALL = 4  # °C past the recent extreme
 _A_STEP = 10  # °C from the last reading, within which the forecast runs on from it
 _DAYLIGHT = 30  # W/m², as a mean over day and night, above which the sun was up
 
 
-def require_believable(weather: pd.DataFrame, hourly: pd.DataFrame, daily: pd.DataFrame) -> None:
-    """Refuse weather in glossary names that cannot be in glossary units, given the site's own tables."""
+def require_believable(
+    weather: pd.DataFrame, hourly: pd.DataFrame, daily: pd.DataFrame, taken_as_fahrenheit: bool = False
+) -> None:
+    """Refuse weather in glossary names that cannot be in glossary units, given the site's own tables.
+
+    Args:
+        taken_as_fahrenheit: Whether that unit was only assumed, so that too cold is as telling as too warm.
+    """
     temperature, own = _known(weather, "temp_out"), _recent(hourly, daily, "temp_out")
     if len(temperature):
         typical = np.median(temperature)
@@ -22,14 +29,19 @@ def require_believable(weather: pd.DataFrame, hourly: pd.DataFrame, daily: pd.Da
         if len(own) and abs(temperature[0] - own[-1]) > _A_STEP:
             is_far |= typical > max(own.mean() + _TOO_FAR, own.max() + _BEYOND_ALL)
             is_far |= (
-                typical < min(own.mean() - _TOO_FAR, own.min() - _BEYOND_ALL)
+                typical
+                < min(
+                    own.mean() - (_TOO_FAR if taken_as_fahrenheit else _FAR_TOO_COLD), own.min() - _BEYOND_ALL
+                )
                 and temperature.max() < own.min()
             )
         elif not len(own):
             is_far |= temperature.min() > 36  # no night is that warm
         if is_far:
             beside = f", after a fortnight near {own.mean():.0f} °C" if len(own) else ""
-            raise _refusal(f"temperature would be near {typical:.0f} °C{beside}", "°F")
+            raise _refusal(
+                f"temperature would be near {typical:.0f} °C{beside}", "°C" if taken_as_fahrenheit else "°F"
+            )
     humidity = _known(weather, "relative_humidity_out")
     if len(humidity) and 0 < humidity.max() <= 1.05:
         raise _refusal(f"humidity would be at most {humidity.max():.2g} %", "fractions")

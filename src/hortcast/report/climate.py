@@ -15,11 +15,15 @@ _DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}
 _HOURS_BEFORE = 24
 
 
-def forecast_section(site: Site, forecast: Forecast, weather: str, track_record: list[Block]) -> Section:
+def forecast_section(
+    site: Site, forecast: Forecast, weather: str, track_record: list[Block], is_current: bool
+) -> Section:
     """The coming hours, what weather they assume, and how wrong such forecasts have been."""
     start = forecast.times[0].tz_convert(site.timezone)
     return Section(
-        f"The next {len(forecast.times)} hours",
+        f"The next {len(forecast.times)} hours"
+        if is_current
+        else f"The {len(forecast.times)} hours after the data ends",
         [
             f"From {start:%A} {start.day} {start:%B %Y, %H:%M}, where the data ends. {weather}",
             *map(Note, forecast.notes),
@@ -43,14 +47,15 @@ def amount(name: str, value: float, extra_decimals: int = 0) -> str:
 
 
 def _in_words(forecast: Forecast, name: str) -> str:
+    """Each path has its own lowest and highest hour, and those lie beyond the median path's."""
     paths, times = forecast.paths(name), forecast.times.tz_convert(forecast.timezone)
-    median = np.median(paths, axis=0)
     parts = []
-    for word, step in (("lowest", median.argmin()), ("highest", median.argmax())):
-        low, high = np.quantile(paths[:, step], [0.05, 0.95])
+    for word, steps in (("lowest", paths.argmin(axis=1)), ("highest", paths.argmax(axis=1))):
+        low, middle, high = np.quantile(paths[np.arange(len(paths)), steps], [0.05, 0.5, 0.95])
         likely = f"{low:.{_DECIMALS[name]}f} to {high:.{_DECIMALS[name]}f}"
+        when = times[np.bincount(steps).argmax()]
         parts.append(
-            f"{word} around {times[step]:%a %H:%M}, about {amount(name, median[step])} (likely {likely})"
+            f"{word} about {amount(name, middle)} (likely {likely}), most likely around {when:%a %H:%M}"
         )
     return f"{label(name)}: {'; '.join(parts)}."
 

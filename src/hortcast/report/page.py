@@ -1,5 +1,6 @@
 """A page as data: sections of text, figures and tables, rendered to one file with no script."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -67,15 +68,24 @@ class Section:
 Block = str | Note | Bullets | Link | Chart | Grid | Table | Section
 
 
-def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
-    """The page as HTML. Every string is escaped."""
+def render(title: str, subtitle: str, sections: Sequence[Section], now: pd.Timestamp | None = None) -> str:
+    """The page as HTML. Every string is escaped. It says that it was made ``now``, on the clock of that time."""
+    now = pd.Timestamp.now("UTC") if now is None else now
+    made = f"Made on {now.day} {now:%B %Y at %H:%M} {now.tzname()}."
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hortcast.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(kind=lambda block: type(block).__name__, cell=_cell)
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     template = environment.get_template("page.html")
-    return template.render(title=title, subtitle=subtitle, sections=sections, version=__version__)
+    return template.render(title=title, subtitle=subtitle, sections=sections, version=__version__, made=made)
+
+
+def with_notice(page: str, notice: str) -> str:
+    """A rendered page with the sections of another at its head, in place of any earlier such notice."""
+    sections = notice.partition("<main>")[2].partition("</main>")[0].replace(' id="part-', ' id="notice-')
+    head, _, body = re.sub(r"(?s)<aside>.*?</aside>", "", page).partition("<main>")
+    return f"{head}<main><aside>{sections}</aside>{body}"
 
 
 def _cell(value: Any) -> str:

@@ -7,37 +7,34 @@ import pandas as pd
 
 from hortcast.glossary import QUANTITIES, label, unit
 from hortcast.output import jsonable
-from hortcast.quality.filling import fill
 from hortcast.quality.log import RowCount
 from hortcast.quality.records import flag_notes, record_flags
 from hortcast.report.page import Block, Bullets, Note, Section, Table
 from hortcast.site import Site
 
 _CAPTIONS = {
-    "Coverage": "Gaps are filled from the past, as input for the models only. A filled value is never scored.",
+    "Coverage": "Gaps stay gaps: the models know which hours are missing, and those are never scored.",
     "Dropped or changed": "Readings that were dropped or changed. The files themselves are untouched.",
 }
 
 
 def questions_sections(site: Site) -> list[Section]:
-    """The section that opens a report while reading has left questions; none if it has not."""
-    log = site.log
-    notes: list[Block] = [Note(_without_folders(text, site)) for text in log.problems + log.questions]
-    if "climate" in log.withheld:
-        notes.insert(0, "The crop's risks were not judged, since there is no forecast of the climate.")
-    return [Section("Please settle this first" if log.withheld else "Please check", notes)] if notes else []
+    """The open questions that withhold no target, for the top of a report; no section if there are none."""
+    others = [str(doubt) for doubt in site.log.doubts.values() if not doubt.targets]
+    notes: list[Block] = [Note(without_folders(text, site)) for text in site.log.problems + others]
+    return [Section("Please check", notes)] if notes else []
 
 
 def quality_section(site: Site) -> Section:
     """The report's section on the data. Paths are cut to file names, since a report may be passed on."""
     blocks: list[Block] = [describe(site)]
     tables = {
-        title: frame.map(lambda cell: _without_folders(cell, site))
+        title: frame.map(lambda cell: without_folders(cell, site))
         for title, frame in quality_tables(site).items()
     }
     if "Dropped or changed" in tables:
         blocks.append(Table(tables.pop("Dropped or changed"), _CAPTIONS["Dropped or changed"]))
-    if notes := [_without_folders(text, site) for text in quality_notes(site)]:
+    if notes := [without_folders(text, site) for text in quality_notes(site)]:
         blocks.append(Bullets(notes))
     blocks += [
         Section(f"{title} ({len(frame)})", [Table(frame, _CAPTIONS.get(title, ""))], folded=True)
@@ -96,7 +93,6 @@ def quality_tables(site: Site) -> dict[str, pd.DataFrame]:
             row["step"],
             row["measured"],
             row["missing"],
-            row["filled"],
             row["min"],
             row["mean"],
             row["max"],
@@ -150,16 +146,15 @@ def quality_tables(site: Site) -> dict[str, pd.DataFrame]:
         "Dropped or changed": pd.DataFrame(flags, columns=["What", "Why", "Count", "Date"]),
         "Coverage": pd.DataFrame(
             coverage,
-            columns=["Quantity", "Unit", "By", "Measured", "Missing", "Filled", "Min", "Mean", "Max"],
+            columns=["Quantity", "Unit", "By", "Measured", "Missing", "Min", "Mean", "Max"],
         ),
     }
     return {title: frame for title, frame in tables.items() if len(frame)}
 
 
 def _coverage(site: Site) -> dict[str, dict[str, Any]]:
-    """For each glossary quantity, how many hours or days were measured, and how many a model's input has filled."""
+    """For each glossary quantity, how many hours or days were measured."""
     hourly = site.hourly[[name for name in QUANTITIES if name in site.hourly]]
-    filled = fill(hourly)[1].sum()
     series = {name: ("hour", hourly[name]) for name in hourly}
     series |= {
         name: ("day", site.daily[name]) for name in QUANTITIES if name in site.daily and name not in hourly
@@ -170,14 +165,14 @@ def _coverage(site: Site) -> dict[str, dict[str, Any]]:
             "step": step,
             "measured": int(values.count()),
             "missing": int(values.isna().sum()),
-            "filled": int(filled.get(name, 0)),
             **{figure: round(float(values.agg(figure)), 4) for figure in ("min", "mean", "max")},
         }
         for name, (step, values) in series.items()
     }
 
 
-def _without_folders(text: Any, site: Site) -> Any:
+def without_folders(text: Any, site: Site) -> Any:
+    """Text with the exports' paths cut to their names, since a report may be passed on."""
     if not isinstance(text, str):
         return text
     folders = {

@@ -61,7 +61,7 @@ def track_record(past: Replay | None, step: str, unit: str, leads: Sequence[int]
         blocks.append(
             Note("They were given the weather that really came. A weather forecast errs, so expect worse.")
         )
-    if not past.beats_baseline and rival.crps > 0:
+    if not past.beats_baseline and rival.mae > 0:
         blocks.append(Note(f"Here the model has done no better than the rule “{rule}”."))
     records = {"This forecast": past.record} | {_BASELINES[name]: one for name, one in past.baselines.items()}
     scores = pd.DataFrame(

@@ -15,6 +15,7 @@ from hortcast.site import Site
 
 _WORTH_A_LINE = 0.05
 _FEW_CASES = 5
+_A_COIN = 0.25  # the Brier score of always saying 50 %
 
 
 def risk_report(site: Site, forecast: Forecast, backtest: Backtest | None) -> tuple[Section, dict[str, Any]]:
@@ -32,7 +33,7 @@ def risk_report(site: Site, forecast: Forecast, backtest: Backtest | None) -> tu
             risk.summary() | {"backtest": records[risk.name].summary() if risk.name in records else None}
             for risk in risks
         ],
-        "not_judged": list(site_limits(site, forecast.variables)[1]),
+        "not_judged": list(site_limits(site, forecast)[1]),
     }
     return risk_section(site, forecast, risks, records, measured_weather), summary
 
@@ -47,10 +48,17 @@ def risk_section(
     ]
     if likely := [_line(risk, records.get(risk.name)) for risk in risks if risk.probability >= _WORTH_A_LINE]:
         blocks.append(Bullets(likely))
+    if unjudged := [limit.label for limit in site_limits(site, forecast)[1].values()]:
+        blocks.append(Note(f"Not judged, for lack of measurements: {', '.join(unjudged)}."))
     if unlikely := [risk.limit.label for risk in risks if risk.probability < _WORTH_A_LINE]:
         blocks.append(f"Under 5 % chance: {', '.join(unlikely)}.")
-    if unjudged := [limit.label for limit in site_limits(site, forecast.variables)[1].values()]:
-        blocks.append(f"Not judged, for lack of measurements: {', '.join(unjudged)}.")
+    blocks += [
+        Note(
+            f"{risk.limit.label}: the {len(record.outcome)} past chances given here did worse than tossing a coin."
+        )
+        for risk in risks
+        if (record := records.get(risk.name)) and record.brier > _A_COIN
+    ]
     blocks.append(_whose_limits(site))
     if risks:
         blocks.append(

@@ -25,10 +25,10 @@ _REPLAY_DAYS = 7
 
 
 def losses_to_baselines(table: pd.DataFrame) -> dict[str, str]:
-    """The variables for which a baseline's CRPS is as good as the model's or better, with that baseline."""
-    crps = table.pivot(index="variable", columns="model", values="crps").drop(JOINT, errors="ignore")
-    baselines = crps.drop(columns=[MODEL, WITH_WEATHER], errors="ignore")
-    return baselines.idxmin(axis=1)[baselines.min(axis=1) <= crps[MODEL]].to_dict()
+    """The variables for which a baseline's mean error is as low as the model's or lower, with that baseline."""
+    errors = table.pivot(index="variable", columns="model", values="mae").drop(JOINT, errors="ignore")
+    baselines = errors.drop(columns=[MODEL, WITH_WEATHER], errors="ignore")
+    return baselines.idxmin(axis=1)[baselines.min(axis=1) <= errors[MODEL]].to_dict()
 
 
 def how_wrong(rows: pd.DataFrame, variables: list[str]) -> list[Block]:
@@ -48,8 +48,9 @@ def how_wrong(rows: pd.DataFrame, variables: list[str]) -> list[Block]:
                 f" Given the measured weather, which no forecast matches, it was off by {miss[WITH_WEATHER]}."
             )
         lines.append(line)
+    days = (rows["origin"] + pd.to_timedelta(rows["lead"], "h")).nunique() / 24
     blocks: list[Block] = [
-        f"In {origins} past forecasts, each made without knowing the weather to come:",
+        f"In {origins} past forecasts, which overlap and cover {days:.1f} days, and knew no weather to come:",
         Bullets(lines),
     ]
     blocks += [

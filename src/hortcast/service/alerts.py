@@ -1,16 +1,19 @@
-"""The webhook: one call when a risk passes its threshold, and no more until it has eased."""
+"""The webhook: one call when a risk passes its threshold or can no longer be judged, and no more until that ends."""
 
 import time
 from typing import Any
 
 import httpx
+import pandas as pd
 
 from hortcast.crop.limits import limits_for
 from hortcast.errors import InputError
 from hortcast.service.chores import logger
 from hortcast.service.store import Entry, Store
+from hortcast.status import HEADLINES, Status
 
 PAYLOAD_VERSION = 1
+_MARK = "status: "  # of the row that keeps the last status that was told
 _PAUSES = (0, 1, 4)  # seconds before each attempt
 _TIMEOUT_SECONDS = 5
 
@@ -27,10 +30,13 @@ class Webhook:
             raise InputError("The webhook must be an address that starts with https:// or http://.")
         self._store = store
 
-    def announce(self, entry: Entry, answer: dict[str, Any]) -> None:
-        """Send what is new in a fresh climate forecast. What fails is tried again at the next one."""
-        limits = limits_for(entry.config.crop, entry.config.risks)
+    def announce(self, entry: Entry, answer: dict[str, Any], now: pd.Timestamp) -> None:
+        """Send what is new in a site's standing. What fails is tried again at the next forecast."""
         raised = {row[0] for row in self._store.rows("SELECT risk FROM alerts WHERE site = ?", entry.id)}
+        status = Status.from_dict(answer["status"])
+        if not self._tell_status(entry, status, raised, now) or not status.is_current:
+            return
+        limits = limits_for(entry.config.crop, entry.config.risks)
         for risk in answer["risks"]:
             name, chance = risk["name"], risk["probability"]
             if name not in limits:
@@ -42,6 +48,7 @@ class Webhook:
             elif name not in raised and chance >= limits[name].alert_at:
                 event = f"{entry.name}/{name}/{answer['origin']}"
                 payload = {
+                    "status": answer["status"],
                     "version": PAYLOAD_VERSION,
                     "id": event,
                     "site": entry.name,
@@ -50,6 +57,31 @@ class Webhook:
                 if not self._send(payload | risk):
                     return
                 self._store.rows("INSERT INTO alerts VALUES (?, ?)", entry.id, name)
+
+    def _tell_status(self, entry: Entry, status: Status, raised: set[str], now: pd.Timestamp) -> bool:
+        """Say so when a site that was being watched no longer is in full, and when it is again."""
+        before = next((mark for mark in raised if mark.startswith(_MARK)), None)
+        mark = _MARK + (status.state if status.needs_attention else "watched")
+        if mark == before or (before is None and not status.is_current):
+            return True
+        if before is not None or status.needs_attention:
+            about = {
+                "name": "status",
+                "label": HEADLINES[status.state],
+                "probability": None,
+                "statement": str(status),
+            }
+            event = {
+                "version": PAYLOAD_VERSION,
+                "id": f"{entry.name}/status/{now.isoformat()}",
+                "site": entry.name,
+            }
+            if not self._send({"status": status.to_dict()} | event | about):
+                return False
+        with self._store.transaction():
+            self._store.rows("DELETE FROM alerts WHERE site = ? AND risk = ?", entry.id, before)
+            self._store.rows("INSERT INTO alerts VALUES (?, ?)", entry.id, mark)
+        return True
 
     def _send(self, payload: dict[str, Any]) -> bool:
         for pause in _PAUSES:

@@ -5,10 +5,12 @@ import sqlite3
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import anyio
+import pandas as pd
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
@@ -18,21 +20,34 @@ from starlette.requests import ClientDisconnect
 
 from hortcast import __version__
 from hortcast.config import load_config, zone_name
-from hortcast.errors import InputError, NotEnoughData
+from hortcast.errors import Damaged, InputError, NotEnoughData
+from hortcast.ingest import limits
 from hortcast.names import site_name
 from hortcast.output import jsonable
 from hortcast.service import pages, readings
 from hortcast.service.chores import logger
 from hortcast.service.guard import Guard
 from hortcast.service.issuing import as_of
-from hortcast.service.live import Live
+from hortcast.service.live import Live, NoForecast
 from hortcast.service.metrics import SiteGauges, Timing
+from hortcast.service.posting import Post
 from hortcast.service.store import Conflict, UnknownSite
+from hortcast.status import failed
 
 MAX_BODY_BYTES = 32 * 2**20
 _PARSERS = 4  # exports parsed at once, which bounds the memory that they take
-_STATUSES = {UnknownSite: 404, Conflict: 409, NotEnoughData: 409}
-_ABOUT_RISKS = ("version", "site", "stale", "data_age_hours", "data_ends", "origin", "issued_at", "notes")
+_STATUSES = {UnknownSite: 404, Conflict: 409, NotEnoughData: 409, Damaged: 409}
+_ABOUT_RISKS = (
+    "status",
+    "version",
+    "site",
+    "stale",
+    "data_age_hours",
+    "data_ends",
+    "origin",
+    "issued_at",
+    "notes",
+)
 
 
 async def _live(request: Request) -> Live:
@@ -62,14 +77,40 @@ async def post_readings(
         str | None,
         Query(pattern=r"^[^./\\\x00][^/\\\x00]*$", max_length=60, description="The export's own file name."),
     ] = None,
+    corrects: Annotated[bool, Query(description="Let it replace stored values, however many.")] = False,
 ) -> dict[str, Any]:
-    """Add an export (up to 32 MiB) as the body. A later value for the same time replaces an earlier one."""
+    """Add an export (up to 32 MiB, also once unpacked) as the body. It may correct a few stored values."""
     zone = zone_name(timezone) if timezone else None
     is_json = "json" in request.headers.get("content-type", "")
     async with _received(request, filename or f"readings.{'json' if is_json else 'csv'}") as export:
-        return await anyio.to_thread.run_sync(
-            live.post, name, export, zone, limiter=request.app.state.parsers
+        with limits.files_of_at_most(MAX_BODY_BYTES):
+            post = Post(export, filename is not None, corrects)
+            return await anyio.to_thread.run_sync(
+                live.post, name, post, zone, limiter=request.app.state.parsers
+            )
+
+
+@router.delete("/sites/{name}/readings")
+def delete_readings(
+    name: Name,
+    live: Service,
+    start: Annotated[
+        datetime, Query(alias="from", description="The first time; without an offset, the site's own.")
+    ],
+    end: Annotated[datetime, Query(alias="to", description="The time before which to stop.")],
+) -> dict[str, Any]:
+    """Remove every reading in a span of time."""
+    zone = live.store.entry(name).timezone or "UTC"
+    try:
+        first, stop = (
+            time if time.tz else time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+            for time in map(pd.Timestamp, (start, end))
         )
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"That is no time on the site's clock ({error}).") from error
+    if first >= stop:
+        raise InputError("`to` must come after `from`. For one whole day, give the next day as `to`.")
+    return {"site": name, "removed": live.remove(name, first, stop)}
 
 
 @router.get("/sites/{name}/forecast/{target}")
@@ -81,7 +122,7 @@ def get_forecast(
         AwareDatetime | None, Query(description="Give the forecast on record for this past time.")
     ] = None,
 ) -> Response:
-    """Quantiles from where the data ends. Check `stale` before acting on them."""
+    """Quantiles from where the data ends. Check `status` before acting on them."""
     if at is None:
         return JSONResponse(live.answer(name, target))
     if answer := live.store.latest_answer(live.store.entry(name), target, at.timestamp()):
@@ -104,12 +145,20 @@ def list_sites(live: Service) -> list[str]:
 
 @router.get("/sites/{name}")
 def get_site(name: Name, live: Service) -> dict[str, Any]:
-    """A site's settings, how many readings it holds, and its last refit."""
+    """The status of a site's climate forecast, its settings, how many readings it holds, and its last refit."""
     entry = live.store.entry(name)
-    settings = entry.config.model_dump(mode="json", exclude_unset=True)
+    status = live.standing(entry)["status"]
+    settings = entry.settings and entry.settings.model_dump(mode="json", exclude_unset=True)
     held, refit = readings.count(live.store, entry), live.models.last_refit(entry)
     return jsonable(
-        {"site": name, "timezone": entry.timezone, "settings": settings, "readings": held, "refit": refit}
+        {
+            "status": status,
+            "site": name,
+            "timezone": entry.timezone,
+            "settings": settings,
+            "readings": held,
+            "refit": refit,
+        }
     )
 
 
@@ -192,13 +241,14 @@ async def _received(request: Request, filename: str) -> AsyncIterator[Path]:
             yield path
         except InputError as error:
             message = str(error).replace(str(path), filename).replace("Give --timezone ", "Add ?timezone=")
-            raise (Conflict if isinstance(error, Conflict) else InputError)(message) from error
+            raise (Conflict if isinstance(error, Conflict | Damaged) else InputError)(message) from error
 
 
 def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, InputError | UnknownSite | ClientDisconnect):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-        return JSONResponse({"detail": str(error)}, status)
+        no_forecast = {"status": failed(error).to_dict()} if isinstance(error, NoForecast) else {}
+        return JSONResponse(no_forecast | {"detail": str(error)}, status)
     logger.error("The store failed: %s", error)
     is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or getattr(
         error, "sqlite_errorname", ""

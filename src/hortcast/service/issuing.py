@@ -1,30 +1,33 @@
 """Making one live forecast: from the stored readings, calibrated on live errors, and put on record."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import pandas as pd
 
 from hortcast.crop.risk import Risk, assess, site_limits, with_moist_air
-from hortcast.errors import NotEnoughData
+from hortcast.errors import Damaged, NotEnoughData
 from hortcast.forecast import REPORTED_LEVELS, Forecast
 from hortcast.forecasters.catalogue import fit
-from hortcast.forecasters.climate.windows import forecast_start
-from hortcast.forecasters.daily import DAY, midnights
-from hortcast.glossary import CLIMATE, unit
+from hortcast.forecasters.daily import DAY
+from hortcast.glossary import unit
 from hortcast.output import jsonable
 from hortcast.pipeline.run import outlook
+from hortcast.quality.sensors import silent_sensors
 from hortcast.service.models import Models
 from hortcast.service.store import Conflict, Entry, Store, pack_answer
 from hortcast.service.verification import MEMORY, Errors, pack_bands, stretched
 from hortcast.site import HOUR, Site
+from hortcast.status import Status, by_age, data_ends, status_of
 from hortcast.weather import fetch_weather
 
 ANSWER_VERSION = 1
-STALE_AFTER = {"climate": 3 * HOUR, "heat": 3 * DAY, "electricity": 3 * DAY, "harvest": 14 * DAY}
 _HORIZON = {"climate": DAY, "heat": 7 * DAY, "electricity": 7 * DAY, "harvest": 28 * DAY}
 _DECIMALS = 4
+_UNKNOWN = Status("untested", ("No status was recorded with this forecast.",))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,9 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     stretch = {variable: round(errors[variable].stretch(had_weather), 3) for variable in own.variables}
     forecast = stretched(own, target, list(stretch.values()))
     risks = assess(site, forecast) if target == "climate" else []
+    evidence = {variable: found.evidence(target) for variable, found in errors.items()}
     answer = {
+        "status": status_of(site, target, forecast, evidence).to_dict(),
         "version": ANSWER_VERSION,
         "site": entry.name,
         "target": target,
@@ -73,22 +78,24 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
         "data_ends": min(origin, ends[target]).tz_convert(site.timezone),
         "model": name,
         "had_weather": had_weather,
-        "notes": [*filter(None, [source]), *forecast.notes],
+        "notes": [*filter(None, [source]), *forecast.notes, *site.log.notes],
         "stretch": stretch,
         "score": {variable: found.score() for variable, found in errors.items()},
     }
     if target == "climate":
         answer["risks"] = [risk.summary() for risk in risks]
-        answer["not_judged"] = list(site_limits(site, forecast.variables)[1])
+        answer["not_judged"] = list(site_limits(site, forecast)[1])
     answer = jsonable(answer) | _table(with_moist_air(forecast) if target == "climate" else forecast, target)
 
-    last = store.latest_answer(entry, target)
+    last = None
+    with suppress(Damaged):
+        last = store.latest_answer(entry, target)
     if last and last == answer | {"issued_at": last["issued_at"]}:
         return Issued(forecast, risks, last)
     issued_at = now.isoformat(timespec="seconds")
     row = entry.id, target, int(origin.timestamp()), issued_at, had_weather, json.dumps(own.variables)
     store.rows(
-        "INSERT INTO forecasts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO forecasts VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, crc(?7))",
         *row,
         pack_bands(own, forecast),
         pack_answer(answer),
@@ -97,40 +104,23 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
 
 
 def as_of(answer: dict[str, Any], now: pd.Timestamp) -> dict[str, Any]:
-    """The answer with the age of its data, and a warning at the head of its notes if that is too old."""
+    """The answer with the age of its data, which leads its status and its notes if it is too old."""
     end = pd.Timestamp(answer["data_ends"])
-    hours, stale = (now - end) / HOUR, now - end > STALE_AFTER[answer["target"]]
-    age = f"{hours:.0f} hours" if hours < 48 else f"{hours / 24:.0f} days"
-    warning = (
-        f"The data is stale: it ends {age} ago, at {end:%Y-%m-%d %H:%M}. This is not a forecast for now."
-    )
-    notes = [warning] * stale + answer["notes"]
-    return {"stale": stale, "data_age_hours": round(hours, 2)} | answer | {"notes": notes}
-
-
-def data_ends(site: Site) -> dict[str, pd.Timestamp]:
-    """When the last hour or day with a reading ends, for each target that has any."""
-    days = {
-        name: site.daily[name].last_valid_index() for name in ("heat", "electricity") if name in site.daily
-    }
-    days["harvest"] = site.harvests["date"].max()
-    ends = {
-        name: midnights(pd.DatetimeIndex([day + DAY]), site.timezone)[0]
-        for name, day in days.items()
-        if pd.notna(day)
-    }
-    if site.hourly.reindex(columns=CLIMATE).notna().any(axis=None):
-        ends["climate"] = forecast_start(site)
-    return ends
+    age = by_age(answer["target"], end, now)
+    # A record of the first release has none.
+    status = Status.from_dict(answer.get("status") or _UNKNOWN.to_dict())
+    head = {"status": None, "stale": not age.is_current, "data_age_hours": round((now - end) / HOUR, 2)}
+    return head | answer | {"status": (age & status).to_dict(), "notes": [*age.reasons, *answer["notes"]]}
 
 
 def _of_working_sensors(forecast: Forecast, site: Site) -> Forecast:
-    """Without the variables whose own sensor is stale, which must raise no risk and no alarm."""
-    recent = site.hourly.loc[forecast.times[0] - STALE_AFTER["climate"] - HOUR :, forecast.variables]
-    working = recent.notna().any().to_numpy()
-    if not working.any():
+    """Without the variables whose own sensor is silent, so that no program acts on them."""
+    silent = silent_sensors(site.hourly, forecast.times[0])
+    working = [name not in silent for name in forecast.variables]
+    if not any(working):
         raise NotEnoughData(" ".join(forecast.notes))
-    return replace(forecast, variables=list(recent.columns[working]), samples=forecast.samples[..., working])
+    variables = list(compress(forecast.variables, working))
+    return replace(forecast, variables=variables, samples=forecast.samples[..., working])
 
 
 def _table(forecast: Forecast, target: str) -> dict[str, Any]:

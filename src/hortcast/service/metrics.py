@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hortcast.service.live import Live
+from hortcast.status import STATES, Status
 
 _METHODS = ("GET", "POST", "PUT", "DELETE")
 
@@ -47,7 +48,7 @@ class Timing:
 
 
 class SiteGauges(Collector):
-    """A stale site shows its age, and no risks or scores."""
+    """Every site shows its status. One without a forecast for now shows no risks or scores."""
 
     def __init__(self, live: Live) -> None:
         self._live = live
@@ -56,8 +57,12 @@ class SiteGauges(Collector):
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
             return GaugeMetricFamily(f"hortcast_{name}", meaning, labels=["site", *labels])
 
+        states = gauge(
+            "status", "1 for the state that the climate forecast is in, and 0 for the others.", "state"
+        )
+        unjudged = gauge("risk_not_judged", "1 for a crop risk that lacks a working sensor.", "risk")
         age = gauge("data_age_seconds", "Time since the end of the last whole hour of climate.")
-        stale = gauge("stale", "1 when the data is too old to forecast from.")
+        stale = gauge("stale", "1 when there is no forecast for now: the data is too old, or it failed.")
         risks = gauge("risk_probability", "The chance of a crop risk in the next 24 hours.", "risk")
         scores = {
             "mae": gauge("mae", "Running mean error of the median, in the variable's unit.", "variable"),
@@ -66,16 +71,22 @@ class SiteGauges(Collector):
         }
         entries = self._live.store.entries()
         for entry in entries:
-            if not (answer := self._live.latest(entry)):
+            answer = self._live.standing(entry)
+            status = Status.from_dict(answer["status"])
+            for state in STATES:
+                states.add_metric([entry.name, state], state == status.state)
+            stale.add_metric([entry.name], not status.is_current)
+            if "data_age_hours" in answer:
+                age.add_metric([entry.name], 3600 * answer["data_age_hours"])
+            if not status.is_current:
                 continue
-            age.add_metric([entry.name], 3600 * answer["data_age_hours"])
-            stale.add_metric([entry.name], answer["stale"])
-            if answer["stale"]:
-                continue
+            for name in answer["not_judged"]:
+                unjudged.add_metric([entry.name, name], 1)
             for risk in answer["risks"]:
                 risks.add_metric([entry.name, risk["name"]], risk["probability"])
             for variable, score in answer["score"].items():
                 for name in scores if score else ():
                     scores[name].add_metric([entry.name, variable], score[name])
+        yield states
         yield GaugeMetricFamily("hortcast_sites", "Sites in the store.", len(entries))
-        yield from (age, stale, risks, *scores.values())
+        yield from (age, stale, unjudged, risks, *scores.values())

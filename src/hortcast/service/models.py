@@ -5,27 +5,29 @@ Models of energy and harvest learn from the records as they forecast, so they ne
 
 import json
 import os
-import tempfile
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from hortcast.errors import InputError, NotEnoughData
+from hortcast.errors import Damaged, NotEnoughData
 from hortcast.evaluation.scores import mean
-from hortcast.forecasters.catalogue import fit, load
+from hortcast.forecasters.base import FORMAT_VERSION
+from hortcast.forecasters.catalogue import fit, rebuild
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.pretrained import Pretrained, shipped_network
 from hortcast.forecasters.climate.windows import forecast_start, forecastable
 from hortcast.glossary import CLIMATE
 from hortcast.jobs import lone_process
+from hortcast.packing import pack, unpack
+from hortcast.service.chores import logger
+from hortcast.service.schema import split_model
 from hortcast.service.store import Entry, Store
 from hortcast.site import Site
 
+Stored = tuple[bytes, bytes]  # a model's own part, and its network
 TRIAL = pd.Timedelta(days=7)  # both the time between refits and the data that judges one
 
 
@@ -39,25 +41,30 @@ class Models:
 
     def of(self, entry: Entry, site: Site) -> ClimateForecaster:
         """The site's model. Without one, or after a sensor is added, the pretrained network starts afresh."""
-        variables = forecastable(site)
+        variables, why = forecastable(site), {}
         if entry.id not in self._loaded and (content := self._content(entry)):
-            with suppress(InputError, RuntimeError):  # another release's model, which starts afresh below
+            try:
                 self._loaded.setdefault(entry.id, _unpack(content))
+            except Damaged as damage:
+                logger.warning("The model of %r starts afresh: %s", entry.name, damage)
+                why = {"reason": "the stored model was damaged"}
         model = self._loaded.get(entry.id)
         if model is None or not set(variables) <= set(model.variables):
             model = cast(ClimateForecaster, fit(site, "climate", "pretrained"))
-            self._record(entry, forecast_start(site), {"outcome": "first model"}, _pack(model))
+            self._record(entry, forecast_start(site), {"outcome": "first model"} | why, _pack(model))
             self._loaded[entry.id] = model
         return model
 
     def forget(self, entry: Entry) -> None:
-        """Free the memory of a deleted site."""
+        """Free what only a deleted site used."""
         self._loaded.pop(entry.id, None)
+        self._drop_unused_networks()
 
     def last_refit(self, entry: Entry) -> dict[str, Any] | None:
         """Where the data ended at the last attempt, and what came of it."""
         rows = self._store.rows(
-            "SELECT data_end, outcome FROM refits WHERE site = ? ORDER BY rowid DESC LIMIT 1", entry.id
+            "SELECT data_end, outcome FROM refits WHERE site = ? AND json_valid(outcome) ORDER BY rowid DESC LIMIT 1",
+            entry.id,
         )
         return next(
             ({"data_end": pd.Timestamp(end, unit="s", tz="UTC")} | json.loads(text) for end, text in rows),
@@ -83,17 +90,26 @@ class Models:
             return
         outcome = {"outcome": "replaced" if content else "kept", "crps_new_over_old": ratio}
         self._record(entry, forecast_start(site), outcome, content)
-        if content:
-            self._loaded[entry.id] = _unpack(content)
+        if content and (stored := self._content(entry)):
+            self._loaded[entry.id] = _unpack(stored)
             self._store.touch(entry)
 
     def close(self) -> None:
         """End the process that refits."""
         self._process.shutdown()
 
-    def _content(self, entry: Entry) -> bytes:
-        rows = self._store.rows("SELECT content FROM models WHERE site = ?", entry.id)
-        return rows[0][0] if rows else b""
+    def _content(self, entry: Entry) -> Stored | None:
+        rows = self._store.rows(
+            "SELECT models.content, coalesce(networks.content, x'') FROM models "
+            "LEFT JOIN networks ON network = digest WHERE site = ?",
+            entry.id,
+        )
+        return (rows[0][0], rows[0][1]) if rows else None
+
+    def _drop_unused_networks(self) -> None:
+        self._store.rows(
+            "DELETE FROM networks WHERE digest NOT IN (SELECT network FROM models WHERE network NOT NULL)"
+        )
 
     def _record(
         self, entry: Entry, end: pd.Timestamp, outcome: dict[str, Any], content: bytes | None = None
@@ -103,7 +119,17 @@ class Models:
                 "INSERT INTO refits VALUES (?, ?, ?)", entry.id, int(end.timestamp()), json.dumps(outcome)
             )
             if content:
-                self._store.rows("REPLACE INTO models (site, content) VALUES (?, ?)", entry.id, content)
+                own, digest, network = split_model(content)
+                # Writing only what differs spares the disk, and mends a damaged copy.
+                self._store.rows(
+                    "INSERT INTO networks VALUES (?1, ?2) ON CONFLICT DO UPDATE SET content = ?2 WHERE content != ?2",
+                    digest,
+                    network,
+                )
+                self._store.rows(
+                    "REPLACE INTO models (site, content, network) VALUES (?, ?, ?)", entry.id, own, digest
+                )
+                self._drop_unused_networks()
 
 
 def trial(site: Site, old: ClimateForecaster, new: ClimateForecaster, with_weather: bool) -> float:
@@ -124,24 +150,29 @@ def trial(site: Site, old: ClimateForecaster, new: ClimateForecaster, with_weath
     return ratio
 
 
-def _in_background(site: Site, content: bytes, with_weather: bool) -> tuple[float, bytes | None]:
+def _in_background(site: Site, content: Stored | None, with_weather: bool) -> tuple[float, bytes | None]:
     if hasattr(os, "nice"):
         os.nice(19)
+    assert content is not None
     new = cast(ClimateForecaster, fit(site.before(forecast_start(site) - TRIAL), "climate"))
     ratio = trial(site, _unpack(content), new, with_weather)
     return ratio, _pack(new) if ratio <= 1 else None
 
 
 def _pack(model: ClimateForecaster) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(folder)
-        return Path(folder, "model.safetensors").read_bytes()
+    settings, arrays = model.state()
+    return pack(
+        {"version": FORMAT_VERSION, "target": model.target, "name": model.name, "settings": settings}, arrays
+    )
 
 
-def _unpack(content: bytes) -> ClimateForecaster:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "model.safetensors").write_bytes(content)
-        model = cast(ClimateForecaster, load(folder))
+def _unpack(stored: Stored) -> ClimateForecaster:
+    (header, arrays), (about_network, network) = map(unpack, stored)
+    if "checksum" not in header or "checksum" not in about_network:
+        raise Damaged("it has no checksum")
+    model = cast(
+        ClimateForecaster, rebuild(header["target"], header["name"], (header["settings"], arrays | network))
+    )
     if isinstance(model, Pretrained):
         own, shipped = model.network.state_dict(), shipped_network().state_dict()
         if all(own[name].equal(weights) for name, weights in shipped.items()):

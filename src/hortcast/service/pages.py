@@ -5,86 +5,71 @@ from typing import Any
 
 import pandas as pd
 
-from hortcast.crop.risk import Risk, in_words
-from hortcast.errors import InputError
+from hortcast.crop.risk import Risk
+from hortcast.errors import Damaged, InputError
 from hortcast.evaluation.risks import TrackRecord, track_records
 from hortcast.forecasters.daily import DAY
 from hortcast.glossary import label
 from hortcast.report.climate import fan_charts
-from hortcast.report.page import Block, Grid, Link, Note, Section, Table, render
+from hortcast.report.page import Grid, Link, Section, Table, render
 from hortcast.report.risk import risk_section
-from hortcast.service.issuing import Issued, as_of, data_ends
+from hortcast.report.status import House, index_sections, status_section
+from hortcast.service.issuing import Issued, as_of
 from hortcast.service.live import Live
 from hortcast.service.store import Entry, unpack_answer
 from hortcast.service.verification import MEMORY
 from hortcast.site import Site
+from hortcast.status import Status, data_ends, failed
 
 _DRAWING = threading.Lock()  # matplotlib's style settings are shared by all threads
 _STEPS = {"heat": "Day", "electricity": "Day", "harvest": "Week from"}
 
 
 def overview(live: Live) -> str:
-    """Every compartment, the one with the likeliest risk first. Stale ones are set apart."""
-    fresh, lacking = [], []
+    """Every compartment: first those that need attention, and then the others by their likeliest risk."""
+    houses = []
     for entry in live.store.entries():
-        answer, link = live.latest(entry), Link(entry.name, f"sites/{entry.name}/page")
-        if answer is None or answer["stale"]:
-            lacking.append(
-                {"Compartment": link, "Why": answer["notes"][0] if answer else "No climate forecast yet."}
-            )
-        elif answer["risks"] and (worst := answer["risks"][0])["probability"] >= 0.05:
-            fresh.append((worst["probability"], link, f"{worst['label']}: {worst['statement']}"))
-        else:
-            fresh.append(
-                (0, link, f"Every risk has {in_words(0)} chance" if answer["risks"] else "None is judged")
-            )
-    sections = []
-    if fresh:
-        rows = [row[1:] for row in sorted(fresh, key=lambda row: -row[0])]
-        sections.append(
-            Section("By risk", [Table(pd.DataFrame(rows, columns=["Compartment", "Likeliest risk"]))])
-        )
-    if lacking:
-        sections.append(Section("Without a current forecast", [Table(pd.DataFrame(lacking))]))
+        answer, link = live.standing(entry), Link(entry.name, f"sites/{entry.name}/page")
+        status = Status.from_dict(answer["status"])
+        houses.append(House(link, status, answer.get("risks", []), len(answer.get("not_judged", []))))
     empty = Section("No compartments yet", ["Post an export to /sites/NAME/readings to add one."])
+    sections = index_sections(houses, "Compartment") or [empty]
     return render(
-        "Compartments", f"The next 24 hours, as of {live.clock():%Y-%m-%d %H:%M} UTC.", sections or [empty]
+        "Compartments", "Risks are for the 24 hours from each one's last reading.", sections, live.clock()
     )
 
 
 def compartment(live: Live, name: str) -> str:
-    """One compartment's risks, forecasts and running scores."""
-    entry = live.store.entry(name)
+    """One compartment's status, risks, forecasts and running scores."""
+    entry, now = live.store.entry(name), live.clock()
+    back = Section("Other compartments", [Link("All compartments, by risk", "../../")])
     try:
-        site, sections = live.site(entry), []
+        site = live.site(entry)
     except InputError as reason:
-        return render(name, "", [Section("Climate", [Note(str(reason))])])
-    for target in ("climate", *(target for target in _STEPS if target in data_ends(site))):
+        return render(name, "", [status_section({"climate": failed(reason)}), back], now)
+    statuses, sections, known = {}, [], [*data_ends(site), *site.log.withheld]
+    for target in ("climate", *(target for target in _STEPS if target in known)):
         try:
             issued = live.current(name, target)
         except InputError as reason:
-            sections.append(Section(label(target).capitalize(), [Note(str(reason))]))
+            statuses[target] = failed(reason)
         else:
-            answer = as_of(issued.answer, live.clock())
-            sections += _climate(live, entry, site, issued) if target == "climate" else [_records(answer)]
-    sections.append(Section("Other compartments", [Link("All compartments, by risk", "../../")]))
-    return render(name, f"Times are local ({entry.timezone or 'no time zone yet'}).", sections)
+            answer = as_of(issued.answer, now)
+            statuses[target] = Status.from_dict(answer["status"])
+            sections += (
+                _climate(live, entry, site, issued) if target == "climate" else [_records(issued.answer)]
+            )
+    subtitle = f"Times are local ({site.timezone})."
+    return render(name, subtitle, [status_section(statuses), *sections, back], now.tz_convert(site.timezone))
 
 
 def _climate(live: Live, entry: Entry, site: Site, issued: Issued) -> list[Section]:
-    answer = as_of(issued.answer, live.clock())
-    records = _risk_records(live, entry, site, issued)
+    answer, records = issued.answer, _risk_records(live, entry, site, issued)
     with _DRAWING:
         risks = risk_section(site, issued.forecast, issued.risks, records, measured_weather=False)
         charts = Grid(fan_charts(site, issued.forecast))
-    notes = answer["notes"][answer["stale"] :] or (
-        [] if answer["had_weather"] else ["Made without a weather forecast."]
-    )
-    return [
-        *([Section("Stale data", [Note(answer["notes"][0])])] if answer["stale"] else []),
-        risks,
-        Section("Climate", [*notes, charts, _score(answer, "Same as yesterday")]),
-    ]
+    notes = answer["notes"] or ([] if answer["had_weather"] else ["Made without a weather forecast."])
+    return [risks, Section("Climate", [*notes, charts, _score(answer, "Same as yesterday")])]
 
 
 def _risk_records(live: Live, entry: Entry, site: Site, issued: Issued) -> dict[str, TrackRecord]:
@@ -93,9 +78,13 @@ def _risk_records(live: Live, entry: Entry, site: Site, issued: Issued) -> dict[
     current = {risk.name: (risk.limit, risk.summary()["limit"]) for risk in issued.risks}
     past = []
     for origin, packed in live.store.first_issued(entry, "climate", since, "origin, answer"):
+        try:
+            told_then = unpack_answer(packed)["risks"]
+        except Damaged:
+            continue
         risks = [
             Risk(told["name"], current[told["name"]][0], told["probability"], None, False, told["last_week"])
-            for told in unpack_answer(packed)["risks"]
+            for told in told_then
             if told["last_week"] is not None
             and told["name"] in current
             and told["limit"] == current[told["name"]][1]
@@ -119,10 +108,7 @@ def _records(answer: dict[str, Any]) -> Section:
     caption = f"In {next(iter(answer['units'].values()))}. Nine in ten should fall between low and high."
     naive = "Same as the last week known" if target == "harvest" else "Same as the last day known"
     shown = table if len(answer["units"]) > 1 else table.drop(columns="Of")
-    notes: list[Block] = [
-        Note(note) if answer["stale"] and not place else note for place, note in enumerate(answer["notes"])
-    ]
-    return Section(label(target), [*notes, Table(shown, caption), _score(answer, naive)])
+    return Section(label(target), [*answer["notes"], Table(shown, caption), _score(answer, naive)])
 
 
 def _score(answer: dict[str, Any], naive: str) -> Section:

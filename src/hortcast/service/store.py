@@ -1,4 +1,4 @@
-"""The service's one SQLite file: sites, readings, models and every forecast issued."""
+"""The service's one SQLite file: sites, readings, models and the forecasts issued."""
 
 import json
 import math
@@ -6,44 +6,20 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from hortcast.config import SiteConfig
-from hortcast.errors import InputError
+from hortcast.config import SiteConfig, zone_name
+from hortcast.errors import Damaged, InputError
+from hortcast.output import replacing
+from hortcast.quality.grids import DAY
+from hortcast.service.schema import FIRST_SCHEMA, MIGRATIONS, SCHEMA_VERSION, crc
 
-SCHEMA_VERSION = 1
+THINNED_AFTER_DAYS = 90
 _ISSUED = "CAST(strftime('%s', issued_at) AS INTEGER)"
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE sites (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL,
-    timezone TEXT, revision INTEGER NOT NULL DEFAULT 0, climate_day INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE series (
-    id INTEGER PRIMARY KEY, site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, heading TEXT NOT NULL,
-    UNIQUE (site, heading));
-CREATE TABLE readings (
-    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE, day INTEGER NOT NULL, points BLOB NOT NULL,
-    PRIMARY KEY (series, day));
-CREATE TABLE models (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, site INTEGER NOT NULL UNIQUE REFERENCES sites ON DELETE CASCADE,
-    content BLOB NOT NULL);
-CREATE TABLE refits (
-    site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, data_end INTEGER NOT NULL, outcome TEXT NOT NULL);
-CREATE INDEX refits_by_site ON refits (site);
-CREATE TABLE forecasts (
-    id INTEGER PRIMARY KEY, site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, target TEXT NOT NULL,
-    origin INTEGER NOT NULL, issued_at TEXT NOT NULL, had_weather INTEGER NOT NULL, variables TEXT NOT NULL,
-    bands BLOB NOT NULL, answer BLOB NOT NULL);
-CREATE INDEX forecasts_by_origin ON forecasts (site, target, origin);
-CREATE TABLE alerts (
-    site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, risk TEXT NOT NULL, PRIMARY KEY (site, risk));
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
 
 
 class UnknownSite(LookupError):
@@ -59,17 +35,23 @@ class Entry:
     """A site as the store lists it.
 
     Attributes:
-        timezone: The one in ``config``, or else the one that the first readings showed.
+        settings: None if they are damaged.
+        timezone: The one in the settings, or else the one that the first readings showed.
         revision: Goes up with every change that could alter a forecast.
-        climate_day: The last day with inside climate, counted from 1970; 0 if there is none.
     """
 
     id: int
     name: str
-    config: SiteConfig
+    settings: SiteConfig | None
     timezone: str | None
     revision: int
-    climate_day: int
+
+    @property
+    def config(self) -> SiteConfig:
+        """The settings, which must be sound."""
+        if self.settings is None:
+            raise Damaged(f"The stored settings of {self.name!r} are damaged. PUT its site file again.")
+        return self.settings
 
 
 class Store:
@@ -77,24 +59,19 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path = folder / "hortcast.sqlite"
         self._lock = threading.RLock()
+        self._claim = _claim(folder)
         try:
-            self._connection = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
-            version = self.rows("PRAGMA user_version")[0][0]
-            if version != SCHEMA_VERSION and self.rows("SELECT 1 FROM sqlite_master"):
-                raise InputError(
-                    f"{path} has schema version {version}, and this hortcast reads {SCHEMA_VERSION}. "
-                    "Upgrade hortcast, or give another folder to --store."
-                )
-            for setting in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-                self.rows(f"PRAGMA {setting}")
-            if version != SCHEMA_VERSION:
-                self._connection.executescript(_SCHEMA)
-        except sqlite3.Error as error:
-            raise InputError(
-                f"{path} cannot be opened as a store: {error}. Check the folder and disk."
-            ) from error
+            self._connection = _connect(folder / "hortcast.sqlite")
+        except BaseException:
+            self._claim.close()
+            raise
+
+    def close(self) -> None:
+        """Leave everything in the one file, and let another service have it."""
+        with self._lock:
+            self._connection.close()  # the last connection to close moves the log's pages into the file
+            self._claim.close()
 
     def rows(self, statement: str, *values: Any) -> list[tuple[Any, ...]]:
         """Run one statement, and give its rows."""
@@ -114,11 +91,11 @@ class Store:
 
     def entries(self) -> list[Entry]:
         """Every site, by name."""
-        return [_entry(*row) for row in self.rows("SELECT * FROM sites ORDER BY name")]
+        return self._entries("ORDER BY name")
 
     def find(self, name: str) -> Entry | None:
         """The site of that name, if there is one."""
-        return next((_entry(*row) for row in self.rows("SELECT * FROM sites WHERE name = ?", name)), None)
+        return next(iter(self._entries("WHERE name = ?", name)), None)
 
     def entry(self, name: str) -> Entry:
         """The site of that name."""
@@ -129,27 +106,24 @@ class Store:
     def save_site(self, name: str, config: SiteConfig, timezone: str | None) -> Entry:
         """Create a site, or change its settings."""
         self.rows(
-            "INSERT INTO sites (name, settings, timezone) VALUES (?1, ?2, ?3) "
-            "ON CONFLICT (name) DO UPDATE SET settings = ?2, timezone = ?3, revision = revision + 1",
+            "INSERT INTO sites (name, settings, timezone, checksum) VALUES (?1, ?2, ?3, crc(?2)) "
+            "ON CONFLICT (name) DO UPDATE "
+            "SET settings = ?2, timezone = ?3, checksum = crc(?2), revision = revision + 1",
             name,
             config.model_dump_json(exclude_unset=True),
             timezone,
         )
         return self.entry(name)
 
-    def touch(self, entry: Entry, climate_day: int = 0) -> None:
+    def touch(self, entry: Entry) -> None:
         """Mark the site's forecasts as out of date."""
-        self.rows(
-            "UPDATE sites SET revision = revision + 1, climate_day = max(climate_day, ?) WHERE id = ?",
-            climate_day,
-            entry.id,
-        )
+        self.rows("UPDATE sites SET revision = revision + 1 WHERE id = ?", entry.id)
 
     def latest_answer(self, entry: Entry, target: str, until: float = math.inf) -> dict[str, Any] | None:
-        """The last forecast that had been issued by ``until`` (UTC seconds)."""
+        """The last forecast that had been issued by ``until`` (UTC seconds). Raises ``Damaged``."""
         rows = self.rows(
-            f"SELECT answer, issued_at FROM forecasts WHERE site = ? AND target = ? AND {_ISSUED} <= ? "
-            "ORDER BY origin DESC, id DESC LIMIT 1",
+            "SELECT answer, issued_at FROM forecasts WHERE id = "
+            f"(SELECT max(id) FROM forecasts WHERE site = ? AND target = ? AND {_ISSUED} <= ?)",
             entry.id,
             target,
             until,
@@ -160,21 +134,39 @@ class Store:
         """Columns of the first forecast at each origin from ``since`` (UTC seconds) on: the one that is scored.
 
         One that was issued late and with weather is left out, since that weather may have been measured.
+        So is one that is damaged.
         """
         return self.rows(
             f"SELECT {columns} FROM forecasts WHERE id IN (SELECT min(id) FROM forecasts "
             "WHERE site = ? AND target = ? AND origin >= ? GROUP BY origin) "
-            f"AND NOT (had_weather AND {_ISSUED} > origin + ?) ORDER BY origin",
+            f"AND NOT (had_weather AND {_ISSUED} > origin + ?) AND checksum = crc(bands) AND json_valid(variables) "
+            "ORDER BY origin",
             entry.id,
             target,
             since,
             3600 * (3 if target == "climate" else 24),
         )
 
+    def thin(self, entry: Entry, now: float) -> None:
+        """Of the climate forecasts that were issued long before ``now``, keep those of each day's first origin."""
+        own = "FROM forecasts WHERE site = ?1 AND target = 'climate' AND origin < ?2"
+        self.rows(
+            f"DELETE {own} AND origin NOT IN (SELECT min(origin) {own} GROUP BY origin / {DAY}) AND {_ISSUED} < ?2",
+            entry.id,
+            int(now) - THINNED_AFTER_DAYS * DAY,
+        )
+
+    def _entries(self, condition: str, *values: Any) -> list[Entry]:
+        columns = "id, name, iif(checksum = crc(CAST(settings AS BLOB)), settings, NULL), timezone, revision"
+        return [_entry(*row) for row in self.rows(f"SELECT {columns} FROM sites {condition}", *values)]
+
 
 def unpack_answer(packed: bytes) -> dict[str, Any]:
-    """A forecast's JSON from the ``answer`` column."""
-    return json.loads(zlib.decompress(packed))
+    """A forecast's JSON from the ``answer`` column, whose compression has a checksum of its own."""
+    try:
+        return json.loads(zlib.decompress(packed))
+    except (zlib.error, ValueError, TypeError) as error:
+        raise Damaged("That forecast's record is damaged.") from error
 
 
 def pack_answer(answer: dict[str, Any]) -> bytes:
@@ -182,10 +174,73 @@ def pack_answer(answer: dict[str, Any]) -> bytes:
     return zlib.compress(json.dumps(answer, separators=(",", ":")).encode())
 
 
+def _claim(folder: Path) -> sqlite3.Connection:
+    """Hold a lock that ends with the process, however that ends. It is on a file apart, so backups can read."""
+    connection = sqlite3.connect(folder / "hortcast.lock", 0, isolation_level=None, check_same_thread=False)
+    try:
+        connection.execute("PRAGMA journal_mode = OFF")
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        connection.close()
+        raise InputError(
+            f"{folder} is in use by another hortcast service ({error}). Stop that one, or give another --store."
+        ) from error
+    return connection
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """Open the store at the present version. A file appears only once it has tables, so an empty one is damage."""
+    try:
+        if not path.exists():
+            with replacing(path) as scratch, closing(sqlite3.connect(scratch)) as new:
+                new.executescript(FIRST_SCHEMA)
+        if not path.stat().st_size:
+            raise Damaged(
+                f"{path} is empty, so what it held has been lost. Restore it from a backup, or remove it to start anew."
+            )
+        connection = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.create_function("crc", 1, crc, deterministic=True)
+        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        if version not in (*MIGRATIONS, SCHEMA_VERSION):
+            connection.close()
+            lost = (
+                f"It has lost its tables, or is no store: restore it from a backup, with its {path.name}-wal."
+            )
+            raise InputError(
+                f"{path} has schema version {version}, and this hortcast reads up to {SCHEMA_VERSION}. "
+                + ("Upgrade hortcast, or give another folder to --store." if version else lost)
+            )
+        for setting in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {setting}")
+        if version < SCHEMA_VERSION:
+            _migrate(connection, version)
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{path} cannot be opened as a store: {error}. Check the folder and disk."
+        ) from error
+    return connection
+
+
+def _migrate(connection: sqlite3.Connection, version: int) -> None:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for step in range(version, SCHEMA_VERSION):
+            MIGRATIONS[step](connection)
+        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+    connection.execute("VACUUM")
+    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _entry(number: int, name: str, settings: str | None, timezone: str | None, revision: int) -> Entry:
+    return Entry(number, name, *_checked(settings, timezone), revision)
+
+
 @lru_cache(maxsize=4096)
-def _config(settings: str) -> SiteConfig:
-    return SiteConfig.model_validate_json(settings)
-
-
-def _entry(number: int, name: str, settings: str, *rest: Any) -> Entry:
-    return Entry(number, name, _config(settings), *rest)
+def _checked(settings: str | None, timezone: str | None) -> tuple[SiteConfig | None, str | None]:
+    zone = None
+    try:
+        zone = timezone and zone_name(timezone)
+        return SiteConfig.model_validate_json(settings or ""), zone
+    except ValueError:
+        return None, zone

@@ -9,11 +9,12 @@ import pandas as pd
 
 from hortcast.evaluation import scores
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import energy_of, midnights
+from hortcast.forecasters.daily import measured_energy, midnights
 from hortcast.forecasters.harvest.base import variables_of, weekly_totals
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.quality.grids import seconds_of
 from hortcast.site import Site
+from hortcast.status import Evidence
 
 FIRST_STRETCH = 1.2
 MEMORY = 14  # horizons, so two weeks of climate forecasts
@@ -55,6 +56,7 @@ class Errors:
     naive: np.ndarray
     had_weather: np.ndarray
     horizon: int
+    forecasts: int
 
     @classmethod
     def of(cls, site: Site, target: str, forecast: Forecast, rows: list[tuple[Any, ...]]) -> dict[str, Self]:
@@ -82,7 +84,14 @@ class Errors:
                 step = (7 if target == "harvest" else 1) * 86400 - 3600  # a local day may be an hour short
                 naive = truth.reindex(origins - step, method="ffill").to_numpy()
             known = ~np.isnan(measured)
-            errors[name] = cls(points[known], measured[known], naive[known], weather[known], horizon)
+            errors[name] = cls(
+                points[known],
+                measured[known],
+                naive[known],
+                weather[known],
+                horizon,
+                len(np.unique(origins[known])),
+            )
         return errors
 
     def stretch(self, had_weather: bool) -> float:
@@ -98,6 +107,13 @@ class Errors:
         # Forecasts of one hour from many origins share its surprise, so count the hours, not the forecasts.
         evidence = len(np.unique(self.points["time"][alike])) / self.horizon
         return float(FIRST_STRETCH * (needed / FIRST_STRETCH) ** (evidence / (evidence + _TRUST)))
+
+    def evidence(self, target: str) -> Evidence:
+        """How much has been checked, and how often the bands as issued held."""
+        (low, _, high), measured = self.points["issued"].T, self.measured.astype(np.float32)
+        return Evidence.of(
+            target, self.forecasts, self.points["time"], (low <= measured) & (measured <= high)
+        )
 
     def score(self) -> dict[str, Any] | None:
         """The median's mean error beside the naive one's on the same steps; None before there are any."""
@@ -121,5 +137,5 @@ def _measured(site: Site, target: str) -> pd.DataFrame:
     if target == "harvest":
         days = pd.DataFrame({name: weekly_totals(season) for name, season in variables_of(site).items()})
     else:
-        days = energy_of(site, target)[0].to_frame(target)
+        days = measured_energy(site, target).to_frame(target)
     return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))

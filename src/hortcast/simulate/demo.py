@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.glossary import WEATHER
-from hortcast.output import staging
+from hortcast.results import publishing
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.greenhouse import run
 from hortcast.simulate.houses import KINDS, draw_houses
@@ -34,6 +34,7 @@ _HEADERS = {
     "electricity": "Electricity (kWh/m²)",
     "harvest": "Harvest (kg/m²)",
 }
+EXPORT_FILES = ("simulated-*.csv", "site.toml")
 _SITE_FILE = f"""version = 1
 name = "Simulated tomato greenhouse"
 timezone = "{TIMEZONE}"
@@ -59,7 +60,7 @@ def write_exports(folder: Path, days: int = 100, seed: int = 0) -> None:
         "energy": daily.round(3).rename_axis("Date"),
         "harvest": harvests.set_index("date").round(3).rename_axis("Date"),
     }
-    with staging(folder) as scratch:
+    with publishing(folder, EXPORT_FILES) as scratch:
         for name, table in tables.items():
             table.rename(columns=_HEADERS).to_csv(scratch / f"simulated-{name}.csv")
         (scratch / "site.toml").write_text(_SITE_FILE, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ import torch
 from rich.console import Console
 from rich.progress import track
 from torch import Tensor, nn
+
+from hortcast.errors import InputError
 
 Loss = Callable[..., Tensor]
 _EVALUATION_BATCH = 256
@@ -49,15 +52,26 @@ class History:
 
 
 def best_device() -> torch.device:
-    """A CUDA GPU where there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The device that ``HORTCAST_DEVICE`` names, or else a CUDA GPU where there is one."""
+    name = os.environ.get("HORTCAST_DEVICE", "").strip().lower() or (
+        "cuda" if torch.cuda.is_available() else "cpu"
+    )
+    if name != "cpu":
+        usable = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+        if name not in usable + ["cuda"] * bool(usable):
+            raise InputError(f"There is no device {name!r} here. Choose from: {', '.join(['cpu', *usable])}.")
+    return torch.device(name)
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch inside the block, as for building a network, and leave the caller's stream alone."""
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's streams alone. No GPU is touched but ``device``."""
+    on_gpu = device is not None and device.type == "cuda"
+    with torch.random.fork_rng(devices=[device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
         yield
 
 
@@ -91,7 +105,7 @@ def train(
     best = copy.deepcopy(network.state_dict())
     console = Console(stderr=True)
     hidden = progress is None or not console.is_terminal
-    with seeded(seed):
+    with seeded(seed, next(network.parameters()).device):
         for epoch in track(
             range(1, recipe.epochs + 1), progress or "", console=console, transient=True, disable=hidden
         ):

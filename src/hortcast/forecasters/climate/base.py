@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.forecast import Forecast
+from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.base import Forecaster, State
 from hortcast.forecasters.climate.calibration import spread_factors
 from hortcast.forecasters.climate.distribution import Distribution
@@ -139,6 +139,11 @@ class ClimateForecaster(Forecaster):
             np.array([window.measured_weather for window in each]),
         )
         distribution = self.distribution(batch)
+        # Drawing paths clips and sorts, which would hide what is not finite.
+        forecast = is_live(batch.history) & np.isin(CLIMATE, self.variables)
+        require_finite(
+            distribution.quantiles.swapaxes(1, 2)[forecast], distribution.factor, distribution.in_time
+        )
         return [
             self._forecast(
                 sites[index], window, distribution.sample(index, samples, seed), outlooks[index] is not None

@@ -18,7 +18,8 @@ from hortcast.forecasters.climate.pretrained import Pretrained, shipped_network
 from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, unit
 from hortcast.networks.context import CONTEXT_HOURS, INPUTS
 from hortcast.networks.copula import time_correlation
-from hortcast.output import staging, write_json
+from hortcast.output import write_json
+from hortcast.results import onnx_files, publishing
 
 FORMAT_VERSION = 1
 
@@ -84,7 +85,7 @@ def export_onnx(model: Forecaster | None, path: Path, horizon: int = 24) -> None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of this installation
     program.model.metadata_props["hortcast"] = json.dumps(description)
-    with staging(path.parent) as scratch:
+    with publishing(path.parent, onnx_files(path), listed=False) as scratch:
         program.save(scratch / path.name, external_data=False)
         write_json(scratch / f"{path.name}.json", description)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import NotEnoughData
-from hortcast.forecast import Forecast
+from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.daily import (
     DAY,
     DailyForecaster,
@@ -80,7 +80,9 @@ class EnergyForecaster(DailyForecaster):
         paths = self._paths(use, site.daily.reindex(use.index), given, exact, samples, random)
 
         def respond(values: np.ndarray) -> np.ndarray:
-            return paths.draw(values).clip(0, QUANTITIES[self.target].high)[..., None]
+            drawn = paths.draw(values)
+            require_finite(drawn)
+            return drawn.clip(0, QUANTITIES[self.target].high)[..., None]
 
         past, ahead = paths.inputs.iloc[:-horizon], paths.inputs.iloc[-horizon:]
         times = midnights(dates, site.timezone)

@@ -85,7 +85,7 @@ class HarvestForecaster(DailyForecaster):
         past, ahead = inputs.iloc[: -len(dates)], inputs.iloc[-len(dates) :]
         notes = [*_schedule_notes(seasons, dates, plan), *notes]
         times = midnights(dates[::7], site.timezone)
-        forecast = Forecast(times, list(crops), draw(ahead.to_numpy()), site.timezone, tuple(notes))
+        forecast = Forecast(times, list(crops), draw(ahead.to_numpy()), site.timezone, tuple(notes)).checked()
         recorded = pd.DataFrame({name: daily_rate(season) for name, season in seasons.items()})
         collected = np.stack([np.median(np.diff(crop.edges), axis=0) for crop in crops.values()], axis=1)
         return Response(
@@ -169,12 +169,8 @@ def _crops(
     for name, season in seasons.items():
         last = season.index[-1]
         picked, start = (season.index - last).days.to_numpy(), (dates[0] - last).days
-        if plan is None:
-            edges = rhythm.continued(picked, start, weeks, samples, np.random.default_rng(crew))
-        else:
-            edges = rhythm.planned(picked, (plan - last).days.to_numpy(), start, weeks).repeat(
-                samples, axis=0
-            )
+        planned = None if plan is None else (plan - last).days.to_numpy()
+        edges = rhythm.edges_of(picked, planned, start, weeks, samples, np.random.default_rng(crew))
         luck = (shared + random.normal(size=shared.shape))[:, : (dates[-1] - last).days] / np.sqrt(2)
         crops[name] = Crop(season, edges, luck)
     return crops
@@ -186,8 +182,15 @@ def _schedule_notes(
     notes = []
     if plan is None:
         notes.append("No pick dates were given, so the rhythm of the last picks is carried on.")
-    elif idle := [start for start in dates[::7] if not ((plan >= start) & (plan < start + 7 * DAY)).any()]:
-        notes.append(f"No pick is planned in the week from {name_days(idle)}, so its harvest is zero.")
+    else:
+        idle = [start for start in dates[::7] if not ((plan >= start) & (plan < start + 7 * DAY)).any()]
+        beyond = [start for start in idle if not (plan >= start).any()]
+        if skipped := [start for start in idle if start not in beyond]:
+            notes.append(f"No pick is planned in the week from {name_days(skipped)}, so its harvest is zero.")
+        if beyond:
+            notes.append(
+                f"The planned picks end before {name_days(beyond[:1])}; after that, the usual rhythm is carried on."
+            )
     for name, season in seasons.items():
         last = season.index[-1]
         if rhythm.is_overdue((season.index - last).days.to_numpy(), (dates[0] - last).days):

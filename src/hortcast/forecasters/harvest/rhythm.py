@@ -14,17 +14,30 @@ def is_overdue(picked: np.ndarray, start: int) -> bool:
     return bool(start > max(10, 3 * np.median(_gaps(picked))))
 
 
-def planned(picked: np.ndarray, days: np.ndarray, start: int, weeks: int) -> np.ndarray:
-    """The day of the last pick before each week's start and the last week's end: array (1, weeks + 1)."""
-    chosen = np.zeros((1, start + 7 * weeks), bool)
-    chosen[0, days[(days > 0) & (days < chosen.shape[1])]] = True
+def edges_of(
+    picked: np.ndarray,
+    planned: np.ndarray | None,
+    start: int,
+    weeks: int,
+    samples: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """The day of the last pick before each week's start and the last week's end: array (sample, weeks + 1).
+
+    The ``planned`` days hold up to the end of the last week that they reach, and the rhythm after that.
+    """
+    chosen = _continued(picked, start, weeks, samples, random)
+    if planned is not None:
+        reach = planned.max(initial=start - 1)
+        chosen[:, : start + 7 * max((reach - start) // 7 + 1, 0)] = False
+        chosen[:, planned[(planned > 0) & (planned < chosen.shape[1])]] = True
     return _edges(chosen, picked, start)
 
 
-def continued(
+def _continued(
     picked: np.ndarray, start: int, weeks: int, samples: int, random: np.random.Generator
 ) -> np.ndarray:
-    """The same edges for rhythms drawn at random: array (sample, weeks + 1)."""
+    """Whether there is a pick, in rhythms drawn at random: array (sample, day)."""
     length, gaps = start + 7 * weeks, _gaps(picked)
     steps = random.choice(gaps, (samples, length))
     if not is_overdue(picked, start):  # then the next pick has not happened yet
@@ -38,7 +51,7 @@ def continued(
     repeated = np.isin(-(-np.arange(length + 1) % cycle), picked)
     repeated[:start] &= is_overdue(picked, start)
     chosen[random.random(samples) < regularity] = repeated
-    return _edges(chosen[:, :length], picked, start)
+    return chosen[:, :length]
 
 
 def _gaps(picked: np.ndarray) -> np.ndarray:

@@ -25,7 +25,13 @@ _REGISTERS = (
     (re.compile(r"\b(?:1-[01]:)?1\.8\.(\d)\b"), r"import tariff \1"),
     (re.compile(r"\b(?:1-[01]:)?2\.8\.(\d)\b"), r"export tariff \1"),
     (re.compile(r"(?<![A-Za-z])[Tt] ?(\d)(?!\d)"), r"tariff \1"),
+    (re.compile(r"(?i)(?<!per )(?<!pro )\b(day|dag)\b"), "tariff high"),
+    (re.compile(r"(?i)\b(night|nacht)\b"), "tariff low"),
 )
+# Short forms that mean something else beside another unit, or nothing by their parts.
+_GAS_REGISTER = re.compile(r"\b(?:0-\d:)?24\.2\.[13]\b")
+_THERMISTOR = re.compile(r"\bT10[789](?=[\W_]|$)")  # Campbell's probes, for soil and water as much as air
+_BLOSSOM_END_ROT = re.compile(r"\bBER\b")
 
 
 class Rank(IntEnum):
@@ -68,6 +74,7 @@ class Meaning:
     concepts: frozenset[str]
     placed: bool = True
     unknown: tuple[str, ...] = ()
+    words: tuple[Word, ...] = ()
     prefix: str = ""
     compartment: str = ""
     cumulative: bool | None = None
@@ -100,6 +107,11 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     if (unit and unit.dimension == "energy") or concepts(heading.name) & {"import", "electricity"}:
         for register, in_words in _REGISTERS:
             texts = [register.sub(in_words, text) for text in texts]
+    texts = [
+        _THERMISTOR.sub("temperature thermistor", _GAS_REGISTER.sub("gas meter", text)) for text in texts
+    ]
+    if unit and unit.dimension == "mass":
+        texts = [_BLOSSOM_END_ROT.sub("blossom end rot", text) for text in texts]
     compartment, found = _without_compartment([word for text in texts for word in words(text)])
     prefix = _prefix(found)
     found = found[len(prefix) :] if without_prefix else found
@@ -115,6 +127,7 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
         unit,
         said,
         unknown=tuple(word.text for word in found if not word.concepts and len(word.text) > 1),
+        words=tuple(found),
         prefix=" ".join(word.text for word in prefix),
         compartment=compartment,
         cumulative=True if "cumulative" in said else False if "each" in said else None,
@@ -230,6 +243,8 @@ def _by_rules(base: Meaning) -> Meaning:
         if quantity is None or not (
             units.suits(quantity, base.unit) if base.unit else not rule.get("with_unit")
         ):
+            continue
+        if rule.get("in_energy") and not (base.unit and base.unit.dimension == "energy"):
             continue
         if guessed and not base.unit and quantity not in (*CLIMATE, *WEATHER, "harvest"):
             continue

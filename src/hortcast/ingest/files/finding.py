@@ -13,8 +13,8 @@ from hortcast.ingest import limits
 from hortcast.ingest.columns.compartments import choose
 from hortcast.ingest.text.words import words
 from hortcast.ingest.text.written_dates import month_number
-from hortcast.output import PAGE_SIGNATURE, RESULT_NAMES, STUDY_TABLES
 from hortcast.quality.log import ReadingLog
+from hortcast.results import PAGE_SIGNATURE, RESULT_NAMES, STUDY_TABLES
 
 Entry = Path | zipfile.Path
 SITE_FILE = "site.toml"
@@ -83,7 +83,7 @@ def _opened(path: Path) -> Entry:
     """The top of an archive, past a lone folder that holds everything; any other path as it is."""
     if not path.is_file() or not zipfile.is_zipfile(path):
         return path
-    limits.check(str(path), "bytes", path.stat().st_size, limits.MAX_FILE_BYTES)
+    limits.check(str(path), "bytes", path.stat().st_size, limits.sized(limits.MAX_FILE_BYTES))
     try:
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, OSError, NotImplementedError, ValueError) as error:
@@ -99,7 +99,7 @@ def _opened(path: Path) -> Entry:
         str(path),
         "bytes once decompressed",
         sum(each.file_size for each in members),
-        limits.MAX_ARCHIVE_BYTES,
+        limits.sized(limits.MAX_ARCHIVE_BYTES),
     )
     top = zipfile.Path(archive)
     inside = [entry for entry in top.iterdir() if not entry.name.startswith(_HIDDEN)]
@@ -111,7 +111,7 @@ def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Ite
     archives: dict[str, Entry] = {}
     entries: list[Entry] = [*folder.iterdir()]
     for entry in sorted(entries, key=lambda entry: entry.name):
-        if reason := _why_not(entry, config, depth):
+        if reason := _why_not(entry, folder, config, depth):
             log.passed_over[str(_path(entry))] = reason
         elif entry.is_dir():
             subfolders[entry.name] = entry
@@ -129,13 +129,13 @@ def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Ite
             yield from _walk(subfolder, config, log, depth - 1)
 
 
-def _why_not(entry: Entry, config: SiteConfig, depth: int) -> str:
+def _why_not(entry: Entry, folder: Entry, config: SiteConfig, depth: int) -> str:
     """The reason to pass over what a folder holds, if there is one."""
     if entry.name.startswith(_HIDDEN):
         return "it is hidden, or a program's scratch file"
     if entry.name == SITE_FILE:
         return "a site file, and not the one in use"
-    if RESULT_NAMES.fullmatch(entry.name) or (entry.name in STUDY_TABLES and _beside_our_report(entry)):
+    if RESULT_NAMES.fullmatch(entry.name) or (entry.name in STUDY_TABLES and _has_our_report(folder)):
         return "it has the name of hortcast's own results, which must never be read as measurements"
     is_folder = entry.is_dir() or entry.name.lower().endswith(".zip")
     if is_folder and config.for_file(_path(entry)).ignore:
@@ -145,8 +145,8 @@ def _why_not(entry: Entry, config: SiteConfig, depth: int) -> str:
     return "" if entry.is_dir() or entry.is_file() else "it is a broken link, or no ordinary file"
 
 
-def _beside_our_report(entry: Entry) -> bool:
-    report = entry.parent / "report.html"
+def _has_our_report(folder: Entry) -> bool:
+    report = folder / "report.html"
     return report.exists() and PAGE_SIGNATURE.encode() in report.read_bytes()
 
 

@@ -63,6 +63,7 @@ def pass_over(error: NoTable, log: ReadingLog) -> None:
     """Enter a file or sheet that holds no table. If it names a quantity, that is worth a question."""
     log.passed_over[error.where] = re.split(r"[.(]", error.reason)[0].strip()
     if not isinstance(error, NoMeasurements):
+        log.unread.append(error.where)
         log.ask(Question(f"passed over: {error.reason}", error.lines, ((error.where, ""),)))
 
 
@@ -75,6 +76,11 @@ def frame_table(frame: pd.DataFrame, origin: Origin) -> Table:
     for name, column in [*named, *frame.items()]:
         parts = name if isinstance(name, tuple) else (name,)
         names.append(" ".join(str(part) for part in parts if part is not None))
+        column = (
+            column.map(lambda time: _sheet_cell(time) if pd.notna(time) else None)
+            if column.dtype.kind == "m"
+            else column
+        )
         plain = column.dtype.kind in "fiubM"
         cells.append(
             pa.chunked_array([pa.array(column if plain else column.astype("str"), from_pandas=True)])
@@ -88,12 +94,17 @@ def _content(export: Export) -> bytes:
     where = str(export.path)
     try:
         if isinstance(export.entry, Path):
-            limits.check(where, "bytes", export.entry.stat().st_size, limits.MAX_FILE_BYTES)
-        content = export.entry.read_bytes()  # an archive's members were weighed when it was opened
-        limits.check(where, "bytes once decompressed", len(content), limits.MAX_FILE_BYTES)
+            limits.check(where, "bytes", export.entry.stat().st_size, limits.sized(limits.MAX_FILE_BYTES))
+        with export.entry.open("rb") as file:
+            content = (
+                file.read(limits.sized(limits.MAX_FILE_BYTES) + 1)
+                if isinstance(file, zipfile.ZipExtFile)
+                else file.read()
+            )
+        limits.check(where, "bytes once decompressed", len(content), limits.sized(limits.MAX_FILE_BYTES))
         if content.startswith(_GZIP):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_FILE_BYTES + 1)
-            limits.check(where, "bytes once decompressed", len(content), limits.MAX_FILE_BYTES)
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.sized(limits.MAX_FILE_BYTES) + 1)
+            limits.check(where, "bytes once decompressed", len(content), limits.sized(limits.MAX_FILE_BYTES))
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
         raise InputError(f"{where}: cannot be opened ({error}). Copy or export it again.") from error
     return content
@@ -123,9 +134,8 @@ def _require_known_letters(text: str, origin: Origin) -> None:
     if accented and all("unknown" in concepts(word) for word in set(accented)):
         raise InputError(
             f"{origin}: the text is not UTF-8, and {accented[0][:30]!r} may have the wrong letters. Save it as UTF-8, "
-            "or name its encoding in the site file: cp1252 is Western European, cp1250 Central European, cp1251 "
-            "Cyrillic, shift_jis Japanese, gbk Chinese and cp949 Korean.\n    "
-            + origin.setting('encoding = "cp1252"')
+            'or name its `encoding` in the site file: "cp1252" is Western European, "cp1250" Central European, '
+            '"cp1251" Cyrillic, "shift_jis" Japanese, "gbk" Chinese and "cp949" Korean.'
         )
 
 
@@ -134,9 +144,11 @@ def _parquet(content: bytes, origin: Origin) -> Table:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
         limits.check(str(origin), "columns", about.num_columns, limits.MAX_COLUMNS)
-        limits.check(str(origin), "cells", about.num_columns * about.num_rows, limits.MAX_SHEET_CELLS)
+        limits.check(
+            str(origin), "cells", about.num_columns * about.num_rows, limits.sized(limits.MAX_SHEET_CELLS)
+        )
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        limits.check(str(origin), "bytes once decompressed", size, 2 * limits.MAX_FILE_BYTES)
+        limits.check(str(origin), "bytes once decompressed", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
         return _typed_table(file.read(use_threads=False), origin)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{origin}: not a readable Parquet table ({error}). Export it again.") from error
@@ -196,12 +208,14 @@ def _sheets(content: bytes, path: Path) -> Iterator[tuple[str, Callable[[], list
 
 def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
     size = sum(member.file_size for member in archive.infolist())
-    limits.check(str(path), "bytes once decompressed", size, 2 * limits.MAX_FILE_BYTES)
+    limits.check(str(path), "bytes once decompressed", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
     for name in archive.namelist():
         # A sheet is held as a full rectangle, so one stray cell far from the rest would take gigabytes.
         if name.startswith("xl/worksheets/") and (corner := _DIMENSION.search(archive.open(name).read(4000))):
             width = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(corner[1])))
-            limits.check(str(path), "cells in a sheet", width * int(corner[2]), limits.MAX_SHEET_CELLS)
+            limits.check(
+                str(path), "cells in a sheet", width * int(corner[2]), limits.sized(limits.MAX_SHEET_CELLS)
+            )
 
 
 def _sheet_cell(cell: Any) -> str:
@@ -248,10 +262,12 @@ def _json_rows(content: Any, origin: Origin) -> list[list[Any]]:
         return content
     if not content or not all(isinstance(record, dict) for record in content):
         raise NoTable(origin, "there are no records in this JSON. Give a list of objects, each with a time.")
+    if all(len(record) == 1 and isinstance(next(iter(record.values())), dict) for record in content):
+        content = [next(iter(record.values())) for record in content]  # a wrapper, such as "result"
     records = [dict(_flattened(record, "", _MAX_NESTING)) for record in content]
     names = list(dict.fromkeys(name for record in records for name in record))
     limits.check(str(origin), "columns", len(names), limits.MAX_COLUMNS)
-    limits.check(str(origin), "cells", len(names) * len(records), limits.MAX_SHEET_CELLS)
+    limits.check(str(origin), "cells", len(names) * len(records), limits.sized(limits.MAX_SHEET_CELLS))
     return [names, *([record.get(name) for name in names] for record in records)]
 
 

@@ -113,9 +113,11 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
             return column, _first_dated_row(rows, column, named)
     if found := named or _unnamed_numeric_time(rows) or _unnamed_year(rows):
         return found
-    if not any(is_value(cell) for row in filled for cell in row):
-        raise NoTable(origin, "there are no rows of data. Export it again, with the measurements.")
     measured = any(meaning_of(Heading(cell)).quantity for row in filled[:_MAX_HEADER_ROWS] for cell in row)
+    if not any(is_value(cell) for row in filled for cell in row):
+        is_header = measured or any(names_time(cell) for row in filled[:1] for cell in row)
+        reason = "there are no rows of data. Export it again, with the measurements."
+        raise (NoTable if is_header else NoMeasurements)(origin, reason)
     raise (NoTable if measured else NoMeasurements)(
         origin,
         f"no time column was found (the first row is {' | '.join(filled[0])[:120]!r}). Export it with a full "
@@ -275,7 +277,9 @@ def distinguished(headings: list[Heading]) -> list[Heading]:
         name = " ".join(re.sub(r"^'(?=[=+@-])", "", heading.name).split())
         if not name and heading.qualifiers:
             name, heading = heading.qualifiers[-1], replace(heading, qualifiers=heading.qualifiers[:-1])
-        heading = heading if name == heading.name != "" else replace(heading, name=name or f"column {position}")
+        heading = (
+            heading if name == heading.name != "" else replace(heading, name=name or f"column {position}")
+        )
         seen[heading.label] += 1
         repeat = seen[heading.label]
         result.append(heading if repeat == 1 else replace(heading, name=f"{heading.name} #{repeat}"))

@@ -33,7 +33,7 @@ def ask_if_unbelievable(site: Site, channels: list[Channel]) -> None:
         for meter in unstated:
             values = np.concatenate([series.values for series in meter.parts])
             unit = unit_that_fits(meter, quantity, values, site.config) or meter.parts[0].entry.unit
-            lines.append(column_line(meter.label, quantity, unit))
+            lines.append(column_line(meter.column, quantity, unit))
         area = f" on {site.config.floor_m2:,.0f} m²" if site.config.floor_m2 else ""
         remedy = (
             "Is the floor area right, and the unit?"
@@ -41,7 +41,7 @@ def ask_if_unbelievable(site: Site, channels: list[Channel]) -> None:
         )
         text = f"the {quantity} comes to {site.daily[quantity].median():.2g} kWh/m² a day{area}, {fault}. {remedy}"
         about = tuple(place for meter in meters for place in meter.about)
-        site.log.ask(Question(text, tuple(lines), about, (quantity,) * bool(unstated)))
+        site.log.ask(Question(text, tuple(dict.fromkeys(lines)), about, (quantity,) * bool(unstated)))
 
 
 def _fault(daily: pd.DataFrame, quantity: str) -> str | None:

@@ -91,7 +91,8 @@ class Chooser:
             try:
                 if question := continuity.unit_change(channel):
                     raise Unsure(question)
-                readings = self.joiner.readings(channel)
+                seconds, values = self.joiner.readings(channel)
+                readings = seconds, continuity.up_to_a_change_of_scale(channel, seconds, values, self.log)
                 found.append(
                     (channel, convert(channel, *readings, in_fahrenheit, self.phase, self.config, self.log))
                 )

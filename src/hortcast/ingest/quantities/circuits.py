@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.columns.table import column_line, quoted
 from hortcast.ingest.quantities import arithmetic
 from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
-from hortcast.ingest.text import units
 from hortcast.ingest.text.words import words
 from hortcast.ingest.times.zones import to_wall
 from hortcast.quality.grids import DAY, HOUR
@@ -48,10 +47,12 @@ _LEAST_HOURS = 23  # of a whole day
 
 def marks_of(channel: Channel) -> frozenset[str]:
     """The words that tell a meter from the others of its quantity. A main meter has none."""
-    heading, meaning = channel.parts[0].heading, channel.meaning
-    named = [word for text in (heading.name, *heading.qualifiers) for word in words(units.split(text)[0])]
-    marks = {word.text for word in named if word.concepts & _MARKS & meaning.concepts} - {meaning.compartment}
-    return frozenset({*marks, *meaning.unknown, *heading.tags})
+    series, meaning = channel.parts[0], channel.meaning
+    marks = {word.text for word in meaning.words if word.concepts & _MARKS}
+    in_file = words(series.origin.sheet or series.origin.stem)
+    if any("circuit" in word.concepts for word in in_file):  # a file for each circuit
+        marks |= {word.text for word in in_file if word.concepts & _MARKS}
+    return frozenset({*marks, *meaning.unknown, *series.heading.tags})
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +120,7 @@ View = list[Meter]
 
 def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
     """The meters to add up, by the hour or the day or both, and why each other is not used. Raises ``Unsure``."""
+    _refuse_treatments(meters)
     left: dict[Channel, str] = {}
     distinct: list[Meter] = []
     for meter in sorted(meters, key=_preference):
@@ -154,7 +156,26 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
     raise Unsure(_question(distinct))
 
 
-def _preference(meter: Meter) -> tuple[bool, ...]:
+def _refuse_treatments(meters: list[Meter]) -> None:
+    """Amounts per m² of several treatments or houses are each a whole one's, and never add up."""
+    per_area = [meter.channel for meter in meters if meter.channel.basis and meter.channel.basis[1]]
+    sources = [
+        source for channel in per_area for source in channel.meaning.sources if source.kind != "sensor"
+    ]
+    if len({source.text for source in sources}) > 1:
+        text = (
+            "it names several sources of amounts per m², which cannot add up. If they are one house's meters, map the "
+            'column to "sensor" in the site file. Otherwise choose one, with --compartment or in the site file:'
+        )
+        about = ((str(per_area[0].parts[0].origin), sources[0].column),)
+        raise Unsure(
+            Question(
+                text, (f"compartment = {quoted(sources[0].text)}",), about, (meters[0].converted.quantity,)
+            )
+        )
+
+
+def _preference(meter: Meter) -> tuple[int, ...]:
     """What sorts first is used: heat before fuel, a total before a part, amounts before readings or rates."""
     meaning = meter.channel.meaning
     is_rate = meaning.unit is not None and meaning.unit.dimension == "power"

@@ -12,12 +12,14 @@ from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.quality.grids import DAY
+from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
 _EDGE = 2 * DAY  # of a file's readings, on which its level is judged; a fortnight of daily rows
 _NO_WEATHER = 45  # a level that air never keeps in °C, however long the gap between the files
 _FAHRENHEIT_FITS = 8  # °C left of the jump once one side is converted
 _LEAST_JUMP = 18  # as between −17 °C and the same in °F
+_MOST_STEPS = 3  # tried in a column; one with more is a faulty sensor
 _SCALED = {
     "Wh": "kWh",
     "kWh": "MWh",
@@ -34,21 +36,57 @@ _SCALED = {
 
 def unit_change(channel: Channel) -> Question | None:
     """The question to ask if the column's later files seem to be in another unit."""
+    quantity = channel.meaning.quantity or ""
     for position, (earlier, later) in enumerate(pairwise(channel.parts), start=1):
         settings = [setting_of(series.heading, series.origin.settings.columns) for series in (earlier, later)]
         if settings[0] is settings[1] and (unit := _new_unit(earlier, later)):
-            quantity = channel.meaning.quantity or ""
             changed = channel.parts[position:]
             return Question(
                 "the values jump from those of the file before, as if the unit had changed. Give the unit of the "
                 "later files in the site file:",
                 tuple(
-                    series.origin.setting(column_line(channel.label, quantity, unit)) for series in changed
+                    series.origin.setting(column_line(channel.column, quantity, unit)) for series in changed
                 ),
                 ((str(later.origin), channel.label),),
                 (quantity,),
             )
     return None
+
+
+def up_to_a_change_of_scale(
+    channel: Channel, seconds: np.ndarray, values: np.ndarray, log: ReadingLog
+) -> np.ndarray:
+    """An air temperature without the rows from where it steps between °C and °F for good, within a file."""
+    meaning = channel.meaning
+    in_degrees = meaning.unit is None or meaning.unit.size in (1, 5 / 9)
+    if (
+        meaning.quantity not in ("temp_air", "temp_out")
+        or not in_degrees
+        or not np.fmax.reduce(values) > _NO_WEATHER
+    ):
+        return values
+    rows = np.flatnonzero(~np.isnan(values))
+    steps = np.flatnonzero(np.abs(np.diff(values[rows])) > _LEAST_JUMP)
+    for step in steps[:_MOST_STEPS] + 1:
+        before, after = values[rows[:step]], values[rows[step:]]
+        lasts = (
+            min(seconds[rows[step]] - seconds[rows[0]], seconds[rows[-1]] - seconds[rows[step]]) >= DAY / 4
+        )
+        if (
+            lasts
+            and _are_two_scales(before[-1], after[0])
+            and _are_two_scales(np.median(before), np.median(after))
+        ):
+            when = np.datetime64(int(seconds[rows[step]]) // DAY, "D")
+            text = f"on {when} the values jump as between °C and °F, and later ones are not used. Split the file."
+            log.ask(Question(text, about=channel.about))
+            return np.where(np.arange(len(values)) < rows[step], values, np.nan)
+    return values
+
+
+def _are_two_scales(one: float, other: float) -> bool:
+    low, high = sorted([one, other])
+    return high - low > _LEAST_JUMP and abs((high - 32) / 1.8 - low) < _FAHRENHEIT_FITS
 
 
 def _new_unit(earlier: Series, later: Series) -> str | None:
@@ -64,7 +102,7 @@ def _new_unit(earlier: Series, later: Series) -> str | None:
     if quantity.unit == "°C" and quantity.role in ("inside", "outside", "setpoint"):
         low, high = sorted([before, after])
         no_season = high > _NO_WEATHER or later.seconds[0] - earlier.seconds[-1] < _EDGE
-        if high - low > _LEAST_JUMP and no_season and abs((high - 32) / 1.8 - low) < _FAHRENHEIT_FITS:
+        if no_season and _are_two_scales(before, after):
             return "°C" if after < before else "°F"
         return (
             ("0.1 °C" if after > before else "°C")

@@ -90,7 +90,9 @@ def _check_plausible(channel: Channel, converted: Converted, written: np.ndarray
     first = opening(telling)
     if len(first) >= FEW and min(wrong.mean(), wrong[: len(first)].mean()) > 0.5:
         unit = unit_that_fits(channel, quantity.name, written, config)
-        line = column_line(channel.label, quantity.name, unit) if unit else column_line(channel.label, "keep")
+        line = (
+            column_line(channel.column, quantity.name, unit) if unit else column_line(channel.column, "keep")
+        )
         text = (
             f"read as {quantity.name} in {converted.unit}, it would be near {np.median(first):.4g} {quantity.unit}, "
             f"outside {quantity.low:g} to {high:g}. Give its real quantity and unit in the site file:"

@@ -1,8 +1,9 @@
 """One marketable harvest for each date and cultivar, from columns and rows of cultivars, classes, plots and totals."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from hortcast.quality.records import SEASON_BREAK
 
 _NONE = pd.Series(index=dates_of(np.array([], int)), dtype=float)
 _SAME_SEASON = 0.1  # of the total: how far a running total and the picks beside it may differ
-_LEAST_PEAK = 0.02  # kg/m², below which a crop's largest pick is a sample's and not the house's
+_LEAST_PEAK = 0.15  # kg/m², below which a crop's best week is a sample's and not the house's
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class _Log:
     channel: Channel
     converted: Converted
     cultivar: str
+    file_says: frozenset[str] = frozenset()
 
     @cached_property
     def picks(self) -> pd.Series:
@@ -44,7 +46,8 @@ class _Log:
     @property
     def role(self) -> str:
         """``reject``, ``marketable``, ``grade``, or ``whole`` for a column that names no class."""
-        named = [role for role in ("reject", "marketable") if role in self.channel.meaning.concepts]
+        said = self.channel.meaning.concepts | self.file_says
+        named = [role for role in ("reject", "marketable") if role in said]
         graded = self.channel.meaning.grade and "reject" not in named
         return "grade" if graded else named[0] if named else "whole"
 
@@ -79,6 +82,7 @@ def harvests_of(
         log.channel.settle(
             "mapped", "; ".join(str(each) for each in details if each), name, log.converted.unit
         )
+    _require_known_classes(logs)
     logs = _without_unnamed_sums(logs)
     # A reject class that is all there is, and that the site file calls the harvest, is the harvest.
     if all(log.role == "reject" for log in logs) and not any(
@@ -107,20 +111,24 @@ def harvests_of(
 
 def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
     """Each log with its cultivar, the surest first. Like logs in sheets or files of their own are named after those."""
-    origins: dict[tuple[str, bool], set[str]] = {}
+
+    def kind(channel: Channel) -> tuple[object, ...]:
+        return channel.label, channel.meaning.sources, is_processed(channel.parts[0])
+
+    origins: dict[tuple[object, ...], set[str]] = {}
     for channel, _ in found:
-        origins.setdefault((channel.label, is_processed(channel.parts[0])), set()).add(
-            str(channel.parts[0].origin)
-        )
+        origins.setdefault(kind(channel), set()).add(str(channel.parts[0].origin))
     spelt: dict[str, str] = {}
     logs = []
     for channel, converted in found:
         origin = channel.parts[0].origin
-        has_rivals = (
-            len(origins[channel.label, is_processed(channel.parts[0])]) > 1 and not channel.meaning.sources
+        file = (origin.sheet or origin.stem) if len(origins[kind(channel)]) > 1 else ""
+        classes = concepts(file) & {"reject", "marketable"}
+        is_a_class = any(
+            concepts(Path(name).stem) & {"reject", "marketable"} for name in origins[kind(channel)]
         )
-        name = channel.meaning.cultivar or ((origin.sheet or origin.stem) if has_rivals else "")
-        logs.append(_Log(channel, converted, spelt.setdefault(key(name), name)))
+        name = channel.meaning.cultivar or ("" if is_a_class else file)
+        logs.append(_Log(channel, converted, spelt.setdefault(key(name), name), classes))
 
     def doubt(log: _Log) -> tuple[object, ...]:
         meaning = log.channel.meaning
@@ -137,7 +145,7 @@ def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
 
 def _require_one_reading(log: _Log, config: SiteConfig) -> None:
     """Rows per m² or plant that share a date may be plots, which average, or batches or classes, which add up."""
-    meaning, label = log.channel.meaning, log.channel.label
+    meaning, label = log.channel.meaning, log.channel.column
     if not totals.is_a_sample(log.channel, config) or meaning.stated.combine:
         return
     if unknown := next((source for source in log.plot if source.kind == "unknown"), None):
@@ -153,6 +161,24 @@ def _require_one_reading(log: _Log, config: SiteConfig) -> None:
         text = 'most dates have several rows. Are those plots ("mean"), or batches from one crop ("sum")? Say which:'
         line = column_line(label, "rejects" if log.role == "reject" else "harvest", more='combine = "mean"')
         raise Unsure(Question(text, (line,), log.channel.about, ("harvest",)))
+
+
+def _require_known_classes(logs: list[_Log]) -> None:
+    """A class that is named by a strange word, and not by a letter or a number, may be one that cannot be sold."""
+    strange = [
+        log
+        for log in logs
+        if log.role == "grade"
+        and not log.is_mapped
+        and any(len(word) > 3 and word in log.channel.meaning.grade for word in log.channel.meaning.unknown)
+    ]
+    if strange:
+        names = dict.fromkeys(log.channel.column for log in strange)
+        text = 'is this class sold ("harvest"), or not ("rejects")? Say which in the site file:'
+        about = tuple((str(strange[0].channel.parts[0].origin), name) for name in names)
+        raise Unsure(
+            Question(text, tuple(column_line(name, "harvest") for name in names), about, ("harvest",))
+        )
 
 
 def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
@@ -190,8 +216,16 @@ def _over_plots(logs: list[_Log], config: SiteConfig, of_all: int) -> tuple[pd.S
         sold, rejected = (_mean_of_plots([plot[part] for plot in each], picked) for part in (0, 1))
     else:
         sold, rejected = (_added(plot[part] for plot in each) for part in (0, 1))
-        if first.plot[0].kind == "plot" and 0 < sold.max() < _LEAST_PEAK:
-            text = "the plots give far too little for the house's area. If they are samples, give the area of one:"
+        is_stated = first.channel.meaning.stated.combine == "sum"
+        if (
+            first.plot[0].kind == "plot"
+            and not is_stated
+            and 0 < sold.rolling("7D").sum().max() < _LEAST_PEAK
+        ):
+            text = (
+                "the plots give very little for the house's area. If they are all of it, say so with `combine`. "
+                "If they are samples, give the area of one:"
+            )
             raise Unsure(Question(text, ("plot_m2 = 2.5",), first.channel.about, ("harvest",)))
     for log in (log for log in unplotted if log.role != "reject" and log.picks.index.isin(sold.index).all()):
         log.leave_out("the plots hold the same harvest")
@@ -199,14 +233,18 @@ def _over_plots(logs: list[_Log], config: SiteConfig, of_all: int) -> tuple[pd.S
 
 
 def _mean_of_plots(plots: list[pd.Series], picked: list[pd.Index]) -> pd.Series:
-    """The mean over the plots that were in production. One without a row gave nothing; one not weighed is left out."""
-    dates = _added(plots).index
-    margin = pd.Timedelta(days=SEASON_BREAK)
-    columns = [
-        plot.reindex(dates, fill_value=0).where((dates >= own.min() - margin) & (dates <= own.max() + margin))
-        for plot, own in zip(plots, picked, strict=True)
-    ]
-    return pd.concat(columns, axis=1).mean(axis=1)
+    """The mean over the plots in production. One without a row gave nothing; one not weighed is left out.
+
+    They are counted as the most that one round of picking has that season, so a mistyped name adds no plot.
+    """
+    table = pd.concat([plot.reindex(_added(plots).index, fill_value=0) for plot in plots], axis=1)
+    gaps = np.concatenate([np.diff(own.to_numpy()) for own in picked])
+    a_round = np.median(gaps) if len(gaps) else np.timedelta64(SEASON_BREAK, "D")
+    dates = np.unique(np.concatenate([own.to_numpy() for own in picked]))
+    in_round = sum(own.searchsorted(dates + a_round) > own.searchsorted(dates) for own in picked)
+    near = np.abs(table.index.to_numpy()[:, None] - dates) <= np.timedelta64(SEASON_BREAK, "D")
+    weighed = (near * in_round).max(axis=1, initial=0) - table.isna().sum(axis=1)
+    return table.sum(axis=1) / weighed.where(weighed > 0)
 
 
 def _marketable(logs: list[_Log], is_all: bool) -> tuple[pd.Series, pd.Series]:
@@ -309,7 +347,10 @@ def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]]
         arithmetic.same(sold, each) for each in (together, together / (len(crops) - 1), with_rejects)
     )
     mapped = [any(log.is_mapped for log in side) for side in (bare, named)]
-    from_rows = all(log.channel.parts[0].heading.tags or log.channel.meaning.stated.cultivar for log in named)
+    from_rows = all(
+        log.cultivar in log.channel.parts[0].heading.tags or log.channel.meaning.stated.cultivar
+        for log in named
+    )
     if is_theirs or mapped == [False, True] or (from_rows and not mapped[0]):
         crops[""] = sold.drop(together.index, errors="ignore"), rejected
         for log in bare if not len(crops[""][0]) else ():
@@ -328,7 +369,7 @@ def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]]
 
 def _question(text: str, logs: list[_Log]) -> Question:
     """A question whose lines make the first log the harvest, and set the others aside."""
-    names = [replace(log.channel.parts[0].heading, tags=()).label for log in logs]
+    names = [log.channel.column for log in logs]
     lines = {name: column_line(name, "keep") for name in names} | {names[0]: column_line(names[0], "harvest")}
     if logs[0].is_mapped:
         del lines[names[0]]

@@ -1,10 +1,13 @@
 """Totals: meters that accumulate and reset, and amounts per row, as amounts per hour."""
 
+import math
+
 import numpy as np
 
 from hortcast.quality.grids import HOUR, hour_numbers
 
 _RESET = 0.5  # a fall to below this share of the last reading is a restart; a smaller one is a correction
+_LEAST_DIAL = 1e4  # the count at which the smallest meters turn over
 _FRESH = 900  # seconds for which a reading still tells where a meter stands
 
 
@@ -28,9 +31,15 @@ def increments(values: np.ndarray) -> tuple[np.ndarray, dict[str, list[int]]]:
     if not (gains < 0).any():
         return gains, faults
     level, largest, before_restart = values[0], 0.0, None
+    slip: tuple[float, float] | None = None  # the level and the largest gain before a reading that leapt
     for position, value in enumerate(values[1:].tolist(), start=1):
-        gain, cause = value - level, None
-        if value < _RESET * level:
+        gain, cause, leap = value - level, None, None
+        dial = 10.0 ** math.ceil(math.log10(max(level, 1)))
+        if slip and gain < 0 and value >= slip[0]:
+            gain, cause, (_, largest), level = np.nan, "the reading before was mistyped", slip, value
+        elif gain < 0 and dial >= _LEAST_DIAL and dial + gain <= min(3 * largest, dial / 10):
+            gain, cause, level = dial + gain, "the meter's dial turned over", value
+        elif value < _RESET * level:
             # The new count is all gain, unless it is too large: then the meter was replaced.
             gain, before_restart = (value if 0 <= value <= 3 * largest else np.nan), level
             cause = "the running total restarted" if level > 1e-3 else None
@@ -42,8 +51,9 @@ def increments(values: np.ndarray) -> tuple[np.ndarray, dict[str, list[int]]]:
                 if value >= before_restart and gain > 3 * largest > 0:
                     gain = value - before_restart  # it had only dropped out
                 before_restart = None
+            leap = (level, largest) if gain > 3 * largest > 0 else None
             level, largest = value, max(largest, gain)
-        gains[position] = gain
+        gains[position], slip = gain, leap
         if cause:
             faults.setdefault(cause, []).append(position)
     return gains, faults

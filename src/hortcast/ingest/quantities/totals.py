@@ -18,6 +18,7 @@ Amounts = tuple[np.ndarray, np.ndarray]  # the start of each period, and what ca
 _LARGEST_PICK = 4.0  # kg/m²
 _CONVINCING_RISES = 14
 _NET_OF_GROSS = 0.9  # gas is billed by its gross calorific value, and a boiler is rated by the net
+_LEAP = 5  # times the usual gain
 _LONGEST_SPREAD = 16  # days between two readings of a meter
 
 
@@ -71,7 +72,7 @@ def is_running_total(channel: Channel, quantity: str, values: np.ndarray, size: 
     if quantity == "harvest" and share >= 0.9 and changes >= 5 and "named" not in meaning.concepts:
         text = "it only ever rises: is it a running total (true), or each pick's weight (false)? Say which:"
         raise Unsure(
-            Question(text, (column_line(channel.label, quantity, more="cumulative = true"),), channel.about)
+            Question(text, (column_line(channel.column, quantity, more="cumulative = true"),), channel.about)
         )
     return quantity != "harvest" and share >= 0.9 and changes >= _CONVINCING_RISES
 
@@ -123,6 +124,11 @@ def gains(
     if quantity != "harvest":
         after_gap = np.flatnonzero(np.diff(seconds) > DAY) + 1
         gained[after_gap], faults["gain over several days, not used"] = np.nan, after_gap.tolist()
+        # If most gains are too large it is the unit that is wrong, and that is asked about.
+        leaps = np.flatnonzero(
+            (gained * size > QUANTITIES[quantity].high) & (gained > _LEAP * _usual_so_far(gained))
+        )
+        gained[leaps], faults["a gain beyond what a day can take, not used"] = np.nan, leaps.tolist()
     elif values[0] * size <= _LARGEST_PICK:
         gained[0] = values[0]
     else:
@@ -132,6 +138,10 @@ def gains(
             Flag(quantity, cause, date=pd.Timestamp(seconds[at] // DAY, unit="D")) for at in positions
         ]
     return seconds - (DAY if channel.parts[0].early and not channel.parts[0].shift else 0), gained
+
+
+def _usual_so_far(gained: np.ndarray) -> np.ndarray:
+    return pd.Series(gained).expanding().median().to_numpy()
 
 
 def is_by_period(channel: Channel, quantity: str) -> bool:

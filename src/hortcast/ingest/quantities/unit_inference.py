@@ -84,7 +84,7 @@ def inferred_unit(
     if is_total or _may_be_a_light_sum(channel, quantity, values):
         unit = unit_that_fits(channel, quantity, values, config) if is_total else "J/cm²"
         text = "no unit is given. Put the right one in the site file, with /m² if it is per square metre:"
-        raise Unsure(Question(text, (column_line(channel.label, quantity, unit or ""),), channel.about))
+        raise Unsure(Question(text, (column_line(channel.column, quantity, unit or ""),), channel.about))
     if quantity == "wind_speed" and channel.label != quantity:
         _assume(channel, quantity, "mph" if fahrenheit else "m/s", "km/h", log)
         return units.parse("mph") if fahrenheit else None
@@ -107,7 +107,7 @@ def _assume(channel: Channel, quantity: str, taken: str, other: str, log: Readin
     text = (
         f"no unit is given, so it was taken as {taken}. If that is wrong, put the right one in the site file:"
     )
-    log.ask(Question(text, (column_line(channel.label, quantity, other),), channel.about))
+    log.ask(Question(text, (column_line(channel.column, quantity, other),), channel.about))
 
 
 def _is_bit_code(values: np.ndarray) -> bool:
@@ -155,4 +155,4 @@ def _temperature_unit(
         return None
     unit = "0.1 °C" if typical > 115 else "°F" if typical > _HOTTEST_NIGHT else "°C"
     text = f'no unit is given, and {doubt}. Put the right one ("°C", "°F", "K" or "0.1 °C") in the site file:'
-    raise Unsure(Question(text, (column_line(channel.label, quantity, unit),), channel.about))
+    raise Unsure(Question(text, (column_line(channel.column, quantity, unit),), channel.about))

@@ -39,13 +39,18 @@ def ask_about_unnamed(channels: list[Channel], log: ReadingLog) -> None:
     ]
     for channel in kept:
         unit = channel.meaning.unit
+        if question := _casts_doubt(channel, used) or _in_a_strange_unit(channel, used):
+            log.ask(question)
+        if unit is None and {"energy"} <= channel.meaning.concepts <= _VAGUE:
+            text = 'no unit is given, nor if this is "heat" or "electricity". To use it, say both in the site file:'
+            log.ask(Question(text, (column_line(channel.column, "electricity", "kWh"),), channel.about))
         if channel.meaning.quantity or unit is None or not channel.meaning.concepts <= _VAGUE:
             continue
         if unit.dimension == "energy":
             log.ask(_heat_or_electricity(channel, used))
         elif unit.dimension == "mass" and channel.daily:
             text = "a weight. If it is a harvest, put in the site file:"
-            log.ask(Question(text, (column_line(channel.label, "harvest"),), channel.about))
+            log.ask(Question(text, (column_line(channel.column, "harvest"),), channel.about))
     quantities = {each.meaning.quantity for each in used}
     candidates = [each for each in kept if _may_be_air(each, has_weather="temp_out" in quantities)]
     if candidates and "temp_air" not in quantities and "climate" not in log.withheld:
@@ -58,6 +63,56 @@ def ask_about_unnamed(channels: list[Channel], log: ReadingLog) -> None:
         log.ask(Question(text, (line,), ((str(first.parts[0].origin), ""),)))
 
 
+def _casts_doubt(channel: Channel, used: list[Channel]) -> Question | None:
+    """A column that shows that what was taken for a target is more, or less, than it."""
+    said, beside = (
+        channel.meaning.concepts,
+        [each.meaning for each in used if each.parts[0].origin is channel.parts[0].origin],
+    )
+    picks = [each for each in beside if each.quantity == "harvest"]
+    is_a_share = channel.basis is not None and channel.basis[0] == "share"
+    if (
+        said & {"marketable", "reject"}
+        and is_a_share
+        and picks
+        and not any(each.concepts & {"marketable", "reject"} for each in picks)
+    ):
+        target, doubt = (
+            "harvest",
+            "only a part of the yield beside it is sold. Add a column of the marketable weight",
+        )
+    elif (
+        {"gas", "chp"} <= said
+        and any(
+            each.quantity == "heat" and (each.concepts & {"gas", "source"}) and "chp" not in each.concepts
+            for each in beside
+        )
+        and not any("chp" in each.concepts and each.quantity == "heat" for each in beside)
+    ):
+        target, doubt = "heat", "a CHP's gas gives both heat and power. Add a column of its heat"
+    else:
+        return None
+    return Question(
+        f"{doubt} or, to go on without it:", (column_line(channel.column, "keep"),), channel.about, (target,)
+    )
+
+
+def _in_a_strange_unit(channel: Channel, used: list[Channel]) -> Question | None:
+    """A column that is named for a target that the site lacks, and is kept only for its unit."""
+    said, unit = channel.meaning.concepts, channel.meaning.unit
+    target = next((name for name in ("harvest", "heat", "electricity") if name in said), None)
+    if (
+        target is None
+        or not said <= _VAGUE | {target}
+        or any(each.meaning.quantity == target for each in used)
+    ):
+        return None
+    if unit is not None and unit.dimension != "other":
+        return None
+    text = "its unit is not known. Give its quantity in the site file, and a `unit` per m², plant, plot or house."
+    return Question(text, about=channel.about) if target == "harvest" or "(" in channel.label else None
+
+
 def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:
     """Beside meters that are only parts of a resource, an unnamed one may be the part that is missing."""
     beside = [each for each in used if each.parts[0].origin is channel.parts[0].origin]
@@ -66,16 +121,20 @@ def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:
         are_parts = meters and all(marks_of(each) and each.meaning.rank != Rank.CONFIGURED for each in meters)
         if are_parts and "total" not in channel.meaning.concepts:
             text = f'is this {quantity} too, like the columns beside it? If not, write "electricity", "heat" or "keep":'
-            return Question(text, (column_line(channel.label, quantity),), channel.about, (quantity,))
+            return Question(text, (column_line(channel.column, quantity),), channel.about, (quantity,))
     unit = channel.meaning.unit
     likelier = "electricity" if unit and "wh" in unit.text.lower() else "heat"
     text = 'the name does not say if this is "heat" or "electricity". To use it, say which in the site file:'
-    return Question(text, (column_line(channel.label, likelier),), channel.about)
+    return Question(text, (column_line(channel.column, likelier),), channel.about)
 
 
 def _may_be_air(channel: Channel, has_weather: bool) -> bool:
     meaning, first = channel.meaning, opening(channel.parts[0].values)
-    if channel.daily or not len(first) or not meaning.concepts <= _VAGUE | {"temperature", "air", "name"}:
+    if (
+        channel.daily
+        or not len(first)
+        or not meaning.concepts <= _VAGUE - {"part"} | {"temperature", "air", "name"}
+    ):
         return False
     if meaning.unit:
         return meaning.unit.dimension == "temperature"

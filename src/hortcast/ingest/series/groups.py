@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hortcast.ingest import limits
-from hortcast.ingest.columns.names import Meaning, Rank, Source, outside_twins
+from hortcast.ingest.columns.names import Meaning, Rank, Source, meaning_of, outside_twins
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.series.identity import is_telling, is_value_column
-from hortcast.ingest.text.cells import distinct
+from hortcast.ingest.text import units
+from hortcast.ingest.text.cells import distinct, is_yes
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.times.clock import carried_down
 
+_STATISTICS = ("lsd", "hsd", "sem", "sd", "cv", "stderr", "pvalue", "anova")
 _TAG = re.compile(r"\b\w+=")
 
 
@@ -42,13 +44,14 @@ class Group:
         """The heading that these rows of a column would have in a wide table."""
         if not self.labels:
             return column
-        sensors = [label for label in self.labels if label.kind == "sensor" and label.text]
+        sensors = [
+            label
+            for label in self.labels
+            if label.kind == "sensor" and label.text and (label.varies or not self.said("name"))
+        ]
         nameless = is_value_column(column) and not self.said("name")
         naming = [each.text for each in sensors if nameless or is_telling(each.text) or _is_a_word(each)]
-        extra = [
-            "class " + (text if is_telling(text) else re.sub(r"[\W_]", "", text))
-            for text in self.said("class")
-        ]
+        extra = [_as_a_class(label) for label in self.labels if label.kind == "class" and label.text]
         if is_value_column(column) and (names := self.said("name") + naming):
             column = replace(column, name=" ".join(_TAG.sub(_unless_a_name, text) for text in names))
         else:
@@ -56,13 +59,23 @@ class Group:
         tags = [f"sensor {each.text}" for each in sensors if each.varies and each.text not in naming]
         tags += self.said("cultivar")
         tags += [each.text for each in self.labels if each.kind in ("plot", "unknown") and each.varies]
-        unit = next(iter(self.said("unit")), column.unit)
+        unit, quantity = next(iter(self.said("unit")), column.unit), meaning_of(column).quantity
+        # Beside several columns, a column of units is that of those that it suits.
+        if (
+            self.said("unit")
+            and quantity
+            and (parsed := units.parse(unit))
+            and not units.suits(quantity, parsed)
+        ):
+            unit = column.unit
         return Heading(column.name, (*column.qualifiers, *extra), unit, tuple(filter(None, tags)))
 
     def meaning(self, meaning: Meaning) -> Meaning:
         """A column's meaning, with what the labels add to it."""
         if not self.labels:
             return meaning
+        if any(key(text) in _STATISTICS for text in self.said("plot") + self.said("cultivar")):
+            return replace(meaning, ignored="a statistic of the other rows")
         sources = tuple(
             Source(label.kind, label.column, label.text)
             for label in self.labels
@@ -83,13 +96,14 @@ class Group:
         return meaning
 
 
-def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Group]:
+def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str], times: np.ndarray) -> list[Group]:
     """The given rows, split by their keys. Spellings that differ only in case or accents are one key, the commonest."""
     if not keys:
         return [Group(rows)]
     codes, labels = [], []
     for column, kind in keys.items():
         texts, which = distinct(table.cells[column])
+        texts = _without_tariffs(texts, which[rows], times[rows]) if kind == "name" else texts
         usual: dict[str, int] = {}
         for number in np.argsort(-np.bincount(which), kind="stable"):
             usual.setdefault(_plain(texts[number]), number)
@@ -108,6 +122,29 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str]) -> list[Grou
         Group(part, tuple(each[code] for each, code in zip(labels, table_of_codes[:, start], strict=True)))
         for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)
     ]
+
+
+def _as_a_class(label: Label) -> str:
+    """The words for a class in a heading. Under "Marketable", a class is a yes or a no."""
+    asks = concepts(label.column) & {"marketable", "reject"}
+    if asks and (answer := is_yes(label.text)) is not None:
+        return "marketable" if answer == ("marketable" in asks) else "rejects"
+    if concepts(label.text) <= {"marketable", "reject", "total"}:
+        return label.text
+    return "class " + (label.text if is_telling(label.text) else re.sub(r"[\W_]", "", label.text))
+
+
+def _without_tariffs(texts: list[str], which: np.ndarray, times: np.ndarray) -> list[str]:
+    """Names without their tariffs, if those only take turns: then each row is all that was used at its time."""
+    plain = [" ".join(word for word in text.split() if not _is_a_tariff(word)) for text in texts]
+    if plain == texts or not any(concepts(text) & {"electricity", "import"} for text in plain):
+        return texts
+    rows = np.column_stack([times, np.unique(plain, return_inverse=True)[1][which]])
+    return plain if all(plain) and len(np.unique(rows, axis=0)) >= 0.99 * len(rows) else texts
+
+
+def _is_a_tariff(word: str) -> bool:
+    return concepts(word) == {"part"} or key(word) in ("day", "dag", "night", "nacht")
 
 
 def _plain(text: str) -> str:

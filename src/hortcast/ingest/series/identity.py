@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from hortcast.config import LABELS
+from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.layout import TIME_CONCEPTS
-from hortcast.ingest.text.cells import distinct, is_value, numbers
+from hortcast.ingest.text.cells import distinct, is_value, is_yes, numbers
 from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.text.written_dates import time_of_day
 
 # The kinds of key, by the concept that names each; the first that fits a heading wins.
 _KINDS = {
@@ -27,8 +29,10 @@ _KINDS = {
 _KEY_WORDS = frozenset({*_KINDS, "id", "filler", "inside", "leaf", "housing"})
 _METER_WORDS = {"meter", "teller", "zahler", "compteur", "contador", "maler"}
 _BLAND = frozenset({"unknown", "number", "filler", "sensor", "housing", "position", "id", "other", "tank"})
+_IN_A_TRIAL = {"block": "plot", "crop": "cultivar", "truss": "class"}
 CHANNEL_WORDS = ("channel", "ch", "kanal", "port", "fport")
 _MAX_LABELS = 500  # distinct texts in a column that tells rows apart
+_MOST_DOSES = 12  # different values of a column with a unit that names treatments, such as a rate of nitrogen
 _SHARED = 0.1  # of the rows, above which a shared time is the table's shape and no slip
 _SMOOTHER = 0.5  # of the steps between rows, which must be left once they are split by a column
 
@@ -36,8 +40,8 @@ _SMOOTHER = 0.5  # of the steps between rows, which must be left once they are s
 def is_value_column(heading: Heading) -> bool:
     """Whether a column is named only "value" or the like."""
     said = concepts(heading.name)
-    is_named_so = bool(said & {"value", "mean"} or key(heading.name) == "reading")
-    return is_named_so and said <= {"value", "filler", "mean", "sensor"}
+    is_named_so = bool(said & {"value", "mean", "use"} or key(heading.name) == "reading")
+    return is_named_so and said <= {"value", "filler", "mean", "sensor", "use"}
 
 
 def is_telling(text: str) -> bool:
@@ -59,6 +63,10 @@ def key_columns(table: Table, times: np.ndarray, used: tuple[int, ...], timed: b
         kind = _named_kind(table.headings[column], long, timed)
         if kind and (kind := _as_values_bear_out(table, column, kind, times, timed or long, long)):
             found[column] = kind
+    if any(_lacks_a_name(table, column) for column in free if column not in found):
+        found |= {
+            column: "name" for column in free if column not in found and _names_a_supply(table.cells[column])
+        }
     others = [
         column for column in free if column not in found and not is_value_column(table.headings[column])
     ]
@@ -72,12 +80,27 @@ def key_columns(table: Table, times: np.ndarray, used: tuple[int, ...], timed: b
         else:
             telling = any(map(is_telling, texts)) or (long and "name" not in found.values())
         names = telling and _is_text(table.cells[column])
-        found[column] = "name" if names else "unknown"
-    if long and not {"name", "sensor"} & set(found.values()):
+        is_plant = "leaf" in concepts(table.headings[column].name)
+        found[column] = "name" if names else "plot" if is_plant else "unknown"
+    is_usage = all("use" in concepts(each.name) for each in table.headings if is_value_column(each))
+    if long and not is_usage and not {"name", "sensor"} & set(found.values()):
         # With no column called "name", the names are in the first column of text.
         unused = [column for column in others if column not in found and _is_text(table.cells[column])]
         found |= dict.fromkeys(unused[:1], "name")
     return dict(sorted(found.items()))
+
+
+def _lacks_a_name(table: Table, column: int) -> bool:
+    """Whether a column's heading says that it holds usage or values, but not of what."""
+    heading = table.headings[column]
+    return bool(concepts(heading.name) & {"use", "value"}) and meaning_of(heading).quantity is None
+
+
+def _names_a_supply(cells: pa.Array) -> bool:
+    """Whether a column says "Electricity", "Gas" or "Import", as in a utility's export."""
+    texts = distinct(cells)[0] if pa.types.is_string(cells.type) else []
+    supplies = {"electricity", "gas", "heat", "water", "import"}
+    return len(texts) <= _MOST_DOSES and any(concepts(text) & supplies for text in texts)
 
 
 def _named_kind(heading: Heading, long: bool, timed: bool) -> str | None:
@@ -87,10 +110,12 @@ def _named_kind(heading: Heading, long: bool, timed: bool) -> str | None:
         return None
     if said - {"id", "name", "other"} == {"cumulative"} and key(heading.name).startswith(tuple(_METER_WORDS)):
         return "meter"
-    if not said <= _KEY_WORDS:
+    if said in ({"marketable"}, {"reject"}):
+        return "verdict"
+    if not said <= _KEY_WORDS and key(heading.name) != "truss":
         return None
-    if key(heading.name) in ("block", "crop") and not timed:  # as a trial's log means them
-        return "plot" if key(heading.name) == "block" else "cultivar"
+    if key(heading.name) in _IN_A_TRIAL:
+        return "compartment" if timed and key(heading.name) == "block" else _IN_A_TRIAL[key(heading.name)]
     fallback = "plant" if "leaf" in said else "name" if long and said <= {"id", "filler"} else None
     return next((kind for concept, kind in _KINDS.items() if concept in said), fallback)
 
@@ -103,7 +128,12 @@ def _as_values_bear_out(
     numeric = sum(map(is_value, texts[:_MAX_LABELS])) > len(texts[:_MAX_LABELS]) / 2
     said = concepts(table.headings[column].name)
     meant = {"plant": "plot", "meter": "sensor"}.get(kind, kind)
-    if not any(texts):
+    if kind == "verdict":
+        is_yes_or_no = all(is_yes(text) is not None for text in texts) and _sharing(times, rows) < _sharing(
+            times, 0 * rows
+        )
+        return "class" if is_yes_or_no else None
+    if not any(texts) or (kind == "plant" and numeric):  # "Plants" may count them
         return None
     if not numeric and (long or kind not in ("name", "plant")):
         return meant
@@ -111,7 +141,9 @@ def _as_values_bear_out(
         return None
     whole = not any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
     if whole and (
-        kind in ("plot", "cultivar") or (kind in ("compartment", "sensor", "meter") and "id" in said)
+        kind == "plot"
+        or (kind == "cultivar" and "cultivar" in said)
+        or (kind in ("compartment", "sensor", "meter") and "id" in said)
     ):
         return meant
     if kind == "compartment" and len(texts) == 1 < len(rows) and "inside" not in said:
@@ -167,13 +199,14 @@ def _labels(table: Table, column: int, numbers_too: bool) -> np.ndarray | None:
     }:
         return None
     meaning = meaning_of(heading)
-    if meaning.quantity or meaning.unit or "diagnostic" in said:
+    if meaning.quantity or (meaning.unit and not numbers_too) or "diagnostic" in said:
         return None
     texts, rows = distinct(cells)
     blank = np.array([not text for text in texts])[rows]
     has_decimals = any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
     is_label = 1 < len(texts) <= min(_MAX_LABELS, len(rows) / 2) and blank.mean() < 0.05 and not has_decimals
-    return rows if is_label else None
+    is_a_clock = any(":" in text and time_of_day(text) for text in texts[:3])
+    return rows if is_label and not is_a_clock and not (meaning.unit and len(texts) > _MOST_DOSES) else None
 
 
 def _combined(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -214,7 +247,12 @@ def _smooths(
         return float(steps.mean()) if len(steps) else 0.0
 
     for other, heading in enumerate(table.headings):
-        if other != column and (meaning_of(heading).quantity or is_value_column(heading)):
+        # Amounts zigzag by themselves, and any column that follows from them, as their cost does, would smooth them.
+        quantity = meaning_of(heading).quantity
+        is_level = (
+            QUANTITIES[quantity].aggregate != "sum" if quantity else "use" not in concepts(heading.name)
+        )
+        if other != column and is_level and (quantity or is_value_column(heading)):
             values = numbers(table.cells[other], table.decimal, [], str(table.origin)).values
             if 0 < roughness(values, split) < _SMOOTHER * roughness(values, known):
                 return True

@@ -27,6 +27,11 @@ class Channel:
         return self.parts[0].heading.label
 
     @property
+    def column(self) -> str:
+        """The name by which one line of the site file reaches it and its like, such as the other plots."""
+        return replace(self.parts[0].heading, tags=()).label
+
+    @property
     def daily(self) -> bool:
         """Whether its rows are days."""
         return self.parts[0].daily
@@ -39,7 +44,7 @@ class Channel:
     @property
     def about(self) -> tuple[tuple[str, str], ...]:
         """The column and its first file, for a question."""
-        return ((str(self.parts[0].origin), self.label),)
+        return ((str(self.parts[0].origin), self.column),)
 
     @property
     def basis(self) -> tuple[str, str] | None:

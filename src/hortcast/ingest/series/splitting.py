@@ -22,7 +22,7 @@ from hortcast.ingest.times import zones
 from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.rows import Rows, dated_rows, in_time, is_daily
 from hortcast.quality.frames import unknown_picks
-from hortcast.quality.grids import DAY
+from hortcast.quality.grids import DAY, FINE
 from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog, RowCount
 from hortcast.quality.questions import Question
 
@@ -54,10 +54,14 @@ def series_of(
     columns, constants = measurements_in(table, stamps.columns, keys, log)
     groups = [
         (group, in_time(table, stamps, group.rows, wall, zone, daily, log))
-        for group in groups_of(table, positions, keys)
+        for group in groups_of(table, positions, keys, wall)
     ]
-    of_day = [said for column in stamps.columns if (said := concepts(table.headings[column].name)) & {"time", "hour"}]
-    if of_day and all("ending" in said for said in of_day):
+    of_day = [
+        said
+        for column in stamps.columns
+        if (said := concepts(table.headings[column].name)) & {"time", "hour"}
+    ]
+    if (of_day and all("ending" in said for said in of_day)) or (stamps.counts_hours and not table.preceding):
         table.preceding = frozenset(heading.label for heading in table.headings)
     headings += table.headings
     headings += [group.heading(table.headings[column]) for group, _ in groups for column in columns if keys]
@@ -155,12 +159,10 @@ def _by_group(
     for (number, heading, column, values), meaning in zip(found, meanings, strict=True):
         (group, rows), entry = groups[number], log.column(table.origin, heading.label)
         result[number][1].append(entry)
-        if meaning.ignored:
+        if (meaning := group.meaning(meaning)).ignored:
             entry.settle("ignored", meaning.ignored)
             continue
-        series = Series(
-            table.origin, heading, group.meaning(meaning), entry, rows.seconds, values, rows.daily, rows.step
-        )
+        series = Series(table.origin, heading, meaning, entry, rows.seconds, values, rows.daily, rows.step)
         if meaning.quantity == "harvest":
             # An empty cell beside a weight is a class or cultivar that gave nothing.
             said_so = columns[column].unknown
@@ -186,19 +188,25 @@ def _report_text(table: Table, heading: Heading, read: Numbers, daily: bool, log
 
 
 def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: np.ndarray | None) -> None:
-    """Picks belong to local dates. Several of one day stay apart, a second from each other."""
+    """Picks belong to local dates. Several of one time stay apart, a second from each other."""
     known = ~np.isnan(series.values)
     # Empty rows at the end are dates that were filled in ahead.
     doubtful = blank_row & np.maximum.accumulate(known[::-1])[::-1]
     doubtful |= False if said_unknown is None else said_unknown
     picked = known | unknown_picks(rows.wall, series.values, doubtful)
-    dates = np.sort(rows.wall[picked] // DAY * DAY)
-    series.seconds = dates + np.arange(len(dates)) - np.searchsorted(dates, dates)
+    dates = np.sort(rows.wall[picked] // FINE * FINE)
+    series.seconds = np.maximum.accumulate(dates - np.arange(len(dates))) + np.arange(len(dates))
     series.values, series.daily = series.values[picked], True
 
 
 def _marks(table: Table, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
     marks = table.origin.settings.time_marks or ("end" if heading.label in table.preceding else None)
+    if (
+        marks is None
+        and rows.daily
+        and set(key(table.headings[table.anchor].name).partition("date")) & {"start", "from"}
+    ):
+        return "start"
     # A day that ends in the evening, as at 23:59, is that date's own.
     ends_late = rows.daily and (rows.step or DAY) <= DAY and np.median(rows.wall % DAY) >= DAY / 2
     return "start" if marks == "end" and ends_late else marks

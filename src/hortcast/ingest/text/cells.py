@@ -63,6 +63,12 @@ def is_value(cell: str) -> bool:
     return bool(cell) and _pieces(cell) is not None
 
 
+def is_yes(cell: str) -> bool | None:
+    """Whether a cell says yes; None if it says neither yes nor no."""
+    said = _switches().get(fold(cell), {"y": 1, "j": 1, "1": 1, "n": 0, "0": 0}.get(fold(cell)))
+    return None if said is None else bool(said)
+
+
 def decimal_mark(cells: list[str]) -> str | None:
     """The decimal mark that these cells show most; ``1,234`` shows neither."""
     shown = [_shown_mark(found[0]) for cell in cells if (found := _pieces(cell))]

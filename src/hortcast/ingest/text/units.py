@@ -26,7 +26,8 @@ _BASES = (
     (r"mph|mp/h|mi/h", "speed", 0.44704), (r"kn|kts?|knots?", "speed", 1852 / 3600),
     (r"kwh", "energy", 1), (r"wh", "energy", 1e-3), (r"mwh", "energy", 1e3), (r"j|joules?", "energy", 1 / 3.6e6),
     (r"kj", "energy", 1 / 3600), (r"mj", "energy", 1 / 3.6), (r"gj", "energy", 1e3 / 3.6),
-    (r"kcal", "energy", 1.163e-3), (r"btu", "energy", 2.93071e-4), (r"mmbtu", "energy", 293.071),
+    (r"gcal", "energy", 1163), (r"kcal", "energy", 1.163e-3),
+    (r"btu", "energy", 2.93071e-4), (r"mmbtu", "energy", 293.071),
     (r"kbtu", "energy", 0.293071), (r"therms?|thm", "energy", 29.3071), (r"dth|dekatherms?", "energy", 293.071),
     (r"kw", "power", 1), (r"w|watts?", "power", 1e-3), (r"mw", "power", 1e3),
     (r"l|ltr|lit(?:er|re|ro)s?", "volume", 1), (r"ml|cc", "volume", 1e-3), (r"n?m3(?:gas)?", "volume", 1e3),
@@ -43,6 +44,7 @@ _BASES = (
     (r"k?lux|k?lx|m?v|volts?|ma|bft|dbm?|m?mol|ppb|bar|mg/l|€|\$|eur|pcs|stuks", "other", 1),
 )  # fmt: skip
 _AREAS = {"m2": 1.0, "sqm": 1.0, "cm2": 1e-4, "ha": 1e4, "ft2": 0.09290304, "sqft": 0.09290304, "10a": 1e3}
+_AREAS |= {"acre": 4046.856, "ac": 4046.856, "are": 100.0, "da": 1e3, "dunam": 1e3}
 _PLANT = re.compile(r"plants?|pl|plantes?|plantas?|pflanzen?|planten|주")
 _PLOT = re.compile(r"plots?|parcel|parcelle|parcela|parzelle|veld")
 _COUNTED = re.compile(r"([1-9]\d*(?:[.,]\d+)?)(\D.*)")  # as in "g/10 plants"
@@ -54,7 +56,7 @@ _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms, as typed in East Asia
 _SYMBOLS = re.compile(r"[°º˚]\s?[CFcf]\b|[℃℉]|(?<=\S\s)%|(?<=\w)%|(?:mph|kmh|kph)$")
 _LONGEST_UNIT = 5  # words
-_ORDINARY_WORD = re.compile(r"[a-z]|in|min|ph|hrs?|hours|ha|sec|ma|pa|mb|cm|minutes|kw|°|of|oc|ok|cc")
+_ORDINARY_WORD = re.compile(r"[a-z]|in|min|ph|hrs?|hours|ha|sec|ma|pa|mb|cm|minutes|kw|°|of|oc|ok|cc|gh-\d")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Unit:
 @lru_cache(maxsize=8192)
 def parse(text: str) -> Unit | None:
     """The unit that the whole of ``text`` spells, if any."""
-    plain = _plain(text)
+    plain = _plain(re.sub(r"^Mg(?=[\s/·])", "t", text.strip()))  # agronomy's name for the tonne
     tenths = _TENTHS.search(plain)
     if tenths and (tenths.start() == 0 or tenths.end() == len(plain)):
         unit = _parse(_TENTHS.sub("", plain, count=1), text.strip())

@@ -19,7 +19,7 @@ from hortcast.quality.grids import DAY, HOUR
 
 _YEAR_1990 = 7305  # days since 1970
 _CLOCK_SIGNS = re.compile(r"\d[:h]\d|\d\.\d\d\.\d|\d ?[ap]\.?m|시", re.IGNORECASE)
-_PLAIN_TIME = frozenset({"time", "hour", "filler", "day"})
+_PLAIN_TIME = frozenset({"time", "hour", "filler", "day", "ending"})
 _SPREADSHEET_1970 = 25569  # the day number of 1 January 1970
 
 
@@ -33,6 +33,7 @@ class Stamps:
         timed: Whether there are times of day, and not dates alone.
         columns: The positions of the columns that were used.
         order: The order of day and month, if it had to be found. ``weeks`` and ``swapped`` are as in ``Dates``.
+        counts_hours: Whether a column numbers each day's hours from 1 to 24, and so by their ends.
     """
 
     wall: np.ndarray
@@ -42,6 +43,7 @@ class Stamps:
     order: str = ""
     weeks: bool = False
     swapped: int = 0
+    counts_hours: bool = False
 
 
 def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
@@ -65,7 +67,11 @@ def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
     seconds, offset, source = of_day
     # Some logs write the date only on a day's first row.
     days = carried_down(dates.days, blank(table.cells[column]))
-    return Stamps(days * DAY + seconds, offset, True, (*used, source), *found)
+    is_numbered = not any(":" in cell for cell in sample(table.cells[source]))
+    counts_hours = is_numbered and np.array_equal(
+        np.unique(seconds[~np.isnan(seconds)]), np.arange(1, 25) * HOUR
+    )
+    return Stamps(days * DAY + seconds, offset, True, (*used, source), *found, counts_hours)
 
 
 def side_by_side(table: Table) -> list[Table]:
@@ -178,6 +184,13 @@ def _time_of_day(
         for column in (dated + 1, dated - 1)
         if 0 <= column < len(table.cells) and table.headings[column].name.startswith("column ")
     ]
+    if not named and len(table.cells[dated]) > 2 and table.cells[dated][0] == table.cells[dated][1]:
+        # Dates that repeat have their times somewhere, as under "from" and "to".
+        beside += [
+            column
+            for column, cells in enumerate(table.cells)
+            if column != dated and pa.types.is_string(cells.type)
+        ]
     for column in named + beside:
         cells = sample(table.cells[column])
         if sum(bool(_CLOCK_SIGNS.search(cell) and _clock_time(cell)) for cell in cells) > len(cells) / 2:

@@ -115,7 +115,7 @@ def _months(table: Table, column: int) -> np.ndarray:
 
 def _is_nameless(table: Table, column: int) -> bool:
     meaning = meaning_of(table.headings[column])
-    if key(table.headings[column].label) == "mm":  # beside a year, no millimetres
+    if key(table.headings[column].label) in ("mm", "hr"):  # beside a year, no millimetres and no humidity
         return True
     is_label = meaning.concepts & {"replicate", "cultivar", "compartment", "class", "sensor"}
     return (

@@ -7,8 +7,9 @@ import pandas as pd
 from hortcast.evaluation.climate import JOINT
 from hortcast.glossary import label, unit
 from hortcast.networks.microclimate import count_flops, count_parameters
-from hortcast.output import staging, write_csv, write_text
+from hortcast.output import write_csv, write_text
 from hortcast.report.page import Chart, Grid, Note, Section, Table, render
+from hortcast.results import STUDY_FILES, publishing
 from hortcast.studies.microclimate.budget import PAPER
 from hortcast.studies.microclimate.figures import TITLES, figures
 from hortcast.studies.microclimate.preprocessing import clean_as_published, ranges
@@ -41,7 +42,7 @@ def write_study(study: Study, out: Path) -> None:
     charts = {protocol: figures(study, table, protocol) for protocol in PROTOCOLS}
     title = "Microclimate study" + (f": {study.site.config.name}" if study.site.config.name else "")
     subtitle = f"Three hours ahead, after doi:10.3390/agriculture15232461. {study.budget}."
-    with staging(out) as scratch:
+    with publishing(out, STUDY_FILES) as scratch:
         write_text(scratch / "report.html", render(title, subtitle, _sections(study, table, charts)))
         write_csv(scratch / "results.csv", table)
         for protocol, named in charts.items():

@@ -1,5 +1,6 @@
 """The text export of Davis's WeatherLink. A record sums up the archive interval that ends at its time."""
 
+import re
 from dataclasses import replace
 
 from hortcast.config import ColumnSettings
@@ -21,6 +22,12 @@ _ONE_WORD_NAMES = ("Bar", "Rain", "ET")
 
 
 def _adapt(table: Table) -> Table:
+    if any(
+        re.match("WeatherLink|Vantage", text) for heading in table.headings for text in heading.qualifiers
+    ):
+        return replace(
+            table, preceding=frozenset(heading.label for heading in table.headings)
+        )  # the web export
     if not set(_SIGNATURE) <= set(map(_words, table.headings[:8])):
         return table
     # The empty cell above such a name is no merged cell.

@@ -1,0 +1,112 @@
+"""Whatever a release stored opens whole. What is damaged does not open at all."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+import hortcast as hc
+from hortcast.crop.risk import assess
+from hortcast.glossary import TARGETS
+from hortcast.results import RUN_FILES, claim
+from hortcast.service.app import create_app
+from hortcast.service.live import Live
+
+
+@pytest.fixture(scope="module", params=["0.1.0"])
+def released(shared, request):
+    return shared / "released" / request.param
+
+
+@pytest.fixture(scope="module")
+def site(released):
+    return hc.read(released / "exports")
+
+
+def test_every_release_is_tried(shared):
+    assert [path.name for path in (shared / "released").iterdir() if path.is_dir()] == ["0.1.0"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_released_model_gives_the_forecast_that_it_gave(released, site, target):
+    made = hc.load(released / "models" / target).predict(site, measured_weather=False).to_frame()
+    then = pd.read_csv(released / f"forecast-{target}.csv")
+    assert made["variable"].tolist() == then["variable"].tolist()
+    np.testing.assert_allclose(made.iloc[:, 2:], then.iloc[:, 2:], rtol=2e-3, atol=1e-4)
+
+
+def test_released_results_are_known_as_ours(released):
+    assert len(claim(released, RUN_FILES)) == 12
+
+
+def test_a_released_store_opens_whole(released, site, tmp_path):
+    shutil.copytree(released / "store", tmp_path / "store", copy_function=shutil.copyfile)
+    with closing(sqlite3.connect(tmp_path / "store/hortcast.sqlite")) as database:
+        answers = database.execute("SELECT answer FROM forecasts").fetchall()
+    for _ in range(2):  # migrated, and then opened as it is
+        live = Live(tmp_path / "store", clock=lambda: pd.Timestamp("2030-01-01", tz="UTC"))
+        with TestClient(create_app(live, "token"), headers={"Authorization": "Bearer token"}) as client:
+            about = client.get("/sites/north").json()
+            assert (about["readings"], about["settings"]["area_m2"]) == (105_778, 10_000)
+            assert about["refit"] == {"data_end": "2025-04-22T22:00:00+00:00", "outcome": "first model"}
+            held = live.site(live.store.entry("north"), "harvest")
+            pd.testing.assert_frame_equal(held.hourly, site.hourly)
+            pd.testing.assert_frame_equal(held.harvests, site.harvests)
+            on_record = client.get("/sites/north/forecast/climate", params={"at": "2027-01-01T00:00Z"}).json()
+            now = client.get("/sites/north/forecast/climate").json()
+            assert (on_record["status"]["state"], now["status"]["state"]) == ("stale", "stale")
+            assert [row["q50"] for row in now["forecast"][:3]] == pytest.approx(
+                [row["q50"] for row in on_record["forecast"][:3]], rel=1e-3
+            )
+            for path in (released / "exports").glob("*.csv"):
+                receipt = client.post(
+                    "/sites/north/readings", params={"filename": path.name}, content=path.read_bytes()
+                )
+                assert (receipt.json()["new"], receipt.json()["corrected"]) == (0, 0)
+            live.settle()
+            assert live.store.rows("SELECT answer FROM forecasts LIMIT 4") == answers
+
+
+@pytest.mark.parametrize("saved_now", [True, False])
+def test_a_model_with_half_its_bytes_zeroed_is_refused(released, tmp_path, saved_now):
+    if saved_now:
+        hc.load(released / "models/climate").save(tmp_path)
+    content = ((tmp_path if saved_now else released / "models/climate") / "model.safetensors").read_bytes()
+    flipped = content[:-9] + bytes([content[-9] ^ 1]) + content[-8:]
+    for damaged in [content[: len(content) // 2].ljust(len(content), b"\0"), *[flipped] * saved_now]:
+        (tmp_path / "model.safetensors").write_bytes(damaged)
+        with pytest.raises(hc.InputError, match="damaged"):
+            hc.load(tmp_path)
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf])
+def test_a_forecast_that_is_not_finite_is_a_failure(released, site, fault):
+    model = hc.load(released / "models/climate")
+    forecast = model.predict(site)
+    forecast.samples[..., 0] = fault
+    with pytest.raises(hc.InputError, match="not finite"):
+        assess(site, forecast)
+    model.spread = model.spread * fault
+    with pytest.raises(hc.InputError, match="not finite"), np.errstate(invalid="ignore"):
+        model.predict(site)
+
+
+def test_loading_a_model_touches_no_gpu(released, monkeypatch):
+    import torch
+
+    def touched(*arguments):
+        raise AssertionError("A GPU was initialised.")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    for name in ("get_rng_state", "manual_seed_all", "init"):
+        monkeypatch.setattr(torch.cuda, name, touched)
+    assert hc.load(released / "models/climate").variables == ["temp_air", "relative_humidity", "co2"]
+
+
+def test_a_device_that_is_not_there_is_named(hortcast, released, tmp_path):
+    done = hortcast("fit", released / "exports", "--out", tmp_path, "--device", "cuda:99")
+    assert (done.returncode, "no device 'cuda:99'" in done.stderr) == (2, True)
