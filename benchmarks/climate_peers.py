@@ -47,7 +47,7 @@ def chronos2(train, track):
 
 def tiny_time_mixer(train, track):
     """Zero-shot. It reads no weather and gives no spread, so its bands are its own past errors' quantiles."""
-    from hortcast.networks.tiny_time_mixer import load_pretrained
+    from hortcast.networks.regressors.tiny_time_mixer import load_pretrained
 
     network = load_pretrained()
 

@@ -16,7 +16,7 @@ from hortcast.explanation.agreement import rank_correlation
 from hortcast.explanation.attention import mean_attention
 from hortcast.explanation.checks import deletion, plant, randomised
 from hortcast.explanation.gradients import grad_cam, gradient_shap, integrated_gradients
-from hortcast.networks.tcn_cbam import TcnCbam
+from hortcast.networks.regressors.tcn_cbam import TcnCbam
 from hortcast.simulate.greenhouse import simulate
 from hortcast.studies.yield_energy.fitting import effort
 from hortcast.training.loop import Recipe, apply

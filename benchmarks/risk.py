@@ -15,9 +15,8 @@ import pandas as pd
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.crop.risk import assess
-from hortcast.evaluation.backtest import walk_forward
 from hortcast.evaluation.risks import TrackRecord, track_records
-from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.glossary import CLIMATE
 
 
 def replayed(path: Path, with_weather: bool) -> tuple[hc.Site, list[hc.Forecast]]:
@@ -26,11 +25,8 @@ def replayed(path: Path, with_weather: bool) -> tuple[hc.Site, list[hc.Forecast]
     hourly = site.hourly
     rows = np.arange(int(0.6 * len(hourly)), len(hourly) - 23, 11)
     origins = hourly.index[rows[hourly[list(CLIMATE)].notna().all(axis=1).to_numpy()[rows - 1]]]
-    weather = hourly.reindex(columns=WEATHER)
-    return site, [
-        model.predict(known, weather[origin:].head(24) if with_weather else None)
-        for origin, model, known in walk_forward(site, origins, hc.fit, refits=4)
-    ]
+    result = hc.backtest(site, origins=origins, measured_weather=with_weather, baselines=False, samples=1000)
+    return site, result.replays["default"].forecasts
 
 
 def pooled(records: list[TrackRecord]) -> TrackRecord:

@@ -4,10 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 # Tests run in several processes; more threads in each would only fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hortcast as hc
 
 
 def missing(reason):
@@ -45,3 +49,45 @@ def page():
         missing("Chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium).new_page()
+
+
+@pytest.fixture(scope="session")
+def season():
+    """Simulated days with known laws: heat follows the cold, lamps the dark, and fruit the light."""
+
+    def simulate(days=130, seed=0):
+        random = np.random.default_rng(seed)
+        dates = pd.date_range(end="2024-11-01", periods=days)
+
+        def spells(size):
+            return size * pd.Series(random.normal(size=days), dates).ewm(alpha=0.4).mean() * 2
+
+        table = pd.DataFrame(
+            {
+                "temp_out": 8 + spells(3),
+                "radiation": (120 + spells(40)).clip(10),
+                "wind_speed": (4 + spells(1)).clip(0),
+            }
+        )
+        table["heat"] = (0.1 * (20 - table["temp_out"]) + random.normal(0, 0.05, days)).clip(0)
+        table["electricity"] = (2 - 0.008 * table["radiation"] + random.normal(0, 0.05, days)).clip(0)
+        picked = dates[20::4]
+        table["harvest"] = pd.Series(4 * 0.15 * random.normal(1, 0.08, len(picked)), picked)
+        return table
+
+    return simulate
+
+
+@pytest.fixture(scope="session")
+def site_of():
+    return lambda table, **more: hc.Site.from_frames(daily=table, timezone="Europe/Amsterdam", **more)
+
+
+@pytest.fixture(scope="session")
+def outcome_of():
+    """What a run works out for one target."""
+    from hortcast.pipeline.outcome import work_out
+
+    return lambda site, target, weather=None, picks=None: work_out(
+        site, target, hc.Outlook.of(site, weather, picks, measured_weather=False)
+    )

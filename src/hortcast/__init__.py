@@ -4,21 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hortcast.errors import InputError
+    from hortcast.errors import InputError, NotEnoughData
+    from hortcast.evaluation.backtest import Backtest, backtest
     from hortcast.explanation import explain
     from hortcast.forecast import Forecast
+    from hortcast.forecasters.base import Forecaster
     from hortcast.forecasters.catalogue import fit, load
     from hortcast.ingest import read
+    from hortcast.outlook import Outlook
     from hortcast.site import Site
 
 __version__ = "0.2.0"
-__all__ = ["Forecast", "InputError", "Site", "explain", "fit", "load", "read"]
+__all__ = [
+    "Backtest",
+    "Forecast",
+    "Forecaster",
+    "InputError",
+    "NotEnoughData",
+    "Outlook",
+    "Site",
+    "backtest",
+    "explain",
+    "fit",
+    "load",
+    "read",
+]
 
 # Resolved on first use, so that `hortcast --help` waits for neither pandas nor torch.
 _HOMES = {
+    "Backtest": "evaluation.backtest",
     "Forecast": "forecast",
+    "Forecaster": "forecasters.base",
     "InputError": "errors",
+    "NotEnoughData": "errors",
+    "Outlook": "outlook",
     "Site": "site",
+    "backtest": "evaluation.backtest",
     "explain": "explanation",
     "fit": "forecasters.catalogue",
     "load": "forecasters.catalogue",

@@ -19,11 +19,10 @@ from hortcast.output import jsonable, write_json, write_text
 from hortcast.pipeline.run import SUMMARY_VERSION, run
 from hortcast.report.page import Link, render, with_notice
 from hortcast.report.status import House, index_sections, status_section
-from hortcast.results import RUN_FILES, claim, publishing
+from hortcast.results import INDEX, MODELS, REPORT, RUN_FILES, SUMMARY, claim, publishing
 from hortcast.status import Status, by_age, failed
 
-_INDEX = "index.html"
-_MARKED = ("report.html", "summary.json")
+_MARKED = (REPORT, SUMMARY)
 _Zone = Annotated[str, AfterValidator(zone_name)] | None
 
 
@@ -108,8 +107,8 @@ def run_fleet(
     for name, why in finished.failures.items():
         _mark_failed(name, folder / name, why)
     about = f"{len(finished.results)} of {len(jobs)} sites were forecast, each from where its data ends."
-    with publishing(folder, [_INDEX]) as scratch:
-        write_text(scratch / _INDEX, render("Fleet", about, index_sections(houses_of(finished), "Site")))
+    with publishing(folder, [INDEX]) as scratch:
+        write_text(scratch / INDEX, render("Fleet", about, index_sections(houses_of(finished), "Site")))
     return finished
 
 
@@ -125,7 +124,7 @@ def houses_of(finished: Finished) -> list[House]:
 
 
 def _link(name: str) -> Link:
-    return Link(name, f"{name}/report.html")
+    return Link(name, f"{name}/{REPORT}")
 
 
 def _status_now(summary: dict[str, Any]) -> Status:
@@ -146,7 +145,7 @@ def _claim_folders(jobs: dict[str, _Job], folder: Path) -> None:
                 f"Results in {out} would lie among your own files in {clash}. Give another folder to --out."
             )
         claim(out, RUN_FILES)
-    claim(folder, [_INDEX])
+    claim(folder, [INDEX])
 
 
 def _mark_failed(name: str, folder: Path, why: str) -> None:
@@ -189,6 +188,4 @@ def _run_site(job: _Job) -> dict[str, Any]:
 
 
 def _written(folder: Path) -> str:
-    return fingerprint(
-        [folder / "report.html", folder / "summary.json", folder / "models", *sorted(folder.glob("*.csv"))]
-    )
+    return fingerprint([folder / REPORT, folder / SUMMARY, folder / MODELS, *sorted(folder.glob("*.csv"))])

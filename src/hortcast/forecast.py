@@ -2,14 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from hortcast.errors import Damaged
+from hortcast.glossary import quantity_of, unit
+from hortcast.periods import HOUR, STEP_NAMES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from hortcast.site import Site
 
 REPORTED_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+# The normal scores at which climate models state their quantiles: from the 0.3rd to the 99.7th percentile.
+KNOT_STEP = 0.4
+KNOTS = KNOT_STEP * np.arange(-7, 8)
 
 
 def require_finite(*arrays: np.ndarray) -> None:
@@ -18,7 +28,7 @@ def require_finite(*arrays: np.ndarray) -> None:
         raise Damaged("The model gave numbers that are not finite, so there is no forecast. Fit it again.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     """Joint sample paths, in each variable's own unit.
 
@@ -26,6 +36,7 @@ class Forecast:
         times: The start of each step, with a time zone: hours in UTC, days and weeks at local midnight.
         samples: Array (sample, step, variable).
         notes: What a reader must know, such as hours that had no weather forecast.
+        weather: The quantities of the weather ahead that it rests on; None if its model does not say.
     """
 
     times: pd.DatetimeIndex
@@ -33,6 +44,29 @@ class Forecast:
     samples: np.ndarray
     timezone: str = "UTC"
     notes: tuple[str, ...] = ()
+    target: str = "climate"
+    step: pd.Timedelta = HOUR
+    weather: tuple[str, ...] | None = None
+
+    def __repr__(self) -> str:
+        start, step = self.times[0].tz_convert(self.timezone), STEP_NAMES.get(self.step, "step")
+        lines = [
+            f"Forecast of {self.target}: {len(self.times)} {step}s from {start:%Y-%m-%d %H:%M %Z}, "
+            f"{len(self.samples)} paths"
+        ]
+        for name, median in zip(self.variables, np.median(self.samples, axis=0).T, strict=True):
+            lines.append(f"  {name}: median {median.min():.4g} to {median.max():.4g} {self.unit(name)}")
+        return "\n".join([*lines, *self.notes])
+
+    def unit(self, variable: str) -> str:
+        """The unit of one variable's samples."""
+        return unit(quantity_of(self.target, variable))
+
+    def plot(self, site: "Site | None" = None) -> "Figure":
+        """The median and the 50 and 90 % bands of each variable, beside what ``site`` measured."""
+        from hortcast.report.plots import forecast_figure
+
+        return forecast_figure(self, site)
 
     def checked(self) -> Self:
         """Itself. A sample that is not finite would pass for no risk at all, so it is a failure."""

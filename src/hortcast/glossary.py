@@ -26,6 +26,11 @@ class Quantity:
     slack: float = 0.001
     jump: float | None = None
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """``low`` and ``high``."""
+        return self.low, self.high
+
 
 QUANTITIES = {
     quantity.name: quantity
@@ -90,3 +95,8 @@ def label(name: str) -> str:
 def unit(name: str) -> str:
     """The unit, or an empty string for a column outside the glossary."""
     return QUANTITIES[name].unit if name in QUANTITIES else ""
+
+
+def quantity_of(target: str, variable: str) -> str:
+    """What a forecast's variable is an amount of. A harvest's variables may be named after cultivars."""
+    return target if target in QUANTITIES else variable

@@ -20,20 +20,22 @@ from hortcast.glossary import TARGETS
 MANIFEST = ".hortcast.json"
 MANIFEST_VERSION = 1
 PAGE_SIGNATURE = "Made by hortcast"  # in the footer of every page
-# The names that the commands give their results.
-RESULT_NAMES = re.compile(
-    rf"(forecast|backtest|scores|explain)-({'|'.join(TARGETS)})\.(csv|json|html)"
-    r"|summary\.json|model\.(json|safetensors)|.*\.onnx\.json|(report|index)\.html"
-)
+# The names that the commands give their results. Those with braces are one for each target.
+REPORT, SUMMARY, INDEX, MODELS = "report.html", "summary.json", "index.html", "models"
+FORECAST, BACKTEST, SCORES = "forecast-{}.csv", "backtest-{}.csv", "scores-{}.json"
+EXPLANATION = "explain-{}.csv", "explain-{}.html"
 STUDY_TABLES = ("results.csv", "predictions.csv", "importance.csv", "agreement.csv")
-MODEL_FILES = ("model.safetensors", "model.json")
-STUDY_FILES = ("report.html", *STUDY_TABLES, "figures/*.svg")
+MODEL_FILES = MODEL_WEIGHTS, MODEL_HEADER = "model.safetensors", "model.json"
+STUDY_FILES = (REPORT, *STUDY_TABLES, "figures/*.svg")
 RUN_FILES = (
-    "report.html",
-    "summary.json",
-    *(f"{kind}-{target}.csv" for kind in ("forecast", "backtest") for target in TARGETS),
-    *(f"scores-{target}.json" for target in TARGETS),
-    *(f"models/{target}/{name}" for target in TARGETS for name in MODEL_FILES),
+    REPORT,
+    SUMMARY,
+    *(name.format(target) for name in (FORECAST, BACKTEST, SCORES) for target in TARGETS),
+    *(f"{MODELS}/{target}/{name}" for target in TARGETS for name in MODEL_FILES),
+)
+_EXPLANATIONS = [name.format(target) for name in EXPLANATION for target in TARGETS]
+RESULT_NAMES = re.compile(
+    "|".join([*map(re.escape, (*RUN_FILES, *MODEL_FILES, INDEX, *_EXPLANATIONS)), r".*\.onnx\.json"])
 )
 # What a file of ours holds, by its ending, for those that no manifest lists.
 _SIGNATURES = {

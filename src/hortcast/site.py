@@ -1,19 +1,21 @@
 """What was measured in one compartment."""
 
+import textwrap
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Self
 
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.errors import Withheld
+from hortcast.errors import InputError, Withheld
+from hortcast.glossary import TARGETS
+from hortcast.periods import DAY_HOURS, HOUR, date_of, midnight
 from hortcast.quality import frames, grids
 from hortcast.quality.log import ReadingLog
 
-HOUR = pd.Timedelta(hours=1)
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Site:
     """One compartment's measurements, in glossary names and units.
 
@@ -89,12 +91,33 @@ class Site:
     ) -> Self:
         """Complete a site from frames that are already screened and on their grids."""
         hourly = frames.with_rain(hourly, hours=1)
-        daily = frames.with_rain(frames.with_days_of(hourly, daily, timezone), hours=24)
+        daily = frames.with_rain(frames.with_days_of(hourly, daily, timezone), hours=DAY_HOURS)
         return cls(hourly, daily, frames.picks(harvests, timezone), timezone, fine, config, log)
 
-    def before(self, time: pd.Timestamp) -> Self:
+    def __repr__(self) -> str:
+        lines = [f"Site {self.config.name or ''}".strip() + f" ({self.timezone})"]
+        own_days = self.daily.drop(
+            columns=[name for name in self.hourly if name not in TARGETS], errors="ignore"
+        )
+        for name, table in (("hourly", self.hourly.tz_convert(self.timezone)), ("daily", own_days)):
+            if table.size:
+                span = f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}"
+                lines.append(f"  {name}, {span}: {textwrap.shorten(', '.join(table.columns), 200)}")
+        lines += [f"  harvests: {len(self.harvests)} picks"] * (len(self.harvests) > 0)
+        return "\n".join(lines + [f"  withheld: {name}" for name in self.log.withheld])
+
+    def time(self, given: str | date) -> pd.Timestamp:
+        """A time in UTC, from a datetime, a date or ISO text. Without a zone, it is on the site's clock."""
+        try:
+            time = pd.to_datetime(given, format="ISO8601")
+            return (time if time.tz else midnight(time, self.timezone)).tz_convert("UTC")
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"{given!r} is no time. Write it as 2024-11-10 or 2024-11-10 14:00.") from error
+
+    def before(self, time: str | date) -> Self:
         """The site as it was known at ``time``: whole hours and whole local days that had ended."""
-        today = time.tz_convert(self.timezone).tz_localize(None).normalize()
+        time = self.time(time)
+        today = date_of(time, self.timezone)
         daily = self.daily.iloc[: self.daily.index.searchsorted(today)]
         unread = {
             name: daily[name].mask(read.reindex(daily.index) >= today) for name, read in self.spread.items()

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from hortcast.crop.risk import site_limits
-from hortcast.evaluation.backtest import Backtest
+from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.scores import covered, mean
 from hortcast.forecast import Forecast
-from hortcast.forecasters.climate.windows import forecast_start
-from hortcast.forecasters.daily import DAY, midnights
 from hortcast.glossary import CLIMATE, label
+from hortcast.periods import DAY, HOUR
 from hortcast.quality.sensors import silent_sensors
-from hortcast.site import HOUR, Site
+from hortcast.site import Site
+from hortcast.targets import target_named
 
 State = Literal["ok", "untested", "partly_blind", "stale", "failed"]
 STATES: tuple[State, ...] = ("ok", "untested", "partly_blind", "stale", "failed")
@@ -28,10 +28,6 @@ HEADLINES: dict[State, str] = {
     "stale": "Out of date",
     "failed": "No forecast",
 }
-STALE_AFTER = {"climate": 3 * HOUR, "heat": 3 * DAY, "electricity": 3 * DAY, "harvest": 14 * DAY}
-# The different days that past forecasts must have been checked on: several whole horizons of each target.
-_DAYS_OF_EVIDENCE = {"climate": 7, "heat": 21, "electricity": 21, "harvest": 42}
-_DAYS_A_STEP = {"climate": 1 / 24, "heat": 1, "electricity": 1, "harvest": 7}
 _LEAST_COVERAGE = 0.75  # of a 90 % band
 
 
@@ -85,14 +81,14 @@ class Evidence:
     @classmethod
     def of(cls, target: str, forecasts: int, starts: np.ndarray, inside: np.ndarray) -> Self:
         """From the start (UTC seconds) of each step that was checked, and whether its 90 % band held."""
-        step = _DAYS_A_STEP[target]
+        step = target_named(target).step / DAY
         apart = np.diff(np.unique(starts)) / DAY.total_seconds()
         return cls(
             forecasts, float(np.minimum(apart, step).sum() + step) if len(starts) else 0.0, mean(inside)
         )
 
 
-def evidence_in(backtest: Backtest | None, target: str) -> dict[str, Evidence]:
+def evidence_in(backtest: Replay | None, target: str) -> dict[str, Evidence]:
     """By variable, what a backtest has shown."""
     checked: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
     for made, measured in zip(backtest.forecasts, backtest.measured, strict=True) if backtest else ():
@@ -106,25 +102,25 @@ def evidence_in(backtest: Backtest | None, target: str) -> dict[str, Evidence]:
     }
 
 
-def status_of(site: Site, target: str, forecast: Forecast, evidence: Mapping[str, Evidence]) -> Status:
+def status_of(site: Site, forecast: Forecast, evidence: Mapping[str, Evidence]) -> Status:
     """The status when the forecast was made, before its age is counted: see ``by_age``."""
-    findings = [_tested(target, forecast.variables, evidence)]
+    findings = [_tested(forecast.target, forecast.variables, evidence)]
     if site.log.unread:
         names = ", ".join(Path(file).name for file in site.log.unread)
         findings.append(
             Status("partly_blind", (f"An export holds no readings that could be used: {names}.",))
         )
-    if target == "climate":
+    if forecast.target == "climate":
         findings.append(_sight(site, forecast))
     return worst(findings)
 
 
 def by_age(target: str, data_end: pd.Timestamp, now: pd.Timestamp) -> Status:
     """Stale if the data ends too long before ``now``. Times are told on the clock of ``data_end``."""
-    if now - data_end <= STALE_AFTER[target]:
+    if now - data_end <= target_named(target).stale_after:
         return Status()
-    hours = (now - data_end) / HOUR
-    age = f"{hours:.0f} hours" if hours < 48 else f"{hours / 24:.0f} days"
+    span = now - data_end
+    age = f"{span / HOUR:.0f} hours" if span < 2 * DAY else f"{span / DAY:.0f} days"
     reason = (
         f"The data is stale: it ends {age} ago, at {data_end:%Y-%m-%d %H:%M}. This is not a forecast for now."
     )
@@ -141,24 +137,8 @@ def worst(statuses: Iterable[Status]) -> Status:
     return reduce(Status.__and__, statuses, Status())
 
 
-def data_ends(site: Site) -> dict[str, pd.Timestamp]:
-    """When the last hour or day with a reading ends, on the site's clock, for each target that has any."""
-    days = {
-        name: site.daily[name].last_valid_index() for name in ("heat", "electricity") if name in site.daily
-    }
-    days["harvest"] = site.harvests["date"].max()
-    ends = {
-        name: midnights(pd.DatetimeIndex([day + DAY]), site.timezone)[0]
-        for name, day in days.items()
-        if pd.notna(day)
-    }
-    if "climate" not in site.log.withheld and site.hourly.reindex(columns=CLIMATE).notna().any(axis=None):
-        ends["climate"] = forecast_start(site).tz_convert(site.timezone)
-    return ends
-
-
 def _tested(target: str, variables: list[str], evidence: Mapping[str, Evidence]) -> Status:
-    needed, reasons = _DAYS_OF_EVIDENCE[target], []
+    needed, reasons = target_named(target).fair_test.days, []
     known = {name: evidence[name] for name in variables if name in evidence and evidence[name].days}
     if not known:
         return Status("untested", ("No past forecast has been checked against this house's measurements.",))

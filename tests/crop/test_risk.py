@@ -9,7 +9,7 @@ from hortcast import Forecast, Site
 from hortcast.config import SiteConfig
 from hortcast.crop import air
 from hortcast.crop.risk import assess, happened, in_words, with_moist_air
-from hortcast.evaluation.backtest import Backtest
+from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.risks import TrackRecord, track_records
 from hortcast.report.page import render
 from hortcast.report.risk import risk_report
@@ -141,7 +141,7 @@ def test_the_report_owns_up_when_last_weeks_rate_did_better(page):
     forecasts = [mild_forecast(ORIGIN + 24 * day * HOUR) for day in range(7)]
     for forecast in forecasts:
         forecast.paths("relative_humidity")[:7, 14:20] = 93
-    section, summary = risk_report(site, forecasts[-1], Backtest(forecasts[:-1], [], measured_weather=True))
+    section, summary = risk_report(site, forecasts[-1], Replay(forecasts[:-1], [], measured_weather=True))
     scores = json.loads(json.dumps(summary, allow_nan=False))["risks"][0]["backtest"]
     assert (scores["brier"], scores["brier_last_week"]) == pytest.approx((0.09, 0))
     page.set_content(render("Report", "", [section]))

@@ -162,17 +162,17 @@ def test_live_errors_bring_the_bands_to_ninety_percent(true_spread):
     samples = random.normal(20, 1, (2000, 24, 1))
     made = [hc.Forecast(hours[first : first + 24], ["temp_air"], samples) for first in range(0, 14 * 24, 8)]
     rows = [(one.times[0].timestamp(), True, '["temp_air"]', pack_bands(one, one)) for one in made]
-    early, late = (Errors.of(site, "climate", made[0], some)["temp_air"] for some in (rows[:1], rows))
+    early, late = (Errors.of(site, made[0], some)["temp_air"] for some in (rows[:1], rows))
     assert abs(early.stretch(True) - FIRST_STRETCH) < abs(late.stretch(True) - FIRST_STRETCH) / 2
     assert late.stretch(False) == FIRST_STRETCH
-    low, high = stretched(made[0], "climate", [late.stretch(True)]).quantiles([0.05, 0.95]).mean(axis=(0, 1))
+    low, high = stretched(made[0], [late.stretch(True)]).quantiles([0.05, 0.95]).mean(axis=(0, 1))
     assert site.hourly["temp_air"].between(low, high).mean() == pytest.approx(0.9, abs=0.05)
 
 
 def test_stretching_keeps_humidity_within_bounds():
     samples = np.linspace(90, 100, 11).reshape(-1, 1, 1)
     forecast = hc.Forecast(pd.date_range("2025", periods=1, tz="UTC"), ["relative_humidity"], samples)
-    wide = stretched(forecast, "climate", [2.0]).samples
+    wide = stretched(forecast, [2.0]).samples
     assert (wide.min(), wide.max()) == (85, 100)
 
 
@@ -207,12 +207,15 @@ def test_a_refit_blocks_no_forecast_and_must_be_no_worse(start, greenhouse, monk
     assert (climate(start())["model"] == first) == (outcome == "kept")
 
 
-def test_a_refit_runs_in_a_process_of_its_own(service, greenhouse):
-    for week in range(2):
-        service.send_rows(greenhouse.rows(week * WEEK, (week + 1) * WEEK))
-        service.live.settle()
+def test_a_refit_runs_in_a_process_of_its_own(service, greenhouse, monkeypatch):
+    service.send_rows(greenhouse.rows(0, WEEK))
+    service.live.settle()
+    monkeypatch.setattr(models, "fit", None)  # so a refit in this process would fail
+    service.send_rows(greenhouse.rows(WEEK, 2 * WEEK))
+    service.live.settle()
     refit = service.get("/sites/north").json()["refit"]
-    assert (refit["outcome"] == "replaced") == (refit["crps_new_over_old"] <= 1)
+    # A week is too short to tune on, so the rival is the same network with the same bands.
+    assert (refit["outcome"], refit["crps_new_over_old"]) == ("replaced", pytest.approx(1))
 
 
 def test_a_damaged_model_is_replaced(start, greenhouse):

@@ -1,7 +1,5 @@
 """``hortcast explain``."""
 
-from typing import Any
-
 import typer
 
 from hortcast.cli.options import (
@@ -17,7 +15,6 @@ from hortcast.cli.options import (
     Weather,
 )
 from hortcast.cli.steps import Target
-from hortcast.errors import InputError
 
 
 def explain(
@@ -41,33 +38,26 @@ def explain(
     from hortcast.explanation.wording import sentences
     from hortcast.ingest.weather_file import read_weather
     from hortcast.output import write_csv, write_text
-    from hortcast.pipeline.climate import forecast_climate
-    from hortcast.pipeline.planning import plan
-    from hortcast.pipeline.run import outlook
+    from hortcast.pipeline.outcome import work_out
+    from hortcast.pipeline.run import outlook_for
     from hortcast.report.drivers import drivers_section
     from hortcast.report.page import render
     from hortcast.report.status import status_section
-    from hortcast.results import publishing
+    from hortcast.results import EXPLANATION, publishing
 
-    if target != "climate" and model != "default":
-        raise InputError("--model applies to the climate only.")
-    names = [f"explain-{target}.csv", f"explain-{target}.html"]
+    names = [name.format(target) for name in EXPLANATION]
     site = read_site(paths, timezone, config, compartment, out, names, weather)
     now = pd.Timestamp.now(site.timezone)
-    ahead, source = outlook(site, read_weather(weather, site))
-    if target == "climate":
-        outcome = forecast_climate(site, model, ahead, seed, now)[0]
-    else:
-        outcome = plan(site, target, ahead, picks or None, seed, now)
-    options: dict[str, Any] = {"picks": picks or None} if target == "harvest" else {}
-    found = hc.explain(outcome.model, site, ahead, seed=seed, measured_weather=False, **options)
+    outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
+    outcome = work_out(site, target, outlook, model, seed, now)
+    found, has_skill = hc.explain(outcome.model, site, outlook, seed=seed), outcome.findings.beats_baseline
     sections = [
         status_section({target: outcome.status}),
-        drivers_section(found, outcome.beats_baseline),
-        outcome.section,
+        drivers_section(found, has_skill),
+        outcome.findings.section,
     ]
     with publishing(out, names) as scratch:
         write_csv(scratch / names[0], found.to_frame())
         write_text(scratch / names[1], render("What drives the forecast", source or "", sections, now))
     say_status({target: outcome.status})
-    typer.echo("\n".join([*sentences(found, outcome.beats_baseline), f"Wrote {out / names[1]}"]))
+    typer.echo("\n".join([*sentences(found, has_skill), f"Wrote {out / names[1]}"]))

@@ -18,6 +18,7 @@ from hortcast.cli.options import (
     Weather,
 )
 from hortcast.errors import InputError
+from hortcast.results import INDEX, REPORT
 
 
 def run(
@@ -60,7 +61,7 @@ def run(
 
     summary = run_site(site, out, model=model, weather=outlook, picks=picks or None, seed=seed, on_step=_say)
     say_status(statuses_in(summary))
-    typer.echo(f"Wrote {out / 'report.html'}")
+    typer.echo(f"Wrote {out / REPORT}")
     return None
 
 
@@ -85,7 +86,7 @@ def _run_fleet(fleet: Path, out: Path, scheduler: str | None, seed: int) -> None
     finished = run_fleet(fleet, out, scheduler, seed)
     for house in by_attention(houses_of(finished)):
         typer.echo(f"{house.link.text} ({house.status.state}): {house.status}")
-    typer.echo(f"Wrote {out / 'index.html'}")
+    typer.echo(f"Wrote {out / INDEX}")
     if finished.failures:
         raise InputError(
             "\n".join(["Some sites failed:", *(f"{name}: {why}" for name, why in finished.failures.items())])

@@ -1,7 +1,7 @@
 """The steps of a run alone: ``hortcast fit``, ``forecast``, ``backtest`` and ``export``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,7 +17,6 @@ from hortcast.cli.options import (
     Timezone,
     Weather,
 )
-from hortcast.errors import InputError
 
 Target = Annotated[str, typer.Option(help="climate, heat, electricity or harvest.")]
 Saved = Annotated[
@@ -64,20 +63,20 @@ def forecast(
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.weather_file import read_weather
     from hortcast.output import write_csv
-    from hortcast.pipeline.run import outlook
-    from hortcast.results import publishing
-    from hortcast.status import by_age, data_ends, status_of
+    from hortcast.pipeline.run import outlook_for
+    from hortcast.results import FORECAST, publishing
+    from hortcast.status import by_age, status_of
+    from hortcast.targets import data_ends
 
     model = hc.load(saved)
-    target, name = model.target, f"forecast-{model.target}.csv"
+    target, name = model.target, FORECAST.format(model.target)
     site = read_site(paths, timezone, config, compartment, out, [name], weather)
-    ahead, source = outlook(site, read_weather(weather, site))
-    options: dict[str, Any] = {"picks": picks or None} if model.target == "harvest" else {}
-    made = model.predict(site, ahead, horizon=horizon, seed=seed, measured_weather=False, **options)
+    outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
+    made = model.predict(site, outlook, horizon=horizon, seed=seed)
     with publishing(out, [name]) as scratch:
         write_csv(scratch / name, made.to_frame())
     age = by_age(target, data_ends(site)[target], pd.Timestamp.now("UTC"))
-    say_status({target: age & status_of(site, target, made, {})})
+    say_status({target: age & status_of(site, made, {})})
     for note in filter(None, (source, *made.notes)):
         typer.echo(note, err=True)
     typer.echo(f"Wrote {out / name}")
@@ -92,33 +91,31 @@ def backtest(
     target: Target = "climate",
     model: Model = "default",
     measured_weather: Annotated[
-        bool, typer.Option("--measured-weather", help="Climate: also score it given the weather that came.")
+        bool, typer.Option("--measured-weather", help="Score it given the weather that came.")
     ] = False,
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
     """Replay past forecasts in time order, beside the naive baselines."""
+    import hortcast as hc
     from hortcast.cli.inputs import read_site
+    from hortcast.evaluation.climate import MODEL, compare
     from hortcast.output import write_csv, write_json
-    from hortcast.pipeline.climate import compare
-    from hortcast.pipeline.planning import plan
-    from hortcast.results import publishing
+    from hortcast.pipeline.climate import scores_by_lead
+    from hortcast.pipeline.days import mean_scores
+    from hortcast.results import BACKTEST, SCORES, publishing
 
-    names = [f"backtest-{target}.csv", f"scores-{target}.json"]
+    names = [BACKTEST.format(target), SCORES.format(target)]
     site = read_site(paths, timezone, config, compartment, out, names)
     if target == "climate":
-        comparison = compare(site, model, measured_weather, seed)
-        replayed, summary = comparison.backtest, comparison.summary()
-        typer.echo(comparison.table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
+        past = compare(site, model, measured_weather, seed)
+        summary = scores_by_lead(past)
     else:
-        if model != "default" or measured_weather:
-            raise InputError("--model and --measured-weather apply to the climate only.")
-        outcome = plan(site, target, seed=seed)
-        if outcome.backtest is None:
-            raise InputError(f"There is too little {target} data to replay. Export a longer period.")
-        replayed, summary = outcome.backtest, outcome.summary["backtest"]
+        past = hc.backtest(site, target, {MODEL: model}, measured_weather=measured_weather, seed=seed)
+        summary = mean_scores(past)
+    typer.echo(repr(past))
     with publishing(out, names) as scratch:
-        write_csv(scratch / names[0], replayed.to_frame())
+        write_csv(scratch / names[0], past.replays[MODEL].to_frame())
         write_json(scratch / names[1], summary)
     typer.echo(f"Wrote {out / names[0]} and {out / names[1]}")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone
+from hortcast.results import REPORT
 
 
 def microclimate(
@@ -38,4 +39,4 @@ def microclimate(
     )
     site = read_site(paths, timezone, config, compartment, out, STUDY_FILES)
     write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
-    typer.echo(f"Wrote {out / 'report.html'}. {budget}.")
+    typer.echo(f"Wrote {out / REPORT}. {budget}.")

@@ -3,6 +3,7 @@
 import typer
 
 from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone
+from hortcast.results import REPORT
 
 
 def yield_energy(
@@ -27,4 +28,4 @@ def yield_energy(
     write_study(study, out)
     for note in study.notes:
         typer.echo(note, err=True)
-    typer.echo(f"Wrote {out / 'report.html'} ({study.budget.name} budget).")
+    typer.echo(f"Wrote {out / REPORT} ({study.budget.name} budget).")

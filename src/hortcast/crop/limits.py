@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from hortcast.periods import DAY_HOURS
+
 # What a limit can watch: how it is named in a sentence, its unit, and the values that it can take.
 WATCHED = {
     "temp_air": ("", "°C", -40, 70),
@@ -16,7 +18,7 @@ WATCHED = {
     "dew_point_margin": ("of the dew point", "°C", 0, 50),
     "humidity_deficit": ("humidity deficit", "g/m³", 0, 100),
 }
-ClockHour = Annotated[int, Field(ge=0, le=24)]
+ClockHour = Annotated[int, Field(ge=0, le=DAY_HOURS)]
 
 
 class Limit(BaseModel):
@@ -36,7 +38,7 @@ class Limit(BaseModel):
     above: float | None = None
     below: float | None = None
     hours: int = Field(default=0, ge=0, le=23)
-    between: tuple[ClockHour, ClockHour] = (0, 24)
+    between: tuple[ClockHour, ClockHour] = (0, DAY_HOURS)
     rule: Literal["spell", "mean", "lack"] = "spell"
     alert_at: float = Field(default=0.5, gt=0, le=1)
 
@@ -67,7 +69,7 @@ class Limit(BaseModel):
     def clock_hours(self) -> list[int]:
         """The hours of the local day that count."""
         start, end = self.between
-        return [hour % 24 for hour in range(start, end if end >= start else end + 24)]
+        return [hour % DAY_HOURS for hour in range(start, end if end >= start else end + DAY_HOURS)]
 
     def __str__(self) -> str:
         name, unit, _, _ = WATCHED[self.variable]
@@ -82,7 +84,9 @@ class Limit(BaseModel):
             "lack": f"fewer than {hours} at or {level}",
         }[self.rule]
         start, end = self.between
-        return words if len(self.clock_hours) == 24 else f"{words} between {start:02}:00 and {end:02}:00"
+        return (
+            words if len(self.clock_hours) == DAY_HOURS else f"{words} between {start:02}:00 and {end:02}:00"
+        )
 
 
 Table = Mapping[str, Mapping[str, Any]]

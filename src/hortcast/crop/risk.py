@@ -10,8 +10,9 @@ import pandas as pd
 from hortcast.crop import air
 from hortcast.crop.limits import Limit, limits_for
 from hortcast.forecast import Forecast
+from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.quality.sensors import silent_sensors
-from hortcast.site import HOUR, Site
+from hortcast.site import Site
 
 _DERIVED = {"vpd": air.vpd, "dew_point": air.dew_point, "humidity_deficit": air.humidity_deficit}
 _FROM = ("temp_air", "relative_humidity")
@@ -88,8 +89,8 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
     A spell that is under way counts its measured hours too. Nothing from the forecast's start on is read.
     """
     origin, steps = forecast.checked().times[0], len(forecast.times)
-    days_back = 24 * np.arange(_WEEK) + 24 * -(-steps // 24)
-    past = _Record(site, origin - int(days_back[-1] + 24) * HOUR, origin - HOUR, forecast.variables)
+    days_back = DAY_HOURS * np.arange(_WEEK) + DAY_HOURS * -(-steps // DAY_HOURS)
+    past = _Record(site, origin - int(days_back[-1] + DAY_HOURS) * HOUR, origin - HOUR, forecast.variables)
     clock = forecast.times.tz_convert(site.timezone).hour.to_numpy()
     paths = {name: forecast.paths(name) for name in forecast.variables}
     risks = []

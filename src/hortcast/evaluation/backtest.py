@@ -1,46 +1,208 @@
-"""Rolling-origin backtests: each forecast is made from the site as it was known at the time."""
+"""The one backtest: each forecast is made from the site as it was known at the time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from hortcast.errors import InputError, NotEnoughData
+from hortcast.evaluation.asking import as_forecast, keywords_for
+from hortcast.evaluation.replay import JOINT, Replay, outcomes, summarise
 from hortcast.forecast import Forecast
+from hortcast.forecasters.base import Forecaster
+from hortcast.forecasters.catalogue import fit
+from hortcast.glossary import WEATHER
+from hortcast.periods import DAY, date_of, steps_from
 from hortcast.site import Site
+from hortcast.targets import target_named
+from hortcast.targets.base import Target
 
-Model = TypeVar("Model")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Fit = Callable[[Site], Any]
+_LEAST_ORIGINS = 4
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
-    """Past forecasts beside what was then measured.
+    """Past forecasts of one target by several models, all scored on the same outcomes."""
 
-    Attributes:
-        measured: For each forecast, an array (step, variable); NaN where nothing valid was measured.
-        measured_weather: Whether the forecasts were given the weather that really came.
+    target: Target
+    replays: dict[str, Replay]
+
+    def __repr__(self) -> str:
+        table = self.summary(["variable", "model"]).set_index(["variable", "model"])
+        given = [name for name, replay in self.replays.items() if replay.measured_weather]
+        lines = [
+            f"Backtest of {self.target.name} from {self.outcomes['origin'].nunique()} origins",
+            table[["mae", "rmse", "crps", "coverage_90"]].to_string(float_format="{:.3g}".format),
+            *[f"Given the weather that really came: {', '.join(given)}."] * bool(given),
+        ]
+        return "\n".join(lines)
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """The scores of every single outcome, by ``model``: see ``replay.outcomes``."""
+        rows = [outcomes(replay).assign(model=name) for name, replay in self.replays.items()]
+        return pd.concat(rows, ignore_index=True)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each model, variable and lead."""
+        return self.summary(["model", "variable", "lead"])
+
+    @property
+    def forecasts(self) -> pd.DataFrame:
+        """A row for each model, origin, step and variable: the quantiles, and what was ``measured``."""
+        frames = {name: replay.to_frame() for name, replay in self.replays.items()}
+        rows = pd.concat(frames, names=["model", None]).reset_index("model").reset_index(drop=True)
+        rows.insert(2, "lead", rows.groupby(["model", "origin", "variable"]).cumcount() + 1)
+        return rows
+
+    def summary(self, by: Sequence[str] = ("model", "variable"), joint: bool = False) -> pd.DataFrame:
+        """The scores, in the variables' units. ``joint`` adds those of the variables together."""
+        table = summarise(self.outcomes if joint else self.outcomes[self.outcomes["variable"] != JOINT], by)
+        given = {name: replay.measured_weather for name, replay in self.replays.items()}
+        return table.assign(
+            measured_weather=table["model"].map(given) if "model" in by else any(given.values())
+        )
+
+    def plot(self) -> "Figure":
+        """Each model's CRPS by lead, for each variable."""
+        from hortcast.report.plots import backtest_figure
+
+        return backtest_figure(self)
+
+
+def backtest(
+    site: Site,
+    target: str = "climate",
+    models: Mapping[str, str | Fit] | None = None,
+    *,
+    measured_weather: bool | pd.DataFrame = False,
+    known_picks: bool = False,
+    horizon: int | None = None,
+    origins: Sequence[Any] | None = None,
+    refits: int | None = None,
+    baselines: bool = True,
+    samples: int = 400,
+    seed: int = 0,
+) -> Backtest:
+    """Replay the forecasts of some models in time order, beside the naive baselines.
+
+    Args:
+        models: By the name to show, a model's name, or a function from a site to anything with ``predict``.
+            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``samples`` and
+            ``seed``. It returns a ``Forecast``, or plain values for the steps.
+        measured_weather: Whether to give the weather that really came, which no weather forecast matches.
+            A frame of booleans, by hour or day ahead and by quantity, gives only that part of it.
+        known_picks: Whether to give the dates on which the crop was really picked.
+        origins, refits: Where forecasts start, and how often to fit anew. The target has its own defaults.
     """
+    kind = target_named(target)
+    site.require(target)
+    steps = kind.steps(horizon)
+    starts = kind.origins(site, steps) if origins is None else sorted(map(site.time, origins))
+    chosen = {"default": "default"} if models is None else dict(models)
+    chosen |= {name: name for name in kind.baselines if baselines and name not in chosen}
+    offered = {"horizon": steps, "samples": samples, "seed": seed}
+    picks = {"picks": list(site.harvests.query("harvest != 0")["date"])} if known_picks else {}
+    made = {
+        name: _Run(site, kind, _fit_of(model, target, seed), offered | picks, measured_weather)
+        for name, model in chosen.items()
+    }
+    for run in made.values():
+        run.replay(starts, refits or kind.refits or len(starts))
+    shared = [start for start in starts if all(start in run.forecasts for run in made.values())]
+    truth = kind.truth(site)
+    measured = {start: _shared_truth(list(made.values()), start, truth) for start in shared}
+    shared = [start for start in shared if measured[start].notna().any(axis=None)]
+    if len(shared) < (_LEAST_ORIGINS if origins is None else 1):
+        lack = max((run.lack for run in made.values()), default="")
+        raise NotEnoughData(
+            f"Only {len(shared)} past forecasts of {target} can be scored, and a backtest needs "
+            f"{_LEAST_ORIGINS}. Export a longer period. {lack}".strip()
+        )
+    replays = {}
+    for name, run in made.items():
+        forecasts = [run.forecasts[start] for start in shared]
+        came = [measured[one.times[0]].loc[one.times, one.variables].to_numpy(float) for one in forecasts]
+        replays[name] = Replay(forecasts, came, run.had_weather)
+    return Backtest(kind, replays)
 
-    forecasts: list[Forecast]
-    measured: list[np.ndarray]
-    measured_weather: bool
 
-    def to_frame(self) -> pd.DataFrame:
-        """The rows of every forecast, with ``origin`` and ``measured``."""
-        frames = []
-        for forecast, measured in zip(self.forecasts, self.measured, strict=True):
-            frame = forecast.to_frame()
-            frame.insert(0, "origin", frame["time"].iloc[0])
-            frames.append(frame.assign(measured=measured.ravel()))
-        return pd.concat(frames, ignore_index=True)
+class _Run:
+    """One model's walk through the origins."""
+
+    def __init__(
+        self, site: Site, target: Target, fit: Fit, offered: dict[str, Any], weather: bool | pd.DataFrame
+    ) -> None:
+        self.site, self.target, self.fit, self.offered, self.weather = site, target, fit, offered, weather
+        self.forecasts: dict[pd.Timestamp, Forecast] = {}
+        self.variables: set[str] = set()
+        self.had_weather, self.lack = False, ""
+
+    def replay(self, origins: list[pd.Timestamp], refits: int) -> None:
+        for block in np.array_split(np.arange(len(origins)), max(min(refits, len(origins)), 1)):
+            model = None
+            for origin in (origins[position] for position in block):
+                known = self.target.known_at(self.site, origin)
+                try:
+                    model = self.fit(known) if model is None else model
+                    self.forecasts[origin] = self._forecast(model, known, origin)
+                    self.variables.update(self.forecasts[origin].variables)
+                except NotEnoughData as reason:
+                    self.lack = str(reason)
+
+    def _forecast(self, model: Any, known: Site, origin: pd.Timestamp) -> Forecast:
+        offered = self.offered | {"weather": self._weather_after(origin)}
+        names = keywords_for(model, offered)
+        answer = model.predict(known, **{name: offered[key] for key, name in names.items()})
+        made = as_forecast(answer, self.target, known, origin, self.offered["horizon"])
+        if made.times[0] != origin:
+            raise NotEnoughData(f"A forecast from {origin} started at {made.times[0]}.")
+        self.had_weather |= "weather" in names and offered["weather"] is not None and made.weather != ()
+        renamed = self.target.renamed(known, self.site)
+        return replace(made, variables=[renamed.get(name, name) for name in made.variables])
+
+    def _weather_after(self, origin: pd.Timestamp) -> pd.DataFrame | None:
+        if self.weather is False:
+            return None
+        site, step, horizon = self.site, self.target.step, self.offered["horizon"]
+        if step < DAY:
+            came = site.hourly.reindex(steps_from(origin, horizon, step, site.timezone))
+        else:
+            came = site.daily.reindex(
+                pd.date_range(date_of(origin, site.timezone), periods=horizon * step.days)
+            )
+        if self.weather is True:
+            came = came.filter(WEATHER)
+        else:
+            came = came.reindex(columns=self.weather.columns).where(self.weather.to_numpy(bool))
+        return came if came.notna().any(axis=None) else None
 
 
-def walk_forward(
-    site: Site, origins: Sequence[pd.Timestamp], fit: Callable[[Site], Model], refits: int
-) -> Iterator[tuple[pd.Timestamp, Model, Site]]:
-    """Yield each origin, the latest model fitted by then, and the site as it was known."""
-    for block in np.array_split(np.arange(len(origins)), min(refits, len(origins))):
-        model = fit(site.before(origins[block[0]]))
-        for position in block:
-            yield origins[position], model, site.before(origins[position])
+def _fit_of(model: Any, target: str, seed: int) -> Fit:
+    if isinstance(model, str) or (isinstance(model, type) and issubclass(model, Forecaster)):
+        return partial(fit, target=target, model=model, seed=seed)
+    if not callable(model):
+        raise InputError(
+            f"{model!r} is no model's name and no function. A model that is already fitted has seen the future: "
+            "give the function that fits it to a site."
+        )
+    return model
+
+
+def _shared_truth(runs: list[_Run], origin: pd.Timestamp, truth: pd.DataFrame) -> pd.DataFrame:
+    """What was measured, where every model that ever forecasts the variable has a figure: none may skip a hard case."""
+    times = max((run.forecasts[origin].times for run in runs), key=len)
+    came = truth.reindex(index=times, columns=sorted(set().union(*(run.variables for run in runs))))
+    for run in runs:
+        made, names = run.forecasts[origin], sorted(run.variables)
+        given = pd.DataFrame(np.isfinite(made.samples).all(axis=0), made.times, made.variables)
+        came[names] = came[names].where(given.reindex(index=times, columns=names, fill_value=False))
+    return came

@@ -1,96 +1,85 @@
-"""Replaying forecasts of days and weeks, and their track record."""
+"""One model's past forecasts, and their scores."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from hortcast.errors import NotEnoughData
 from hortcast.evaluation import scores
-from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import Forecast
-from hortcast.site import Site
 
-_LEAST_FORECASTS = 4
-
-
-@dataclass(frozen=True)
-class Record:
-    """Mean scores over every step of a backtest, in the variable's unit."""
-
-    crps: float
-    mae: float
-    coverage_90: float
+JOINT = "joint"
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """A model's backtest, scored beside naive baselines' on the same origins."""
+    """Past forecasts beside what was then measured.
 
-    backtest: Backtest
-    record: Record
-    baselines: dict[str, Record]
-
-    @property
-    def best_baseline(self) -> str:
-        """The name of the baseline with the lowest mean error."""
-        return min(self.baselines, key=lambda name: self.baselines[name].mae)
-
-    @property
-    def beats_baseline(self) -> bool:
-        """Whether the model's mean error is below every baseline's."""
-        return self.record.mae < self.baselines[self.best_baseline].mae
-
-
-def replay(
-    site: Site,
-    origins: pd.DatetimeIndex,
-    forecast: Callable[[str, Site, pd.Timestamp], Forecast],
-    truth: Callable[[Forecast], np.ndarray],
-    baselines: list[str],
-    measured_weather: bool,
-) -> Replay | None:
-    """Replay the model named "default" and the baselines; None if too few origins can be scored.
-
-    Args:
-        origins: Local midnights.
-        forecast: From a model's name, the site as it was known, and the date, to a forecast.
-        truth: What was measured for a forecast's steps and variables.
+    Attributes:
+        measured: For each forecast, an array (step, variable); NaN for what is not to be scored.
+        measured_weather: Whether the forecasts were given the weather that really came.
     """
-    issued: list[dict[str, Forecast]] = []
-    measured = []
-    for origin in origins:
-        date = origin.tz_localize(None).normalize()
-        known = site.before(origin)
-        # Empty rows up to the origin, so that the forecast starts there even when no record reaches it.
-        eve = date - pd.Timedelta(days=1)
-        known = replace(
-            known, daily=known.daily.reindex(pd.date_range(min([*known.daily.index[:1], eve]), eve))
-        )
-        try:
-            made = {name: forecast(name, known, date) for name in ("default", *baselines)}
-        except NotEnoughData:
-            continue
-        outcome = truth(made["default"])
-        if made["default"].times[0] == origin and not np.isnan(outcome).all():
-            issued.append(made)
-            measured.append(outcome)
-    if len(issued) < _LEAST_FORECASTS:
-        return None
-    tests = {
-        name: Backtest([made[name] for made in issued], measured, measured_weather) for name in issued[0]
-    }
-    return Replay(
-        tests["default"], _record(tests["default"]), {name: _record(tests[name]) for name in baselines}
-    )
+
+    forecasts: list[Forecast]
+    measured: list[np.ndarray]
+    measured_weather: bool
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows of every forecast, with ``origin`` and ``measured``."""
+        frames = []
+        for forecast, measured in zip(self.forecasts, self.measured, strict=True):
+            frame = forecast.to_frame()
+            frame.insert(0, "origin", frame["time"].iloc[0])
+            frames.append(frame.assign(measured=measured.ravel()))
+        return pd.concat(frames, ignore_index=True)
 
 
-def _record(backtest: Backtest) -> Record:
-    measured = np.concatenate([outcome.ravel() for outcome in backtest.measured])
-    samples = np.hstack([made.samples.reshape(len(made.samples), -1) for made in backtest.forecasts])
-    return Record(
-        crps=scores.mean(scores.crps(measured, samples)),
-        mae=scores.mae(measured, np.median(samples, axis=0)),
-        coverage_90=scores.mean(scores.covered(measured, samples)),
-    )
+def outcomes(replay: Replay) -> pd.DataFrame:
+    """A row per origin, lead and variable with its scores, and a row ``JOINT`` for the variables together.
+
+    NLL and joint coverage are those of the normal distribution with the samples' mean and covariance.
+    A point forecast has neither, and no band: its CRPS is its absolute error.
+    """
+    frames = []
+    for forecast, measured in zip(replay.forecasts, replay.measured, strict=True):
+        samples, (steps, count) = forecast.samples, measured.shape
+        nothing = np.full(steps, np.nan)
+        columns = {
+            "measured": (measured, nothing),
+            "median": (np.median(samples, axis=0), nothing),
+            "crps": (scores.crps(measured, samples), nothing),
+        }
+        if len(samples) > 1:
+            centre, covariance = scores.moments(samples)
+            variance = np.diagonal(covariance, axis1=-2, axis2=-1)[..., None, None]
+            columns |= {
+                "rank": ((samples < measured).mean(0) + (samples == measured).mean(0) / 2, nothing),
+                "nll": (
+                    scores.gaussian_nll(measured[..., None], centre[..., None], variance),
+                    scores.gaussian_nll(measured, centre, covariance),
+                ),
+                "coverage_90": (
+                    scores.covered(measured, samples),
+                    scores.jointly_covered(measured, centre, covariance),
+                ),
+            }
+        labels = {
+            "origin": forecast.times[0],
+            "lead": np.arange(1, steps + 1).repeat(count + 1),
+            "variable": [*forecast.variables, JOINT] * steps,
+        }
+        figures = {name: np.column_stack(parts).ravel() for name, parts in columns.items()}
+        frames.append(pd.DataFrame(labels | dict.fromkeys(("rank", "nll", "coverage_90"), np.nan) | figures))
+    return pd.concat(frames, ignore_index=True).dropna(subset=["crps", "nll"], how="all")
+
+
+def summarise(rows: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """RMSE, MAE and R² of the median, CRPS, NLL and 90 % coverage of ``outcomes``, in real units."""
+    error = rows["measured"] - rows["median"]
+    groups = rows.assign(squared=error**2, mae=error.abs()).groupby(list(by), sort=False)
+    table = groups[["squared", "mae", "crps", "nll", "coverage_90"]].mean()
+    variance = groups["measured"].var(ddof=0)
+    table.insert(0, "rmse", table["squared"] ** 0.5)
+    table.insert(3, "r2", 1 - table["squared"] / variance.where(variance > 0))
+    return table.drop(columns="squared").assign(outcomes=groups.size()).reset_index()

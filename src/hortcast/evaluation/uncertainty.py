@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.evaluation import scores
-from hortcast.evaluation.backtest import Backtest
+from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.significance import Verdict, wald_slope
 
 _BINS = 20
@@ -28,7 +28,7 @@ class Uncertainty:
     training: pd.DataFrame
 
     @classmethod
-    def from_backtest(cls, backtest: Backtest, hourly: pd.DataFrame, lead: int = 3) -> Self:
+    def from_backtest(cls, backtest: Replay, hourly: pd.DataFrame, lead: int = 3) -> Self:
         """The forecasts ``lead`` hours ahead; ``hourly`` before the first of them counts as training data."""
         variables = max((forecast.variables for forecast in backtest.forecasts), key=len)
         forecasts = [forecast for forecast in backtest.forecasts if forecast.variables == variables]

@@ -1,41 +1,55 @@
 """What drives a forecast."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.explanation.days import days_of_delay, explain_days
-from hortcast.explanation.hours import explain_hours, hours_of_delay
-from hortcast.explanation.result import Explanation
+from hortcast.explanation.forecasts.days import days_of_delay, explain_days
+from hortcast.explanation.forecasts.hours import explain_hours, hours_of_delay
+from hortcast.explanation.forecasts.result import Explanation
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.daily import DailyForecaster
+from hortcast.outlook import Outlook
 from hortcast.site import Site
 
 __all__ = ["Explanation", "delays", "explain"]
+_SAMPLES = 1000  # as in predict
 _NO_MODEL = "Give a model from hortcast.fit or hortcast.load to explain."
 
 
 def explain(
-    model: Forecaster, site: Site, weather: pd.DataFrame | None = None, **options: Any
+    model: Forecaster,
+    site: Site,
+    weather: pd.DataFrame | Outlook | None = None,
+    *,
+    picks: Sequence[Any] | None = None,
+    horizon: int | None = None,
+    samples: int = _SAMPLES,
+    seed: int = 0,
+    measured_weather: bool = True,
 ) -> Explanation:
-    """Explain the forecast of ``model.predict(site, weather, **options)``, by Shapley values of its inputs.
+    """Explain what ``model.predict`` gives for the same arguments, by Shapley values of its inputs.
 
-    Every baseline comes from the site's own past. The options are ``horizon``, ``seed`` and
-    ``measured_weather``, and ``picks`` for harvest.
+    Every baseline comes from the site's own past.
     """
+    outlook = Outlook.of(site, weather, picks, measured_weather)
     if isinstance(model, ClimateForecaster):
-        return explain_hours(model, site, weather, **options)
+        return explain_hours(model, site, outlook, model.steps(horizon, samples), seed)
     if isinstance(model, DailyForecaster):
-        return explain_days(model, site, weather, **options)
+        response = model.response(site, outlook, model.steps(horizon, samples), samples, seed)
+        return explain_days(response, site, seed)
     raise InputError(_NO_MODEL)
 
 
 def delays(model: Forecaster, site: Site, name: str, weather: pd.DataFrame | None = None) -> pd.Series:
     """One input's importance by its delay, largest first: in hours for climate, and otherwise in days."""
+    outlook = Outlook.of(site, weather)
     if isinstance(model, ClimateForecaster):
-        return hours_of_delay(model, site, name, weather).sort_values(ascending=False)
+        return hours_of_delay(model, site, name, outlook).sort_values(ascending=False)
     if isinstance(model, DailyForecaster):
-        return days_of_delay(model, site, name, weather).sort_values(ascending=False)
+        response = model.response(site, outlook, model.steps(None, _SAMPLES), _SAMPLES, seed=0)
+        return days_of_delay(response, name).sort_values(ascending=False)
     raise InputError(_NO_MODEL)

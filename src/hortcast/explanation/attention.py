@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hortcast.networks.tcn_cbam import TcnCbam
+from hortcast.networks.regressors.tcn_cbam import TcnCbam
 
 _BATCH = 256
 

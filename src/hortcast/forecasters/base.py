@@ -1,6 +1,7 @@
 """The one shape that every model has, and how it is stored."""
 
-from abc import ABC, abstractmethod
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,76 +10,148 @@ import pandas as pd
 
 from hortcast.errors import Damaged, InputError
 from hortcast.forecast import Forecast
+from hortcast.outlook import Outlook
 from hortcast.output import write_json
 from hortcast.packing import pack, unpack
-from hortcast.results import MODEL_FILES, publishing
+from hortcast.results import MODEL_FILES, MODEL_HEADER, MODEL_WEIGHTS, publishing
 from hortcast.site import Site
+from hortcast.targets import target_named
 
 FORMAT_VERSION = 2
 _LOST_BLOCK = bytes(512)
+_MOST_SAMPLES = 100_000
 State = tuple[dict[str, Any], dict[str, np.ndarray]]
+USERS_CLASSES: dict[str, type["Forecaster"]] = {}
 
 
-class Forecaster(ABC):
-    """A fitted model of one ``target``; ``name`` is what ``hortcast.fit`` knows it by."""
+class Forecaster:
+    """A fitted model of one ``target``; ``name`` is what ``hortcast.fit`` knows it by.
 
-    target: str
-    name: str
+    A subclass defines ``forecast``, or else ``predict``. One that learns anything defines ``fit``, and to be
+    saved, ``state`` and ``from_state``.
+    """
+
+    target: str = "climate"
+    name: str = "own"
+
+    def __init__(self, target: str | None = None, name: str | None = None) -> None:
+        self.target, self.name = target or self.target, name or self.name
+
+    def __init_subclass__(cls) -> None:
+        if not cls.__module__.startswith("hortcast."):
+            USERS_CLASSES[_path_of(cls)] = cls
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.target}: {self.description}>"
+
+    @property
+    def description(self) -> str:
+        """What the model is, in words for a report."""
+        return self.name
 
     @classmethod
-    @abstractmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
         """Learn from everything in ``site``. Raises ``NotEnoughData`` when that is too little."""
+        return cls(target, name)
 
-    @abstractmethod
     def predict(
         self,
         site: Site,
-        weather: pd.DataFrame | None = None,
+        weather: pd.DataFrame | Outlook | None = None,
         *,
+        picks: Sequence[Any] | None = None,
         horizon: int | None = None,
         samples: int = 1000,
         seed: int = 0,
         measured_weather: bool = True,
     ) -> Forecast:
-        """Forecast ``horizon`` steps from where the site's data ends.
+        """Forecast from where the site's data ends. The notes name whatever was given and not used.
 
         Args:
+            weather: See ``Outlook.of``. It may cover only some of the time, or some quantities.
+            picks: The dates on which the crop will be picked.
+            horizon: In the target's steps: 24 hours, 7 days or 4 weeks by default.
             measured_weather: True takes ``weather`` as exact; False as a forecast, with errors of its own.
         """
+        outlook = Outlook.of(site, weather, picks, measured_weather)
+        return self.forecast(site, outlook, self.steps(horizon, samples), samples, seed)
 
-    @abstractmethod
+    def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
+        """``predict``, once its arguments are read and checked."""
+        raise NotImplementedError(f"{type(self).__name__} must define forecast or predict.")
+
     def state(self) -> State:
         """Everything that was learnt: settings for JSON, and arrays."""
+        return {}, {}
 
     @classmethod
-    @abstractmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
         """Rebuild the model that gave ``state``."""
+        return cls(target, name)
 
     def save(self, folder: str | Path) -> None:
         """Write ``model.safetensors``, which holds the whole model, and ``model.json`` to read."""
-        settings, arrays = self.state()
-        header = {"version": FORMAT_VERSION, "target": self.target, "name": self.name, "settings": settings}
+        header, arrays = self.stored()
         with publishing(Path(folder), MODEL_FILES, listed=False) as scratch:
             # The settings travel inside the weights' file, so that a model is never half of each of two.
-            (scratch / "model.safetensors").write_bytes(pack(header, arrays))
-            write_json(scratch / "model.json", header)
+            (scratch / MODEL_WEIGHTS).write_bytes(pack(header, arrays))
+            write_json(scratch / MODEL_HEADER, header)
+
+    def stored(self) -> State:
+        """The header and the arrays to store. A user's class is named in it, and must come back whole."""
+        settings, arrays = self.state()
+        header = {"version": FORMAT_VERSION, "target": self.target, "name": self.name, "settings": settings}
+        if _path_of(type(self)) not in USERS_CLASSES:
+            return header, arrays
+        refusal = f"{type(self).__name__} cannot be saved until its state and from_state bring it back whole"
+        try:
+            twin = self.from_state(self.target, self.name, (json.loads(json.dumps(settings)), arrays))
+        except TypeError as error:
+            raise InputError(f"{refusal}: {error}.") from error
+        back = _outline(twin) if type(twin) is type(self) else {}
+        if lost := [key for key, value in _outline(self).items() if back.get(key) != value]:
+            raise InputError(f"{refusal}. They lose: {', '.join(lost)}.")
+        return header | {"class": _path_of(type(self))}, arrays
+
+    def steps(self, horizon: int | None, samples: int) -> int:
+        """The horizon, once it and the number of samples are checked."""
+        if not 2 <= samples <= _MOST_SAMPLES:
+            raise InputError(f"A forecast has 2 to {_MOST_SAMPLES:,} samples, not {samples}.")
+        return target_named(self.target).steps(horizon)
 
 
-def read_saved(folder: Path) -> tuple[str, str, State]:
-    """The target, name and state that ``Forecaster.save`` wrote."""
+def _path_of(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _outline(value: Any, depth: int = 6) -> Any:
+    """Enough of an object's content to tell whether another is the same."""
+    if not depth:
+        return ""
+    if isinstance(value, list | tuple):
+        return [_outline(part, depth - 1) for part in value]
+    if isinstance(value, dict):
+        return {str(key): _outline(part, depth - 1) for key, part in value.items()}
+    return (
+        _outline(vars(value), depth)
+        if hasattr(value, "__dict__") and not hasattr(value, "shape")
+        else str(value)
+    )
+
+
+def read_saved(folder: Path) -> State:
+    """The header and arrays that ``Forecaster.save`` wrote."""
     try:
-        content = (folder / "model.safetensors").read_bytes()
+        content = (folder / MODEL_WEIGHTS).read_bytes()
     except OSError as error:
         raise InputError(
             f"{folder} holds no readable hortcast model ({error}). "
-            "Give the folder that has model.safetensors, or fit the model again."
+            f"Give the folder that has {MODEL_WEIGHTS}, or fit the model again."
         ) from error
-    return state_in(content, str(folder))
+    return stored_in(content, str(folder))
 
 
-def state_in(content: bytes, where: str) -> tuple[str, str, State]:
+def stored_in(content: bytes, where: str) -> State:
     """The same from the bytes of ``model.safetensors``."""
     try:
         header, arrays = unpack(content)
@@ -91,7 +164,7 @@ def state_in(content: bytes, where: str) -> tuple[str, str, State]:
         # Format 1 has no checksum. Lost blocks read as zeros, though, and no trained weights are.
         if "checksum" not in header and (version > 1 or _LOST_BLOCK in content):
             raise Damaged("a part of it has been lost")
-        return header["target"], header["name"], (header["settings"], arrays)
+        return header | {key: header[key] for key in ("target", "name", "settings")}, arrays
     except (Damaged, KeyError) as error:
         raise Damaged(
             f"{where} holds no readable hortcast model: it is damaged, or something else ({error}). "

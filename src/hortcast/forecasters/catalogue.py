@@ -2,10 +2,14 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
 
 from hortcast.errors import InputError
-from hortcast.forecasters.base import Forecaster, State, read_saved
+from hortcast.forecasters.base import USERS_CLASSES, Forecaster, read_saved
 from hortcast.site import Site
+from hortcast.targets import target_named
 
 # Classes are named, not imported, so that a model without a network never loads torch.
 _ENERGY = {
@@ -29,24 +33,38 @@ MODELS: dict[str, dict[str, str]] = {
 }
 
 
-def fit(site: Site, target: str = "climate", model: str = "default", seed: int = 0) -> Forecaster:
-    """Fit a model of ``"climate"``, ``"heat"``, ``"electricity"`` or ``"harvest"`` to a site."""
-    return _find(target, model).fit(site, target, model, seed)
+def fit(
+    site: Site,
+    target: str = "climate",
+    model: str | type[Forecaster] = "default",
+    seed: int = 0,
+    **hyperparameters: Any,
+) -> Forecaster:
+    """Fit a model of ``"climate"``, ``"heat"``, ``"electricity"`` or ``"harvest"`` to a site.
+
+    Args:
+        model: A built-in's name, or your own subclass.
+        hyperparameters: The keywords of that model's own ``fit``. Any other is a ``TypeError``.
+    """
+    kind, name = (_find(target, model), model) if isinstance(model, str) else (model, model.name)
+    return kind.fit(site, target_named(target).name, name, seed, **hyperparameters)
 
 
 def load(folder: str | Path) -> Forecaster:
-    """Open a model that ``save`` wrote. No stored code is run."""
+    """Open a model that ``save`` wrote. No stored code is run, so a class of your own must be imported first."""
     return rebuild(*read_saved(Path(folder)))
 
 
-def rebuild(target: str, name: str, state: State) -> Forecaster:
-    """The model that gave a state."""
-    return _find(target, name).from_state(target, name, state)
+def rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forecaster:
+    """The model that gave ``Forecaster.stored``."""
+    target, name, own = header["target"], header["name"], header.get("class")
+    if own and own not in USERS_CLASSES:
+        raise InputError(f"This model is of the class {own}. Import or define that before loading it.")
+    kind = USERS_CLASSES[own] if own else _find(target, name)
+    return kind.from_state(target, name, (header["settings"], arrays))
 
 
 def _find(target: str, name: str) -> type[Forecaster]:
-    if target not in MODELS:
-        raise InputError(f"There is no target {target!r}. Choose from: {', '.join(MODELS)}.")
-    if name not in MODELS[target]:
+    if name not in MODELS[target_named(target).name]:
         raise InputError(f"There is no {target} model {name!r}. Choose from: {', '.join(MODELS[target])}.")
     return resolve_name(f"hortcast.forecasters.{MODELS[target][name]}")

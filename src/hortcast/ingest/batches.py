@@ -23,7 +23,7 @@ from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import holds_nothing
 from hortcast.ingest.times.mending import usual_step
-from hortcast.quality.grids import DAY, day_starts
+from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
 
@@ -130,7 +130,7 @@ class Batch:
     def at_midnight(self, timezone: str) -> "Batch":
         """Daily rows as readings at local midnight, for a writer that leaves out a time of 00:00."""
         return Batch(
-            replace(self.column, daily=False), day_starts(self.seconds // DAY, timezone), self.values
+            replace(self.column, daily=False), day_starts(self.seconds // DAY_S, timezone), self.values
         )
 
 

@@ -1,6 +1,7 @@
 """From a site to a folder of forecasts, backtests, models and one report."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +11,20 @@ from hortcast import __version__
 from hortcast.errors import NotEnoughData
 from hortcast.explanation import explain
 from hortcast.explanation.wording import sentences
-from hortcast.forecasters.climate.windows import forecast_start
 from hortcast.glossary import TARGETS, WEATHER
+from hortcast.outlook import Outlook
 from hortcast.output import write_csv, write_json, write_text
-from hortcast.pipeline.climate import forecast_climate
-from hortcast.pipeline.outcome import Outcome
-from hortcast.pipeline.planning import plan
+from hortcast.pipeline.outcome import Outcome, work_out
 from hortcast.report.drivers import drivers_section
 from hortcast.report.page import Section, render
 from hortcast.report.quality import quality_section, quality_summary, questions_sections, without_folders
 from hortcast.report.risk import risk_report
 from hortcast.report.status import status_section
-from hortcast.results import RUN_FILES, claim, publishing
+from hortcast.results import BACKTEST, FORECAST, MODELS, REPORT, RUN_FILES, SUMMARY, claim, publishing
 from hortcast.site import Site
 from hortcast.status import Status, failed
+from hortcast.targets import data_ends, target_named
+from hortcast.targets.climate import forecast_start
 from hortcast.weather import fetch_weather
 
 SUMMARY_VERSION = 1
@@ -46,14 +47,14 @@ def run(
 
     Args:
         model: The climate model.
-        weather: A weather forecast; see ``outlook`` for where one comes from otherwise.
+        weather: A weather forecast; see ``outlook_for`` for where one comes from otherwise.
         picks: Planned pick dates.
         on_step: Told what is being worked on.
         now: The time by which the data's age is judged.
     """
     claim(Path(out), RUN_FILES)
     now = (pd.Timestamp.now("UTC") if now is None else now).tz_convert(site.timezone)
-    weather, source = outlook(site, weather)
+    outlook, source = outlook_for(site, weather, picks)
     summary: dict[str, Any] = {
         "version": SUMMARY_VERSION,
         "hortcast": __version__,
@@ -65,34 +66,31 @@ def run(
         "risks": None,
         "not_forecast": site.log.withheld,
     }
-    outcomes, sections = {}, questions_sections(site)
-    details: list[Section] = []
-    if "climate" not in site.log.withheld or not _other_targets(site):
-        on_step("Forecasting and backtesting the climate")
-        climate, details = forecast_climate(site, model, weather, seed, now)
-        risks, summary["risks"] = risk_report(site, climate.forecast, climate.backtest)
-        summary["risks"] = {"status": climate.status.to_dict()} | summary["risks"]
-        outcomes["climate"] = climate
-        sections += [risks, climate.section]
-    for target in _other_targets(site):
-        on_step(f"Forecasting and backtesting {target}")
+    outcomes: dict[str, Outcome] = {}
+    sections, drivers = questions_sections(site), []
+    others = [target for target in TARGETS[1:] if target in data_ends(site)]
+    # A site that has nothing else must fail with what is wrong with its climate.
+    for target in ["climate"] * ("climate" not in site.log.withheld or not others) + others:
+        on_step(f"Forecasting, backtesting and explaining {target}")
+        ahead = outlook if target_named(target).is_picked else replace(outlook, picks=None)
         try:
-            outcomes[target] = plan(site, target, weather, picks, seed, now)
-            sections.append(outcomes[target].section)
+            outcome = work_out(site, target, ahead, "default" if target in others else model, seed, now)
         except NotEnoughData as reason:
+            if target not in others:
+                raise
             summary["not_forecast"][target] = str(reason)
-
-    on_step("Explaining the forecasts")
-    drivers = []
-    for target, outcome in outcomes.items():
-        options: dict[str, Any] = {"picks": picks} if target == "harvest" else {}
-        explanation = explain(outcome.model, site, weather, seed=seed, measured_weather=False, **options)
-        drivers.append(drivers_section(explanation, outcome.beats_baseline))
-        told = {
-            "importance": explanation.importance.to_dict(),
-            "sentences": sentences(explanation, outcome.beats_baseline),
-        }
-        summary[target] = {"status": outcome.status.to_dict()} | outcome.summary | {"drivers": told}
+            continue
+        outcomes[target], found, status = outcome, outcome.findings, {"status": outcome.status.to_dict()}
+        if target not in others:
+            risks, told = risk_report(site, outcome.forecast, found.backtest)
+            sections, summary["risks"] = [*sections, risks], status | told
+        explanation = explain(outcome.model, site, ahead, seed=seed)
+        reasons = sentences(explanation, found.beats_baseline)
+        told = {"importance": explanation.importance.to_dict(), "sentences": reasons}
+        summary[target] = status | found.summary | {"drivers": told}
+        sections.append(found.section)
+        drivers.append(drivers_section(explanation, found.beats_baseline))
+    details = [section for outcome in outcomes.values() for section in outcome.findings.details]
     sections += [
         *[Section("What drives these forecasts", drivers)] * bool(drivers),
         *details,
@@ -106,6 +104,8 @@ def run(
     }
     summary["status"] = statuses["climate"].to_dict()
     unjudged = ["The crop's risks were not judged."] * ("climate" not in outcomes)
+    if picks is not None and "harvest" not in outcomes:
+        unjudged.append("The planned picks were not used: there is no forecast of the harvest.")
     subtitle = " ".join(filter(None, [f"Times are local ({site.timezone}).", source]))
     page = render(
         site.config.name or "Greenhouse forecast",
@@ -123,15 +123,17 @@ def statuses_in(summary: dict[str, Any]) -> dict[str, Status]:
     return made | {target: failed(why) for target, why in summary["not_forecast"].items()}
 
 
-def outlook(site: Site, given: pd.DataFrame | None = None) -> tuple[pd.DataFrame | None, str | None]:
-    """The weather to come, and a sentence on its source.
+def outlook_for(
+    site: Site, weather: pd.DataFrame | None = None, picks: Sequence[Any] | None = None
+) -> tuple[Outlook, str | None]:
+    """What is known ahead, with the weather taken as a forecast, and a sentence on that weather's source."""
+    weather, source = _weather_ahead(site) if weather is None else (weather, None)
+    return Outlook.of(site, weather, picks, measured_weather=False), source
 
-    It is the ``given`` forecast, or else the weather rows that the exports hold beyond the inside climate,
-    continued by Open-Meteo's forecast where the site file asks for that.
-    """
-    if given is not None:
-        return given, None
-    if "climate" in site.log.withheld:
+
+def _weather_ahead(site: Site) -> tuple[pd.DataFrame | None, str | None]:
+    """The exports' weather beyond the inside climate, continued by Open-Meteo's where the site file asks."""
+    if "climate" not in data_ends(site):
         return fetch_weather(site)
     beyond = site.hourly.loc[forecast_start(site) :].reindex(columns=WEATHER).dropna(how="all")
     fetched, source = fetch_weather(site)
@@ -141,19 +143,12 @@ def outlook(site: Site, given: pd.DataFrame | None = None) -> tuple[pd.DataFrame
     return beyond if fetched is None else beyond.combine_first(fetched), " ".join(filter(None, [own, source]))
 
 
-def _other_targets(site: Site) -> list[str]:
-    energy = [
-        name for name in ("heat", "electricity") if name in site.daily and site.daily[name].notna().any()
-    ]
-    return energy + ["harvest"] * (len(site.harvests) > 0)
-
-
 def _write(out: Path, outcomes: dict[str, Outcome], summary: dict[str, Any], report: str) -> None:
     with publishing(out, RUN_FILES) as scratch:
         for target, outcome in outcomes.items():
-            outcome.model.save(scratch / "models" / target)
-            write_csv(scratch / f"forecast-{target}.csv", outcome.forecast.to_frame())
-            if outcome.backtest:
-                write_csv(scratch / f"backtest-{target}.csv", outcome.backtest.to_frame())
-        write_json(scratch / "summary.json", summary)
-        write_text(scratch / "report.html", report)
+            outcome.model.save(scratch / MODELS / target)
+            write_csv(scratch / FORECAST.format(target), outcome.forecast.to_frame())
+            if outcome.findings.backtest:
+                write_csv(scratch / BACKTEST.format(target), outcome.findings.backtest.to_frame())
+        write_json(scratch / SUMMARY, summary)
+        write_text(scratch / REPORT, report)

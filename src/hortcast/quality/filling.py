@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.glossary import QUANTITIES
+from hortcast.periods import DAY_HOURS
 
 ZERO_WHEN_MISSING = ("rain", "precipitation", "snow")  # many stations report these only while they fall
 _CARRY_HOURS = 3
@@ -25,7 +26,7 @@ def fill(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         if name in ZERO_WHEN_MISSING:
             filled[name] = column.fillna(0.0)
         elif hourly and not held:
-            same_hour = column.groupby(np.arange(len(column)) % 24).ffill()
+            same_hour = column.groupby(np.arange(len(column)) % DAY_HOURS).ffill()
             filled[name] = column.ffill(limit=_CARRY_HOURS).fillna(same_hour).ffill()
         else:
             filled[name] = column.ffill()

@@ -6,7 +6,7 @@ import pandas as pd
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
 from hortcast.quality import grids
-from hortcast.quality.grids import DAY, FINE, HOUR
+from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.screening import screen, within_range
 
@@ -28,9 +28,9 @@ def screened_hours(
     """Screened hourly values on a full UTC grid, and five-minute ones if the frame was finer."""
     if frame is None or not len(frame):
         columns = [] if frame is None else [str(name) for name in frame.columns]
-        return pd.DataFrame(index=grids.utc_grid(0, 0, HOUR), columns=columns, dtype=float), None
+        return pd.DataFrame(index=grids.utc_grid(0, 0, HOUR_S), columns=columns, dtype=float), None
     seconds = _utc_seconds(frame.index, timezone)
-    names, values = _numbers(frame, "hourly", log)
+    names, values = numbers(frame, "hourly", log)
     steps = np.diff(seconds)
     if (steps < 0).any():
         order = np.argsort(seconds, kind="stable")
@@ -41,11 +41,13 @@ def screened_hours(
     for row, name in enumerate(names):
         values[row] = screen(name, seconds, values[row], log)
     phase = grids.hour_phase(timezone, [seconds])
-    if seconds[0] % HOUR == phase and (steps == HOUR).all():
-        return pd.DataFrame(values.T, grids.utc_grid(seconds[0], len(seconds), HOUR), names, copy=False), None
-    finer = (steps > 0).any() and np.median(steps[steps > 0]) < 0.75 * HOUR
-    fine = _on_grid(seconds, names, values, FINE, 0) if finer else None
-    return _on_grid(seconds, names, values, HOUR, phase), fine
+    if seconds[0] % HOUR_S == phase and (steps == HOUR_S).all():
+        return pd.DataFrame(
+            values.T, grids.utc_grid(seconds[0], len(seconds), HOUR_S), names, copy=False
+        ), None
+    finer = (steps > 0).any() and np.median(steps[steps > 0]) < 0.75 * HOUR_S
+    fine = _on_grid(seconds, names, values, FINE_S, 0) if finer else None
+    return _on_grid(seconds, names, values, HOUR_S, phase), fine
 
 
 def screened_days(frame: pd.DataFrame | None, timezone: str, log: ReadingLog) -> pd.DataFrame | None:
@@ -54,12 +56,12 @@ def screened_days(frame: pd.DataFrame | None, timezone: str, log: ReadingLog) ->
         return None
     if "date" in frame.columns:
         frame = frame.set_index("date")
-    dates = _dates(frame.index, timezone, "daily")
+    dates = local_dates(frame.index, timezone, "daily")
     if dates.has_duplicates:
         raise InputError(
             f"daily: {dates[dates.duplicated()][0]:%Y-%m-%d} has several rows. Give one row a day."
         )
-    names, values = _numbers(frame, "daily", log)
+    names, values = numbers(frame, "daily", log)
     values[np.isinf(values)] = np.nan
     for row, name in enumerate(names):
         if name in QUANTITIES and QUANTITIES[name].role not in ("resource", "crop"):
@@ -75,8 +77,10 @@ def picks(frame: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
         raise InputError(
             "harvests: there is no column 'harvest'. Give date, harvest (kg/m²) and, if any, cultivar."
         )
-    dates = _dates(pd.Index(frame["date"]) if "date" in frame.columns else frame.index, timezone, "harvests")
-    weights = _numbers(frame[["harvest"]], "harvests", ReadingLog())[1][0]
+    dates = local_dates(
+        pd.Index(frame["date"]) if "date" in frame.columns else frame.index, timezone, "harvests"
+    )
+    weights = numbers(frame[["harvest"]], "harvests", ReadingLog())[1][0]
     named = "cultivar" in frame.columns
     cultivar = frame["cultivar"].astype("str").fillna(ONLY_CULTIVAR).to_numpy() if named else ONLY_CULTIVAR
     table = pd.DataFrame({"date": dates, "cultivar": cultivar, "harvest": weights})
@@ -91,7 +95,7 @@ def unknown_picks(seconds: np.ndarray, weights: np.ndarray, doubtful: np.ndarray
     """
     begun = np.maximum.accumulate(~np.isnan(weights))
     begun |= np.count_nonzero(~begun) == 1  # more rows before the first weight are the weeks before picking
-    found, dates = doubtful & begun, np.unique(seconds // DAY)
+    found, dates = doubtful & begun, np.unique(seconds // DAY_S)
     every_day = len(dates) > 1 and np.median(np.diff(dates)) == 1
     most = _UNWEIGHED_DAYS * begun.sum() if every_day else max(2, _UNWEIGHED_PICKS * begun.sum())
     return found & (found.sum() <= most)
@@ -117,8 +121,8 @@ def with_days_of(hourly: pd.DataFrame, given: pd.DataFrame | None, timezone: str
     daily = pd.DataFrame(values.T, grids.dates_of(days), names, copy=False)
     if given is None or not len(given):
         return daily
-    days = np.concatenate([days, grids.seconds_of(pd.DatetimeIndex(given.index)) // DAY])
-    grids.check_span(days.min() * DAY, days.max() * DAY, "daily")
+    days = np.concatenate([days, grids.seconds_of(pd.DatetimeIndex(given.index)) // DAY_S])
+    grids.check_span(days.min() * DAY_S, days.max() * DAY_S, "daily")
     dates = grids.dates_of(np.arange(days.min(), days.max() + 1))
     columns = list(dict.fromkeys([*given.columns, *names]))
     stated, derived = (part.reindex(index=dates, columns=columns).to_numpy(float) for part in (given, daily))
@@ -162,7 +166,8 @@ def _utc_seconds(index: pd.Index, timezone: str) -> np.ndarray:
     return grids.seconds_of(index)
 
 
-def _dates(index: pd.Index, timezone: str, where: str) -> pd.DatetimeIndex:
+def local_dates(index: pd.Index, timezone: str, where: str) -> pd.DatetimeIndex:
+    """The date that each entry names, as a naive midnight."""
     if not isinstance(index, pd.DatetimeIndex):
         numeric = pd.api.types.is_numeric_dtype(index)
         index = (
@@ -175,10 +180,10 @@ def _dates(index: pd.Index, timezone: str, where: str) -> pd.DatetimeIndex:
     if index.tz is not None:
         # Midnights name their dates in any zone; other moments fall on the site's own date.
         index = (index if index.is_normalized else index.tz_convert(timezone)).tz_localize(None)
-    return grids.dates_of(grids.seconds_of(index) // DAY)
+    return grids.dates_of(grids.seconds_of(index) // DAY_S)
 
 
-def _numbers(frame: pd.DataFrame, where: str, log: ReadingLog) -> tuple[list[str], np.ndarray]:
+def numbers(frame: pd.DataFrame, where: str, log: ReadingLog) -> tuple[list[str], np.ndarray]:
     """The names of the numeric columns, and a new array (column, row) of their values."""
     if frame.columns.has_duplicates:
         raise InputError(f"{where}: two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")

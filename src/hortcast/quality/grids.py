@@ -9,7 +9,7 @@ import pandas as pd
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
 
-FINE, HOUR, DAY = 300, 3600, 86400  # seconds
+FINE_S, HOUR_S, DAY_S = 300, 3600, 86400  # seconds
 MAX_YEARS = 30
 _DAY_COVERAGE = 0.8  # of a day's hours, for a mean; a total needs them all
 _RAIN_MM_PER_HOUR = 1.0
@@ -23,7 +23,7 @@ def seconds_of(index: pd.DatetimeIndex) -> np.ndarray:
 
 def utc_grid(start: int, count: int, step: int) -> pd.DatetimeIndex:
     """``count`` times, ``step`` seconds apart, from ``start`` seconds after 1970."""
-    frequency = "h" if step == HOUR else f"{step // 60}min"
+    frequency = "h" if step == HOUR_S else f"{step // 60}min"
     first = pd.Timestamp(start, unit="s", tz="UTC")
     return pd.date_range(first, periods=count, freq=frequency, unit="us", name="time")
 
@@ -43,7 +43,7 @@ def check_timezone(name: str) -> None:
 
 def check_span(first: int, last: int, where: str) -> None:
     """Refuse a span (in seconds since 1970) whose grid would not be worth allocating."""
-    if last - first > MAX_YEARS * 366 * DAY:
+    if last - first > MAX_YEARS * 366 * DAY_S:
         start, end = np.array([first, last]).astype("datetime64[s]").astype("datetime64[D]")
         raise InputError(
             f"{where}: the times run from {start} to {end}, and the limit is {MAX_YEARS} years. "
@@ -61,16 +61,16 @@ def hour_phase(timezone: str, seconds: Sequence[np.ndarray]) -> int:
     if not timed:
         return 0
     offset = pd.Timestamp(int(timed[0][-1]), unit="s", tz="UTC").tz_convert(timezone).utcoffset()
-    phase = -int(offset.total_seconds()) % HOUR if offset else 0
-    return phase if phase % FINE == 0 and phase and any((each % HOUR).any() for each in timed) else 0
+    phase = -int(offset.total_seconds()) % HOUR_S if offset else 0
+    return phase if phase % FINE_S == 0 and phase and any((each % HOUR_S).any() for each in timed) else 0
 
 
 def hour_numbers(seconds: np.ndarray, phase: int) -> np.ndarray:
-    """The hour that each time lies in, counted so that hour ``n`` starts at ``n * HOUR + phase``.
+    """The hour that each time lies in, counted so that hour ``n`` starts at ``n * HOUR_S + phase``.
 
     A series on whole UTC hours goes to the hours that start next, so that none holds what came after it.
     """
-    return seconds // HOUR if not phase or not (seconds % HOUR).any() else (seconds - phase) // HOUR
+    return seconds // HOUR_S if not phase or not (seconds % HOUR_S).any() else (seconds - phase) // HOUR_S
 
 
 def aggregation(name: str) -> str:
@@ -112,8 +112,8 @@ def by_day(
         hourly: An array (column, hour).
     """
     hours = hourly.shape[1]
-    days = np.arange(start // DAY - 1, (start + hours * HOUR) // DAY + 3)
-    edges = -((start - day_starts(days, timezone)) // HOUR)
+    days = np.arange(start // DAY_S - 1, (start + hours * HOUR_S) // DAY_S + 3)
+    edges = -((start - day_starts(days, timezone)) // HOUR_S)
     ended = np.flatnonzero((edges[1:] > 0) & (edges[1:] <= hours))
     if not len(ended):
         return days[:0], hourly[:, :0]

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hortcast.glossary import QUANTITIES, Quantity
+from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import ReadingLog
 
-_HOUR = 3600
 _SPIKE_LENGTH = 3  # readings; a jump that outlasts them is a real change of level
 _SPIKE_MEMORY = _SPIKE_LENGTH + 1  # so that the return from a spike is near one of them, and no spike itself
-_SPIKE_GAPS = np.array([0.1, 0.25, 1.5, 2.5]) * _HOUR  # since the last reading; each has its own limit
+_SPIKE_GAPS = np.array([0.1, 0.25, 1.5, 2.5]) * HOUR_S  # since the last reading; each has its own limit
 _STUCK_HOURS = 6
 _STUCK_HOURS_COARSE = 16  # a sensor of coarse steps may rest on one for a whole night
 _STUCK_HOURS_WHOLE_DEGREES = 48  # and a heated house may stay within one degree through a dull day
@@ -88,8 +88,8 @@ def _spikes(quantity: Quantity, jump: float, seconds: np.ndarray, values: np.nda
 
 def _as_yesterday(rows: np.ndarray, seconds: np.ndarray, values: np.ndarray, within: float) -> np.ndarray:
     """Whether readings are like those of a day before, as when the sun reaches a closed tunnel."""
-    then = np.searchsorted(seconds, seconds[rows] - 24 * _HOUR)
-    return (seconds[rows] - seconds[then] >= 23 * _HOUR) & (np.abs(values[rows] - values[then]) < within)
+    then = np.searchsorted(seconds, seconds[rows] - DAY_S)
+    return (seconds[rows] - seconds[then] >= 23 * HOUR_S) & (np.abs(values[rows] - values[then]) < within)
 
 
 def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -109,4 +109,6 @@ def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.nd
     if quantity.unit == "°C":
         hours = np.where(np.isclose(resolution, 1), _STUCK_HOURS_WHOLE_DEGREES, hours)
         hours = np.where(np.abs(values) < _MELTING, _MELTING_HOURS, hours)
-    return np.flatnonzero((seconds - seconds[start] >= hours * _HOUR) & (position - start >= _STUCK_READINGS))
+    return np.flatnonzero(
+        (seconds - seconds[start] >= hours * HOUR_S) & (position - start >= _STUCK_READINGS)
+    )

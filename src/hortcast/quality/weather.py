@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
+from hortcast.periods import DAY_HOURS
 
 _RECENT_DAYS = 14
 # °C from the recent mean. A temperature in °F is over 18 higher than in °C from −17 °C up.
@@ -15,7 +16,10 @@ _DAYLIGHT = 30  # W/m², as a mean over day and night, above which the sun was u
 
 
 def require_believable(
-    weather: pd.DataFrame, hourly: pd.DataFrame, daily: pd.DataFrame, taken_as_fahrenheit: bool = False
+    weather: pd.DataFrame | dict[str, np.ndarray],
+    hourly: pd.DataFrame,
+    daily: pd.DataFrame,
+    taken_as_fahrenheit: bool = False,
 ) -> None:
     """Refuse weather in glossary names that cannot be in glossary units, given the site's own tables.
 
@@ -47,9 +51,9 @@ def require_believable(
         raise _refusal(f"humidity would be at most {humidity.max():.2g} %", "fractions")
     light = _known(weather, "radiation")
     if (
-        len(light) >= 24
+        len(light) >= DAY_HOURS
         and 0 < light.max() < 1.5
-        and _recent(hourly, daily, "radiation").sum() > _DAYLIGHT * 24
+        and _recent(hourly, daily, "radiation").sum() > _DAYLIGHT * DAY_HOURS
     ):
         raise _refusal(f"sunlight would be at most {light.max():.2g} W/m²", "kW/m²")
 
@@ -61,13 +65,13 @@ def _refusal(what: str, likely: str) -> InputError:
     )
 
 
-def _known(frame: pd.DataFrame, name: str) -> np.ndarray:
-    values = frame[name].to_numpy() if name in frame.columns else np.empty(0)
+def _known(frame: pd.DataFrame | dict[str, np.ndarray], name: str) -> np.ndarray:
+    values = np.asarray(frame[name]) if name in frame else np.empty(0)
     return values[np.isfinite(values)] if values.ndim == 1 and values.dtype.kind in "fiu" else np.empty(0)
 
 
 def _recent(hourly: pd.DataFrame, daily: pd.DataFrame, name: str) -> np.ndarray:
-    for frame, rows in ((hourly, 24 * _RECENT_DAYS), (daily, _RECENT_DAYS)):
+    for frame, rows in ((hourly, DAY_HOURS * _RECENT_DAYS), (daily, _RECENT_DAYS)):
         values = frame[name].to_numpy()[-rows:] if name in frame.columns else np.empty(0)
         if np.isfinite(values).any():
             return values[np.isfinite(values)]

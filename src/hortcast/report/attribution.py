@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from hortcast.explanation.attention import high_spans
 from hortcast.glossary import label
+from hortcast.periods import DAY_HOURS
 from hortcast.report.page import Chart
 from hortcast.report.style import COLOURS, INK, chart, drawing
 
@@ -97,7 +98,11 @@ def time_profiles(profiles: Mapping[str, np.ndarray], step_hours: float, caption
 
 def _time_edges(steps: int, step_hours: float) -> tuple[np.ndarray, str]:
     hours = step_hours * np.arange(steps, -1, -1)
-    return (hours / 24, "Days before the forecast") if hours[0] > 96 else (hours, "Hours before the forecast")
+    return (
+        (hours / DAY_HOURS, "Days before the forecast")
+        if hours[0] > 96
+        else (hours, "Hours before the forecast")
+    )
 
 
 def _swarm(values: np.ndarray, width: float) -> np.ndarray:

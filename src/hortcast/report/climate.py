@@ -1,18 +1,16 @@
 """The climate forecast as a grower reads it: plain words and fan charts, in local time."""
 
-import matplotlib.dates as dates
 import numpy as np
 import pandas as pd
 
 from hortcast.crop.risk import with_moist_air
-from hortcast.forecast import REPORTED_LEVELS, Forecast
+from hortcast.forecast import Forecast
 from hortcast.glossary import CLIMATE, label, unit
 from hortcast.report.page import Block, Bullets, Chart, Grid, Note, Section, Table
-from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, chart, drawing
-from hortcast.site import HOUR, Site
+from hortcast.report.plots import fan_chart
+from hortcast.site import Site
 
 _DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}
-_HOURS_BEFORE = 24
 
 
 def forecast_section(
@@ -38,7 +36,7 @@ def forecast_section(
 def fan_charts(site: Site, forecast: Forecast) -> list[Chart]:
     """A chart for each variable, and for VPD, with the day before as it was measured."""
     forecast = with_moist_air(forecast)
-    return [_fan(site, forecast, name) for name in (*CLIMATE, "vpd") if name in forecast.variables]
+    return [fan_chart(site, forecast, name) for name in (*CLIMATE, "vpd") if name in forecast.variables]
 
 
 def amount(name: str, value: float, extra_decimals: int = 0) -> str:
@@ -58,27 +56,6 @@ def _in_words(forecast: Forecast, name: str) -> str:
             f"{word} about {amount(name, middle)} (likely {likely}), most likely around {when:%a %H:%M}"
         )
     return f"{label(name)}: {'; '.join(parts)}."
-
-
-def _fan(site: Site, forecast: Forecast, name: str) -> Chart:
-    low, lower, median, upper, high = np.quantile(forecast.paths(name), REPORTED_LEVELS, axis=0)
-    times, colour = forecast.times, VARIABLE_COLOURS.get(name, COLOURS[3])
-    zone = times.tz_convert(site.timezone).tz
-    before = site.hourly.loc[times[0] - _HOURS_BEFORE * HOUR : times[0] - HOUR]
-    with drawing() as figure:
-        axes = figure.subplots()
-        if name in CLIMATE:
-            axes.plot(before[name], color=INK, linewidth=1.2, label="Measured")
-        axes.plot(times, median, color=colour, linewidth=1.8, label="Forecast")
-        axes.fill_between(times, lower, upper, color=colour, alpha=0.3, linewidth=0, label="50 %")
-        axes.fill_between(times, low, high, color=colour, alpha=0.16, linewidth=0, label="90 %")
-        every = 12 if name in CLIMATE or len(times) > 24 else 6
-        axes.xaxis.set_major_locator(dates.HourLocator(range(0, 24, every), tz=zone))
-        axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M\n%a", tz=zone))
-        axes.set_title(f"{label(name)} ({unit(name)})")
-        axes.margins(x=0)
-        figure.legend(loc="outside lower center", ncols=4, handlelength=1.4)
-        return chart(figure, f"{label(name)}: 9 hours in 10 should fall inside the light band.")
 
 
 def _hourly_table(forecast: Forecast) -> Table:

@@ -5,22 +5,24 @@ import textwrap
 import numpy as np
 import pandas as pd
 
-from hortcast.explanation.result import Explanation
+from hortcast.explanation.forecasts.result import Explanation
 from hortcast.explanation.wording import Story, sentences, stories
 from hortcast.glossary import label
-from hortcast.report.page import Bullets, Chart, Grid, Note, Section, Table
+from hortcast.report.page import Bullets, Chart, Grid, Section, Table
 from hortcast.report.style import COLOURS, INK, chart, drawing
 
 _BARS, _WATERFALLS = 5, 4
+_A_BAR = 0.1  # of the largest part; a chart with one bar says no more than its sentence
 
 
 def drivers_section(explanation: Explanation, beats_baseline: bool | None) -> Section:
-    """A few sentences, and a waterfall for each reason given. A model without skill gets neither."""
+    """A few sentences, and a waterfall where several inputs have a part. A model without skill gets neither."""
     title, lines = f"Why this {explanation.target} forecast?", sentences(explanation, beats_baseline)
-    if beats_baseline is False:
-        return Section(title, [Note(lines[0])])
-    told = stories(explanation)
-    waterfalls = [_waterfall(story, explanation.reference) for story in told if story.sound][:_WATERFALLS]
+    told = [] if beats_baseline is False else stories(explanation)
+    if not told:
+        return Section(title, lines)
+    shared = [story for story in told if (story.parts.abs() >= _A_BAR * story.parts.abs().max()).sum() > 1]
+    waterfalls = [_waterfall(story, explanation.reference) for story in shared[:_WATERFALLS]]
     shares = explanation.groups[explanation.groups >= 0.005]
     names = {" + ".join(group): " + ".join(map(label, group)) for group in explanation.members}
     table = pd.DataFrame(

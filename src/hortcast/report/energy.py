@@ -1,23 +1,22 @@
 """The report's section on heat or electricity."""
 
-import numpy as np
 import pandas as pd
 
-from hortcast.evaluation.replay import Replay
+from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import DAY, energy_of, name_days
 from hortcast.forecasters.energy.bill import amounts
 from hortcast.glossary import label
-from hortcast.report.page import Block, Bullets, Chart, Note, Section, Table
-from hortcast.report.replay import RANGE, date_axis, dates_of, in_words, rounded, track_record
-from hortcast.report.style import COLOURS, INK, chart, drawing
+from hortcast.periods import DAY, name_days
+from hortcast.report.days import RANGE, dates_of, in_words, rounded, track_record
+from hortcast.report.page import Block, Bullets, Note, Section, Table
+from hortcast.report.plots import fan_chart
 from hortcast.site import Site
+from hortcast.targets.days import energy_of
 
 _AMOUNTS = {"whole_house": "The whole house", "gas": "As gas", "cost": "Cost"}
-_DAYS_SHOWN = 28
 
 
-def energy_section(site: Site, forecast: Forecast, past: Replay | None) -> Section:
+def energy_section(site: Site, forecast: Forecast, past: Backtest | None) -> Section:
     """The week's total and what it costs, the days, and the track record."""
     target, dates = forecast.variables[0], dates_of(forecast)
     week, use = forecast.paths(target).sum(axis=1), energy_of(site, target)[0]
@@ -42,22 +41,8 @@ def energy_section(site: Site, forecast: Forecast, past: Replay | None) -> Secti
     days.insert(0, "Day", [f"{date:%a} {date.day} {date:%b}" for date in dates])
     caption = "In kWh/m². Nine days in ten should fall between low and high."
     blocks += [
-        _days_chart(use, forecast),
+        fan_chart(site, forecast, target),
         Section("Day by day", [Table(days, caption)], folded=True),
-        track_record(past, "day", "kWh/m²", leads=(1, 7)),
+        track_record(past),
     ]
     return Section(label(target), blocks)
-
-
-def _days_chart(use: pd.Series, forecast: Forecast) -> Chart:
-    dates = dates_of(forecast)
-    lately = use.loc[dates[0] - _DAYS_SHOWN * DAY :]
-    low, middle, high = np.transpose(forecast.quantiles(RANGE)[:, 0])
-    with drawing() as figure:
-        axes = figure.subplots()
-        axes.plot(lately.index, lately, "o-", color=INK, markersize=3, linewidth=1, label="Measured")
-        axes.fill_between(dates, low, high, color=COLOURS[0], alpha=0.2, linewidth=0)
-        axes.plot(dates, middle, "o-", color=COLOURS[0], markersize=3, label="Forecast, with 90 % range")
-        date_axis(axes, "kWh/m² a day")
-        figure.legend(loc="outside lower center", ncols=2)
-        return chart(figure, f"{label(forecast.variables[0])}: the last four weeks, and the week ahead.")

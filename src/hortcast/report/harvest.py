@@ -5,17 +5,18 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from hortcast.evaluation.replay import Replay
+from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import DAY, name_days
-from hortcast.forecasters.harvest.base import variables_of
+from hortcast.periods import DAY, name_days
+from hortcast.report.days import RANGE, dates_of, in_words, rounded, track_record
 from hortcast.report.page import Block, Bullets, Chart, Note, Section, Table
-from hortcast.report.replay import RANGE, date_axis, dates_of, in_words, rounded, track_record
+from hortcast.report.plots import date_axis
 from hortcast.report.style import COLOURS, chart, drawing
 from hortcast.site import Site
+from hortcast.targets.days import variables_of
 
 
-def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned: bool) -> Section:
+def harvest_section(site: Site, forecast: Forecast, past: Backtest | None, planned: bool) -> Section:
     """What can be promised, week by week; the season's curve; and the track record."""
     starts, seasons, area = dates_of(forecast), variables_of(site), site.config.floor_m2
     span = f"In the {len(starts)} weeks from {name_days([starts[0]])}"
@@ -40,7 +41,7 @@ def harvest_section(site: Site, forecast: Forecast, past: Replay | None, planned
         *(Note(note) for note in forecast.notes),
         Table(_weeks(forecast), caption),
         _season_chart(forecast, seasons),
-        track_record(past, "week", "kg/m²", leads=(1, 4), given=given),
+        track_record(past, given),
     ]
     return Section("Harvest", blocks)
 
@@ -84,7 +85,8 @@ def _season_chart(forecast: Forecast, seasons: dict[str, pd.DataFrame]) -> Chart
             curves += axes.plot(total.index, total, color=colour, drawstyle="steps-post")
             axes.plot(ends, middle, "--", color=colour)
             axes.fill_between(ends, low, high, color=colour, alpha=0.2, linewidth=0)
-        date_axis(axes, "kg/m², season's total")
+        axes.set(ylabel="kg/m², season's total", ylim=(0, None))
+        date_axis(axes)
         if len(seasons) > 1:
             axes.legend(curves, forecast.variables)
         return chart(figure, "The season so far, and (dashed) the forecast with its 90 % range.")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from hortcast.crop.limits import PRESETS, preset_of
 from hortcast.crop.risk import Risk, assess, site_limits
-from hortcast.evaluation.backtest import Backtest
+from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.risks import TrackRecord, track_records
 from hortcast.forecast import Forecast
 from hortcast.report.page import Block, Bullets, Chart, Grid, Note, Section, Table
@@ -18,7 +18,7 @@ _FEW_CASES = 5
 _A_COIN = 0.25  # the Brier score of always saying 50 %
 
 
-def risk_report(site: Site, forecast: Forecast, backtest: Backtest | None) -> tuple[Section, dict[str, Any]]:
+def risk_report(site: Site, forecast: Forecast, backtest: Replay | None) -> tuple[Section, dict[str, Any]]:
     """The section on crop risk, and its part of ``summary.json``."""
     risks = assess(site, forecast)
     past = [(made.times[0], assess(site, made)) for made in backtest.forecasts] if backtest else []

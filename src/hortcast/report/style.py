@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib
@@ -38,17 +38,22 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+def house_style() -> AbstractContextManager[None]:
+    """Figures that are made and drawn inside this have the house's look."""
+    return matplotlib.rc_context(_STYLE)
+
+
 @contextmanager
 def drawing(width: float = 4.6, height: float = 2.7) -> Iterator[Figure]:
     """Yield a figure (inches) in the house style. The default width reads well on a phone."""
-    with matplotlib.rc_context(_STYLE):
+    with house_style():
         yield Figure(figsize=(width, height), layout="constrained")
 
 
 def chart(figure: Figure, caption: str) -> Chart:
     """Render a figure to SVG, which is both a valid file and fit to inline in a page."""
     text = io.StringIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with house_style(), warnings.catch_warnings():
         # Text stays text in the SVG, so the reader's fonts supply what matplotlib's lack.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))

@@ -1,46 +1,47 @@
 """How the climate forecasts have done on this site, beside the naive baselines."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from hortcast.evaluation.climate import JOINT, REFITS, summarise
+from hortcast.evaluation.backtest import Backtest
+from hortcast.evaluation.climate import MODEL, WITH_WEATHER
+from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
+from hortcast.periods import DAY_HOURS
 from hortcast.report.climate import amount
 from hortcast.report.page import Block, Bullets, Chart, Grid, Note, Section, Table
+from hortcast.report.plots import date_axis, lead_chart
 from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, chart, drawing
-from hortcast.report.uncertainty import date_axis
+from hortcast.targets.climate import ORIGINS_APART
 
-MODEL, WITH_WEATHER = "hortcast", "hortcast, given measured weather"
 _HEADINGS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
     "crps": "CRPS",
     "nll": "NLL",
-    "coverage90": "In the 90 % band (%)",
+    "coverage_90": "In the 90 % band (%)",
 }
 _REPLAY_DAYS = 7
 
 
 def losses_to_baselines(table: pd.DataFrame) -> dict[str, str]:
     """The variables for which a baseline's mean error is as low as the model's or lower, with that baseline."""
-    errors = table.pivot(index="variable", columns="model", values="mae").drop(JOINT, errors="ignore")
+    errors = table.pivot(index="variable", columns="model", values="mae")
     baselines = errors.drop(columns=[MODEL, WITH_WEATHER], errors="ignore")
     return baselines.idxmin(axis=1)[baselines.min(axis=1) <= errors[MODEL]].to_dict()
 
 
-def how_wrong(rows: pd.DataFrame, variables: list[str]) -> list[Block]:
-    """A grower's summary of every model's ``outcomes``, for a forecast of ``variables``."""
-    table, lines = summarise(rows, ["model", "variable"]), []
+def how_wrong(backtest: Backtest, variables: list[str]) -> list[Block]:
+    """A grower's summary of the backtest, for a forecast of ``variables``."""
+    rows, table, lines = backtest.outcomes, backtest.summary(), []
     origins, tested = rows["origin"].nunique(), rows.groupby("variable")["origin"].nunique()
-    for name, scores in table[table["variable"] != JOINT].groupby("variable", sort=False):
+    for name, scores in table.groupby("variable", sort=False):
         scores = scores.set_index("model")
         rival = scores["mae"].drop([MODEL, WITH_WEATHER], errors="ignore").idxmin()
         miss = {model: amount(name, value, name != "co2") for model, value in scores["mae"].items()}
         line = f"{label(name)} was off by {miss[MODEL]} on average, against {miss[rival]} for “{rival}”"
-        line += f", and fell inside the 90\u00a0% band {100 * scores.loc[MODEL, 'coverage90']:.0f}\u00a0% of the time."
+        line += f", and fell inside the 90\u00a0% band {100 * scores.loc[MODEL, 'coverage_90']:.0f}\u00a0% of the time."
         if tested[name] < origins:
             line += f" It was measured for {tested[name]} of those forecasts."
         if WITH_WEATHER in miss:
@@ -48,7 +49,7 @@ def how_wrong(rows: pd.DataFrame, variables: list[str]) -> list[Block]:
                 f" Given the measured weather, which no forecast matches, it was off by {miss[WITH_WEATHER]}."
             )
         lines.append(line)
-    days = (rows["origin"] + pd.to_timedelta(rows["lead"], "h")).nunique() / 24
+    days = (rows["origin"] + pd.to_timedelta(rows["lead"], "h")).nunique() / DAY_HOURS
     blocks: list[Block] = [
         f"In {origins} past forecasts, which overlap and cover {days:.1f} days, and knew no weather to come:",
         Bullets(lines),
@@ -65,27 +66,27 @@ def how_wrong(rows: pd.DataFrame, variables: list[str]) -> list[Block]:
     return [Section("How wrong such forecasts have been here", blocks)]
 
 
-def backtest_section(rows: pd.DataFrame, description: str, timezone: str) -> Section:
-    """Scores, errors by lead and calibration, from the ``outcomes`` of every model."""
-    own = rows[rows["model"] == MODEL]
+def backtest_section(backtest: Backtest, description: str, timezone: str) -> Section:
+    """Scores, errors by lead and calibration."""
+    own = backtest.outcomes[backtest.outcomes["model"] == MODEL]
     variables = [name for name in own["variable"].unique() if name != JOINT]
     first, last = (time.tz_convert(timezone) for time in own["origin"].agg(["min", "max"]))
-    by_lead = summarise(rows, ["model", "variable", "lead"])
+    by_lead = backtest.summary(["model", "variable", "lead"], joint=True)
     blocks: list[Block] = [
         f"Model: {description}.",
-        f"Wherever there was data, a forecast was issued every 11 hours "
+        f"Wherever there was data, a forecast was issued every {ORIGINS_APART} hours "
         f"from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}, "
-        f"from the data before it alone. The model was fitted and calibrated anew {REFITS} times. "
+        f"from the data before it alone. The model was fitted and calibrated anew {backtest.target.refits} times. "
         "Only measured hours are scored.",
     ]
-    if WITH_WEATHER in rows["model"].to_numpy():
+    if WITH_WEATHER in backtest.replays:
         blocks.append(
             Note(f"“{WITH_WEATHER}” knew the weather that really came. A weather forecast gives less.")
         )
     blocks += [
-        Grid([_by_lead(by_lead[by_lead["variable"] == name], name) for name in variables]),
+        Grid([lead_chart(backtest, name) for name in variables]),
         Grid([_replay(own[own["variable"] == name], name, timezone) for name in variables]),
-        Section("All scores", [_scores(summarise(rows, ["model", "variable"]))], folded=True),
+        Section("All scores", [_scores(backtest.summary(joint=True))], folded=True),
         Section(
             "Calibration",
             [Grid([_reliability(own, variables), _coverage_by_lead(by_lead[by_lead["model"] == MODEL])])],
@@ -102,7 +103,7 @@ def _scores(table: pd.DataFrame) -> Table:
     order = {name: place for place, name in enumerate(table["variable"].unique())}
     table = table.sort_values("variable", key=lambda names: names.map(order), kind="stable")
     names = [_name(name) + (f" ({unit(name)})" if unit(name) else "") for name in table["variable"]]
-    shown = table.assign(variable=names, coverage90=100 * table["coverage90"])[
+    shown = table.assign(variable=names, coverage_90=100 * table["coverage_90"])[
         ["variable", "model", *_HEADINGS]
     ]
     return Table(
@@ -110,26 +111,6 @@ def _scores(table: pd.DataFrame) -> Table:
         "Over all leads, in each variable's unit. Lower is better, except for R². NLL, and the χ² region of all "
         "variables together, treat the forecast as normal.",
     )
-
-
-def _by_lead(table: pd.DataFrame, name: str) -> Chart:
-    with drawing(height=3) as figure:
-        axes, rivals = figure.subplots(), iter((COLOURS[6], COLOURS[3], COLOURS[4]))
-        for model, scores in table.groupby("model", sort=False):
-            own = model in (MODEL, WITH_WEATHER)
-            style: dict[str, Any] = {
-                "color": VARIABLE_COLOURS[name] if own else next(rivals),
-                "linewidth": 2 if own else 1,
-            }
-            axes.plot(
-                scores.set_index("lead")["crps"].sort_index(),
-                ":" if model == WITH_WEATHER else "-",
-                label=model,
-                **style,
-            )
-        axes.set(title=label(name), xlabel="Hours ahead", ylabel=f"CRPS ({unit(name)})", ylim=(0, None))
-        figure.legend(loc="outside lower center", ncols=2)
-        return chart(figure, f"{label(name)}: error by hours ahead. Lower is better.")
 
 
 def _replay(rows: pd.DataFrame, name: str, timezone: str) -> Chart:
@@ -182,7 +163,7 @@ def _coverage_by_lead(table: pd.DataFrame) -> Chart:
         axes = figure.subplots()
         axes.axhline(90, color=INK, linewidth=0.8, linestyle="--")
         for name, scores in table.groupby("variable", sort=False):
-            coverage = 100 * scores.set_index("lead")["coverage90"].sort_index()
+            coverage = 100 * scores.set_index("lead")["coverage_90"].sort_index()
             axes.plot(coverage, color=VARIABLE_COLOURS.get(name, COLOURS[6]), label=_name(name))
         axes.set(xlabel="Hours ahead", ylabel="Inside the 90 % band (%)", ylim=(0, 101))
         axes.legend(ncols=2, loc="lower left")

@@ -1,13 +1,12 @@
 """Figures of predicted σ and ρ."""
 
-import matplotlib.dates as dates
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.glossary import label, unit
 from hortcast.report.page import Chart
+from hortcast.report.plots import date_axis
 from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, chart, drawing
 
 
@@ -22,12 +21,6 @@ def uncertainty_charts(uncertainty: Uncertainty, timezone: str) -> dict[str, Cha
         charts["correlation-over-time"] = _rho_over_time(uncertainty, timezone)
         charts["correlation-distribution"] = _rho_distribution(uncertainty)
     return charts
-
-
-def date_axis(axes: Axes) -> None:
-    """A few short dates along the x axis."""
-    axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=2, maxticks=6))
-    axes.xaxis.set_major_formatter(dates.DateFormatter("%d %b"))
 
 
 def _local(series: pd.Series, timezone: str) -> pd.Series:

@@ -12,20 +12,18 @@ from hortcast.crop.risk import Risk, assess, site_limits, with_moist_air
 from hortcast.errors import Damaged, NotEnoughData
 from hortcast.forecast import REPORTED_LEVELS, Forecast
 from hortcast.forecasters.catalogue import fit
-from hortcast.forecasters.daily import DAY
-from hortcast.glossary import unit
 from hortcast.output import jsonable
-from hortcast.pipeline.run import outlook
+from hortcast.periods import HOUR
+from hortcast.pipeline.run import outlook_for
 from hortcast.quality.sensors import silent_sensors
 from hortcast.service.models import Models
 from hortcast.service.store import Conflict, Entry, Store, pack_answer
 from hortcast.service.verification import MEMORY, Errors, pack_bands, stretched
-from hortcast.site import HOUR, Site
-from hortcast.status import Status, by_age, data_ends, status_of
-from hortcast.weather import fetch_weather
+from hortcast.site import Site
+from hortcast.status import Status, by_age, status_of
+from hortcast.targets import data_ends
 
 ANSWER_VERSION = 1
-_HORIZON = {"climate": DAY, "heat": 7 * DAY, "electricity": 7 * DAY, "harvest": 28 * DAY}
 _DECIMALS = 4
 _UNKNOWN = Status("untested", ("No status was recorded with this forecast.",))
 
@@ -48,44 +46,40 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     ends = data_ends(site)
     if target not in ends:
         raise NotEnoughData(f"The site has no readings of {target} yet. Post some.")
-    weather, source = outlook(site) if "climate" in ends else fetch_weather(site)
-    site = site.before(min(now, max(ends.values())))
-    if target == "climate":
-        model = models.of(entry, site)
-        own = _of_working_sensors(model.predict(site, weather, measured_weather=False), site)
-        name, had_weather = model.description, model.window(site, weather).has_weather
-    else:
-        own, name = fit(site, target).predict(site, weather, measured_weather=False), "default"
-        had_weather = weather is not None and weather.index[-1] >= own.times[0]
+    outlook, source = outlook_for(site)
+    site, is_climate = site.before(min(now, max(ends.values()))), target == "climate"
+    model = models.of(entry, site) if is_climate else fit(site, target)
+    own = model.predict(site, outlook)
+    own = _of_working_sensors(own, site) if is_climate else own
 
-    origin = own.times[0]
-    source = source if had_weather or weather is None else None
-    since = int((origin - MEMORY * _HORIZON[target]).timestamp())
+    origin, had_weather = own.times[0], bool(own.weather)
+    source = source if had_weather or not outlook.weather else None
+    since = int((origin - MEMORY * len(own.times) * own.step).timestamp())
     errors = Errors.of(
-        site, target, own, store.first_issued(entry, target, since, "origin, had_weather, variables, bands")
+        site, own, store.first_issued(entry, target, since, "origin, had_weather, variables, bands")
     )
     stretch = {variable: round(errors[variable].stretch(had_weather), 3) for variable in own.variables}
-    forecast = stretched(own, target, list(stretch.values()))
-    risks = assess(site, forecast) if target == "climate" else []
+    forecast = stretched(own, list(stretch.values()))
+    risks = assess(site, forecast) if is_climate else []
     evidence = {variable: found.evidence(target) for variable, found in errors.items()}
     answer = {
-        "status": status_of(site, target, forecast, evidence).to_dict(),
+        "status": status_of(site, forecast, evidence).to_dict(),
         "version": ANSWER_VERSION,
         "site": entry.name,
         "target": target,
         "timezone": site.timezone,
         "origin": origin.tz_convert(site.timezone),
         "data_ends": min(origin, ends[target]).tz_convert(site.timezone),
-        "model": name,
+        "model": model.description,
         "had_weather": had_weather,
         "notes": [*filter(None, [source]), *forecast.notes, *site.log.notes],
         "stretch": stretch,
         "score": {variable: found.score() for variable, found in errors.items()},
     }
-    if target == "climate":
+    if is_climate:
         answer["risks"] = [risk.summary() for risk in risks]
         answer["not_judged"] = list(site_limits(site, forecast)[1])
-    answer = jsonable(answer) | _table(with_moist_air(forecast) if target == "climate" else forecast, target)
+    answer = jsonable(answer) | _table(with_moist_air(forecast) if is_climate else forecast)
 
     last = None
     with suppress(Damaged):
@@ -123,11 +117,11 @@ def _of_working_sensors(forecast: Forecast, site: Site) -> Forecast:
     return replace(forecast, variables=variables, samples=forecast.samples[..., working])
 
 
-def _table(forecast: Forecast, target: str) -> dict[str, Any]:
+def _table(forecast: Forecast) -> dict[str, Any]:
     levels = [f"q{round(100 * level):02}" for level in REPORTED_LEVELS]
     quantiles = forecast.quantiles(REPORTED_LEVELS).astype(float).round(_DECIMALS).tolist()
     return {
-        "units": {name: unit(name if target == "climate" else target) for name in forecast.variables},
+        "units": {name: forecast.unit(name) for name in forecast.variables},
         "forecast": [
             {"time": time.isoformat(), "variable": name} | dict(zip(levels, values, strict=True))
             for time, step in zip(forecast.times.tz_convert(forecast.timezone), quantiles, strict=True)

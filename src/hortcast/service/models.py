@@ -6,7 +6,6 @@ Models of energy and harvest learn from the records as they forecast, so they ne
 import json
 import os
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -14,11 +13,10 @@ import pandas as pd
 
 from hortcast.errors import Damaged, NotEnoughData
 from hortcast.evaluation.scores import mean
-from hortcast.forecasters.base import FORMAT_VERSION
 from hortcast.forecasters.catalogue import fit, rebuild
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.pretrained import Pretrained, shipped_network
-from hortcast.forecasters.climate.windows import forecast_start, forecastable
+from hortcast.forecasters.climate.windows import forecastable
 from hortcast.glossary import CLIMATE
 from hortcast.jobs import lone_process
 from hortcast.packing import pack, unpack
@@ -26,6 +24,7 @@ from hortcast.service.chores import logger
 from hortcast.service.schema import split_model
 from hortcast.service.store import Entry, Store
 from hortcast.site import Site
+from hortcast.targets.climate import forecast_start
 
 Stored = tuple[bytes, bytes]  # a model's own part, and its network
 TRIAL = pd.Timedelta(days=7)  # both the time between refits and the data that judges one
@@ -51,7 +50,7 @@ class Models:
         model = self._loaded.get(entry.id)
         if model is None or not set(variables) <= set(model.variables):
             model = cast(ClimateForecaster, fit(site, "climate", "pretrained"))
-            self._record(entry, forecast_start(site), {"outcome": "first model"} | why, _pack(model))
+            self._record(entry, forecast_start(site), {"outcome": "first model"} | why, pack(*model.stored()))
             self._loaded[entry.id] = model
         return model
 
@@ -140,9 +139,7 @@ def trial(site: Site, old: ClimateForecaster, new: ClimateForecaster, with_weath
         if (replayed := model.recent_windows(site, first_row)) is None:
             raise NotEnoughData("The last week has too few readings to compare two models on.")
         windows, measured = replayed
-        if not with_weather:
-            windows = replace(windows, ahead=np.full_like(windows.ahead, np.nan))
-        crps = model.distribution(windows).crps(measured)
+        crps = model.distribution(windows if with_weather else windows.blind()).crps(measured)
         errors.append([mean(crps[..., CLIMATE.index(name)]) for name in old.variables])
     ratio = float(np.exp(mean(np.log(np.divide(errors[0], errors[1])))))
     if np.isnan(ratio) or not set(old.variables) & set(forecastable(site)) <= set(new.variables):
@@ -156,23 +153,14 @@ def _in_background(site: Site, content: Stored | None, with_weather: bool) -> tu
     assert content is not None
     new = cast(ClimateForecaster, fit(site.before(forecast_start(site) - TRIAL), "climate"))
     ratio = trial(site, _unpack(content), new, with_weather)
-    return ratio, _pack(new) if ratio <= 1 else None
-
-
-def _pack(model: ClimateForecaster) -> bytes:
-    settings, arrays = model.state()
-    return pack(
-        {"version": FORMAT_VERSION, "target": model.target, "name": model.name, "settings": settings}, arrays
-    )
+    return ratio, pack(*new.stored()) if ratio <= 1 else None
 
 
 def _unpack(stored: Stored) -> ClimateForecaster:
     (header, arrays), (about_network, network) = map(unpack, stored)
     if "checksum" not in header or "checksum" not in about_network:
         raise Damaged("it has no checksum")
-    model = cast(
-        ClimateForecaster, rebuild(header["target"], header["name"], (header["settings"], arrays | network))
-    )
+    model = cast(ClimateForecaster, rebuild(header, arrays | network))
     if isinstance(model, Pretrained):
         own, shipped = model.network.state_dict(), shipped_network().state_dict()
         if all(own[name].equal(weights) for name, weights in shipped.items()):

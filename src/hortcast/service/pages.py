@@ -8,8 +8,8 @@ import pandas as pd
 from hortcast.crop.risk import Risk
 from hortcast.errors import Damaged, InputError
 from hortcast.evaluation.risks import TrackRecord, track_records
-from hortcast.forecasters.daily import DAY
-from hortcast.glossary import label
+from hortcast.glossary import TARGETS, label
+from hortcast.periods import DAY, STEP_NAMES
 from hortcast.report.climate import fan_charts
 from hortcast.report.page import Grid, Link, Section, Table, render
 from hortcast.report.risk import risk_section
@@ -19,10 +19,10 @@ from hortcast.service.live import Live
 from hortcast.service.store import Entry, unpack_answer
 from hortcast.service.verification import MEMORY
 from hortcast.site import Site
-from hortcast.status import Status, data_ends, failed
+from hortcast.status import Status, failed
+from hortcast.targets import data_ends, target_named
 
 _DRAWING = threading.Lock()  # matplotlib's style settings are shared by all threads
-_STEPS = {"heat": "Day", "electricity": "Day", "harvest": "Week from"}
 
 
 def overview(live: Live) -> str:
@@ -48,7 +48,7 @@ def compartment(live: Live, name: str) -> str:
     except InputError as reason:
         return render(name, "", [status_section({"climate": failed(reason)}), back], now)
     statuses, sections, known = {}, [], [*data_ends(site), *site.log.withheld]
-    for target in ("climate", *(target for target in _STEPS if target in known)):
+    for target in (TARGETS[0], *(target for target in TARGETS[1:] if target in known)):
         try:
             issued = live.current(name, target)
         except InputError as reason:
@@ -94,10 +94,10 @@ def _risk_records(live: Live, entry: Entry, site: Site, issued: Issued) -> dict[
 
 
 def _records(answer: dict[str, Any]) -> Section:
-    target, step = answer["target"], _STEPS[answer["target"]]
+    target, step = answer["target"], STEP_NAMES[target_named(answer["target"]).step]
     table = pd.DataFrame(
         {
-            step: row["time"][:10],
+            {"day": "Day", "week": "Week from"}[step]: row["time"][:10],
             "Of": label(row["variable"]),
             "Low": row["q05"],
             "Expected": row["q50"],
@@ -106,7 +106,7 @@ def _records(answer: dict[str, Any]) -> Section:
         for row in answer["forecast"]
     )
     caption = f"In {next(iter(answer['units'].values()))}. Nine in ten should fall between low and high."
-    naive = "Same as the last week known" if target == "harvest" else "Same as the last day known"
+    naive = f"Same as the last {step} known"
     shown = table if len(answer["units"]) > 1 else table.drop(columns="Of")
     return Section(label(target), [*answer["notes"], Table(shown, caption), _score(answer, naive)])
 

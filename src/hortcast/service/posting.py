@@ -14,7 +14,7 @@ from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.batches import Batch, Column, join_batches, read_batches
 from hortcast.ingest.times.zones import to_wall
-from hortcast.quality.grids import DAY, FINE, HOUR
+from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.service.readings import DAYS_AHEAD, POINT, columns_of, held, put
 from hortcast.service.store import Conflict, Entry, Store
 from hortcast.site import Site
@@ -134,7 +134,7 @@ def _column_for(store: Store, entry: Entry, series: dict[Column, int], batch: Ba
 
 def _overlap(store: Store, series: int, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What is held of the batch's days, the times that both have, and at which of those they differ."""
-    points = held(store, series, int(batch.seconds[0]) // DAY, int(batch.seconds[-1]) // DAY)
+    points = held(store, series, int(batch.seconds[0]) // DAY_S, int(batch.seconds[-1]) // DAY_S)
     times, old, new = np.intersect1d(points["time"], batch.seconds, return_indices=True)
     return points, times, np.abs(points["value"][old] - batch.values[new]) > 1e-6
 
@@ -153,7 +153,7 @@ def _merge(store: Store, series: int, batch: Batch, post: Post, now: pd.Timestam
     stored, times, differs = _overlap(store, series, batch)
     column = batch.column
     if column.is_weather or column.quantity is None:  # forecasts give way to newer ones, and to measurements
-        differs = differs[times < now.timestamp() - DAYS_AHEAD * DAY]
+        differs = differs[times < now.timestamp() - DAYS_AHEAD * DAY_S]
     if (
         not post.corrects
         and differs.sum() > (_FEW_DAYS if column.daily else _FEW_READINGS)
@@ -167,11 +167,11 @@ def _merge(store: Store, series: int, batch: Batch, post: Post, now: pd.Timestam
     points = np.empty(len(batch.seconds), POINT)
     points["time"], points["value"] = batch.seconds, batch.values
     # A log that repeats picks which are held is that log again, and so corrects the ones that differ.
-    days, starts = np.unique(points["time"] // DAY, return_index=True)
+    days, starts = np.unique(points["time"] // DAY_S, return_index=True)
     adds_picks = column.is_per_pick and not post.corrects and not (len(days) > 1 and (~differs).any())
     new = corrected = 0
     for day, given in zip(days.tolist(), np.split(points, starts[1:]), strict=True):
-        before = stored[slice(*np.searchsorted(stored["time"], [day * DAY, (day + 1) * DAY]))]
+        before = stored[slice(*np.searchsorted(stored["time"], [day * DAY_S, (day + 1) * DAY_S]))]
         if adds_picks:
             merged = _with_picks(before, given)
         else:
@@ -186,17 +186,17 @@ def _merge(store: Store, series: int, batch: Batch, post: Post, now: pd.Timestam
 
 def _weights(picks: np.ndarray) -> Counter[tuple[int, str]]:
     """Picks by their minute and weight. Those of a bare date are all of its first minutes."""
-    return Counter((time // FINE, str(value)) for time, value in picks.tolist())
+    return Counter((time // FINE_S, str(value)) for time, value in picks.tolist())
 
 
 def _with_picks(before: np.ndarray, given: np.ndarray) -> np.ndarray:
     """A date's picks and those of the given ones that are new, a second from each other at least."""
     fresh = np.array(
-        [(slot * FINE, float(value)) for slot, value in (_weights(given) - _weights(before)).elements()],
+        [(slot * FINE_S, float(value)) for slot, value in (_weights(given) - _weights(before)).elements()],
         POINT,
     )
     both = np.concatenate([before, fresh])
-    both = both[np.argsort(both["time"] // FINE, kind="stable")]
+    both = both[np.argsort(both["time"] // FINE_S, kind="stable")]
     order = np.arange(len(both))
     both["time"] = np.maximum.accumulate(both["time"] - order) + order
     return both
@@ -211,24 +211,24 @@ def _past_the_clock_change(
     """
 
     def is_first_pass(seconds: np.ndarray) -> np.ndarray:
-        return to_wall(seconds, timezone) == to_wall(seconds + HOUR, timezone)
+        return to_wall(seconds, timezone) == to_wall(seconds + HOUR_S, timezone)
 
     def clashes(batch: Batch, rows: np.ndarray) -> bool:
-        day = int(batch.seconds[0]) // DAY
+        day = int(batch.seconds[0]) // DAY_S
         later = held(store, series[batch.column], day, day)
         later = later[later["time"] >= batch.seconds[0]]
         is_repeat = set(zip(batch.seconds[rows], batch.values[rows], strict=True)) <= set(later.tolist())
         return len(later) > 0 and not is_repeat
 
     times = np.unique(np.concatenate([batch.seconds for batch in batches]))
-    if not is_first_pass(times[:1])[0] or is_first_pass(times - HOUR).any():
+    if not is_first_pass(times[:1])[0] or is_first_pass(times - HOUR_S).any():
         return batches
     moving = [is_first_pass(batch.seconds) for batch in batches]
-    if times[is_first_pass(times)][-1] + HOUR > now.timestamp() + FINE or not any(
+    if times[is_first_pass(times)][-1] + HOUR_S > now.timestamp() + FINE_S or not any(
         map(clashes, batches, moving)
     ):
         return batches
     return [
-        replace(batch, seconds=batch.seconds + HOUR * rows)
+        replace(batch, seconds=batch.seconds + HOUR_S * rows)
         for batch, rows in zip(batches, moving, strict=True)
     ]

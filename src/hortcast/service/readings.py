@@ -11,7 +11,7 @@ import pandas as pd
 from hortcast.errors import Damaged, NotEnoughData
 from hortcast.glossary import CLIMATE
 from hortcast.ingest.batches import Batch, Column, join_batches
-from hortcast.quality.grids import DAY, seconds_of
+from hortcast.quality.grids import DAY_S, seconds_of
 from hortcast.service.schema import crc
 from hortcast.service.store import Entry, Store
 from hortcast.site import Site
@@ -64,7 +64,7 @@ def load(store: Store, entry: Entry, days: int, now: pd.Timestamp, for_climate: 
     """The site's last ``days``, without an hour that is still coming in."""
     columns = columns_of(store, entry)
     inside = [number for column, number in columns.items() if _is_climate(column, entry)]
-    today = int(now.timestamp()) // DAY
+    today = int(now.timestamp()) // DAY_S
     climate_days = _last_days(store, inside, today)
     strays = (
         climate_days[:1] if len(climate_days) > 1 and climate_days[0] - climate_days[1] > _STRAY_GAP else []
@@ -97,7 +97,7 @@ def remove(store: Store, entry: Entry, start: pd.Timestamp, end: pd.Timestamp) -
             times = pd.DatetimeIndex([time.tz_convert(entry.timezone or "UTC") for time in (start, end)])
             # Daily rows are stored by their local dates.
             first, stop = seconds_of(times.tz_localize(None) if column.daily else times).tolist()
-            span = number, first // DAY, (stop - 1) // DAY
+            span = number, first // DAY_S, (stop - 1) // DAY_S
             for (day,) in store.rows(
                 "SELECT day FROM readings WHERE series = ? AND day BETWEEN ? AND ?", *span
             ):

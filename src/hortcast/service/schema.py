@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hortcast.config import SiteConfig
 from hortcast.errors import Damaged
-from hortcast.forecasters.base import state_in
+from hortcast.forecasters.base import stored_in
 from hortcast.ingest.batches import Column
 from hortcast.packing import checksum, pack
 
@@ -50,11 +50,11 @@ def crc(content: object) -> int | None:
 
 def split_model(content: bytes) -> tuple[bytes, str, bytes]:
     """A saved model as its own small part, and the digest and bytes of its network, which sites may share."""
-    target, name, (settings, arrays) = state_in(content, "The store")
+    header, arrays = stored_in(content, "The store")
     network = {key: array for key, array in arrays.items() if key.startswith("network.")}
     own = {key: array for key, array in arrays.items() if key not in network}
     return (
-        pack({"target": target, "name": name, "settings": settings}, own),
+        pack({key: header[key] for key in ("target", "name", "settings")}, own),
         checksum({}, network),
         pack({}, network),
     )

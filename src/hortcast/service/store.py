@@ -15,8 +15,9 @@ from typing import Any
 from hortcast.config import SiteConfig, zone_name
 from hortcast.errors import Damaged, InputError
 from hortcast.output import replacing
-from hortcast.quality.grids import DAY
+from hortcast.quality.grids import DAY_S
 from hortcast.service.schema import FIRST_SCHEMA, MIGRATIONS, SCHEMA_VERSION, crc
+from hortcast.targets import target_named
 
 THINNED_AFTER_DAYS = 90
 _ISSUED = "CAST(strftime('%s', issued_at) AS INTEGER)"
@@ -144,16 +145,16 @@ class Store:
             entry.id,
             target,
             since,
-            3600 * (3 if target == "climate" else 24),
+            min(target_named(target).stale_after.total_seconds(), DAY_S),
         )
 
     def thin(self, entry: Entry, now: float) -> None:
         """Of the climate forecasts that were issued long before ``now``, keep those of each day's first origin."""
         own = "FROM forecasts WHERE site = ?1 AND target = 'climate' AND origin < ?2"
         self.rows(
-            f"DELETE {own} AND origin NOT IN (SELECT min(origin) {own} GROUP BY origin / {DAY}) AND {_ISSUED} < ?2",
+            f"DELETE {own} AND origin NOT IN (SELECT min(origin) {own} GROUP BY origin / {DAY_S}) AND {_ISSUED} < ?2",
             entry.id,
-            int(now) - THINNED_AFTER_DAYS * DAY,
+            int(now) - THINNED_AFTER_DAYS * DAY_S,
         )
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:

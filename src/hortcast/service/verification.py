@@ -5,21 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from hortcast.evaluation import scores
+from hortcast.evaluation.calibration import spread_factor
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import measured_energy, midnights
-from hortcast.forecasters.harvest.base import variables_of, weekly_totals
-from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.quality.grids import seconds_of
+from hortcast.glossary import QUANTITIES, quantity_of
+from hortcast.periods import DAY, HOUR
+from hortcast.quality.grids import DAY_S, seconds_of
 from hortcast.site import Site
 from hortcast.status import Evidence
+from hortcast.targets import target_named
 
 FIRST_STRETCH = 1.2
 MEMORY = 14  # horizons, so two weeks of climate forecasts
 _TRUST = 3  # horizons of live errors that weigh as much as FIRST_STRETCH
-_STRETCH_RANGE = (0.75, 4.0)
 _BAND = (0.05, 0.5, 0.95)
 _POINT = np.dtype([("time", "<i8"), ("own", "<f4", 3), ("issued", "<f4", 3)])
 
@@ -32,13 +31,12 @@ def pack_bands(own: Forecast, issued: Forecast) -> bytes:
     return points.tobytes()
 
 
-def stretched(forecast: Forecast, target: str, factors: list[float]) -> Forecast:
+def stretched(forecast: Forecast, factors: list[float]) -> Forecast:
     """The same medians and the same ranks, with each variable's spread multiplied by its factor."""
     median = np.median(forecast.samples, axis=0)
-    bounds = [QUANTITIES[name if target == "climate" else target] for name in forecast.variables]
+    bounds = [QUANTITIES[quantity_of(forecast.target, name)].bounds for name in forecast.variables]
     samples = (median + np.array(factors, median.dtype) * (forecast.samples - median)).clip(
-        np.array([bound.low for bound in bounds], median.dtype),
-        np.array([bound.high for bound in bounds], median.dtype),
+        *np.array(bounds, median.dtype).T
     )
     return replace(forecast, samples=samples)
 
@@ -49,17 +47,19 @@ class Errors:
 
     Attributes:
         naive: The climate of 24 hours before; for days and weeks, the last step known at the origin.
+        age: Of each step's forecast, in horizons.
     """
 
     points: np.ndarray
     measured: np.ndarray
     naive: np.ndarray
     had_weather: np.ndarray
+    age: np.ndarray
     horizon: int
     forecasts: int
 
     @classmethod
-    def of(cls, site: Site, target: str, forecast: Forecast, rows: list[tuple[Any, ...]]) -> dict[str, Self]:
+    def of(cls, site: Site, forecast: Forecast, rows: list[tuple[Any, ...]]) -> dict[str, Self]:
         """By variable of ``forecast``, from rows of origin, had_weather, variables and bands."""
         past = [
             (
@@ -70,7 +70,7 @@ class Errors:
             for origin, weather, text, bands in rows
             for names in [json.loads(text)]
         ]
-        truths, horizon, errors = _measured(site, target), len(forecast.times), {}
+        truths, horizon, errors = target_named(forecast.target).truth(site), len(forecast.times), {}
         for name in forecast.variables:
             own = [(origin, weather, points[name]) for origin, weather, points in past if name in points]
             points = np.frombuffer(b"".join(row[2].tobytes() for row in own), _POINT)
@@ -78,35 +78,25 @@ class Errors:
             truth = truths[name].dropna()
             truth = truth.set_axis(seconds_of(truth.index))
             measured = truth.reindex(points["time"]).to_numpy()
-            if target == "climate":
-                naive = truth.reindex(points["time"] - 24 * 3600).to_numpy()
+            if forecast.step < DAY:
+                naive = truth.reindex(points["time"] - DAY_S).to_numpy()
             else:
-                step = (7 if target == "harvest" else 1) * 86400 - 3600  # a local day may be an hour short
+                step = int((forecast.step - HOUR).total_seconds())  # a local day may be an hour short
                 naive = truth.reindex(origins - step, method="ffill").to_numpy()
             known = ~np.isnan(measured)
+            age = (forecast.times[0].timestamp() - origins[known]) / (horizon * forecast.step.total_seconds())
+            count = len(np.unique(origins[known]))
             errors[name] = cls(
-                points[known],
-                measured[known],
-                naive[known],
-                weather[known],
-                horizon,
-                len(np.unique(origins[known])),
+                points[known], measured[known], naive[known], weather[known], age, horizon, count
             )
         return errors
 
     def stretch(self, had_weather: bool) -> float:
-        """The factor that would have made the model's 90 % band hold 90 %, trusted as evidence grows.
-
-        Forecasts with and without weather err differently, so only those of the same kind count.
-        """
+        """The factor on the model's spread. Forecasts with and without weather err differently, and count apart."""
         alike = self.had_weather == had_weather
-        if not alike.any():
-            return FIRST_STRETCH
         reach = scores.reach(self.measured[alike], *self.points["own"][alike].T)
-        needed = np.clip(np.quantile(reach, 0.9), *_STRETCH_RANGE)
-        # Forecasts of one hour from many origins share its surprise, so count the hours, not the forecasts.
-        evidence = len(np.unique(self.points["time"][alike])) / self.horizon
-        return float(FIRST_STRETCH * (needed / FIRST_STRETCH) ** (evidence / (evidence + _TRUST)))
+        _, step, sharing = np.unique(self.points["time"][alike], return_inverse=True, return_counts=True)
+        return spread_factor(reach, self.age[alike], 1 / sharing[step] / self.horizon, _TRUST, FIRST_STRETCH)
 
     def evidence(self, target: str) -> Evidence:
         """How much has been checked, and how often the bands as issued held."""
@@ -128,14 +118,3 @@ class Errors:
             "mae_naive": scores.mae(measured, self.naive[both]),
             "coverage_90": scores.mean((low <= rounded) & (rounded <= high)),
         }
-
-
-def _measured(site: Site, target: str) -> pd.DataFrame:
-    """What a forecast of a step is scored against, by the step's start."""
-    if target == "climate":
-        return site.hourly.reindex(columns=CLIMATE)
-    if target == "harvest":
-        days = pd.DataFrame({name: weekly_totals(season) for name, season in variables_of(site).items()})
-    else:
-        days = measured_energy(site, target).to_frame(target)
-    return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))

@@ -6,6 +6,7 @@ import numpy as np
 
 from hortcast.crop.air import absolute_humidity, saturation_density
 from hortcast.glossary import WEATHER
+from hortcast.periods import DAY_HOURS
 from hortcast.simulate import physics
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.controller import supply, vent_opening
@@ -54,7 +55,7 @@ def draw_upsets(chance: Chance, weather: Weather) -> Upsets:
         return slowly + quick * chance.scale(0.3, 1.5) * chance.wander(hours, chance.scale(0.7, 4))
 
     def each_day(size: float) -> np.ndarray:
-        return np.tile(size * chance.uniform(0, 1) * chance.wander(24, 3), (hours // 24, 1))
+        return np.tile(size * chance.uniform(0, 1) * chance.wander(DAY_HOURS, 3), (hours // DAY_HOURS, 1))
 
     def sloppy() -> np.ndarray:
         return chance.scale(0.08, 1.8)
@@ -104,7 +105,7 @@ class _Inside:
             upsets,
             seconds,
         )
-        outside = weather.temp_out[:24].mean(axis=0)
+        outside = weather.temp_out[:DAY_HOURS].mean(axis=0)
         self.air = np.where(houses.boiler > 0, np.maximum(plan.heating[0], outside), outside + 2)
         self.mass = self.air + 1
         self.vapour = absolute_humidity(self.air, 80)
@@ -121,7 +122,7 @@ class _Inside:
         lamps = houses.lamp_power * plan.lamps[hour]
         # Growers open a gap in the screen before they open the vents far.
         screened = houses.screen_saving * plan.screen[hour] * (1 - np.minimum(2 * self.opening, 0.5))
-        leaf_area = np.minimum(houses.leaf_area * np.exp(houses.leaf_growth * (hour / 24)), 5)
+        leaf_area = np.minimum(houses.leaf_area * np.exp(houses.leaf_growth * (hour / DAY_HOURS)), 5)
         flow, intake_vapour = self._heat(hour, sun, lamps, screened)
         humidity = self._vapour(hour, sun + 0.7 * lamps, leaf_area, screened, flow, intake_vapour)
         self._co2(hour, sun + lamps, leaf_area, flow)

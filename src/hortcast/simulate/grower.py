@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hortcast.periods import DAY_HOURS
 from hortcast.simulate.chance import Chance, Number, lagged
 from hortcast.simulate.houses import Houses, by_kind
 from hortcast.simulate.weather import Place, Weather
@@ -44,11 +45,11 @@ class _Grower:
         tweaks, overhauls = chance.events(days, chance.scale(0.01, 0.16)), chance.events(days, 0.012)
         self.rethinks = tweaks + np.float32(2.8) * overhauls
         self.odd_days = chance.events(days, chance.scale(0.01, 0.22))
-        hours = np.arange(24 * days)[:, None]
-        self.clock = (hours % 24 + 0.5).astype(np.float32)
+        hours = np.arange(DAY_HOURS * days)[:, None]
+        self.clock = (hours % DAY_HOURS + 0.5).astype(np.float32)
         # Each decision takes effect around the hour at which this grower sits down to it.
-        desk = chance.uniform(0, 24) + chance.uniform(0, 5) * chance.normal(days)
-        decided = hours // 24 - (self.clock < desk.repeat(24, axis=0))
+        desk = chance.uniform(0, DAY_HOURS) + chance.uniform(0, 5) * chance.normal(days)
+        decided = hours // DAY_HOURS - (self.clock < desk.repeat(DAY_HOURS, axis=0))
         self.in_force = np.maximum(decided, 0) * chance.houses + np.arange(chance.houses)
 
     def setting(self, usual: Number, change: Number) -> np.ndarray:
@@ -66,7 +67,7 @@ class _Grower:
         """1 between two clock hours and 0 outside them, with ramps that last some hours."""
         half = np.clip((end - start) / 2, 0, 12)
         offset = self.clock - (start + end) / 2
-        offset -= 24 * np.rint(offset / 24)
+        offset -= DAY_HOURS * np.rint(offset / DAY_HOURS)
         edge = np.minimum((half + offset) / ramp_up, (half - offset) / ramp_down)
         return np.clip(edge + 0.5, 0, 1)
 
@@ -87,7 +88,7 @@ class _Grower:
     def some_hours(self, probability: float) -> np.ndarray:
         """A daily period of this grower's own, in the houses that have one."""
         chance = self.chance
-        start = self.setting(chance.uniform(0, 24), 0.7)
+        start = self.setting(chance.uniform(0, DAY_HOURS), 0.7)
         period = self.period(start, start + chance.uniform(2, 10), chance.scale(1, 4), chance.scale(1, 4))
         return period * chance.has(probability)
 
@@ -96,7 +97,7 @@ def draw_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) ->
     """Day and night strategies, with the influences of light, cold and wind that growers set."""
     grower = _Grower(chance, len(weather.day_length))
     setting, uniform, has = grower.setting, chance.uniform, chance.has
-    half_day = weather.day_length.repeat(24, axis=0) / 2
+    half_day = weather.day_length.repeat(DAY_HOURS, axis=0) / 2
     sunrise, sunset = place.noon - half_day, place.noon + half_day
     lamps, lit_from, lit_until = _lamps(grower, weather, sunset, houses.lamp_power > 0)
     by_lamps = (houses.lamp_power > 0) & has(0.7)
@@ -189,9 +190,9 @@ def _lamps(
 def with_new_strategies(chance: Chance, first: Plan, second: Plan) -> Plan:
     """A plan that now and then drops one strategy for the other, in whole or in part, and may go back."""
     hours = len(first.heating)
-    overhauls, settings = chance.events(hours, chance.scale(0.005, 0.06) / 24), {}
+    overhauls, settings = chance.events(hours, chance.scale(0.005, 0.06) / DAY_HOURS), {}
     for names in _DECIDED_TOGETHER:
-        switches = (overhauls & chance.has(0.6)) | chance.events(hours, 0.006 / 24)
+        switches = (overhauls & chance.has(0.6)) | chance.events(hours, 0.006 / DAY_HOURS)
         share = np.logical_xor.accumulate(switches) * np.minimum(chance.uniform(0.3, 1.5), 1)
         for name in names:
             settings[name] = getattr(first, name) + share * (getattr(second, name) - getattr(first, name))

@@ -7,6 +7,7 @@ learning from each window, where it would otherwise trust its picture of a green
 import numpy as np
 
 from hortcast.glossary import QUANTITIES
+from hortcast.periods import DAY_HOURS
 from hortcast.simulate.chance import Chance, lagged
 from hortcast.simulate.greenhouse import Record
 
@@ -22,7 +23,7 @@ _VARIABLES = {
 def with_patterns(chance: Chance, record: Record, share: float) -> Record:
     """The record with ``share`` of its climate series partly or wholly replaced by patterns."""
     mixed, hours = dict(record), len(record["temp_air"])
-    together = chance.events(hours, chance.scale(0.005, 0.1) / 24), _noise(chance, hours)
+    together = chance.events(hours, chance.scale(0.005, 0.1) / DAY_HOURS), _noise(chance, hours)
     for name, (least, most, setpoints) in _VARIABLES.items():
         intended, reached = _pattern(chance, record, *together)
         weight = chance.has(share) * np.minimum(chance.uniform(0.3, 1.5), 1)
@@ -44,7 +45,7 @@ def _pattern(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A schedule, and what comes of it with weather, noise, limits and inertia."""
     hours = len(changes)
-    changes = (changes & chance.has(0.7)) | chance.events(hours, chance.scale(0.003, 0.08) / 24)
+    changes = (changes & chance.has(0.7)) | chance.events(hours, chance.scale(0.003, 0.08) / DAY_HOURS)
     schedule = _schedule(chance, np.minimum(np.cumsum(changes, axis=0), _REGIMES - 1))
     response = np.zeros_like(schedule)
     for name in ("temp_out", "relative_humidity_out", "radiation", "wind_speed"):
@@ -74,7 +75,7 @@ def _schedule(chance: Chance, regime: np.ndarray) -> np.ndarray:
     smoothness, steepness, size = chance.uniform(0.8, 2), chance.scale(0.4, 6), chance.scale(0.15, 1.5)
     size = size * chance.has(0.88)
     harmonics = np.arange(1, 7, dtype=np.float32)
-    angles = np.arange(24, dtype=np.float32)[:, None] * harmonics * (np.pi / 12)
+    angles = np.arange(DAY_HOURS, dtype=np.float32)[:, None] * harmonics * (np.pi / 12)
     waves, fading = np.hstack([np.sin(angles), np.cos(angles)]), np.tile(harmonics, 2)[:, None] ** -smoothness
     latent, level, shapes = waves @ (fading * chance.normal(12)), np.zeros(houses, np.float32), []
     for _ in range(_REGIMES):
@@ -89,7 +90,7 @@ def _schedule(chance: Chance, regime: np.ndarray) -> np.ndarray:
     clock = np.arange(hours, dtype=np.float32)[:, None] + slip
     hour = np.floor(clock)
     before, after = (
-        np.stack(shapes)[regime, (hour.astype(int) + step) % 24, np.arange(houses)] for step in (0, 1)
+        np.stack(shapes)[regime, (hour.astype(int) + step) % DAY_HOURS, np.arange(houses)] for step in (0, 1)
     )
     return before + (clock - hour) * (after - before)
 
@@ -111,4 +112,4 @@ def _innovations(chance: Chance, hours: int) -> np.ndarray:
 
 def _by_hour(chance: Chance, hours: int) -> np.ndarray:
     """A positive factor that repeats each day."""
-    return np.tile(np.exp(chance.uniform(0, 0.8) * chance.wander(24, 6)), (hours // 24, 1))
+    return np.tile(np.exp(chance.uniform(0, 0.8) * chance.wander(DAY_HOURS, 6)), (hours // DAY_HOURS, 1))

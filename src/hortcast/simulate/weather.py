@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hortcast.crop.air import saturation_density
+from hortcast.periods import DAY_HOURS
 from hortcast.simulate.chance import Chance, lagged, sigmoid
 
 
@@ -36,7 +37,7 @@ class Weather:
 
 def draw_weather(chance: Chance, place: Place, days: int) -> Weather:
     """Weather systems of a few days, showers of a few hours, and a daily cycle that follows the sun."""
-    hours = 24 * days
+    hours = DAY_HOURS * days
     day_of_year = place.first_day + np.arange(days, dtype=np.float32)[:, None]
     clear_sky, day_length = _clear_sky(place, day_of_year)
     system = 1.1 * lagged(chance.wander(hours, chance.scale(10, 50)), 3)
@@ -52,7 +53,7 @@ def draw_weather(chance: Chance, place: Place, days: int) -> Weather:
     wind = np.maximum(wind + warmth * chance.uniform(0.001, 0.004) - 0.3, 0)
     rain = np.clip(1.5 * (cloud + 0.5 * chance.wander(hours, 1.5) - 1.4 - 0.3 * sunniness), 0, 1)
 
-    air_mass = _seasonal_temperature(chance, place, day_of_year).repeat(24, axis=0)
+    air_mass = _seasonal_temperature(chance, place, day_of_year).repeat(DAY_HOURS, axis=0)
     air_mass += chance.uniform(1.8, 4.2) * lagged(chance.wander(hours, 55), 5)
     sun_gain = chance.uniform(0.013, 0.028) * (1 - 0.4 * place.maritime)
     swing = (sun_gain * warmth - chance.uniform(2, 6) * lagged(clearness, 3)) / (1 + lagged(wind, 2) / 10)
@@ -71,10 +72,10 @@ def _clear_sky(place: Place, day_of_year: np.ndarray) -> tuple[np.ndarray, np.nd
     latitude = np.radians(place.latitude)
     declination = 0.409 * np.sin(2 * np.pi * day_of_year / 365 - 1.39)
     high, wide = np.sin(latitude) * np.sin(declination), np.cos(latitude) * np.cos(declination)
-    hour_angle = (np.arange(24, dtype=np.float32)[:, None] + 0.5 - place.noon) * (np.pi / 12)
+    hour_angle = (np.arange(DAY_HOURS, dtype=np.float32)[:, None] + 0.5 - place.noon) * (np.pi / 12)
     sine = np.maximum(high[:, None] + wide[:, None] * np.cos(hour_angle), 1e-3).reshape(-1, len(latitude))
     radiation = np.where(sine > 1e-3, 1098 * sine * np.exp(-0.057 / sine), 0)
-    return radiation, 24 / np.pi * np.arccos(np.clip(-high / wide, -1, 1))
+    return radiation, DAY_HOURS / np.pi * np.arccos(np.clip(-high / wide, -1, 1))
 
 
 def _seasonal_temperature(chance: Chance, place: Place, day_of_year: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.periods import DAY_HOURS
 
 TIME_FEATURES = tuple(f"{cycle}_{wave}" for cycle in ("hour", "weekday", "month") for wave in ("sin", "cos"))
 
@@ -14,7 +15,9 @@ TIME_FEATURES = tuple(f"{cycle}_{wave}" for cycle in ("hour", "weekday", "month"
 def cyclic_time(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
     """Sine and cosine of the local hour, weekday and month: array (time, ``TIME_FEATURES``)."""
     local = times.tz_convert(timezone)
-    angles = 2 * np.pi * np.column_stack([local.hour / 24, local.day_of_week / 7, (local.month - 1) / 12])
+    angles = (
+        2 * np.pi * np.column_stack([local.hour / DAY_HOURS, local.day_of_week / 7, (local.month - 1) / 12])
+    )
     return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(times), -1).astype(np.float32)
 
 

@@ -13,9 +13,11 @@ import torch
 from torch import Tensor, nn
 
 from hortcast.errors import InputError
-from hortcast.networks.copula import Paths, copula_loss, quantile_loss
-from hortcast.networks.greenhouse import GreenhouseNetwork
+from hortcast.networks.pretrained.context import INSIDE
+from hortcast.networks.pretrained.copula import Paths, copula_loss, quantile_loss
+from hortcast.networks.pretrained.greenhouse import GreenhouseNetwork
 from hortcast.output import replacing
+from hortcast.periods import DAY_HOURS
 from hortcast.training.loop import best_device, seeded
 from hortcast.training.simulated import batches
 
@@ -83,7 +85,7 @@ def _step(
     history, ahead, is_forecast, truth = batch
     with torch.autocast(truth.device.type, torch.bfloat16, enabled=_has_bfloat16(truth.device)):
         paths, unit = network.read(history, ahead, is_forecast)
-    recorded = ~history[:, -72:, :3].isnan().all(1, keepdim=True)
+    recorded = ~history[:, -3 * DAY_HOURS :, INSIDE].isnan().all(1, keepdim=True)
     margins = (quantile_loss(paths.quantiles, truth) / unit * recorded).sum() / (
         recorded.sum() * truth.shape[1]
     )

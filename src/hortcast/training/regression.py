@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from torch import Tensor, nn
 
-from hortcast.networks.mixer_regressor import MixerRegressor
-from hortcast.networks.pooled_cnn import PooledCnn
-from hortcast.networks.recurrent_regressor import RecurrentRegressor
-from hortcast.networks.tcn_cbam import TcnCbam
-from hortcast.networks.tiny_time_mixer import load_pretrained
+from hortcast.networks.regressors.mixer_regressor import MixerRegressor
+from hortcast.networks.regressors.pooled_cnn import PooledCnn
+from hortcast.networks.regressors.recurrent_regressor import RecurrentRegressor
+from hortcast.networks.regressors.tcn_cbam import TcnCbam
+from hortcast.networks.regressors.tiny_time_mixer import load_pretrained
 from hortcast.training.loop import History, Recipe, apply, best_device, seeded, train
 
 # Each is called with the number of features, the window's length and the width.

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from hortcast.glossary import CLIMATE, WEATHER
-from hortcast.networks.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
+from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON, OUTSIDE
+from hortcast.periods import DAY_HOURS
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.greenhouse import simulate
 from hortcast.simulate.patterns import with_patterns
@@ -17,14 +18,14 @@ _PATTERN_SHARE = 0.4
 _DAYS, _WARM_UP_HOURS = 44, 48
 # Hours of context and of horizon, in turn. Short windows cost half as much, and teach most of the same.
 _SHAPES = (
-    (168, 24),
-    (CONTEXT_HOURS, 24),
-    (336, 24),
-    (168, MAX_HORIZON),
-    (CONTEXT_HOURS, 24),
-    (168, 24),
-    (CONTEXT_HOURS, 24),
-    (336, MAX_HORIZON),
+    (7 * DAY_HOURS, DAY_HOURS),
+    (CONTEXT_HOURS, DAY_HOURS),
+    (14 * DAY_HOURS, DAY_HOURS),
+    (7 * DAY_HOURS, MAX_HORIZON),
+    (CONTEXT_HOURS, DAY_HOURS),
+    (7 * DAY_HOURS, DAY_HOURS),
+    (CONTEXT_HOURS, DAY_HOURS),
+    (14 * DAY_HOURS, MAX_HORIZON),
 )
 
 
@@ -41,15 +42,15 @@ def batches(seed: int, count: int, size: int, houses: int) -> Iterator[tuple[Ten
     for index in range(count):
         past, future = _SHAPES[index % len(_SHAPES)]
         house = rng.integers(houses, size=(size, 1))
-        origin = rng.integers(_WARM_UP_HOURS + past, 24 * _DAYS - future, size=(size, 1))
+        origin = rng.integers(_WARM_UP_HOURS + past, DAY_HOURS * _DAYS - future, size=(size, 1))
         before, after = origin + np.arange(-past, 0), origin + np.arange(future)
         history = recorded[house, before]
         started = np.where(rng.random((size, 1)) < 0.15, rng.integers(past - 40, size=(size, 1)), 0)
         history[np.arange(past) < started] = np.nan
-        history[rng.random(size) < 0.15, :, len(CLIMATE) + len(WEATHER) :] = np.nan
+        history[rng.random(size) < 0.15, :, OUTSIDE.stop :] = np.nan
 
         outlook = rng.choice(3, size, p=(0.56, 0.14, 0.3))  # exact, forecast, none
-        exact = recorded[house, after, len(CLIMATE) : len(CLIMATE) + len(WEATHER)]
+        exact = recorded[house, after, OUTSIDE]
         ahead = np.where((outlook == 1)[:, None, None], forecasts[house, after], exact)
         reach = np.where(rng.random(size) < 0.1, rng.integers(future, size=size), future) * (outlook < 2)
         ahead[np.arange(future) >= reach[:, None]] = np.nan

@@ -1,37 +1,33 @@
 """What all climate models share: reading a site, calibrating, and drawing paths."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import compress
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
+from hortcast.evaluation import scores
+from hortcast.evaluation.calibration import spread_factor
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.base import Forecaster, State
-from hortcast.forecasters.climate.calibration import spread_factors
 from hortcast.forecasters.climate.distribution import Distribution
-from hortcast.forecasters.climate.outlook import weather_ahead
-from hortcast.forecasters.climate.windows import (
-    MINIMUM_HOURS,
-    Windows,
-    bridged,
-    climate_end,
-    is_live,
-    replay,
-    usable_rows,
-    values,
-)
+from hortcast.forecasters.climate.windows import MINIMUM_HOURS, Windows, bridged, is_live, replay, usable_rows
 from hortcast.glossary import CLIMATE, WEATHER, label
-from hortcast.site import HOUR, Site
+from hortcast.outlook import Outlook
+from hortcast.periods import DAY, DAY_HOURS, HOUR
+from hortcast.site import Site
+from hortcast.targets import BY_NAME
+from hortcast.targets.climate import climate_end, values
 
-HORIZON = 24
-CALIBRATION_HOURS = 28 * 24
-_STRIDE = 5  # shares no factor with 24, so that replayed forecasts start at every hour of the day
+HORIZON = BY_NAME["climate"].horizon
+CALIBRATION_HOURS = 28 * DAY_HOURS
+STRIDE = 5  # hours, which share no factor with a day's, so that replayed forecasts start at every time of day
 
 
-class ClimateForecaster(Forecaster):
+class ClimateForecaster(Forecaster, ABC):
     """A model that turns ``Windows`` into a ``Distribution``.
 
     Attributes:
@@ -40,23 +36,12 @@ class ClimateForecaster(Forecaster):
         spread: Calibration factors (without or with weather, variable).
     """
 
-    target = "climate"
-    context_hours = 14 * 24
-    max_horizon = 48
+    context_hours = 14 * DAY_HOURS
+    max_horizon = BY_NAME["climate"].longest
 
     def __init__(self, name: str, variables: Sequence[str], inputs: Sequence[str]) -> None:
         self.name, self.variables, self.inputs = name, list(variables), list(inputs)
         self.spread = np.ones((2, len(CLIMATE)))
-
-    @property
-    def description(self) -> str:
-        """What the model is, in words for a report."""
-        return self.name
-
-    @property
-    def uses_weather(self) -> bool:
-        """Whether a weather forecast can change its forecast."""
-        return any(name in self.inputs for name in WEATHER)
 
     @abstractmethod
     def uncalibrated(self, windows: Windows) -> Distribution:
@@ -67,48 +52,20 @@ class ClimateForecaster(Forecaster):
         has_weather = ~np.isnan(windows.ahead).all(axis=-1)
         return self.uncalibrated(windows).widened(self.spread[has_weather.astype(int)])
 
-    def window(
-        self,
-        site: Site,
-        weather: pd.DataFrame | None = None,
-        horizon: int | None = None,
-        measured_weather: bool = True,
-    ) -> Windows:
-        """The one window that ``predict`` reads."""
-        hours = HORIZON if horizon is None else horizon
-        if not 1 <= hours <= self.max_horizon:
-            raise InputError(f"The {self.name} model forecasts 1 to {self.max_horizon} hours, not {hours}.")
+    def window(self, site: Site, outlook: Outlook, horizon: int) -> Windows:
+        """The one window that a forecast reads."""
+        if horizon > self.max_horizon:
+            raise InputError(f"The {self.name} model forecasts 1 to {self.max_horizon} hours, not {horizon}.")
         end = climate_end(site)
-        times = pd.date_range(site.hourly.index[end - 1] + HOUR, periods=hours, freq="h")
-        history = bridged(values(site, self.inputs, end - self.context_hours, end)[None])[0]
-        if weather is None or weather.empty:
-            return Windows(times[:1], history[None], np.full((1, hours, len(WEATHER)), np.nan, np.float32))
-        ahead, is_hourly = weather_ahead(site, weather, times)
-        ahead[:, ~self._measured_weather(history)] = np.nan
-        return Windows(
-            times[:1], history[None], ahead[None].astype(np.float32), measured_weather and is_hourly
-        )
+        times = pd.date_range(site.hourly.index[end - 1] + HOUR, periods=horizon, freq=HOUR)
+        history = bridged(values(site, self.inputs, end - self.context_hours, end)[None])
+        ahead = np.where(self._measured_weather(history[0]), outlook.hours(site, times), np.nan)
+        # Daily means say too little of the hours to be taken as exact.
+        is_exact = outlook.is_measured and not outlook.is_daily
+        return Windows(times[:1], history, ahead[None].astype(np.float32), is_exact)
 
-    def predict(
-        self,
-        site: Site,
-        weather: pd.DataFrame | None = None,
-        *,
-        horizon: int | None = None,
-        samples: int = 1000,
-        seed: int = 0,
-        measured_weather: bool = True,
-    ) -> Forecast:
-        """Forecast the ``horizon`` hours (24) after the site's last inside measurement.
-
-        Args:
-            weather: Hourly or daily, with glossary names. It may cover only some hours or quantities.
-            measured_weather: True forecasts the climate given exactly this weather. False treats it as
-                a weather forecast, whose own errors widen the pretrained network's bands.
-        """
-        return self.predict_many(
-            [site], [weather], horizon=horizon, samples=samples, seed=seed, measured_weather=measured_weather
-        )[0]
+    def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
+        return self._forecasts([site], [outlook], horizon, samples, seed)[0]
 
     def predict_many(
         self,
@@ -121,19 +78,16 @@ class ClimateForecaster(Forecaster):
         measured_weather: bool = True,
     ) -> list[Forecast]:
         """``predict`` for each site, with its own weather, in one batch."""
-        if samples < 2:
-            raise InputError(f"A forecast needs at least 2 samples, not {samples}.")
-        if not sites:
-            return []
-        outlooks = [None] * len(sites) if weather is None else weather
-        each = [
-            self.window(site, outlook, horizon, measured_weather)
-            for site, outlook in zip(sites, outlooks, strict=True)
-        ]
+        given = zip(sites, [None] * len(sites) if weather is None else weather, strict=True)
+        outlooks = [Outlook.of(site, ahead, measured_weather=measured_weather) for site, ahead in given]
+        return self._forecasts(sites, outlooks, self.steps(horizon, samples), samples, seed) if sites else []
+
+    def _forecasts(
+        self, sites: Sequence[Site], outlooks: list[Outlook], horizon: int, samples: int, seed: int
+    ) -> list[Forecast]:
+        each = [self.window(site, outlook, horizon) for site, outlook in zip(sites, outlooks, strict=True)]
         batch = Windows(
-            each[0].starts.append([window.starts for window in each[1:]])
-            if len(each) > 1
-            else each[0].starts,
+            pd.DatetimeIndex([window.starts[0] for window in each]),
             np.concatenate([window.history for window in each]),
             np.concatenate([window.ahead for window in each]),
             np.array([window.measured_weather for window in each]),
@@ -145,22 +99,28 @@ class ClimateForecaster(Forecaster):
             distribution.quantiles.swapaxes(1, 2)[forecast], distribution.factor, distribution.in_time
         )
         return [
-            self._forecast(
-                sites[index], window, distribution.sample(index, samples, seed), outlooks[index] is not None
-            )
+            self._forecast(sites[index], outlooks[index], window, distribution.sample(index, samples, seed))
             for index, window in enumerate(each)
         ]
 
     def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
-        """Set ``spread`` from the errors of the last four weeks, from ``first_row`` on."""
-        replayed = self.recent_windows(site, first_row)
-        if replayed:
-            self.spread = spread_factors(self.uncalibrated, *replayed, trust_days)
+        """Set ``spread`` from the errors of the last four weeks, from ``first_row`` on, blind and with weather."""
+        if not (replayed := self.recent_windows(site, first_row)):
+            return
+        windows, measured = replayed
+        age = ((windows.starts[-1] - windows.starts) / DAY).to_numpy()
+        worth = (np.median(-np.diff(age)) if len(age) > 1 else 0) / HORIZON
+        for given, inputs in enumerate((windows.blind(), windows)):
+            band = np.moveaxis(self.uncalibrated(inputs).at([0.05, 0.5, 0.95]), -1, 0)
+            by_variable = np.moveaxis(scores.reach(measured, *band), -1, 0)
+            self.spread[given] = [
+                spread_factor(reach, age[:, None], worth, trust_days) for reach in by_variable
+            ]
 
     def recent_windows(self, site: Site, first_row: int = 0) -> tuple[Windows, np.ndarray] | None:
         """The last four weeks' windows from ``first_row`` on, and what followed them; None if there are none."""
         end = climate_end(site)
-        rows = usable_rows(site, max(first_row, end - CALIBRATION_HOURS), end - HORIZON // 2, _STRIDE)
+        rows = usable_rows(site, max(first_row, end - CALIBRATION_HOURS), end - HORIZON // 2, STRIDE)
         return replay(site, rows, self.inputs, self.context_hours, HORIZON) if len(rows) else None
 
     def state(self) -> State:
@@ -178,7 +138,7 @@ class ClimateForecaster(Forecaster):
         seen = dict(zip(self.inputs, ~np.isnan(history).all(axis=0), strict=True))
         return np.array([seen.get(name, False) for name in WEATHER])
 
-    def _forecast(self, site: Site, window: Windows, paths: np.ndarray, was_given_weather: bool) -> Forecast:
+    def _forecast(self, site: Site, outlook: Outlook, window: Windows, paths: np.ndarray) -> Forecast:
         live = dict(zip(CLIMATE, is_live(window.history)[0], strict=True))
         variables = [name for name in self.variables if live[name]]
         if not variables:
@@ -193,26 +153,16 @@ class ClimateForecaster(Forecaster):
             if not live[name]
         ]
         notes += [note for name in variables for note in _sensor_notes(name, window.history[0])]
-        if was_given_weather:
-            notes += self._weather_notes(window, times.tz_convert(site.timezone))
-        columns = [CLIMATE.index(name) for name in variables]
-        return Forecast(
-            times,
-            variables,
-            paths if len(columns) == len(CLIMATE) else paths[..., columns],
-            site.timezone,
-            tuple(notes),
-        )
+        used = tuple(compress(WEATHER, ~np.isnan(window.ahead[0]).all(axis=0)))
+        if used:
+            notes += self._gaps_in_weather(window, times.tz_convert(site.timezone))
+        notes += outlook.unused(used, [name for name in WEATHER if name in self.inputs])
+        if len(variables) < len(CLIMATE):
+            paths = paths[..., [CLIMATE.index(name) for name in variables]]
+        return Forecast(times, variables, paths, site.timezone, tuple(notes), weather=used)
 
-    def _weather_notes(self, window: Windows, times: pd.DatetimeIndex) -> list[str]:
+    def _gaps_in_weather(self, window: Windows, times: pd.DatetimeIndex) -> list[str]:
         usable = self._measured_weather(window.history[0])
-        if not usable.any():
-            reason = (
-                "the site has no recent weather to learn from"
-                if self.uses_weather
-                else "this model reads none"
-            )
-            return [f"The weather was not used: {reason}."]
         gaps: dict[str, list[str]] = {}
         for name, is_usable, lacking in zip(WEATHER, usable, np.isnan(window.ahead[0]).T, strict=True):
             if is_usable and lacking.any():

@@ -9,13 +9,11 @@ from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.distribution import KNOTS, LEVELS, Distribution, fading_correlation
 from hortcast.forecasters.climate.windows import Windows, carried_forward, forecastable
 from hortcast.glossary import CLIMATE
+from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
+from hortcast.targets import BY_NAME
 
-BASELINES = {
-    "persistence": "Same as now",
-    "yesterday": "Same as yesterday",
-    "last_week": "Last week's profile",
-}
+BASELINES = BY_NAME["climate"].baselines
 _RESOLUTION = np.array([0.05, 0.25, 2.5])  # °C, % and ppm: no band is narrower than a sensor can tell
 _LEAST_ERRORS = 12
 
@@ -43,8 +41,11 @@ class Baseline(ClimateForecaster):
                 errors = [history[:, lag:] - history[:, :-lag] for lag in lags]
             else:
                 expected = self._day_ahead(history)
-                centre, repeats = expected[:, -24:][:, np.arange(hours) % 24], 24
-                errors = [history[:, lag:] - expected[:, :-lag] for lag in range(24, hours + 24, 24)]
+                centre, repeats = expected[:, -DAY_HOURS:][:, np.arange(hours) % DAY_HOURS], DAY_HOURS
+                errors = [
+                    history[:, lag:] - expected[:, :-lag]
+                    for lag in range(DAY_HOURS, hours + DAY_HOURS, DAY_HOURS)
+                ]
             own_spread = np.nanstd(history, axis=1)
             offsets = np.stack([_error_quantiles(error, own_spread) for error in errors], axis=1)
             factor, hour_to_hour = _dependence(errors[-1])
@@ -54,14 +55,16 @@ class Baseline(ClimateForecaster):
 
     def _day_ahead(self, history: np.ndarray) -> np.ndarray:
         """At each hour, what this baseline expects of the same hour of the next day."""
-        days = history.reshape(len(history), -1, 24, len(CLIMATE))
+        days = history.reshape(len(history), -1, DAY_HOURS, len(CLIMATE))
         expected = carried_forward(days)
         if self.name == "last_week":
             weeks = [np.nanmean(days[:, max(day - 6, 0) : day + 1], axis=1) for day in range(days.shape[1])]
             expected = np.where(np.isnan(np.stack(weeks, axis=1)), expected, np.stack(weeks, axis=1))
         expected = expected.reshape(history.shape)
-        expected[:, -24:] = np.where(
-            np.isnan(expected[:, -24:]), np.nanmean(history, axis=1, keepdims=True), expected[:, -24:]
+        expected[:, -DAY_HOURS:] = np.where(
+            np.isnan(expected[:, -DAY_HOURS:]),
+            np.nanmean(history, axis=1, keepdims=True),
+            expected[:, -DAY_HOURS:],
         )
         return expected
 

@@ -12,7 +12,7 @@ from hortcast.forecasters.climate.finetuning import finetune
 from hortcast.forecasters.climate.pretrained import TRUST_DAYS, Pretrained, shipped_network
 from hortcast.forecasters.climate.windows import Windows, forecastable
 from hortcast.glossary import CLIMATE, label
-from hortcast.networks.context import INPUTS
+from hortcast.networks.pretrained.context import INPUTS
 from hortcast.site import Site
 
 _SHARES = (0.5, 1.0)
@@ -41,15 +41,25 @@ class DefaultClimate(Pretrained):
         return "; ".join(parts)
 
     @classmethod
-    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+    def fit(
+        cls,
+        site: Site,
+        target: str,
+        name: str,
+        seed: int = 0,
+        *,
+        trust_days: float = TRUST_DAYS,
+        tune: bool = True,
+    ) -> Self:
         model = cls(name, forecastable(site), INPUTS)
         # What follows must be judged on hours that the network has not learnt from.
-        model.network, first_unseen = finetune(shipped_network(), site, seed) or (shipped_network(), 0)
+        tuned = finetune(shipped_network(), site, seed) if tune else None
+        model.network, first_unseen = tuned or (shipped_network(), 0)
         model.is_tuned, model.blend = first_unseen > 0, {}
         replayed = model.recent_windows(site, first_unseen)
         if replayed and len(replayed[1]) >= _LEAST_WINDOWS:
             model.blend = model._best_blend(*replayed)
-        model.calibrate(site, TRUST_DAYS, first_unseen)
+        model.calibrate(site, trust_days, first_unseen)
         return model
 
     def uncalibrated(self, windows: Windows) -> Distribution:

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from hortcast.forecast import KNOTS
 from hortcast.glossary import CLIMATE, QUANTITIES
 
-KNOTS = 0.4 * np.arange(-7, 8)
 LEVELS = ndtr(KNOTS)
 _MEDIAN = len(KNOTS) // 2
-_LOW, _HIGH = np.array([(QUANTITIES[name].low, QUANTITIES[name].high) for name in CLIMATE], np.float32).T
+_LOW, _HIGH = np.array([QUANTITIES[name].bounds for name in CLIMATE], np.float32).T
 
 
 @dataclass(frozen=True, eq=False)

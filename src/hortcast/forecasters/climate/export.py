@@ -16,8 +16,8 @@ from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.climate.distribution import KNOTS, LEVELS
 from hortcast.forecasters.climate.pretrained import Pretrained, shipped_network
 from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, unit
-from hortcast.networks.context import CONTEXT_HOURS, INPUTS
-from hortcast.networks.copula import time_correlation
+from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS
+from hortcast.networks.pretrained.copula import time_correlation
 from hortcast.output import write_json
 from hortcast.results import onnx_files, publishing
 
@@ -28,9 +28,7 @@ class _Calibrated(nn.Module):
     def __init__(self, network: nn.Module, spread: np.ndarray) -> None:
         super().__init__()
         self.network, self.spread = network, torch.tensor(spread, dtype=torch.float32)
-        self.bounds = torch.tensor(
-            [(QUANTITIES[name].low, QUANTITIES[name].high) for name in CLIMATE]
-        ).float()
+        self.bounds = torch.tensor([QUANTITIES[name].bounds for name in CLIMATE]).float()
 
     def forward(self, history: Tensor, weather: Tensor, is_forecast: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         known = (~history[..., len(CLIMATE) : len(CLIMATE) + len(WEATHER)].isnan()).any(1, keepdim=True)

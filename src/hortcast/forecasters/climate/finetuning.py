@@ -6,17 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hortcast.forecasters.climate.windows import climate_end, replay, usable_rows
-from hortcast.networks.context import CONTEXT_HOURS, INPUTS
-from hortcast.networks.copula import quantile_loss
-from hortcast.networks.greenhouse import GreenhouseNetwork
+from hortcast.forecasters.climate.base import HORIZON, STRIDE
+from hortcast.forecasters.climate.windows import replay, usable_rows
+from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS
+from hortcast.networks.pretrained.copula import quantile_loss
+from hortcast.networks.pretrained.greenhouse import GreenhouseNetwork
+from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
+from hortcast.targets.climate import climate_end
 from hortcast.training.loop import Recipe, train
 
-_RECIPE = Recipe(epochs=1, batch_size=24, learning_rate=6e-5, clip=0.5)
-_HORIZON = 24
-_HELD_OUT_HOURS, _LONGEST_HOURS = 10 * 24, 120 * 24
-_LEAST_WINDOWS, _MOST_WINDOWS = 14 * 24, 720
+_RECIPE = Recipe(epochs=1, batch_size=DAY_HOURS, learning_rate=6e-5, clip=0.5)
+_HELD_OUT_HOURS, _LONGEST_HOURS = 10 * DAY_HOURS, 120 * DAY_HOURS
+_LEAST_WINDOWS, _MOST_WINDOWS = 14 * DAY_HOURS, 720
 _LEAST_GAIN = 0.01  # smaller gains over ten days are mostly luck
 
 
@@ -24,8 +26,8 @@ def finetune(network: GreenhouseNetwork, site: Site, seed: int) -> tuple[Greenho
     """A copy tuned on all but the last ten days, and the row where those begin; None unless it did better there."""
     end = climate_end(site)
     split = end - _HELD_OUT_HOURS
-    rows = usable_rows(site, end - _LONGEST_HOURS, max(split - _HORIZON, 0), 1)
-    held_out = usable_rows(site, split, end - _HORIZON // 2, 5)
+    rows = usable_rows(site, end - _LONGEST_HOURS, max(split - HORIZON, 0), 1)
+    held_out = usable_rows(site, split, end - HORIZON // 2, STRIDE)
     if len(rows) < _LEAST_WINDOWS or len(held_out) < _HELD_OUT_HOURS // 10:
         return None
     rng = np.random.default_rng(seed)
@@ -37,7 +39,7 @@ def finetune(network: GreenhouseNetwork, site: Site, seed: int) -> tuple[Greenho
 
 
 def _examples(site: Site, rows: np.ndarray) -> list[Tensor]:
-    windows, measured = replay(site, rows, INPUTS, CONTEXT_HOURS, _HORIZON)
+    windows, measured = replay(site, rows, INPUTS, CONTEXT_HOURS, HORIZON)
     windows.ahead[::3] = np.nan  # it must go on working without a weather forecast
     return [torch.tensor(array) for array in (windows.history, windows.ahead, measured)]
 

@@ -11,26 +11,21 @@ from hortcast.errors import NotEnoughData
 from hortcast.forecasters.base import State
 from hortcast.forecasters.climate.base import HORIZON, ClimateForecaster
 from hortcast.forecasters.climate.distribution import KNOTS, Distribution, fading_correlation
-from hortcast.forecasters.climate.windows import (
-    Windows,
-    carried_forward,
-    climate_end,
-    forecastable,
-    replay,
-    usable_rows,
-)
+from hortcast.forecasters.climate.windows import Windows, carried_forward, forecastable, replay, usable_rows
 from hortcast.glossary import CLIMATE, WEATHER
-from hortcast.networks.gaussian import unpack
-from hortcast.networks.microclimate import ProbabilisticNetwork
+from hortcast.networks.microclimate.gaussian import unpack
+from hortcast.networks.microclimate.probabilistic import ProbabilisticNetwork
+from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
+from hortcast.targets.climate import climate_end
 from hortcast.training.features import TIME_FEATURES, MinMax, cyclic_time, input_columns
 from hortcast.training.loop import Recipe, apply, seeded, train
 
-RECIPE = Recipe(
+_RECIPE = Recipe(
     epochs=30, batch_size=64, learning_rate=1e-3, patience=4, epsilon=1e-6, weight_decay=0.05, clip=1.0
 )
-_WINDOW = 24
-_LONGEST_TRAINING = 365 * 24
+_WINDOW = DAY_HOURS
+_LONGEST_TRAINING = 365 * DAY_HOURS
 _VALIDATION_SHARE = 0.2
 _BLIND_SHARE = 0.3  # of training windows, which lose some or all of the weather ahead
 _UNIT = 0.2  # changes are learnt in fifths of a variable's range, so that their spread is near 1
@@ -43,7 +38,9 @@ class PaperNetwork(ClimateForecaster):
     a mean over time, so here the change is from the same hour yesterday.
     """
 
-    context_hours = 4 * 24  # more than the network reads, so that gaps can be filled from before its window
+    context_hours = (
+        4 * DAY_HOURS
+    )  # more than the network reads, so that gaps can be filled from before its window
     max_horizon = HORIZON
     network: ProbabilisticNetwork
     scaler: MinMax
@@ -55,7 +52,17 @@ class PaperNetwork(ClimateForecaster):
         return f"Probabilistic {self.name.upper()}"
 
     @classmethod
-    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+    def fit(
+        cls,
+        site: Site,
+        target: str,
+        name: str,
+        seed: int = 0,
+        *,
+        epochs: int = _RECIPE.epochs,
+        batch_size: int = _RECIPE.batch_size,
+        learning_rate: float = _RECIPE.learning_rate,
+    ) -> Self:
         variables, end = forecastable(site), climate_end(site)
         rows = usable_rows(site, end - _LONGEST_TRAINING, end, 1)
         if len(rows) < 4 * HORIZON:
@@ -72,15 +79,9 @@ class PaperNetwork(ClimateForecaster):
         training, validation = (
             model._examples(site, part, rng) for part in (rows[rows + HORIZON <= split], rows[rows >= split])
         )
-        train(
-            model.network,
-            ProbabilisticNetwork.loss,
-            training,
-            validation,
-            RECIPE,
-            seed=seed,
-            progress=f"Training the {name}",
-        )
+        recipe = replace(_RECIPE, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+        loss, progress = ProbabilisticNetwork.loss, f"Training the {name}"
+        train(model.network, loss, training, validation, recipe, seed=seed, progress=progress)
         errors = (validation[0] - unpack(apply(model.network, *validation[1:]))[0]).nan_to_num().numpy()
         model.hour_to_hour = (errors[:, 1:] * errors[:, :-1]).mean((0, 1)) / (
             np.mean(errors**2, (0, 1)) + 1e-9

@@ -12,9 +12,10 @@ from hortcast.forecasters.base import State
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.windows import Windows, forecastable
-from hortcast.networks.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
-from hortcast.networks.copula import time_correlation
-from hortcast.networks.greenhouse import GreenhouseNetwork
+from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
+from hortcast.networks.pretrained.copula import time_correlation
+from hortcast.networks.pretrained.greenhouse import GreenhouseNetwork
+from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.training.loop import seeded
 
@@ -34,16 +35,19 @@ class Pretrained(ClimateForecaster):
         return "Pretrained network"
 
     @classmethod
-    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+    def fit(
+        cls, site: Site, target: str, name: str, seed: int = 0, *, trust_days: float = TRUST_DAYS
+    ) -> Self:
+        """The network's own spread counts for as much as ``trust_days`` of errors."""
         model = cls(name, forecastable(site), INPUTS)
         model.network = shipped_network()
-        model.calibrate(site, TRUST_DAYS)
+        model.calibrate(site, trust_days)
         return model
 
     @torch.inference_mode()
     def uncalibrated(self, windows: Windows) -> Distribution:
         hours = windows.ahead.shape[1]
-        ahead = np.pad(windows.ahead, ((0, 0), (0, -hours % 24), (0, 0)), constant_values=np.nan)
+        ahead = np.pad(windows.ahead, ((0, 0), (0, -hours % DAY_HOURS), (0, 0)), constant_values=np.nan)
         is_forecast = ~np.isnan(ahead).all(axis=(1, 2)) & np.logical_not(windows.measured_weather)
         inputs = (
             torch.tensor(array, dtype=torch.float32).split(_BATCH)

@@ -1,18 +1,19 @@
 """Cutting a site into what a climate model reads: some hours of history, and the weather ahead."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hortcast.errors import InputError, NotEnoughData
+from hortcast.errors import NotEnoughData
 from hortcast.glossary import CLIMATE, WEATHER
-from hortcast.site import HOUR, Site
+from hortcast.site import Site
+from hortcast.targets.climate import climate_end, in_files, values
 
 MINIMUM_HOURS = 72
 _LONGEST_BRIDGE = 2  # hours, as between readings that are three hours apart
-_SEARCH_BLOCK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,31 +32,9 @@ class Windows:
     ahead: np.ndarray
     measured_weather: bool | np.ndarray = True
 
-    @property
-    def has_weather(self) -> bool:
-        """Whether any weather ahead is known."""
-        return not np.isnan(self.ahead).all()
-
-
-def climate_end(site: Site) -> int:
-    """The row of ``site.hourly`` after the last one with inside climate: where a forecast starts."""
-    site.require("climate")
-    columns = [name for name in CLIMATE if name in site.hourly]
-    # From the back, a block at a time, so that a long history costs nothing.
-    for stop in range(len(site.hourly), 0, -_SEARCH_BLOCK) if columns else ():
-        start = max(stop - _SEARCH_BLOCK, 0)
-        rows = np.flatnonzero(~np.isnan(values(site, columns, start, stop)).all(axis=1))
-        if len(rows):
-            return start + int(rows[-1]) + 1
-    raise InputError(
-        f"There is no inside climate (temperature, humidity or CO₂){_source(site)}. Add the greenhouse's own export, "
-        "or name its columns in a site file: `hortcast inspect` shows what was recognised."
-    )
-
-
-def forecast_start(site: Site) -> pd.Timestamp:
-    """The first hour, in UTC, that a climate forecast of this site covers."""
-    return site.hourly.index[climate_end(site) - 1] + HOUR
+    def blind(self) -> Self:
+        """The same without any weather ahead."""
+        return replace(self, ahead=np.full_like(self.ahead, np.nan))
 
 
 def forecastable(site: Site) -> list[str]:
@@ -63,23 +42,10 @@ def forecastable(site: Site) -> list[str]:
     counts = (~np.isnan(values(site, CLIMATE, 0, climate_end(site)))).sum(axis=0)
     if counts.max() < MINIMUM_HOURS:
         raise NotEnoughData(
-            f"There are only {counts.max()} hours of inside climate{_source(site)}, and a forecast needs "
+            f"There are only {counts.max()} hours of inside climate{in_files(site)}, and a forecast needs "
             f"{MINIMUM_HOURS}. Export a longer period: a week is good, and more is better."
         )
     return [name for name, count in zip(CLIMATE, counts, strict=True) if count >= MINIMUM_HOURS]
-
-
-def values(site: Site, columns: Sequence[str], start: int, stop: int) -> np.ndarray:
-    """Rows ``start`` to ``stop`` of ``site.hourly`` as an array, with NaN for rows and columns that it lacks."""
-    out = np.full((stop - start, len(columns)), np.nan, np.float32)
-    rows = site.hourly.iloc[max(start, 0) : stop]
-    position = {name: index for index, name in enumerate(rows.columns)}
-    present = [index for index, name in enumerate(columns) if name in position]
-    first = max(-start, 0)
-    out[first : first + len(rows), present] = rows.to_numpy(np.float32)[
-        :, [position[columns[i]] for i in present]
-    ]
-    return out
 
 
 def replay(
@@ -128,8 +94,3 @@ def carried_forward(series: np.ndarray) -> np.ndarray:
     return np.take_along_axis(
         series, np.maximum.accumulate(np.where(np.isnan(series), 0, position), axis=1), axis=1
     )
-
-
-def _source(site: Site) -> str:
-    files = [entry.file for entry in site.log.files]
-    return f" in {', '.join(files[:3])}{' and others' * (len(files) > 3)}" if files else ""

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hortcast.forecasters.base import State
-from hortcast.forecasters.energy import filters, outlook
-from hortcast.forecasters.energy.base import WEEK, EnergyForecaster, Paths, records_of
+from hortcast.forecasters.energy import filters, weather
+from hortcast.forecasters.energy.base import EnergyForecaster, Paths, records_of
 from hortcast.forecasters.energy.decisions import HABITS, Decisions
 from hortcast.forecasters.energy.drivers import Driver, as_felt, find_drivers
 from hortcast.forecasters.energy.naive import DAYS_AVERAGED, rule_paths
-from hortcast.glossary import WEATHER, label
+from hortcast.glossary import WEATHER
+from hortcast.periods import WEEK_DAYS
 from hortcast.site import Site
 
 # Heat follows physics, which changes slowly; electricity follows schedules, which change overnight.
@@ -21,6 +22,10 @@ _MEMORY = {"heat": filters.Memory(noise=0.88, skill=0.97), "electricity": filter
 _FILTERED_DAYS = 180
 # Without weather the balance knows little more than the naive rules, so each rule gets this share of paths.
 _RULE_SHARE = 0.15
+# An effect is reckoned from the last days recorded, so this share of them must have the driver.
+_LATELY, _LEAST_COVER = 2 * WEEK_DAYS, 0.5
+_SEASON_DAYS = 5 * WEEK_DAYS  # the week ahead's sun is set against these, less the last week
+_DIM = 5  # W/m², added to both so that the darkest weeks do not pass for a turn of season
 
 
 class EnergyBalance(EnergyForecaster):
@@ -28,12 +33,13 @@ class EnergyBalance(EnergyForecaster):
 
     def __init__(self, target: str, name: str, drivers: Sequence[Driver] = ()) -> None:
         super().__init__(target, name)
-        self.drivers = list(drivers)
+        self.drivers, self.reads = list(drivers), tuple(driver.name for driver in drivers)
 
     @classmethod
-    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+    def fit(cls, site: Site, target: str, name: str, seed: int = 0, *, most_found: int = 3) -> Self:
+        """``most_found`` is how many drivers the site's records may add to the physical ones."""
         use, _ = records_of(site, target)
-        return cls(target, name, find_drivers(use, site.daily.reindex(use.index), target))
+        return cls(target, name, find_drivers(use, site.daily.reindex(use.index), target, most_found))
 
     def state(self) -> State:
         return {"drivers": [asdict(driver) for driver in self.drivers]}, {}
@@ -53,9 +59,8 @@ class EnergyBalance(EnergyForecaster):
     ) -> Paths:
         scale, days = use.mean(), len(given)
         record = use.dropna()
-        # An effect is reckoned from the weather of the last days recorded, so those must have it.
-        lately = measured[use.notna()].tail(2 * WEEK).notna().mean()
-        drivers = [driver for driver in self.drivers if lately.get(driver.name, 0) >= 0.5]
+        lately = measured[use.notna()].tail(_LATELY).notna().mean()
+        drivers = [driver for driver in self.drivers if lately.get(driver.name, 0) >= _LEAST_COVER]
         use, measured = use.tail(_FILTERED_DAYS), measured.tail(_FILTERED_DAYS)
         past, ahead = _driver_values(drivers, measured, given, exact, samples, random)
         felt = as_felt(drivers, past)
@@ -72,26 +77,18 @@ class EnergyBalance(EnergyForecaster):
         ruled = blind & ~np.isnan(rules)
         expected = ahead.mean(axis=0)
         sun = np.array([(driver.name, driver.delay) == ("radiation", 0) for driver in drivers], bool)
-        last_month = past[-5 * WEEK : -WEEK if len(past) > WEEK else None, sun].mean(axis=0)
+        last_month = past[-_SEASON_DAYS : -WEEK_DAYS if len(past) > WEEK_DAYS else None, sun].mean(axis=0)
 
         def draw(values: np.ndarray) -> np.ndarray:
             paths = scale * draws.use(as_felt(drivers, ahead + (values - expected)) - felt[-1])
-            brighter = np.log((values[:, sun].mean(axis=0).clip(0) + 5) / (last_month + 5))
+            brighter = np.log((values[:, sun].mean(axis=0).clip(0) + _DIM) / (last_month + _DIM))
             paths = decisions.apply(paths, np.sign(draws.expected_effects[:, sun]) @ brighter)
             return np.where(ruled, rules, paths)
 
         columns = pd.MultiIndex.from_arrays([[d.name for d in drivers], [d.delay for d in drivers]])
         inputs = pd.DataFrame(np.r_[past, expected], use.index.append(given.index), columns)
-        return Paths(inputs, draw, self._notes(drivers, given) if scale else ())
-
-    def _notes(self, drivers: list[Driver], given: pd.DataFrame) -> tuple[str, ...]:
         used = [driver.name for driver in drivers if driver.name in WEATHER and not driver.delay]
-        notes = outlook.lacking(given.reindex(columns=used))
-        unusable = {d.name for d in self.drivers if d not in drivers} & set(given.dropna(axis=1, how="all"))
-        if unusable:
-            names = ", ".join(sorted(label(name).lower() for name in unusable))
-            notes.append(f"The forecast of {names} was not used: the last days have none to compare it with.")
-        return tuple(notes)
+        return Paths(inputs, draw, weather.lacking(given.reindex(columns=used)) if scale else ())
 
 
 def _rules(record: pd.Series, days: int, samples: int, random: np.random.Generator) -> np.ndarray:
@@ -112,8 +109,8 @@ def _driver_values(
     """Each driver as it acts on the past days (day, driver) and on those ahead (sample, day, driver)."""
     names = list(dict.fromkeys(driver.name for driver in drivers))
     past = measured[names].ffill().bfill().to_numpy(float)
-    doubt = np.outer(outlook.forecast_doubt(len(given)), [not exact and name in WEATHER for name in names])
-    ahead = outlook.continued(past, given.reindex(columns=names).to_numpy(float), doubt, samples, random)
+    doubt = np.outer(weather.forecast_doubt(len(given)), [not exact and name in WEATHER for name in names])
+    ahead = weather.continued(past, given.reindex(columns=names).to_numpy(float), doubt, samples, random)
     columns = [names.index(driver.name) for driver in drivers]
     rows = (np.arange(len(past) + len(given))[:, None] - np.array([d.delay for d in drivers], int)).clip(0)
     before, after = rows[: len(past)], rows[len(past) :] - len(past)

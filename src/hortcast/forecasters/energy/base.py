@@ -3,28 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast, require_finite
-from hortcast.forecasters.daily import (
-    DAY,
-    DailyForecaster,
-    Response,
-    check_size,
-    daily_weather,
-    energy_of,
-    first_day,
-    midnights,
-)
+from hortcast.forecasters.daily import DailyForecaster, Response, daily_weather
 from hortcast.glossary import QUANTITIES
+from hortcast.outlook import Outlook
+from hortcast.periods import DAY, WEEK_DAYS, midnights
 from hortcast.quality.records import flag_notes
 from hortcast.site import Site
+from hortcast.targets.days import energy_of, first_day
 
-WEEK = 7
 _MEMORY = 365  # days
 _TOO_OLD = 42  # days since the last record
 
@@ -50,34 +43,11 @@ class EnergyForecaster(DailyForecaster):
         records_of(site, target)
         return cls(target, name)
 
-    def predict(
-        self,
-        site: Site,
-        weather: pd.DataFrame | None = None,
-        *,
-        horizon: int | None = None,
-        samples: int = 1000,
-        seed: int = 0,
-        measured_weather: bool = True,
-    ) -> Forecast:
-        """Forecast ``horizon`` days (7). ``weather`` is hourly or daily, and may cover only some.
-
-        Args:
-            measured_weather: False takes ``weather`` as a forecast, whose error grows with the day ahead.
-        """
-        options = {"horizon": horizon, "samples": samples, "seed": seed, "measured_weather": measured_weather}
-        return self.response(site, weather, **options).forecast
-
-    def response(self, site: Site, weather: pd.DataFrame | None = None, **options: Any) -> Response:
-        horizon, samples = options.get("horizon"), options.get("samples", 1000)
-        horizon = WEEK if horizon is None else horizon
-        check_size(horizon, samples)
+    def response(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Response:
         use, notes = records_of(site, self.target)
         dates = pd.date_range(use.index[-1] + DAY, periods=horizon)
-        given = daily_weather(site, weather, dates)
-        random = np.random.default_rng(options.get("seed", 0))
-        exact = options.get("measured_weather", True)
-        paths = self._paths(use, site.daily.reindex(use.index), given, exact, samples, random)
+        given, random = daily_weather(site, outlook, dates), np.random.default_rng(seed)
+        paths = self._paths(use, site.daily.reindex(use.index), given, outlook.is_measured, samples, random)
 
         def respond(values: np.ndarray) -> np.ndarray:
             drawn = paths.draw(values)
@@ -85,10 +55,13 @@ class EnergyForecaster(DailyForecaster):
             return drawn.clip(0, QUANTITIES[self.target].high)[..., None]
 
         past, ahead = paths.inputs.iloc[:-horizon], paths.inputs.iloc[-horizon:]
-        times = midnights(dates, site.timezone)
-        draws = respond(ahead.to_numpy())
-        forecast = Forecast(times, [self.target], draws, site.timezone, (*paths.notes, *notes))
-        return Response(forecast, past, ahead, use.loc[past.index].to_frame(), respond, lambda days: days)
+        times, draws = midnights(dates, site.timezone), respond(ahead.to_numpy())
+        forecast = Forecast(
+            times, [self.target], draws, site.timezone, (*paths.notes, *notes), self.target, DAY
+        )
+        return Response(
+            forecast, past, ahead, given, use.loc[past.index].to_frame(), respond, lambda days: days
+        )
 
     @abstractmethod
     def _paths(
@@ -116,8 +89,10 @@ def records_of(site: Site, target: str) -> tuple[pd.Series, list[str]]:
     recorded = use.dropna().index
     if len(recorded):
         recorded = recorded[recorded > recorded[-1] - _MEMORY * DAY]
-    if len(recorded) < WEEK:
-        lack = f"There is not enough to go on for {target}: a forecast needs {WEEK} days of sound records"
+    if len(recorded) < WEEK_DAYS:
+        lack = (
+            f"There is not enough to go on for {target}: a forecast needs {WEEK_DAYS} days of sound records"
+        )
         raise NotEnoughData(" ".join([f"{lack} in kWh/m², and there are {len(recorded)}.", *notes]))
     start = first_day(site)
     age = (start - recorded[-1]).days - 1

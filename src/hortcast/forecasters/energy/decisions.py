@@ -6,6 +6,10 @@ import numpy as np
 
 _REPEAT = 0.02  # two days this close ran on the same schedule
 _FULL_TURN = 0.4  # the change in the logarithm of sunlight that marks a change of season
+_RECALL = 0.7  # the weight of a day's repeat beside the next day's: schedules last some days
+_MOST_HOLDING = 0.5  # the chance that a schedule which has always repeated holds for the whole week
+_PRIOR_CHANGES = 0.4  # days without a repeat that count from the start, so that one repeat proves little
+_STAYING_OFF = 1.5  # the power of the days off by which the chance of switching on again falls
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Habits:
 
 
 HABITS = {
+    # A heating strategy changes about monthly, by a degree or two or a screen, and the boiler has room to spare.
     "heat": Habits(hazard=0.03, cut=0.3, rise=0.3, headroom=0.8, switched=False),
     # Lamps can be cut altogether in a day, but there are only so many of them, and so many hours.
     "electricity": Habits(hazard=0.05, cut=1, rise=0.12, headroom=0.4, switched=True),
@@ -51,11 +56,11 @@ class Decisions:
         """Draw them from the record of ``use``, which has no gaps; in ``fluke`` paths its last day was a one-off."""
         samples = len(fluke)
         repeats = np.abs(np.diff(use)) <= _REPEAT * use[1:]
-        recency = 0.7 ** np.arange(len(repeats))[::-1]
-        holding = 0.5 * (repeats @ recency) / (recency.sum() + 0.4)
+        recency = _RECALL ** np.arange(len(repeats))[::-1]
+        holding = _MOST_HOLDING * (repeats @ recency) / (recency.sum() + _PRIOR_CHANGES)
         days_off = np.argmax(np.r_[use[::-1], 1] > 0)
         if habits.switched and days_off:
-            holding = 1 - (1 - holding) / (1 + days_off) ** 1.5
+            holding = 1 - (1 - holding) / (1 + days_off) ** _STAYING_OFF
         chance = np.minimum.accumulate(random.random((samples, days)), axis=1)
         last, holds = np.where(fluke, use[-2], use[-1])[:, None], random.random((samples, 1)) < holding
         return cls(habits, last, use.max(), holds, chance, random.random(samples))

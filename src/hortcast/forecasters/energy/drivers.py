@@ -14,7 +14,11 @@ from hortcast.glossary import QUANTITIES
 _NIGHT_COOLING = 0.035  # K per W/m², in dry air
 _LONGEST_DELAY = 7  # days
 _DAYS_TO_SEARCH = 42
-_MOST_FOUND = 3
+_DIFFUSE_SUN = 30  # W/m², below which more light hardly changes the use
+_USUAL_HUMIDITY = 70  # %, for a site that does not measure it
+_LEAST_COVER = 0.8  # of the days of use, for a column to be searched
+_CONTRADICTION = 3  # standard errors between the site's effect and the prior, beyond which the site's holds
+_OWN_VARIANCE = 0.7  # the share that the weather must leave unexplained, or a column only echoes it
 _FALSE_ALARMS = 0.002  # the chance that a search among pure decoys finds one
 
 
@@ -53,14 +57,14 @@ def as_felt(drivers: Sequence[Driver], values: np.ndarray) -> np.ndarray:
     felt = values.copy()
     for column, driver in enumerate(drivers):
         if driver.name == "radiation":  # sun saturates: vents open, and lamps cannot go below off
-            felt[..., column] = np.log(values[..., column].clip(0) + 30)
+            felt[..., column] = np.log(values[..., column].clip(0) + _DIFFUSE_SUN)
         if driver.at_night:
-            dryness = 1 - np.clip(today.get("relative_humidity_out", 70), 0, 100) / 100
+            dryness = 1 - np.clip(today.get("relative_humidity_out", _USUAL_HUMIDITY), 0, 100) / 100
             felt[..., column] -= _NIGHT_COOLING * dryness * np.maximum(today.get("radiation", 0), 0)
     return felt
 
 
-def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str) -> list[Driver]:
+def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str, most_found: int) -> list[Driver]:
     """The priors, corrected where the site plainly contradicts them, and any other clear driver.
 
     The evidence is day-to-day change, so that two things which merely share a season are not linked.
@@ -71,14 +75,14 @@ def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str) -> list[Dr
     change = (use / use.mean()).diff().dropna()
     if np.count_nonzero(change) < _DAYS_TO_SEARCH:
         return drivers
-    measured = measured.drop(columns=target).loc[:, lambda frame: frame.count() >= 0.8 * len(change)]
+    measured = measured.drop(columns=target).loc[:, lambda frame: frame.count() >= _LEAST_COVER * len(change)]
     present = [driver for driver in drivers if driver.name in measured]
     steps = _steps([Driver(name, 0, 0) for name in measured], measured)
     known = _steps(present, measured).loc[change.index].fillna(0).to_numpy()
-    found = _search(change, known, steps, {driver.name for driver in present})
+    found = _search(change, known, steps, {driver.name for driver in present}, most_found)
     effects, errors = _regress(change.to_numpy(), np.c_[known, _delayed(steps, found, change.index)])
     for driver, effect, error in zip(present, effects, errors, strict=False):
-        if abs(effect - driver.effect) > 3 * np.hypot(error, driver.doubt / 2):
+        if abs(effect - driver.effect) > _CONTRADICTION * np.hypot(error, driver.doubt / 2):
             drivers[drivers.index(driver)] = replace(driver, effect=effect, doubt=abs(effect) / 2 + error)
     news = zip(found, effects[len(present) :], strict=True)
     return drivers + [Driver(name, effect, abs(effect) / 2, delay) for (name, delay), effect in news]
@@ -90,7 +94,7 @@ def _steps(drivers: list[Driver], measured: pd.DataFrame) -> pd.DataFrame:
 
 
 def _search(
-    change: pd.Series, known: np.ndarray, steps: pd.DataFrame, taken: set[str]
+    change: pd.Series, known: np.ndarray, steps: pd.DataFrame, taken: set[str], most_found: int
 ) -> list[tuple[str, int]]:
     """Forward selection of (input, delay) by partial correlation of ranks, with Bonferroni's bound."""
     candidates = [(name, delay) for name in steps for delay in range(1, _LONGEST_DELAY + 1)]
@@ -107,7 +111,7 @@ def _search(
     controls = _normal_scores(np.column_stack([*own, known]))
     columns = _normal_scores(np.c_[change, _delayed(steps, candidates, change.index)])
     found: list[tuple[str, int]] = []
-    while len(found) < _MOST_FOUND:
+    while len(found) < most_found:
         strength = np.minimum(_strength(columns, controls), _strength(columns, controls[:, len(own) :]))
         freedom = len(change) - controls.shape[1] - 2
         bound = stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(candidates))
@@ -130,7 +134,7 @@ def _stands_apart(name: str, column: np.ndarray, known: np.ndarray) -> bool:
     """Whether the same day's value may be used: it is neither a result of the use nor an echo of weather."""
     if name in QUANTITIES and QUANTITIES[name].role not in ("outside", "setpoint"):
         return False
-    return bool(_unexplained(column, known).var() > 0.7 * column.var())
+    return bool(_unexplained(column, known).var() > _OWN_VARIANCE * column.var())
 
 
 def _delayed(steps: pd.DataFrame, pairs: list[tuple[str, int]], dates: pd.Index) -> np.ndarray:

@@ -23,9 +23,12 @@ _POWER, _LASTING, _PERSISTENCE, _TRUST, _DRIFT = np.array(
     )
 ).T
 _MEMBERS = len(_POWER)
-_FREEDOM = 3
+_FREEDOM = 3  # of the t distribution: the heaviest tails that still have a variance
 _OFFSET = 0.02  # of the mean use: keeps the slope of the power finite at zero
-_FIRST_NOISE, _LEAST_NOISE = 0.02, 1e-5  # variances
+_FIRST_NOISE, _LEAST_NOISE = 0.02, 1e-5  # variances: errors of 14 % to start with, and never under 0.3 %
+_FIRST_EVIDENCE = 2.0  # days that the first noise counts for
+_OUTLIER_WEIGHT = 0.02  # of its squared error, so that a far outlier ends a calm spell
+_FORGOTTEN = 0.05  # the weight below which an old day is not worth scoring
 _RETURN = 0.01  # how far an effect falls back to its prior in a day
 _SELECTIVITY = 20  # a member whose errors are 5 % larger gets 1/e of the weight
 _SCORED_DAYS = 7
@@ -86,7 +89,7 @@ def track(use: np.ndarray, drivers: np.ndarray, priors: np.ndarray, memory: Memo
     mean, covariance = prior.copy(), np.zeros_like(transition)
     mean[:, LEVEL] = bent[~np.isnan(use)][0]
     covariance[:, diagonal, diagonal] = doubt**2 + np.pad([1, _FIRST_NOISE], (0, size - 2))
-    noise, evidence, drift = np.full(_MEMBERS, _FIRST_NOISE), 2.0, _DRIFT[:, None] * doubt**2
+    noise, evidence, drift = np.full(_MEMBERS, _FIRST_NOISE), _FIRST_EVIDENCE, _DRIFT[:, None] * doubt**2
     days, unmoved = [], mean
     for day, move in enumerate(np.diff(drivers, axis=0, prepend=drivers[:1])):
         transition[:, LEVEL, EFFECTS] = move
@@ -121,7 +124,7 @@ def weigh(beliefs: Beliefs, use: np.ndarray, drivers: np.ndarray, memory: Memory
     """Each member's weight, by the pinball loss of its own recent forecasts of one to seven days."""
     loss = np.zeros(_MEMBERS)
     recent = np.flatnonzero(~np.isnan(use))
-    recent = recent[memory.skill ** (recent[-1] - recent) > 0.05]
+    recent = recent[memory.skill ** (recent[-1] - recent) > _FORGOTTEN]
     for lead in range(1, _SCORED_DAYS + 1):
         days = recent[recent >= lead + 2]
         origins = days - lead
@@ -188,7 +191,7 @@ def _noise_seen(error: np.ndarray, unknown: np.ndarray, noise: np.ndarray) -> np
     """What one error says about the noise. An outlier counts little, yet enough to end a calm spell."""
     ratio = error**2 / (unknown + noise)
     bounded = (_FREEDOM + 1) * ratio / (_FREEDOM + ratio)
-    return np.maximum(noise * np.maximum(bounded, 0.02 * ratio), _LEAST_NOISE)
+    return np.maximum(noise * np.maximum(bounded, _OUTLIER_WEIGHT * ratio), _LEAST_NOISE)
 
 
 def _bend(use: np.ndarray, power: np.ndarray) -> np.ndarray:

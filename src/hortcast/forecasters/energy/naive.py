@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.energy.base import WEEK, EnergyForecaster, Paths
+from hortcast.forecasters.energy.base import EnergyForecaster, Paths
+from hortcast.periods import WEEK_DAYS
 
-DAYS_AVERAGED = {"yesterday": 1, "last_week": WEEK}
+DAYS_AVERAGED = {"yesterday": 1, "last_week": WEEK_DAYS}
 _ERRORS_KEPT = 42  # origins
 
 

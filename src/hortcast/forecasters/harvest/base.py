@@ -1,31 +1,23 @@
 """The shape of a harvest model: fruit ripens by the day, and each pick collects what has ripened."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hortcast.errors import InputError, NotEnoughData
+from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.forecasters.daily import (
-    DAY,
-    DailyForecaster,
-    Response,
-    check_size,
-    daily_weather,
-    first_day,
-    midnights,
-    name_days,
-    seasons_of,
-)
+from hortcast.forecasters.daily import DailyForecaster, Response, daily_weather
 from hortcast.forecasters.harvest import rhythm
+from hortcast.outlook import Outlook
+from hortcast.periods import WEEK, WEEK_DAYS, midnights, name_days
 from hortcast.quality.records import SEASON_BREAK, flag_notes
 from hortcast.site import Site
+from hortcast.targets.days import daily_rate, first_day, seasons_of, variables_of
 
-WEEKS = 4
 _LEAST_PICKS, _LEAST_DAYS = 3, 6
 
 
@@ -53,48 +45,24 @@ class HarvestForecaster(DailyForecaster):
         crops_of(site)
         return cls(target, name)
 
-    def predict(
-        self,
-        site: Site,
-        weather: pd.DataFrame | None = None,
-        *,
-        picks: Sequence[Any] | None = None,
-        horizon: int | None = None,
-        samples: int = 1000,
-        seed: int = 0,
-        measured_weather: bool = True,
-    ) -> Forecast:
-        """Forecast ``horizon`` weeks (4), picked on the dates in ``picks`` or else in the rhythm so far.
-
-        Args:
-            measured_weather: Changes nothing here. Fruit sums nine weeks of light, so a weather forecast's
-                error is lost in the crop's own.
-        """
-        return self.response(site, weather, picks=picks, horizon=horizon, samples=samples, seed=seed).forecast
-
-    def response(self, site: Site, weather: pd.DataFrame | None = None, **options: Any) -> Response:
-        weeks, samples = options.get("horizon"), options.get("samples", 1000)
-        weeks = WEEKS if weeks is None else weeks
-        check_size(7 * weeks, samples)
+    def response(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Response:
+        """Fruit sums nine weeks of light, so a weather forecast's error is lost in the crop's own."""
         seasons, notes = crops_of(site)
-        dates = pd.date_range(first_day(site), periods=7 * weeks)
-        plan = pick_dates(options.get("picks"), site.timezone)
-        random = np.random.default_rng(options.get("seed", 0))
-        crops = _crops(seasons, dates, plan, samples, random)
-        inputs, draw = self._weeks(site, daily_weather(site, weather, dates), crops, random)
+        dates = pd.date_range(first_day(site), periods=WEEK_DAYS * horizon)
+        given, random = daily_weather(site, outlook, dates), np.random.default_rng(seed)
+        crops = _crops(seasons, dates, outlook.picks, samples, random)
+        inputs, draw = self._weeks(site, given, crops, random)
         past, ahead = inputs.iloc[: -len(dates)], inputs.iloc[-len(dates) :]
-        notes = [*_schedule_notes(seasons, dates, plan), *notes]
-        times = midnights(dates[::7], site.timezone)
-        forecast = Forecast(times, list(crops), draw(ahead.to_numpy()), site.timezone, tuple(notes)).checked()
+        notes = [*_schedule_notes(seasons, dates, outlook.picks), *notes]
+        times, draws = midnights(dates[::WEEK_DAYS], site.timezone), draw(ahead.to_numpy())
+        forecast = Forecast(
+            times, list(crops), draws, site.timezone, tuple(notes), self.target, WEEK
+        ).checked()
         recorded = pd.DataFrame({name: daily_rate(season) for name, season in seasons.items()})
         collected = np.stack([np.median(np.diff(crop.edges), axis=0) for crop in crops.values()], axis=1)
+        recorded = recorded.reindex(past.index)
         return Response(
-            forecast,
-            past,
-            ahead,
-            recorded.reindex(past.index),
-            draw,
-            lambda days: days.mean(axis=0) * collected,
+            forecast, past, ahead, given, recorded, draw, lambda days: days.mean(axis=0) * collected
         )
 
     @abstractmethod
@@ -102,12 +70,6 @@ class HarvestForecaster(DailyForecaster):
         self, site: Site, given: pd.DataFrame, crops: dict[str, Crop], random: np.random.Generator
     ) -> tuple[pd.DataFrame, Callable[[np.ndarray], np.ndarray]]:
         """The inputs by date, up to the last day of ``given``, and a ``Response.respond`` for them."""
-
-
-def variables_of(site: Site) -> dict[str, pd.DataFrame]:
-    """Each cultivar's season under the name that it has in a forecast."""
-    seasons = seasons_of(site)[0]
-    return {"harvest" if len(seasons) == 1 else name: season for name, season in seasons.items()}
 
 
 def crops_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[str]]:
@@ -121,26 +83,6 @@ def crops_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[str]]:
     if len(lacks) == len(seasons):
         raise NotEnoughData(" ".join(reversed(notes)))
     return {name: season for name, season in seasons.items() if name not in lacks}, notes
-
-
-def daily_rate(season: pd.DataFrame) -> pd.Series:
-    """Each pick spread over the days that it collects, in kg/m² a day; NaN where that is not known."""
-    return (season["harvest"] / season["days"]).asfreq("D", method="bfill").iloc[1:]
-
-
-def pick_dates(picks: Sequence[Any] | None, timezone: str) -> pd.DatetimeIndex | None:
-    """Planned picks as local dates."""
-    if picks is None:
-        return None
-    try:
-        times = [pd.to_datetime(pick, format="ISO8601") for pick in picks]
-        local = [
-            time if time.tz is None or time == time.normalize() else time.tz_convert(timezone)
-            for time in times
-        ]
-        return pd.DatetimeIndex([time.tz_localize(None).normalize() for time in local])
-    except (ValueError, TypeError, AttributeError) as error:
-        raise InputError("The planned picks must be a list of dates, such as 2025-03-31.") from error
 
 
 def _lack(season: pd.DataFrame, start: pd.Timestamp) -> str | None:
@@ -183,7 +125,7 @@ def _schedule_notes(
     if plan is None:
         notes.append("No pick dates were given, so the rhythm of the last picks is carried on.")
     else:
-        idle = [start for start in dates[::7] if not ((plan >= start) & (plan < start + 7 * DAY)).any()]
+        idle = [start for start in dates[::7] if not ((plan >= start) & (plan < start + WEEK)).any()]
         beyond = [start for start in idle if not (plan >= start).any()]
         if skipped := [start for start in idle if start not in beyond]:
             notes.append(f"No pick is planned in the week from {name_days(skipped)}, so its harvest is zero.")
@@ -199,10 +141,3 @@ def _schedule_notes(
                 "The forecast takes it that the crop stands and picking went on."
             )
     return notes
-
-
-def weekly_totals(season: pd.DataFrame) -> pd.Series:
-    """The harvest of the week from each date; NaN unless sound picks account for every day of it."""
-    rate = daily_rate(season)
-    picked = season["harvest"].reindex(rate.index, fill_value=0).where(rate.notna())
-    return picked.rolling(7).sum().shift(-6)

@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.daily import DAY, energy_of
 from hortcast.forecasters.harvest.base import Crop, HarvestForecaster
 from hortcast.forecasters.harvest.ripening import Picks, ripe_fruit
+from hortcast.periods import DAY
 from hortcast.site import Site
+from hortcast.targets.days import energy_of
 
 # Photons at the crop, in mol/m² a day per unit. Sunlight holds about 2.1 µmol of PAR per joule, of which
 # a roof passes some 70 %; a sodium lamp gives about 1.8 µmol per joule.
@@ -25,6 +26,8 @@ _USUAL_DAYS = 21
 
 class FruitGrowth(HarvestForecaster):
     """It has no stored parameters: each forecast learns the crop anew from the site's latest picks."""
+
+    reads = (*_MOLES, "temp_air")
 
     def _weeks(
         self, site: Site, given: pd.DataFrame, crops: dict[str, Crop], random: np.random.Generator

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.harvest.base import Crop, HarvestForecaster, daily_rate
+from hortcast.forecasters.harvest.base import Crop, HarvestForecaster
 from hortcast.site import Site
+from hortcast.targets.days import daily_rate
 
 _DAYS_AVERAGED = 21
 _FIRST_DOUBT = 0.25  # of a week's harvest; it counts as one week of errors

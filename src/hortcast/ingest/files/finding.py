@@ -14,7 +14,7 @@ from hortcast.ingest.columns.compartments import choose
 from hortcast.ingest.text.words import words
 from hortcast.ingest.text.written_dates import month_number
 from hortcast.quality.log import ReadingLog
-from hortcast.results import PAGE_SIGNATURE, RESULT_NAMES, STUDY_TABLES
+from hortcast.results import PAGE_SIGNATURE, REPORT, RESULT_NAMES, STUDY_TABLES
 
 Entry = Path | zipfile.Path
 SITE_FILE = "site.toml"
@@ -146,7 +146,7 @@ def _why_not(entry: Entry, folder: Entry, config: SiteConfig, depth: int) -> str
 
 
 def _has_our_report(folder: Entry) -> bool:
-    report = folder / "report.html"
+    report = folder / REPORT
     return report.exists() and PAGE_SIGNATURE.encode() in report.read_bytes()
 
 

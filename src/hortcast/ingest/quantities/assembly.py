@@ -16,7 +16,7 @@ from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
 from hortcast.ingest.text.cells import holds_nothing
 from hortcast.quality import frames, grids
-from hortcast.quality.grids import DAY, FINE, HOUR
+from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
 
@@ -39,7 +39,7 @@ class _Grid:
             where = " and ".join(dict.fromkeys((str(earliest), str(latest))))
             grids.check_span(first, last, where)
             # A meter's reading tells of the period before it.
-            spare = _DAYS_AROUND if step == DAY else 2
+            spare = _DAYS_AROUND if step == DAY_S else 2
             self.first, self.count = first // step - spare, last // step - first // step + 2 * spare + 1
             limits.check(
                 where, "values in the period that they span", self.count * len(channels), limits.MAX_VALUES
@@ -64,7 +64,7 @@ class _Grid:
         """The columns, from the first row that holds anything to the last."""
         values, filled = self.values[: len(self.names)], np.delete(np.arange(self.count), self._empty)
         start, stop = (filled[0], filled[-1] + 1) if self.names else (0, 0)
-        if self.step == DAY:
+        if self.step == DAY_S:
             index = grids.dates_of(np.arange(self.first + start, self.first + stop))
         else:
             index = grids.utc_grid((self.first + start) * self.step + self.phase, stop - start, self.step)
@@ -102,8 +102,8 @@ def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: Re
     by_day = [
         each for each in others if each.daily or grids.aggregation(each.meaning.quantity or "") == "sum"
     ]
-    daily, hourly = _Grid(by_day, DAY), _Grid(timed, HOUR, phase)
-    fine = _Grid([channel for channel in timed if channel.fine], FINE)
+    daily, hourly = _Grid(by_day, DAY_S), _Grid(timed, HOUR_S, phase)
+    fine = _Grid([channel for channel in timed if channel.fine], FINE_S)
     spread = {}
     for sources in _columns(others, chooser):
         (daily if sources[0].daily else hourly).add(sources)
@@ -148,7 +148,7 @@ def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | No
 
 def _dates_read(source: Source) -> pd.Series:
     assert source.read_on is not None
-    return pd.Series(grids.dates_of(source.read_on // DAY), grids.dates_of(source.seconds // DAY))
+    return pd.Series(grids.dates_of(source.read_on // DAY_S), grids.dates_of(source.seconds // DAY_S))
 
 
 def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]]:

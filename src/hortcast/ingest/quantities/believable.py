@@ -6,6 +6,7 @@ import pandas as pd
 from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.series.joining import Channel
+from hortcast.periods import DAY_HOURS
 from hortcast.quality.questions import Question
 from hortcast.site import Site
 
@@ -53,7 +54,7 @@ def _fault(daily: pd.DataFrame, quantity: str) -> str | None:
     if quantity == "heat" and "temp_out" in daily:
         inside = daily.get("temp_air", _USUAL_INSIDE)
         lift = (inside - daily["temp_out"]).where(daily["temp_out"] < _COLD)
-        loss = (1000 / 24 * use / lift[lift > _COLD]).dropna()
+        loss = (1000 / DAY_HOURS * use / lift[lift > _COLD]).dropna()
         if len(loss) >= _LEAST_DAYS:
             too_little |= loss.quantile(0.9) < _LOSS_BOUNDS[0]
             too_much |= loss.median() > _LOSS_BOUNDS[1]

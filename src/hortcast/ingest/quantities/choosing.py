@@ -17,7 +17,7 @@ from hortcast.ingest.quantities.probes import Reading
 from hortcast.ingest.quantities.unit_inference import Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
-from hortcast.quality.grids import DAY
+from hortcast.quality.grids import DAY_S
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 from hortcast.quality.screening import screen, within_range
@@ -198,7 +198,7 @@ class Chooser:
         meaning, span = channel.meaning, channel.parts[-1].seconds[-1] - channel.parts[0].seconds[0]
         in_air = meaning.concepts & {"air", "inside", "ambient"} or meaning.compartment
         is_strange = meaning.quantity == "temp_air" and meaning.rank == Rank.GUESSED and not in_air
-        if not is_strange or channel.parts[0].origin in self._with_humidity or span < DAY:
+        if not is_strange or channel.parts[0].origin in self._with_humidity or span < DAY_S:
             return False
         self.spare[channel] = "nothing shows that it is the air's temperature"
         return True

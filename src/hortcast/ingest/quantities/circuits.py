@@ -18,7 +18,7 @@ from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.words import words
 from hortcast.ingest.times.zones import to_wall
-from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.questions import Question
 
 _CIRCUITS = frozenset(
@@ -73,7 +73,7 @@ class Meter:
         """The totals of whole local days."""
         if self.channel.daily:
             return self.amounts
-        days = to_wall(self.amounts.index.to_numpy(np.int64), self.timezone) // DAY * DAY
+        days = to_wall(self.amounts.index.to_numpy(np.int64), self.timezone) // DAY_S * DAY_S
         return self.amounts.groupby(days).sum(min_count=_LEAST_HOURS).dropna()
 
     @cached_property
@@ -198,7 +198,7 @@ def _repeats(first: Meter, second: Meter) -> bool:
         return False
     if first.converted.running != second.converted.running:
         # Readings may be taken at either end of the period whose usage stands beside them.
-        step = DAY if first.channel.daily else HOUR
+        step = DAY_S if first.channel.daily else HOUR_S
         shifted = (second.amounts.set_axis(second.amounts.index + lag) for lag in (0, step, -step))
         one_meter = (
             first.marks == second.marks or not (first.marks and second.marks) or first.amounts.nunique() > 2

@@ -11,11 +11,11 @@ from hortcast.ingest.quantities import meters
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
-from hortcast.quality.grids import DAY
+from hortcast.quality.grids import DAY_S
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
-_EDGE = 2 * DAY  # of a file's readings, on which its level is judged; a fortnight of daily rows
+_EDGE = 2 * DAY_S  # of a file's readings, on which its level is judged; a fortnight of daily rows
 _NO_WEATHER = 45  # a level that air never keeps in °C, however long the gap between the files
 _FAHRENHEIT_FITS = 8  # °C left of the jump once one side is converted
 _LEAST_JUMP = 18  # as between −17 °C and the same in °F
@@ -70,14 +70,14 @@ def up_to_a_change_of_scale(
     for step in steps[:_MOST_STEPS] + 1:
         before, after = values[rows[:step]], values[rows[step:]]
         lasts = (
-            min(seconds[rows[step]] - seconds[rows[0]], seconds[rows[-1]] - seconds[rows[step]]) >= DAY / 4
+            min(seconds[rows[step]] - seconds[rows[0]], seconds[rows[-1]] - seconds[rows[step]]) >= DAY_S / 4
         )
         if (
             lasts
             and _are_two_scales(before[-1], after[0])
             and _are_two_scales(np.median(before), np.median(after))
         ):
-            when = np.datetime64(int(seconds[rows[step]]) // DAY, "D")
+            when = np.datetime64(int(seconds[rows[step]]) // DAY_S, "D")
             text = f"on {when} the values jump as between °C and °F, and later ones are not used. Split the file."
             log.ask(Question(text, about=channel.about))
             return np.where(np.arange(len(values)) < rows[step], values, np.nan)

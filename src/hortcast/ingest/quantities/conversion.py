@@ -12,6 +12,7 @@ from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.quantities.unit_inference import FEW, Unsure, inferred_unit, opening, quantity_of
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
+from hortcast.periods import DAY_HOURS
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
@@ -64,7 +65,7 @@ def convert(
         else:
             seconds, values = totals.amounts(channel, quantity, unit, seconds, values, phase)
         if target.dimension == "power":
-            size *= 1000 / (24 if channel.daily else 1)  # from the period's kWh/m² of light to W/m²
+            size *= 1000 / (DAY_HOURS if channel.daily else 1)  # from the period's kWh/m² of light to W/m²
         values, changed = values * size, abs(size - 1) > 1e-9 or unit.dimension != target.dimension
     elif changed := (unit.size, unit.zero) != (target.size, target.zero):
         values = (values * unit.size + unit.zero) / target.size

@@ -11,7 +11,8 @@ import pandas as pd
 from hortcast.config import offset_zone
 from hortcast.crop import air
 from hortcast.ingest.columns.table import column_line, quoted
-from hortcast.quality.grids import HOUR, seconds_of
+from hortcast.periods import DAY_HOURS
+from hortcast.quality.grids import HOUR_S, seconds_of
 from hortcast.quality.questions import Question
 from hortcast.site import Site
 
@@ -68,14 +69,14 @@ def _sun(site: Site) -> tuple[bool, Question] | None:
 
 def _weekly_profiles(light: pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
     """The mean light by UTC hour of each week that has two days' worth and some sun, and those weeks' starts."""
-    hours = seconds_of(pd.DatetimeIndex(light.index)) // HOUR
+    hours = seconds_of(pd.DatetimeIndex(light.index)) // HOUR_S
     known = light.notna().to_numpy()
     weeks = (len(light) - 1) // _WEEK + 1
-    cell = (np.arange(len(light)) // _WEEK * 24 + hours % 24)[known]
-    counts = np.bincount(cell, minlength=24 * weeks).reshape(weeks, 24)
-    profiles = np.bincount(cell, light.to_numpy()[known], 24 * weeks).reshape(weeks, 24) / np.maximum(
-        counts, 1
-    )
+    cell = (np.arange(len(light)) // _WEEK * DAY_HOURS + hours % DAY_HOURS)[known]
+    counts = np.bincount(cell, minlength=DAY_HOURS * weeks).reshape(weeks, DAY_HOURS)
+    profiles = np.bincount(cell, light.to_numpy()[known], DAY_HOURS * weeks).reshape(
+        weeks, DAY_HOURS
+    ) / np.maximum(counts, 1)
     usable = (counts.min(axis=1) >= 2) & (profiles.max(axis=1) > 30)
     return profiles[usable], pd.DatetimeIndex(light.index[::_WEEK][usable])
 
@@ -90,8 +91,10 @@ def _clock_shift(
     # The equation of time, in hours, to within a minute or so (the common three-term approximation).
     year = 2 * np.pi * (starts.day_of_year.to_numpy() + 3 - 81) / 364
     noon = 12 - longitude / 15 - (9.87 * np.sin(2 * year) - 7.53 * np.cos(year) - 1.5 * np.sin(year)) / 60
-    middle = np.angle(profiles @ np.exp(2j * np.pi * (np.arange(24) + 0.5 + starts[0].minute / 60) / 24))
-    turns = np.exp(1j * (middle - 2 * np.pi * noon / 24))
+    middle = np.angle(
+        profiles @ np.exp(2j * np.pi * (np.arange(DAY_HOURS) + 0.5 + starts[0].minute / 60) / DAY_HOURS)
+    )
+    turns = np.exp(1j * (middle - 2 * np.pi * noon / DAY_HOURS))
     shifts = np.angle(turns / turns.mean()) * 12 / np.pi + np.angle(turns.mean()) * 12 / np.pi
     shift = float(np.median(shifts))
     doubtful, grave = _SHIFT_AT_LOCATION if location else _SHIFT_IN_ZONE
@@ -99,8 +102,8 @@ def _clock_shift(
     room = 0.5 if len(profiles) < 3 else 0.0
     if abs(shift) <= doubtful + room:
         return None
-    offsets = [time.utcoffset().total_seconds() / HOUR for time in starts.tz_convert(site.timezone)]
-    likely = (round(float(np.median(offsets + shifts))) + 11) % 24 - 11
+    offsets = [time.utcoffset().total_seconds() / HOUR_S for time in starts.tz_convert(site.timezone)]
+    likely = (round(float(np.median(offsets + shifts))) + 11) % DAY_HOURS - 11
     files = {
         Path(entry.file).name: None
         for entry in site.log.columns
@@ -112,7 +115,7 @@ def _clock_shift(
         f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
         + ("" if location else "(Far from that zone's main city, give `location` in the site file.) ")
         + f"If its times were read in {site.timezone}, they fit UTC{likely:+}. Put in the site file:",
-        tuple(f'files.{quoted(name)}.timezone = "{offset_zone(likely * HOUR)}"' for name in files),
+        tuple(f'files.{quoted(name)}.timezone = "{offset_zone(likely * HOUR_S)}"' for name in files),
         ((file, column),),
     )
 
@@ -132,7 +135,7 @@ def _moisture(site: Site, name: str) -> Question | None:
         )
     gaps = np.abs(implied - humidity)
     gaps = gaps[~np.isnan(gaps)]
-    share = np.mean(gaps > _HUMIDITY_GAP) if len(gaps) >= 24 else 0.0
+    share = np.mean(gaps > _HUMIDITY_GAP) if len(gaps) >= DAY_HOURS else 0.0
     if share < 0.1:
         return None
     file, column = _source(site, name)

@@ -17,7 +17,7 @@ from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, is_processed
 from hortcast.ingest.text.words import concepts, key
 from hortcast.quality.frames import ONLY_CULTIVAR
-from hortcast.quality.grids import DAY, dates_of
+from hortcast.quality.grids import DAY_S, dates_of
 from hortcast.quality.questions import Question
 from hortcast.quality.records import SEASON_BREAK
 
@@ -38,7 +38,7 @@ class _Log:
     @cached_property
     def picks(self) -> pd.Series:
         """By date; NaN for a pick of unknown weight."""
-        weights = pd.Series(self.converted.values, dates_of(self.converted.seconds // DAY))
+        weights = pd.Series(self.converted.values, dates_of(self.converted.seconds // DAY_S))
         by_date = (weights.dropna() if self.converted.running else weights).groupby(level=0)
         is_mean = self.channel.meaning.stated.combine == "mean"
         return by_date.mean() if is_mean else by_date.sum(skipna=False)
@@ -155,8 +155,8 @@ def _require_one_reading(log: _Log, config: SiteConfig) -> None:
         )
         about = ((str(log.channel.parts[0].origin), unknown.column),)
         raise Unsure(Question(text, (column_line(unknown.column, "plot"),), about, ("harvest",)))
-    has_times = any(series.step and series.step < DAY for series in log.channel.parts)
-    rows_a_date = np.unique(log.converted.seconds // DAY, return_counts=True)[1]
+    has_times = any(series.step and series.step < DAY_S for series in log.channel.parts)
+    rows_a_date = np.unique(log.converted.seconds // DAY_S, return_counts=True)[1]
     if not has_times and len(rows_a_date) > 1 and np.mean(rows_a_date > 1) > 0.5:
         text = 'most dates have several rows. Are those plots ("mean"), or batches from one crop ("sum")? Say which:'
         line = column_line(label, "rejects" if log.role == "reject" else "harvest", more='combine = "mean"')

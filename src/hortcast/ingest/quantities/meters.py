@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hortcast.quality.grids import HOUR, hour_numbers
+from hortcast.quality.grids import HOUR_S, hour_numbers
 
 _RESET = 0.5  # a fall to below this share of the last reading is a restart; a smaller one is a correction
 _LEAST_DIAL = 1e4  # the count at which the smallest meters turn over
@@ -68,9 +68,9 @@ def hourly_gains(
         held_until: For a meter that is logged only when it moves, the end of the log.
     """
     first, end = seconds[0] - phase, (held_until or seconds[-1]) - phase
-    edges = np.arange(-(-first // HOUR), end // HOUR + 1) * HOUR + phase
+    edges = np.arange(-(-first // HOUR_S), end // HOUR_S + 1) * HOUR_S + phase
     last = np.searchsorted(seconds, edges, "right") - 1
-    fresh = (edges - seconds[last] <= np.maximum(0.99 * np.minimum(steps[last], HOUR), _FRESH)) | bool(
+    fresh = (edges - seconds[last] <= np.maximum(0.99 * np.minimum(steps[last], HOUR_S), _FRESH)) | bool(
         held_until
     )
     unknown = np.cumsum(np.isnan(gains))[last]
@@ -90,6 +90,6 @@ def hourly_sums(
     hours, hour = np.unique(hour_numbers(seconds, phase), return_inverse=True)
     totals = np.bincount(hour, amounts, len(hours))
     if steps is not None:
-        covered = np.bincount(hour, steps, len(hours)) / HOUR
+        covered = np.bincount(hour, steps, len(hours)) / HOUR_S
         totals = np.where(covered >= 0.74, totals / np.where(np.abs(covered - 1) < 0.02, 1, covered), np.nan)
-    return hours * HOUR + phase, totals
+    return hours * HOUR_S + phase, totals

@@ -8,7 +8,7 @@ from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, column_line, quoted
 from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.series.joining import Channel
-from hortcast.quality.grids import DAY, HOUR, binned
+from hortcast.quality.grids import DAY_S, HOUR_S, binned
 from hortcast.quality.questions import Question
 
 Reading = tuple[Channel, Converted]
@@ -16,7 +16,7 @@ Reading = tuple[Channel, Converted]
 _PROBES_DIFFER = {"temp_air": 5.0, "relative_humidity": 20.0}
 # And beyond which it matters to a forecast whether sources of an unknown kind are probes or houses.
 _HOUSES_DIFFER = {"temp_air": 0.5, "relative_humidity": 3.0, "co2": 75.0}
-_COMPARED = 14 * DAY
+_COMPARED = 14 * DAY_S
 
 
 def disagreement(found: list[Reading]) -> Question | None:
@@ -76,11 +76,11 @@ def _which_source(column: str, first: Channel) -> Question:
 
 def _typical_gap(first: Converted, second: Converted) -> float:
     """The median difference between two series' hourly means, over their first weeks together."""
-    start, hours = max(first.seconds[0], second.seconds[0]) // HOUR, _COMPARED // HOUR
+    start, hours = max(first.seconds[0], second.seconds[0]) // HOUR_S, _COMPARED // HOUR_S
     means = []
     for series in (first, second):
-        inside = slice(*np.searchsorted(series.seconds, [start * HOUR, (start + hours) * HOUR]))
-        means.append(binned("", series.seconds[inside] // HOUR - start, series.values[inside], hours))
+        inside = slice(*np.searchsorted(series.seconds, [start * HOUR_S, (start + hours) * HOUR_S]))
+        means.append(binned("", series.seconds[inside] // HOUR_S - start, series.values[inside], hours))
     gaps = np.abs(means[0] - means[1])
     if not np.isnan(gaps).all():
         return float(np.nanmedian(gaps))

@@ -7,7 +7,8 @@ from hortcast.glossary import QUANTITIES
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
-from hortcast.quality.grids import DAY
+from hortcast.periods import DAY_HOURS
+from hortcast.quality.grids import DAY_S
 
 _ENERGY = ("kWh", "kWh/m²", "MJ/m²", "MJ", "GJ", "MWh", "Wh", "kJ/m²", "Wh/m²", "kJ", "J/m²", "J")
 _POWER = ("kW", "W/m²", "W", "MW", "kW/m²")
@@ -62,7 +63,8 @@ def unit_that_fits(channel: Channel, quantity: str, values: np.ndarray, config: 
     )
     candidates = [same_size, *candidates] if same_size else candidates
     days = max(
-        (channel.parts[-1].seconds[-1] - channel.parts[0].seconds[0] + (channel.parts[0].step or DAY)) / DAY,
+        (channel.parts[-1].seconds[-1] - channel.parts[0].seconds[0] + (channel.parts[0].step or DAY_S))
+        / DAY_S,
         1e-3,
     )
     share, changes = meters.rising_share(known)
@@ -73,7 +75,7 @@ def unit_that_fits(channel: Channel, quantity: str, values: np.ndarray, config: 
         size = unit.size * (
             config.gas.kwh_per_m3 / 1000 if (quantity, unit.dimension) == ("heat", "volume") else 1
         )
-        amount = (24 * known.mean() if unit.dimension == "power" else a_day) * size
+        amount = (DAY_HOURS * known.mean() if unit.dimension == "power" else a_day) * size
         if low <= amount / (1 if unit.per else config.floor_m2 or _USUAL_AREA) <= high and (
             not written or (unit.size, unit.per) != (written.size, written.per)
         ):

@@ -10,7 +10,8 @@ from hortcast.ingest.quantities import meters
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.units import Unit
-from hortcast.quality.grids import DAY, HOUR, binned, hour_numbers
+from hortcast.periods import DAY_HOURS
+from hortcast.quality.grids import DAY_S, HOUR_S, binned, hour_numbers
 from hortcast.quality.log import Flag, ReadingLog
 from hortcast.quality.questions import Question
 
@@ -85,10 +86,10 @@ def amounts(
     known = ~np.isnan(values)
     if channel.daily:
         known |= quantity == "harvest"  # a pick of unknown weight is still a pick
-        return seconds[known], values[known] * (24 / rate_hours if rate_hours else 1)
+        return seconds[known], values[known] * (DAY_HOURS / rate_hours if rate_hours else 1)
     if rate_hours:
         hours, hour = np.unique(hour_numbers(seconds, phase), return_inverse=True)
-        return hours * HOUR + phase, binned("", hour, values, len(hours)) / rate_hours
+        return hours * HOUR_S + phase, binned("", hour, values, len(hours)) / rate_hours
     # Rain, and often water, is logged only when there is some: then an empty row is none, and no gap.
     sporadic = quantity in ("precipitation", "snow") or (
         quantity in ("water", "drain") and known.mean() < 0.9
@@ -122,7 +123,7 @@ def gains(
             channel.as_written(seconds), gained, channel.steps(seconds), held_until, phase
         )
     if quantity != "harvest":
-        after_gap = np.flatnonzero(np.diff(seconds) > DAY) + 1
+        after_gap = np.flatnonzero(np.diff(seconds) > DAY_S) + 1
         gained[after_gap], faults["gain over several days, not used"] = np.nan, after_gap.tolist()
         # If most gains are too large it is the unit that is wrong, and that is asked about.
         leaps = np.flatnonzero(
@@ -135,9 +136,9 @@ def gains(
         faults["the log starts mid-season, so its first total is no pick"] = [0]
     for cause, positions in faults.items():
         log.flags += [
-            Flag(quantity, cause, date=pd.Timestamp(seconds[at] // DAY, unit="D")) for at in positions
+            Flag(quantity, cause, date=pd.Timestamp(seconds[at] // DAY_S, unit="D")) for at in positions
         ]
-    return seconds - (DAY if channel.parts[0].early and not channel.parts[0].shift else 0), gained
+    return seconds - (DAY_S if channel.parts[0].early and not channel.parts[0].shift else 0), gained
 
 
 def _usual_so_far(gained: np.ndarray) -> np.ndarray:
@@ -148,7 +149,7 @@ def is_by_period(channel: Channel, quantity: str) -> bool:
     """Whether a daily table has a row only every few days, such as each week."""
     series = channel.parts[0]
     rows = sum(len(part.seconds) for part in channel.parts)
-    return channel.daily and quantity != "harvest" and rows > 2 and (series.step or 0) > 2 * DAY
+    return channel.daily and quantity != "harvest" and rows > 2 and (series.step or 0) > 2 * DAY_S
 
 
 def spread(
@@ -156,11 +157,11 @@ def spread(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Amounts of several days each as even amounts by the day, and for each day the one on which it was known."""
     series = channel.parts[0]
-    step = round((series.step or DAY) / DAY)
+    step = round((series.step or DAY_S) / DAY_S)
     if step > _LONGEST_SPREAD or QUANTITIES[quantity].role != "resource":
         text = f"there is a value every {step} days, which is too few to split into days. Export it by day."
         raise Unsure(Question(text, about=channel.about))
-    days = channel.as_written(seconds) // DAY
+    days = channel.as_written(seconds) // DAY_S
     if running:
         # A bare date's reading closes that day, and one before noon the day before.
         known = ~np.isnan(values)
@@ -175,8 +176,8 @@ def spread(
         starts = days - np.append(step, lengths) if series.marks == "end" else days
         ends = days if series.marks == "end" else days + np.append(lengths, step)
         rate_hours = 1 if unit.dimension == "power" else unit.hours
-        values = values * (ends - starts) * 24 / rate_hours if rate_hours else values
+        values = values * (ends - starts) * DAY_HOURS / rate_hours if rate_hours else values
     lengths = np.where(ends - starts <= _LONGEST_SPREAD, ends - starts, 0)
     row = np.repeat(np.arange(len(lengths)), lengths)
     day = starts[row] + np.arange(len(row)) - np.searchsorted(row, row)
-    return day * DAY, values[row] / lengths[row], (ends[row] - 1) * DAY
+    return day * DAY_S, values[row] / lengths[row], (ends[row] - 1) * DAY_S

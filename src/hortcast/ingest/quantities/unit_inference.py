@@ -10,6 +10,7 @@ from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
+from hortcast.periods import DAY_HOURS
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
@@ -147,7 +148,7 @@ def _temperature_unit(
         doubt = "other files are in °F"
     elif (
         in_air
-        and len(first) >= 24
+        and len(first) >= DAY_HOURS
         and min(np.nanquantile(each, 0.1) for each in (first, values)) > _HOTTEST_NIGHT
     ):
         doubt = "the values are too high for °C"

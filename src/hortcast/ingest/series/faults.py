@@ -12,7 +12,7 @@ from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.cells import Numbers
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.rows import Rows
-from hortcast.quality.grids import DAY, FINE, binned
+from hortcast.quality.grids import DAY_S, FINE_S, binned
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
@@ -34,7 +34,7 @@ def _refuse_lost_times(table: Table, series: Series) -> None:
     quantity = QUANTITIES.get(series.meaning.quantity or "")
     conflicts = np.count_nonzero((np.diff(series.seconds) == 0) & (np.abs(np.diff(series.values)) > 1e-9))
     # Seconds that were dropped from quick readings do no harm, since those are averaged anyway.
-    quick = not series.daily and (series.step or 0) < FINE
+    quick = not series.daily and (series.step or 0) < FINE_S
     if quantity is None or quick or conflicts < max(3, 0.2 * len(series.seconds)):
         return
     if series.daily:
@@ -67,10 +67,10 @@ def ask_about_summer_time(
     dropped = np.concatenate(short)
     dropped = dropped[np.isnan(zones.to_utc(wall[dropped].astype(np.int64), zone))]
     if len(dropped) and np.mean([~np.isnan(read.values[dropped]) for read in columns.values()]) > 0.5:
-        before = int(wall[dropped[0]]) - DAY
+        before = int(wall[dropped[0]]) - DAY_S
         winter = offset_zone(before - int(zones.to_utc(np.array([before]), zone)[0]))
         text = (
-            f"there are readings at {pd.Timestamp(before + DAY, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} skips. "
+            f"there are readings at {pd.Timestamp(before + DAY_S, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} skips. "
             "If the clock ignores summer time, put in the site file:"
         )
         log.ask(

@@ -10,7 +10,7 @@ from hortcast.ingest.columns.names import Meaning, Rank
 from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import concepts, key
-from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import ReadingLog, Status
 
 
@@ -54,7 +54,7 @@ class Channel:
 
     def steps(self, seconds: np.ndarray) -> np.ndarray:
         """The usual step of the file that each of these times lies in."""
-        return np.array([series.step or HOUR for series in self.parts])[self._part_of(seconds)]
+        return np.array([series.step or HOUR_S for series in self.parts])[self._part_of(seconds)]
 
     def as_written(self, seconds: np.ndarray) -> np.ndarray:
         """Times as their files have them, before they were moved to the starts of their periods."""
@@ -161,9 +161,9 @@ def _move_to_starts(all_series: list[Series]) -> None:
     ] = {}  # a table's columns go on sharing their times
     for series in ending:
         series.step = series.step or steps.get(series.heading.label)
-        series.shift = round(series.step or (DAY if series.daily else HOUR))
+        series.shift = round(series.step or (DAY_S if series.daily else HOUR_S))
         if series.daily:  # a daily log with days missing still has periods of one day
-            series.shift = DAY if series.shift <= 2 * DAY else series.shift // DAY * DAY
+            series.shift = DAY_S if series.shift <= 2 * DAY_S else series.shift // DAY_S * DAY_S
         shared = id(series.seconds), series.shift
         series.seconds = moved.setdefault(shared, (series.seconds, series.seconds - series.shift))[1]
 
@@ -176,7 +176,9 @@ def is_processed(series: Series) -> bool:
 def _is_fine(series: Series) -> bool:
     return not series.daily and (
         series.heard is not None
-        or ((series.step or 0) < 0.75 * HOUR and (series.step is not None or series.seconds[0] % HOUR > 0))
+        or (
+            (series.step or 0) < 0.75 * HOUR_S and (series.step is not None or series.seconds[0] % HOUR_S > 0)
+        )
     )
 
 

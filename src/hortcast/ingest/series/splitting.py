@@ -22,7 +22,7 @@ from hortcast.ingest.times import zones
 from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.rows import Rows, dated_rows, in_time, is_daily
 from hortcast.quality.frames import unknown_picks
-from hortcast.quality.grids import DAY, FINE
+from hortcast.quality.grids import DAY_S, FINE_S
 from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog, RowCount
 from hortcast.quality.questions import Question
 
@@ -117,7 +117,7 @@ def _on_local_dates(
 ) -> np.ndarray:
     """Daily rows that are stamped with local midnight in UTC, as 23:00Z, on the site's own clock."""
     utc = wall[positions] - stamps.offset[positions]
-    if timezone is None or np.isnan(utc).any() or not (wall[positions] % DAY).any():
+    if timezone is None or np.isnan(utc).any() or not (wall[positions] % DAY_S).any():
         return wall
     local = wall.copy()
     local[positions] = zones.to_wall(utc.astype(np.int64), timezone)
@@ -170,7 +170,7 @@ def _by_group(
                 series, rows, ~weighed[rows.positions], None if said_so is None else said_so[rows.positions]
             )
         elif stamps.weeks:
-            series.seconds, series.marks = rows.seconds - 6 * DAY, "start"
+            series.seconds, series.marks = rows.seconds - 6 * DAY_S, "start"
         else:
             series.marks = _marks(table, table.headings[column], rows)
             series.early = rows.daily and _is_early(table, rows)
@@ -194,7 +194,7 @@ def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: n
     doubtful = blank_row & np.maximum.accumulate(known[::-1])[::-1]
     doubtful |= False if said_unknown is None else said_unknown
     picked = known | unknown_picks(rows.wall, series.values, doubtful)
-    dates = np.sort(rows.wall[picked] // FINE * FINE)
+    dates = np.sort(rows.wall[picked] // FINE_S * FINE_S)
     series.seconds = np.maximum.accumulate(dates - np.arange(len(dates))) + np.arange(len(dates))
     series.values, series.daily = series.values[picked], True
 
@@ -208,14 +208,14 @@ def _marks(table: Table, heading: Heading, rows: Rows) -> Literal["start", "end"
     ):
         return "start"
     # A day that ends in the evening, as at 23:59, is that date's own.
-    ends_late = rows.daily and (rows.step or DAY) <= DAY and np.median(rows.wall % DAY) >= DAY / 2
+    ends_late = rows.daily and (rows.step or DAY_S) <= DAY_S and np.median(rows.wall % DAY_S) >= DAY_S / 2
     return "start" if marks == "end" and ends_late else marks
 
 
 def _is_early(table: Table, rows: Rows) -> bool:
     """Whether daily rows were taken before noon. Only a logger's midnight is a time, and not a bare date."""
-    of_day = np.median(rows.wall % DAY)
-    return bool(of_day < DAY / 2 and (of_day > 0 or table.preceding))
+    of_day = np.median(rows.wall % DAY_S)
+    return bool(of_day < DAY_S / 2 and (of_day > 0 or table.preceding))
 
 
 def _logs_changes_only(table: Table, stamps: Stamps, all_series: list[Series]) -> bool:

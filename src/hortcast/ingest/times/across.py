@@ -8,9 +8,10 @@ import pyarrow as pa
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.text.cells import numbers
 from hortcast.ingest.text.written_dates import time_of_day
-from hortcast.quality.grids import DAY
+from hortcast.periods import DAY_HOURS
+from hortcast.quality.grids import DAY_S
 
-_LEAST_TIMES = 24
+_LEAST_TIMES = DAY_HOURS
 
 
 def with_times_down(table: Table) -> Table:
@@ -24,7 +25,7 @@ def with_times_down(table: Table) -> Table:
         return table
     seconds = list(times.values())
     ends = seconds[0] > 0  # then the last column is the next midnight, however it is written
-    seconds[-1] = seconds[-1] or DAY
+    seconds[-1] = seconds[-1] or DAY_S
     others = [column for column in range(len(table.cells)) if column not in times]
     days = np.repeat(np.arange(len(table.cells[0])), len(times))
     values = [numbers(table.cells[column], table.decimal, [], str(table.origin)).values for column in times]

@@ -15,7 +15,8 @@ from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import moment, time_of_day
 from hortcast.ingest.times.date_order import Dates, civil_days, read_dates
 from hortcast.ingest.times.parts import dates_from, named_parts, sample, values_in, with_unnamed_parts
-from hortcast.quality.grids import DAY, HOUR
+from hortcast.periods import DAY_HOURS
+from hortcast.quality.grids import DAY_S, HOUR_S
 
 _YEAR_1990 = 7305  # days since 1970
 _CLOCK_SIGNS = re.compile(r"\d[:h]\d|\d\.\d\d\.\d|\d ?[ap]\.?m|시", re.IGNORECASE)
@@ -62,16 +63,16 @@ def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
     found = dates.order, dates.weeks, dates.swapped
     known = dates.seconds[~np.isnan(dates.seconds)]
     if of_day is None or known.any():
-        wall = dates.days * DAY + np.nan_to_num(dates.seconds)
+        wall = dates.days * DAY_S + np.nan_to_num(dates.seconds)
         return Stamps(wall, dates.offset, len(known) > 0, used, *found)
     seconds, offset, source = of_day
     # Some logs write the date only on a day's first row.
     days = carried_down(dates.days, blank(table.cells[column]))
     is_numbered = not any(":" in cell for cell in sample(table.cells[source]))
     counts_hours = is_numbered and np.array_equal(
-        np.unique(seconds[~np.isnan(seconds)]), np.arange(1, 25) * HOUR
+        np.unique(seconds[~np.isnan(seconds)]), np.arange(1, 25) * HOUR_S
     )
-    return Stamps(days * DAY + seconds, offset, True, (*used, source), *found, counts_hours)
+    return Stamps(days * DAY_S + seconds, offset, True, (*used, source), *found, counts_hours)
 
 
 def side_by_side(table: Table) -> list[Table]:
@@ -153,13 +154,13 @@ def _from_numbers(table: Table, column: int) -> Dates:
         days, clock = civil_days(date // 10_000, date // 100 % 100, date % 100), rest * 10 ** (14 - digits)
         # Ten digits are also seconds since 1970, but few of those spell a date of these years.
         if digits == 8 or np.count_nonzero(days > _YEAR_1990) > 0.9 * len(known):
-            seconds = clock // 10_000 * HOUR + clock // 100 % 100 * 60 + clock % 100
+            seconds = clock // 10_000 * HOUR_S + clock // 100 % 100 * 60 + clock % 100
             return Dates(days, nothing if digits == 8 else seconds, nothing)
     if digits > 8:
-        days, seconds = np.divmod(np.floor(values / 1000 ** max(0, (digits - 9) // 3)), DAY)
+        days, seconds = np.divmod(np.floor(values / 1000 ** max(0, (digits - 9) // 3)), DAY_S)
         return Dates(np.where(np.abs(days) < 1e5, days, np.nan), seconds, np.zeros(len(values)))
     since_1970 = np.where((values > 0) & (values < 1e5), values - _SPREADSHEET_1970, np.nan)
-    days, seconds = np.divmod(_whole_minutes(np.round(since_1970 * DAY)), DAY)
+    days, seconds = np.divmod(_whole_minutes(np.round(since_1970 * DAY_S)), DAY_S)
     return Dates(days, seconds if np.nan_to_num(seconds).any() else nothing, nothing)
 
 
@@ -229,10 +230,10 @@ def _numeric_time_of_day(table: Table, column: int, minutes: int | None) -> np.n
         return None
     whole = (known % 1 == 0).all()
     if known.max() <= 1 and not whole:
-        return _whole_minutes(np.round(values * DAY))
-    if known.max() > 24:
-        return values // 100 * HOUR + values % 100 * 60 if whole and (known % 100 < 60).all() else None
+        return _whole_minutes(np.round(values * DAY_S))
+    if known.max() > DAY_HOURS:
+        return values // 100 * HOUR_S + values % 100 * 60 if whole and (known % 100 < 60).all() else None
     hundredths = np.round(values % 1 * 100)
     if np.nanmax(hundredths) < 60 and not np.isin(hundredths[hundredths > 0], 50).all():
-        return values // 1 * HOUR + hundredths * 60
+        return values // 1 * HOUR_S + hundredths * 60
     return np.round(values * 60) * 60 + (0 if minutes is None else values_in(table, minutes) * 60)

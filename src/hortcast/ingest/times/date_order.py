@@ -12,7 +12,7 @@ from hortcast.ingest.columns.table import Table
 from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.written_dates import moment, time_of_day
 from hortcast.ingest.times.swaps import unswapped
-from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.grids import DAY_S, HOUR_S
 
 _DATE_AND_TIME = r"^(?P<date>[\d./-]{6,10})[ T](?P<time>\d\d?:.*)$"
 _ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}  # where the year, month and day stand
@@ -136,8 +136,8 @@ def _possible_orders(readings: dict[str, np.ndarray], rows: np.ndarray, times: n
 
 def _crosses_midnight(days: np.ndarray, times: np.ndarray) -> bool:
     changes = np.flatnonzero(np.abs(np.diff(days)) > 0)
-    gaps = np.abs(np.diff(days * DAY + times))[changes]
-    return len(changes) > 0 and bool(np.mean(gaps <= 12 * HOUR) > 0.5)
+    gaps = np.abs(np.diff(days * DAY_S + times))[changes]
+    return len(changes) > 0 and bool(np.mean(gaps <= 12 * HOUR_S) > 0.5)
 
 
 def _settled(table: Table, column: int, possible: list[str], sibling_order: str, example_row: int) -> str:
@@ -172,6 +172,6 @@ def _unswapped(
     step = np.abs(times[first_rows] - times[first_rows - 1])
     mended = np.full(date.max() + 1, np.nan)
     mended[date[rows[first_rows]]] = unswapped(
-        days[rows[first_rows]], other[rows[first_rows]], step >= DAY / 2
+        days[rows[first_rows]], other[rows[first_rows]], step >= DAY_S / 2
     )
     return mended[date]

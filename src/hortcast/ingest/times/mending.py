@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.quality.grids import DAY, FINE
+from hortcast.quality.grids import DAY_S, FINE_S
 
-_STRAY_GAP = 366 * DAY
+_STRAY_GAP = 366 * DAY_S
 _SEASON_GAP = 180  # days
 _PICK_GAP = 45  # days
 
@@ -26,13 +26,13 @@ def snapped(wall: np.ndarray) -> np.ndarray:
 
     A logger that keeps its own beat just short of the marks never reaches one, and is left alone.
     """
-    error = (wall + FINE // 2) % FINE - FINE // 2
+    error = (wall + FINE_S // 2) % FINE_S - FINE_S // 2
     near = np.abs(error) <= 60
     if (
         not error.any()
         or near.mean() < 0.95
         or np.mean(error >= 0) < 0.002
-        or (usual_step(wall) or 0) < 0.8 * FINE
+        or (usual_step(wall) or 0) < 0.8 * FINE_S
     ):
         return wall
     return np.where(near, wall - error, wall)

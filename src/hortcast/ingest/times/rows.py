@@ -12,7 +12,7 @@ from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.words import concepts
 from hortcast.ingest.times import mending, zones
 from hortcast.ingest.times.clock import Stamps, blank, carried_down
-from hortcast.quality.grids import DAY, HOUR
+from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import Flag, ReadingLog
 
 _UNREADABLE_SHARE = 0.02
@@ -80,7 +80,7 @@ def in_time(
     wall = wall[positions].astype(np.int64)
     if daily:
         wall = _with_years_mended(wall, table, log)
-        seconds = (wall // DAY * DAY).astype(float)
+        seconds = (wall // DAY_S * DAY_S).astype(float)
     else:
         snapped = mending.snapped(wall)
         log.flag("time", "moved to the nearest five minutes", np.count_nonzero(snapped != wall))
@@ -111,9 +111,9 @@ def is_daily(stamps: Stamps, wall: np.ndarray) -> bool:
     if not stamps.timed:
         return True
     steps = np.diff(np.unique(wall[:2000]))
-    if len(steps) and not (wall % DAY).any():
+    if len(steps) and not (wall % DAY_S).any():
         return True
-    return len(steps) >= 2 and bool(np.quantile(steps, 0.1) >= 20 * HOUR)
+    return len(steps) >= 2 and bool(np.quantile(steps, 0.1) >= 20 * HOUR_S)
 
 
 def _is_remark(cell: str) -> bool:
@@ -123,11 +123,11 @@ def _is_remark(cell: str) -> bool:
 
 
 def _with_years_mended(wall: np.ndarray, table: Table, log: ReadingLog) -> np.ndarray:
-    days = wall // DAY
+    days = wall // DAY_S
     mended = mending.with_years_mended(days)
     for typed, meant in sorted(set(zip(days[days != mended], mended[days != mended], strict=True))):
         cause = f"dated {np.datetime64(int(typed), 'D')} in {table.origin.path.name}; the year was corrected"
         flag = Flag("time", cause, date=pd.Timestamp(meant, unit="D"))
         if flag not in log.flags:
             log.flags.append(flag)
-    return wall + (mended - days) * DAY
+    return wall + (mended - days) * DAY_S

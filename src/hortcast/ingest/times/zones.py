@@ -10,7 +10,7 @@ from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.text.words import fold
 from hortcast.ingest.text.written_dates import ABBREVIATIONS
-from hortcast.quality.grids import HOUR, seconds_of
+from hortcast.quality.grids import HOUR_S, seconds_of
 
 NEVER_GUESSED = (
     "and that is never guessed. Give --timezone Europe/Amsterdam (or yours), or put yours in the site file:\n"
@@ -55,7 +55,7 @@ def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
     )
     utc = np.where(summer.isna(), np.nan, early)
     repeated = np.flatnonzero(early != late)
-    for change in np.split(repeated, np.flatnonzero(np.abs(np.diff(wall[repeated])) > 2 * HOUR) + 1):
+    for change in np.split(repeated, np.flatnonzero(np.abs(np.diff(wall[repeated])) > 2 * HOUR_S) + 1):
         again = change[1:][wall[change[1:]] <= np.maximum.accumulate(wall[change])[:-1]]
         if len(again) and (np.diff(wall[change]) < 0).any():
             # Once the clock has gone back it stays there, and a mere duplicate before that is no change.
@@ -93,4 +93,4 @@ def _zone_in(text: str) -> str | None:
         for name in re.findall(r"[a-z]{2,}", text)
         if name in ABBREVIATIONS and name not in ("west", "wet")
     ]
-    return offset_zone(ABBREVIATIONS[names[0]] * HOUR) if len(names) == 1 else None
+    return offset_zone(ABBREVIATIONS[names[0]] * HOUR_S) if len(names) == 1 else None

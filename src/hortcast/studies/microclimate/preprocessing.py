@@ -4,6 +4,7 @@ import pandas as pd
 from statsmodels.tsa.seasonal import STL
 
 from hortcast.glossary import QUANTITIES, label, unit
+from hortcast.periods import DAY_HOURS
 from hortcast.quality.filling import ZERO_WHEN_MISSING, fill
 
 
@@ -17,7 +18,9 @@ def seasonal_outliers(series: pd.Series, sigmas: float = 5) -> pd.Series:
     """True where the residual of a 24-hour STL (Cleveland et al., 1990) is over ``sigmas`` from its mean."""
     whole = series.interpolate(limit_direction="both").to_numpy(float)
     # With the usual seasonal span of 7 days, a spike is taken for part of the daily cycle.
-    residual = pd.Series(STL(whole, period=24, seasonal=31).fit().resid, series.index).where(series.notna())
+    residual = pd.Series(STL(whole, period=DAY_HOURS, seasonal=31).fit().resid, series.index).where(
+        series.notna()
+    )
     return (residual - residual.mean()).abs() > sigmas * residual.std() + 1e-9
 
 

@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import NotEnoughData
-from hortcast.forecasters.climate.windows import climate_end, forecastable
+from hortcast.forecasters.climate.windows import forecastable
+from hortcast.periods import DAY_HOURS
 from hortcast.quality.filling import fill
 from hortcast.site import Site
 from hortcast.studies.microclimate.preprocessing import clean_as_published
+from hortcast.targets.climate import climate_end
 from hortcast.training.features import TIME_FEATURES, MinMax, cyclic_time, input_columns
 
 PROTOCOLS = ("paper", "honest")
 LEAD = 3
 LONGEST_WINDOW = 48
 _TRAINING, _VALIDATION = 0.72, 0.18
-_LEAST_EXAMPLES = 10 * 24
+_LEAST_EXAMPLES = 10 * DAY_HOURS
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.evaluation import scores
-from hortcast.evaluation.climate import JOINT
+from hortcast.evaluation.replay import JOINT
 from hortcast.evaluation.significance import diebold_mariano, holm
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.forecasters.climate.baselines import BASELINES

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from hortcast.explanation.permutation import permutation_importance
-from hortcast.networks.gaussian import unpack
-from hortcast.networks.microclimate import (
+from hortcast.networks.microclimate.gaussian import unpack
+from hortcast.networks.microclimate.probabilistic import (
     DeterministicNetwork,
     ProbabilisticNetwork,
     count_flops,
     count_parameters,
 )
+from hortcast.periods import DAY_HOURS
 from hortcast.studies.microclimate.preprocessing import group_of
 from hortcast.studies.microclimate.protocols import LEAD, Dataset
 from hortcast.training.features import TIME_FEATURES
@@ -93,7 +94,7 @@ def naive_results(dataset: Dataset, seed: int) -> dict[str, Result]:
     """The baselines on the same test rows, each with the covariance of its errors on the training rows."""
     climate = dataset.features[dataset.measured.columns]
     now = climate.to_numpy()
-    days = np.ma.masked_invalid([climate.shift(24 * day - LEAD) for day in range(1, 8)])
+    days = np.ma.masked_invalid([climate.shift(DAY_HOURS * day - LEAD) for day in range(1, 8)])
     predictions = {
         "persistence": now,
         "yesterday": np.where(days[0].mask, now, days[0]),

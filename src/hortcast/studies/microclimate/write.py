@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from hortcast.evaluation.climate import JOINT
+from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
-from hortcast.networks.microclimate import count_flops, count_parameters
+from hortcast.networks.microclimate.probabilistic import count_flops, count_parameters
 from hortcast.output import write_csv, write_text
 from hortcast.report.page import Chart, Grid, Note, Section, Table, render
-from hortcast.results import STUDY_FILES, publishing
+from hortcast.results import REPORT, STUDY_FILES, publishing
 from hortcast.studies.microclimate.budget import PAPER
 from hortcast.studies.microclimate.figures import TITLES, figures
 from hortcast.studies.microclimate.preprocessing import clean_as_published, ranges
@@ -43,7 +43,7 @@ def write_study(study: Study, out: Path) -> None:
     title = "Microclimate study" + (f": {study.site.config.name}" if study.site.config.name else "")
     subtitle = f"Three hours ahead, after doi:10.3390/agriculture15232461. {study.budget}."
     with publishing(out, STUDY_FILES) as scratch:
-        write_text(scratch / "report.html", render(title, subtitle, _sections(study, table, charts)))
+        write_text(scratch / REPORT, render(title, subtitle, _sections(study, table, charts)))
         write_csv(scratch / "results.csv", table)
         for protocol, named in charts.items():
             for name, figure in named.items():

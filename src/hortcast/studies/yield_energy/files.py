@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from hortcast.output import write_csv, write_text
-from hortcast.results import STUDY_FILES, publishing
+from hortcast.results import REPORT, STUDY_FILES, publishing
 from hortcast.studies.yield_energy.findings import agreements
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment, Study
 from hortcast.studies.yield_energy.page import study_page
@@ -27,7 +27,7 @@ def write_study(study: Study, out: Path) -> None:
         "agreement": _stacked(study, lambda experiment: agreements(experiment, study.experiments)),
     }
     with publishing(out, STUDY_FILES) as folder:
-        write_text(folder / "report.html", html)
+        write_text(folder / REPORT, html)
         for name, table in tables.items():
             write_csv(folder / f"{name}.csv", table)
         for name, figure in figures.items():

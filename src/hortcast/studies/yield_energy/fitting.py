@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from hortcast.explanation.attention import mean_attention
 from hortcast.explanation.checks import deletion
 from hortcast.explanation.gradients import grad_cam, gradient_shap, integrated_gradients
-from hortcast.networks.mixer_regressor import MixerRegressor
-from hortcast.networks.tcn_cbam import TcnCbam
+from hortcast.networks.regressors.mixer_regressor import MixerRegressor
+from hortcast.networks.regressors.tcn_cbam import TcnCbam
+from hortcast.periods import DAY_HOURS
 from hortcast.studies.yield_energy.budget import Budget
 from hortcast.studies.yield_energy.examples import Examples
 from hortcast.training.loop import Recipe, apply, best_device
@@ -66,7 +67,7 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     draws = budget.draws * effort(network)
     shap = gradient_shap(network, explained, baselines, draws, job.seed).scaled(examples.scale)
     predicted = examples.test["anchor"].to_numpy() + examples.scale * apply(network, windows).numpy()
-    recent = slice(-round(24 / examples.step_hours) if examples.target.task == "energy" else 0, None)
+    recent = slice(-round(DAY_HOURS / examples.step_hours) if examples.target.task == "energy" else 0, None)
     result = {
         "predicted": predicted.clip(0),
         "validation_rmse": examples.scale * loss**0.5,

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 
-from hortcast.forecasters.daily import energy_of, seasons_of
+from hortcast.periods import DAY, DAY_HOURS, HOUR
 from hortcast.quality.filling import fill
-from hortcast.site import HOUR, Site
+from hortcast.site import Site
 from hortcast.studies.yield_energy.examples import (
     Examples,
     Parts,
@@ -21,9 +21,9 @@ from hortcast.studies.yield_energy.table import (
     season_table,
     utc_times,
 )
+from hortcast.targets.days import energy_of, seasons_of
 from hortcast.training.selection import informative, is_outside, select_inputs
 
-DAY = 24 * HOUR
 _PAPER_HOURS = (3, 6, 12, 24)
 # By task: the days that a forecast covers, the hours in a window's step, and the window lengths in steps.
 _HONEST = {"energy": (1, 1, (48, 72, 120, 168)), "yield": (7, 6, (28, 56, 84, 112))}
@@ -81,26 +81,26 @@ def honest_examples(site: Site, target: Target, count: int, inside: int = 12, ou
     filled = fill(hourly)[0].rolling(stride, min_periods=1).mean()
     if target.task == "energy":
         weather = [name for name in hourly if is_outside(str(name))]
-        filled[weather] = filled[weather].shift(-24)
+        filled[weather] = filled[weather].shift(-DAY_HOURS)
     cases = _daily_energy(site, target) if target.task == "energy" else _weekly_harvest(site, target)
     cases = _with_windows(cases, site, hourly).tail(count)
     parts = _in_time_order(cases.index, days)
     require_enough(parts)
 
     training, ends = cases.iloc[parts["training"]], cases["end"].to_numpy()
-    past = slice(max(ends[0] + 1 - 24 * days, 0), training["end"].max() + 1)
+    past = slice(max(ends[0] + 1 - DAY_HOURS * days, 0), training["end"].max() + 1)
     candidates = informative(filled.iloc[past].where(hourly.iloc[past].notna()))
     require_variation(training["measured"], candidates)
-    level = filled[candidates].rolling(24 * days, min_periods=1).mean()
+    level = filled[candidates].rolling(DAY_HOURS * days, min_periods=1).mean()
     ranking = select_inputs(level.iloc[training["end"]], training["measured"].to_numpy(), inside, outside)
     selected = ranking.index[ranking["selected"]]
-    usable = mostly_measured(hourly[selected], ends, 24)
+    usable = mostly_measured(hourly[selected], ends, DAY_HOURS)
     parts = {part: rows[usable[rows]] for part, rows in parts.items()}
     require_enough(parts)
 
     inputs, departure = filled[selected], (cases["measured"] - cases["anchor"]).to_numpy()
     centre, spread = inputs.iloc[past].mean(), inputs.iloc[past].std()
-    change = (level[selected].diff(24 * days) / spread).fillna(0).to_numpy()[ends]
+    change = (level[selected].diff(DAY_HOURS * days) / spread).fillna(0).to_numpy()[ends]
     ridge = RidgeCV(np.logspace(-1, 3, 9)).fit(change[parts["training"]], departure[parts["training"]])
     test = cases.iloc[parts["test"]]
     baselines = {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.jobs import run_jobs
-from hortcast.networks.tiny_time_mixer import WeightsUnavailable, load_pretrained
+from hortcast.networks.regressors.tiny_time_mixer import WeightsUnavailable, load_pretrained
 from hortcast.quality.records import flag_notes
 from hortcast.site import Site
 from hortcast.studies.yield_energy.budget import FULL, Budget

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from hortcast import glossary
-from hortcast.forecasters.daily import energy_of, seasons_of
 from hortcast.glossary import QUANTITIES
+from hortcast.periods import HOUR
 from hortcast.quality.frames import ONLY_CULTIVAR
 from hortcast.quality.log import Flag
-from hortcast.site import HOUR, Site
+from hortcast.site import Site
+from hortcast.targets.days import energy_of, seasons_of
 from hortcast.training.selection import informative
 
 ENERGY = ("heat", "electricity")

@@ -21,9 +21,9 @@ from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
 from hortcast.ingest.files.vendors import Vendor, each_table, register
 from hortcast.ingest.text.cells import numbers
+from hortcast.periods import HOUR
 
 _STAMPED_AT_THE_END_SINCE = pd.Timestamp("2025-10-01", tz="UTC")
-_HOUR = pd.Timedelta(hours=1)
 _LEAST_RUN = 3  # rows on successive hours, which no sensor's own states are
 _ENERGY_HEADER = ["entity_id", "type", "unit"]
 _METERS = {"grid_consumption": "Electricity import", "gas_consumption": "Gas", "water_consumption": "Water"}
@@ -38,7 +38,7 @@ def _with_statistics_at_their_starts(table: Table) -> Table:
     entity = table.cells[0].to_pandas()
     state = pd.Series(numbers(table.cells[1], table.decimal, [], str(table.origin)).values)
     on_the_hour = times == times.dt.floor("h")
-    run = (~(on_the_hour & (times.groupby(entity).diff() == _HOUR))).groupby(entity).cumsum()
+    run = (~(on_the_hour & (times.groupby(entity).diff() == HOUR))).groupby(entity).cumsum()
     statistic = on_the_hour & (run.groupby([entity, run]).transform("size") >= _LEAST_RUN)
     # A meter's statistic is its state at the end of the hour, which is an instant like any other.
     steps = np.sign(state.groupby(entity).diff())
@@ -46,7 +46,7 @@ def _with_statistics_at_their_starts(table: Table) -> Table:
     levels = [name for name in entity.dropna().unique() if _is_a_level(name)]
     moved = statistic & (~is_meter | entity.isin(levels))
     cells = list(table.cells)
-    written = table.cells[2].to_pandas().mask(moved, (times - _HOUR).dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    written = table.cells[2].to_pandas().mask(moved, (times - HOUR).dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
     cells[2] = pa.array(written.to_numpy(object), pa.string(), from_pandas=True)
     return replace(table, cells=cells) if moved.any() else table
 

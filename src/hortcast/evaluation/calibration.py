@@ -1,0 +1,26 @@
+"""The one rule by which bands are widened or narrowed until they would have held the recent errors."""
+
+import numpy as np
+
+HALF_LIFE = 14  # horizons, after which an error counts half
+_RANGE = (0.3, 10)  # beyond these, it is the model that is wrong and not its spread
+
+
+def spread_factor(
+    reach: np.ndarray, age: np.ndarray, worth: np.ndarray | float, trust: float, prior: float = 1
+) -> float:
+    """The factor that would have made the 90 % band hold 90 %, approached from ``prior`` as evidence grows.
+
+    Args:
+        reach: Each outcome's ``scores.reach``; NaN where nothing was measured.
+        age: Of each outcome's forecast, in horizons.
+        worth: The evidence in each outcome, in horizons. Forecasts of one hour share its surprise, and its worth.
+        trust: The evidence that weighs as much as ``prior``, so that a few days cannot sway it.
+    """
+    reach, age, worth = (part[~np.isnan(reach)] for part in np.broadcast_arrays(reach, age, worth))
+    if not len(reach):
+        return prior
+    weight = 0.5 ** (age / HALF_LIFE)
+    needed = np.clip(np.quantile(reach, 0.9, weights=weight, method="inverted_cdf"), *_RANGE)
+    evidence = weight @ worth
+    return float(prior * (needed / prior) ** (evidence / (evidence + trust)))

@@ -1,0 +1,1 @@
+"""Shapley values of the product's own forecasts."""

@@ -1,0 +1,99 @@
+"""An explanation of one forecast."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from hortcast.explanation.agreement import correlated_groups
+
+_WORTH_GROUPING = 0.02  # an input with a smaller share takes no credit from another
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    """One figure of a forecast, as a baseline plus a part for each input, in the variables' own units.
+
+    Attributes:
+        prediction, baseline: Arrays (step, variable).
+        attributions: Shapley values (input, step, variable), which add up to prediction − baseline.
+        occlusion: The same by a second method, to check against; these need not add up.
+    """
+
+    prediction: np.ndarray
+    baseline: np.ndarray
+    attributions: np.ndarray
+    occlusion: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """What a model associates with its forecast; these are not proven causes.
+
+    Attributes:
+        times: The start of each step, on the site's clock.
+        inputs: What the model reads. For energy and harvest, the target's name stands for its own record.
+        centre, spread: The median, and the width of the 90 % band.
+        reference: What the baseline stands for, in words.
+        changes: How far each input is from the reference, in its own unit: array (input, step). NaN where a
+            grower could not check that, as for the target's own record, or weather that nobody forecast.
+        when: For each input, the time of that change in words, unless it is the step itself.
+        importance: Each input's share in moving the median, largest first; 0 for a column that is not read.
+        groups: The same, with strongly correlated inputs taken together and named "a + b".
+        members: The inputs in each of those groups.
+    """
+
+    target: str
+    times: pd.DatetimeIndex
+    variables: list[str]
+    inputs: list[str]
+    centre: Breakdown
+    spread: Breakdown
+    reference: str
+    changes: np.ndarray
+    when: list[str]
+    importance: pd.Series
+    groups: pd.Series
+    members: list[list[str]]
+
+    def __repr__(self) -> str:
+        shares = [f"{name} {share:.0%}" for name, share in self.importance.head().items() if share]
+        return f"<Explanation of {self.target} against {self.reference}: {', '.join(shares) or 'no inputs'}>"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per input, step and variable, with its part in the ``centre`` and in the ``spread``."""
+        rows = pd.MultiIndex.from_product(
+            [self.inputs, self.times, self.variables], names=["input", "time", "variable"]
+        )
+        parts = {"centre": self.centre.attributions.ravel(), "spread": self.spread.attributions.ravel()}
+        return pd.DataFrame(parts, rows).reset_index()
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The fields of an ``Explanation`` that rank its inputs."""
+
+    importance: pd.Series
+    groups: pd.Series
+    members: list[list[str]]
+
+    @classmethod
+    def of(cls, parts: np.ndarray, inputs: list[str], history: pd.DataFrame, columns: pd.Index) -> Self:
+        """From Shapley values (reference, input, step, variable), the inputs' past, and all the site's columns."""
+        each = shares_of(parts, inputs).reindex(list(dict.fromkeys([*inputs, *columns])), fill_value=0.0)
+        leading = [name for name in history if each[name] >= _WORTH_GROUPING]
+        members = correlated_groups(history[leading]) + [[name] for name in inputs if name not in leading]
+        together = np.stack(
+            [parts[:, [inputs.index(name) for name in group]].sum(axis=1) for group in members], 1
+        )
+        groups = shares_of(together, [" + ".join(group) for group in members])
+        each, groups = (one.sort_values(ascending=False, kind="stable") for one in (each, groups))
+        return cls(each, groups, members)
+
+
+def shares_of(parts: np.ndarray, names: list[str] | list[int]) -> pd.Series:
+    """Mean absolute Shapley values as shares of their sum, in which every variable counts alike."""
+    sizes = np.abs(parts).mean(axis=(0, 2))
+    shares = (sizes / np.maximum(sizes.sum(axis=0), 1e-9)).sum(axis=1)
+    return pd.Series(shares / max(shares.sum(), 1e-9), names, name="importance")

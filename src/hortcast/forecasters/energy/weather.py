@@ -1,0 +1,67 @@
+"""The weather that may come: around a forecast where there is one, and else like that of the last weeks."""
+
+import numpy as np
+import pandas as pd
+
+from hortcast.glossary import label
+from hortcast.periods import name_days
+
+_USUAL_DAYS, _VARIETY_DAYS = 21, 60
+_FIRST_SKILL, _SKILL_DAYS = (
+    0.7,
+    5,
+)  # the error that a forecast removes at once, and the days in which that fades
+_MOST_PERSISTENCE = 0.9  # from day to day; more would never fall back within the horizon
+_MOST_SEASON = 1.4  # times the recent trend
+
+
+def forecast_doubt(days: int) -> np.ndarray:
+    """A weather forecast's error by day ahead, as a share of the error without one.
+
+    It is assumed, not measured: 0.43 on the first day and 0.83 on the seventh, which at mid-latitudes is
+    some 1 and 2.5 K in the daily mean.
+    """
+    return 1 - _FIRST_SKILL * np.exp(-np.arange(1, days + 1) / _SKILL_DAYS)
+
+
+def continued(
+    past: np.ndarray, given: np.ndarray, doubt: np.ndarray, samples: int, random: np.random.Generator
+) -> np.ndarray:
+    """Paths (sample, day, input) around ``given`` (day, input) wherever it is not NaN.
+
+    Elsewhere each input falls back toward its last three weeks' mean, as an AR(1) process whose shocks
+    are those of real days, so that dark days stay wet and windy ones.
+
+    Args:
+        doubt: The error of ``given``, as a share of the spread that there would be without it.
+    """
+    usual = pd.DataFrame(past).rolling(_USUAL_DAYS, min_periods=1).mean().to_numpy()
+    before, after = (past[:-1] - usual[:-1])[-_VARIETY_DAYS:], (past[1:] - usual[:-1])[-_VARIETY_DAYS:]
+    persistence = ((before * after).sum(axis=0) / ((before**2).sum(axis=0) + 1e-12)).clip(
+        0, _MOST_PERSISTENCE
+    )
+    shocks = after - persistence * before
+    # A trailing mean lags the season, which shows as a mean shock. The season may go on, or level off.
+    season = shocks.mean(axis=0)
+    shocks = (shocks - season)[random.integers(len(shocks), size=(len(given), samples))]
+    season = season * random.uniform(0, _MOST_SEASON, (samples, 1))
+    days, error = [np.tile(past[-1], (samples, 1))], np.zeros_like(season)
+    for known, share, shock in zip(given, doubt, shocks, strict=True):
+        error = persistence * error + shock
+        unknown = usual[-1] + persistence * (days[-1] - usual[-1]) + season + shock
+        days.append(np.where(np.isnan(known), unknown, known + share * error))
+    return np.stack(days[1:], axis=1)
+
+
+def lacking(given: pd.DataFrame) -> tuple[str, ...]:
+    """Notes on which days lack which weather."""
+    by_days: dict[str, list[str]] = {}
+    for name, column in given.items():
+        if column.isna().any():
+            by_days.setdefault(name_days(list(given.index[column.isna()])), []).append(str(name))
+    notes = []
+    for days, names in by_days.items():
+        whole = len(names) == given.shape[1]
+        what = "weather forecast" if whole else f"forecast of {', '.join(label(n).lower() for n in names)}"
+        notes.append(f"No {what} for {days}: the range allows for weather like that of the last weeks.")
+    return tuple(notes)

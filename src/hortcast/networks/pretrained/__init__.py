@@ -1,0 +1,1 @@
+"""The product's climate network, pretrained on simulated greenhouses."""

@@ -1,0 +1,197 @@
+"""What is known or intended of the time ahead, read once for every target."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.glossary import QUANTITIES, WEATHER, label
+from hortcast.periods import DAY, DAY_HOURS, HOUR, midnights
+from hortcast.quality import frames
+from hortcast.quality.grids import HOUR_S, hour_numbers, rain_share, seconds_of
+from hortcast.quality.log import ReadingLog
+from hortcast.quality.screening import within_range
+from hortcast.quality.weather import require_believable
+from hortcast.site import Site
+
+_LONGEST_BRIDGE = 6  # hours between two values, as in a six-hourly forecast
+_HOURS_FOR_A_MEAN = 19  # as many as lie between such a forecast's first and last value of a day
+_RECENT = 14 * DAY  # the site's own weather that daily means take their shape from
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outlook:
+    """The weather and the picks to come.
+
+    Attributes:
+        seconds: The time of each row of weather since 1970: in UTC, or local dates if ``is_daily``.
+        weather: Those rows' plausible values, by name.
+        is_measured: Whether the weather is exact, or a forecast with errors of its own.
+        picks: Local dates.
+        foreign: Columns that came with the weather, and are not weather.
+    """
+
+    seconds: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    weather: dict[str, np.ndarray] = field(default_factory=dict)
+    is_daily: bool = False
+    is_measured: bool = True
+    picks: pd.DatetimeIndex | None = None
+    foreign: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        rows = f"{len(self.seconds)} {'days' if self.is_daily else 'rows'} of {', '.join(self.weather)}"
+        picks = "" if self.picks is None else f"; {len(self.picks)} picks"
+        return f"<Outlook: {rows if self.weather else 'no weather'}{picks}>"
+
+    @classmethod
+    def of(
+        cls,
+        site: Site,
+        weather: "pd.DataFrame | Outlook | None" = None,
+        picks: Sequence[Any] | None = None,
+        measured_weather: bool = True,
+    ) -> "Outlook":
+        """Read what a user gives.
+
+        Args:
+            weather: Daily, hourly or finer, in glossary names. The times are its index, or a column ``time``
+                or ``date``; without a zone, they are on the site's clock.
+        """
+        read = weather if isinstance(weather, Outlook) else _read(site, weather)
+        dates = read.picks if picks is None else _pick_dates(picks, site.timezone)
+        return replace(read, picks=dates, is_measured=read.is_measured and measured_weather)
+
+    def hours(self, site: Site, times: pd.DatetimeIndex) -> np.ndarray:
+        """Array (hour, ``WEATHER``) at the hourly ``times``, with NaN where nothing is given."""
+        if not self.is_daily:
+            return np.column_stack([self._hourly(name, times) for name in WEATHER])
+        dates = times.tz_convert(site.timezone).tz_localize(None).normalize()
+        means = self.days(site, dates).reindex(columns=WEATHER).set_axis(times)
+        recent = site.hourly.loc[times[0] - _RECENT : times[0] - HOUR].reindex(columns=WEATHER)
+        profile = recent.groupby(recent.index.hour).mean()
+        shape = profile.reindex(times.hour).set_axis(times)
+        hourly = means + shape - profile.mean()
+        hourly["radiation"] = means["radiation"] * shape["radiation"] / profile["radiation"].mean()
+        hourly["rain"] = means["rain"]
+        return hourly.to_numpy().clip(*np.transpose([QUANTITIES[name].bounds for name in WEATHER]))
+
+    def days(self, site: Site, dates: pd.DatetimeIndex) -> pd.DataFrame:
+        """Means of the local ``dates``, with NaN where the day is not covered."""
+        if self.is_daily or not self.weather:
+            return pd.DataFrame(self.weather, pd.to_datetime(self.seconds, unit="s")).reindex(dates)
+        start, end = midnights(pd.DatetimeIndex([dates[0], dates[-1] + DAY]), site.timezone).tz_convert("UTC")
+        times = pd.date_range(start, end, freq="h", inclusive="left")
+        given = pd.DataFrame({name: self._hourly(name, times) for name in self.weather}, times)
+        # The hours of the first day that have already passed are in the site.
+        hours = site.hourly.reindex(index=times, columns=given.columns).fillna(given)
+        days = hours.groupby(times.tz_convert(site.timezone).tz_localize(None).normalize())
+        return days.mean().where(days.count() >= _HOURS_FOR_A_MEAN).reindex(dates)
+
+    def unused(self, used: Collection[str], read: Collection[str], with_picks: bool = False) -> list[str]:
+        """Notes on all that was given and not ``used``, by a model that would ``read`` some weather."""
+        idle: dict[str, list[str]] = {}
+        for name in self.weather:
+            if name not in used:
+                why = "the site has no recent record to learn from, or the time forecast is not covered"
+                idle.setdefault(why if name in read else "this model does not go by it", []).append(name)
+        notes = [
+            f"The weather was not used: {why}."
+            if len(names) == len(self.weather)
+            else f"Of the weather, not used: {', '.join(map(_in_words, names))} ({why})."
+            for why, names in idle.items()
+        ]
+        if self.foreign:
+            notes.append(f"Not used, since it is not weather: {', '.join(self.foreign)}.")
+        if self.picks is not None and not with_picks:
+            notes.append("The planned picks were not used: they bear on the harvest alone.")
+        return notes
+
+    def _hourly(self, name: str, times: pd.DatetimeIndex) -> np.ndarray:
+        """Each hour's mean, and straight lines across short gaps."""
+        start, wanted = int(times[0].timestamp()), np.arange(len(times))
+        hours = hour_numbers(self.seconds, start % HOUR_S) - start // HOUR_S
+        readings = self.weather.get(name, np.full(len(hours), np.nan))
+        usable = ~np.isnan(readings) & (hours >= -_LONGEST_BRIDGE) & (hours < len(times) + _LONGEST_BRIDGE)
+        if not usable.any():
+            return np.full(len(times), np.nan)
+        known, group = np.unique(hours[usable], return_inverse=True)
+        bridged = np.interp(wanted, known, np.bincount(group, readings[usable]) / np.bincount(group))
+        edges = np.concatenate([[-np.inf], known, [np.inf]])
+        gap = edges[edges.searchsorted(wanted)] - edges[edges.searchsorted(wanted, "right") - 1]
+        return np.where(gap <= _LONGEST_BRIDGE, bridged, np.nan)
+
+
+def _read(site: Site, frame: pd.DataFrame | None) -> Outlook:
+    if not isinstance(frame, pd.DataFrame | None):
+        raise InputError(f"The weather must be a DataFrame, not a {type(frame).__name__}.")
+    if frame is None or frame.empty:
+        return Outlook()
+    if column := next((name for name in ("time", "date") if name in frame.columns), None):
+        frame = frame.set_index(column)
+    names = [name for name in frame.columns if _is_weather(name, site)]
+    if not names:
+        raise InputError(f"The weather has none of the columns {', '.join(WEATHER)}. Rename its columns.")
+    times = _times(frame.index, site.timezone)
+    steps = np.diff(np.unique(seconds_of(times)))
+    hours = float(np.median(steps)) / HOUR_S if len(steps) else 1
+    is_daily = hours >= DAY_HOURS - 1 or (times.tz is None and times.is_normalized)
+    if is_daily:
+        times, hours = frames.local_dates(times, site.timezone, "weather"), DAY_HOURS
+        if times.has_duplicates:
+            raise InputError(f"The weather has several rows for {times[times.duplicated()][0]:%Y-%m-%d}.")
+    elif times.tz is None:  # an hour that a clock change doubles is bridged
+        times = times.tz_localize(site.timezone, ambiguous="NaT", nonexistent="NaT")
+    order = np.argsort(seconds_of(times), kind="stable")[times.isna().sum() :]
+    names, values = frames.numbers(frame[names], "weather", ReadingLog())
+    given = dict(zip(names, values[:, order], strict=True))
+    require_believable(given, site.hourly, site.daily)
+    given = {name: within_range(name, row, ReadingLog()) for name, row in given.items()}
+    if "precipitation" in given:
+        estimate = rain_share(given.pop("precipitation"), hours)
+        given["rain"] = np.where(np.isnan(rain := given.get("rain", estimate)), estimate, rain)
+    return Outlook(
+        seconds_of(times)[order],
+        {name: row for name, row in given.items() if not np.isnan(row).all()},
+        is_daily,
+        foreign=tuple(str(name) for name in frame.columns if name not in names),
+    )
+
+
+def _is_weather(name: str, site: Site) -> bool:
+    """It may be anything that the site measures, as the warmth that ripens fruit, but no setting."""
+    role = QUANTITIES[name].role if name in QUANTITIES else None
+    return role == "outside" or (role not in ("setpoint", "control") and name in site.daily)
+
+
+def _times(index: pd.Index, timezone: str) -> pd.DatetimeIndex:
+    if not isinstance(index, pd.DatetimeIndex) and not pd.api.types.is_numeric_dtype(index):
+        try:
+            is_aware = pd.to_datetime(index[0], format="ISO8601").tz is not None
+            index = pd.to_datetime(index, format="ISO8601", utc=is_aware)
+            index = index.tz_convert(timezone) if is_aware else index
+        except (TypeError, ValueError, AttributeError):
+            pass
+    if not isinstance(index, pd.DatetimeIndex) or index.hasnans:
+        raise InputError(
+            "Every row of the weather needs a time, such as 2025-03-31 14:00, in its index or a column 'time'."
+        )
+    return index
+
+
+def _pick_dates(picks: Sequence[Any], timezone: str) -> pd.DatetimeIndex:
+    try:
+        times = [pd.to_datetime(pick, format="ISO8601") for pick in picks]
+        local = [
+            time if time.tz is None or time == time.normalize() else time.tz_convert(timezone)
+            for time in times
+        ]
+        return pd.DatetimeIndex([time.tz_localize(None).normalize() for time in local])
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError("The planned picks must be a list of dates, such as 2025-03-31.") from error
+
+
+def _in_words(name: str) -> str:
+    return label(name).lower() if name in QUANTITIES else name

@@ -1,0 +1,40 @@
+"""Lengths of time, and the local calendar."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+HOUR, DAY, WEEK = pd.Timedelta(hours=1), pd.Timedelta(days=1), pd.Timedelta(days=7)
+DAY_HOURS, WEEK_DAYS = 24, 7
+STEP_NAMES = {HOUR: "hour", DAY: "day", WEEK: "week"}
+
+
+def midnights(dates: pd.DatetimeIndex, timezone: str) -> pd.DatetimeIndex:
+    """When each date begins on the site's clock."""
+    return dates.tz_localize(timezone, ambiguous=np.ones(len(dates), bool), nonexistent="shift_forward")
+
+
+def midnight(date: pd.Timestamp, timezone: str) -> pd.Timestamp:
+    """The same for one date."""
+    return midnights(pd.DatetimeIndex([date]), timezone)[0]
+
+
+def date_of(time: pd.Timestamp, timezone: str) -> pd.Timestamp:
+    """The local date, as a naive midnight."""
+    return time.tz_convert(timezone).tz_localize(None).normalize()
+
+
+def steps_from(start: pd.Timestamp, count: int, step: pd.Timedelta, timezone: str) -> pd.DatetimeIndex:
+    """The start of each step: in UTC if they are shorter than a day, and else at local midnights."""
+    if step < DAY:
+        return pd.date_range(start.tz_convert("UTC"), periods=count, freq=step)
+    return midnights(pd.date_range(date_of(start, timezone), periods=count, freq=step), timezone)
+
+
+def name_days(dates: Sequence[pd.Timestamp]) -> str:
+    """Dates in words: a span if they follow one another, or else a list."""
+    names = [f"{date.day} {date:%b}" for date in dates]
+    if len(dates) > 2 and (dates[-1] - dates[0]).days == len(dates) - 1:
+        return f"{names[0]} to {names[-1]}"
+    return ", ".join(names)

@@ -1,0 +1,63 @@
+"""What every target says of itself."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.periods import STEP_NAMES
+from hortcast.site import Site
+
+
+@dataclass(frozen=True, eq=False)
+class Target(ABC):
+    """Something that is forecast.
+
+    Attributes:
+        horizon, longest: The usual number of steps, and the most.
+        baselines: The naive models that a forecast must beat, by name, with their titles.
+        stale_after: The age of the data from which a forecast is no longer one for now.
+        fair_test: The time that past forecasts must have been checked on: several whole horizons.
+        refits: How often a backtest fits anew; None is at every origin.
+        is_picked: Whether planned picks bear on it.
+    """
+
+    name: str
+    step: pd.Timedelta
+    horizon: int
+    longest: int
+    baselines: dict[str, str]
+    stale_after: pd.Timedelta
+    fair_test: pd.Timedelta
+    refits: ClassVar[int | None] = None
+    is_picked: ClassVar[bool] = False
+
+    def steps(self, horizon: int | None) -> int:
+        """The number of steps that was asked for, if that can be forecast."""
+        if horizon is not None and not 1 <= horizon <= self.longest:
+            raise InputError(
+                f"A {self.name} forecast covers 1 to {self.longest} {STEP_NAMES[self.step]}s, not {horizon}."
+            )
+        return self.horizon if horizon is None else horizon
+
+    @abstractmethod
+    def truth(self, site: Site) -> pd.DataFrame:
+        """What forecasts are scored against, by a step's start and by variable. Nothing in it is filled in."""
+
+    @abstractmethod
+    def data_end(self, site: Site) -> pd.Timestamp | None:
+        """When the last hour or day with a reading ends, on the site's clock."""
+
+    @abstractmethod
+    def origins(self, site: Site, horizon: int) -> list[pd.Timestamp]:
+        """Where a backtest's forecasts start."""
+
+    def known_at(self, site: Site, origin: pd.Timestamp) -> Site:
+        """The site from which to make a forecast that starts at ``origin``."""
+        return site.before(origin)
+
+    def renamed(self, known: Site, site: Site) -> dict[str, str]:
+        """The variables of an earlier state of the site that have since got another name."""
+        return {}

@@ -1,0 +1,87 @@
+"""The climate inside, by the hour."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError, NotEnoughData
+from hortcast.glossary import CLIMATE
+from hortcast.periods import DAY_HOURS, HOUR
+from hortcast.site import Site
+from hortcast.targets.base import Target
+
+ORIGINS_APART = 11  # hours, which share no factor with a day's, so that origins walk round the clock
+_TEST_SHARE, _LONGEST_TEST, _LEAST_HISTORY = 0.4, 70 * DAY_HOURS, 4 * DAY_HOURS
+_SEARCH_BLOCK = 256
+
+
+class Climate(Target):
+    """Temperature, humidity and CO₂ together."""
+
+    refits = 4
+
+    def truth(self, site: Site) -> pd.DataFrame:
+        return site.hourly.reindex(columns=CLIMATE)
+
+    def data_end(self, site: Site) -> pd.Timestamp | None:
+        try:
+            return forecast_start(site).tz_convert(site.timezone)
+        except InputError:
+            return None
+
+    def origins(self, site: Site, horizon: int) -> list[pd.Timestamp]:
+        """Over the last 40 % of the measured climate (at most 70 days), wherever a forecast can start."""
+        seen = self.truth(site).notna().any(axis=1).to_numpy()
+        measured = np.flatnonzero(seen)
+        skipped = max(int((1 - _TEST_SHARE) * len(measured)), len(measured) - _LONGEST_TEST, _LEAST_HISTORY)
+        if skipped >= len(measured):
+            raise NotEnoughData(
+                f"There are {len(measured)} hours of inside climate, and a backtest needs a week with few gaps."
+            )
+        recent = pd.Series(seen).rolling(_LEAST_HISTORY, min_periods=1).sum().to_numpy()
+        return [
+            site.hourly.index[row]
+            for row in range(measured[skipped], measured[-1] - horizon + 2, ORIGINS_APART)
+            if seen[row - 1] and seen[row : row + 3].any() and recent[row - 1] >= DAY_HOURS
+        ]
+
+
+def climate_end(site: Site) -> int:
+    """The row of ``site.hourly`` after the last one with inside climate: where a forecast starts."""
+    site.require("climate")
+    columns = [name for name in CLIMATE if name in site.hourly]
+    # From the back, a block at a time, so that a long history costs nothing.
+    for stop in range(len(site.hourly), 0, -_SEARCH_BLOCK) if columns else ():
+        start = max(stop - _SEARCH_BLOCK, 0)
+        rows = np.flatnonzero(~np.isnan(values(site, columns, start, stop)).all(axis=1))
+        if len(rows):
+            return start + int(rows[-1]) + 1
+    raise InputError(
+        f"There is no inside climate (temperature, humidity or CO₂){in_files(site)}. Add the greenhouse's own export, "
+        "or name its columns in a site file: `hortcast inspect` shows what was recognised."
+    )
+
+
+def forecast_start(site: Site) -> pd.Timestamp:
+    """The first hour, in UTC, that a climate forecast of this site covers."""
+    return site.hourly.index[climate_end(site) - 1] + HOUR
+
+
+def values(site: Site, columns: Sequence[str], start: int, stop: int) -> np.ndarray:
+    """Rows ``start`` to ``stop`` of ``site.hourly`` as an array, with NaN for rows and columns that it lacks."""
+    out = np.full((stop - start, len(columns)), np.nan, np.float32)
+    rows = site.hourly.iloc[max(start, 0) : stop]
+    position = {name: index for index, name in enumerate(rows.columns)}
+    present = [index for index, name in enumerate(columns) if name in position]
+    first = max(-start, 0)
+    out[first : first + len(rows), present] = rows.to_numpy(np.float32)[
+        :, [position[columns[i]] for i in present]
+    ]
+    return out
+
+
+def in_files(site: Site) -> str:
+    """Where the readings came from, for the middle of a message."""
+    files = [entry.file for entry in site.log.files]
+    return f" in {', '.join(files[:3])}{' and others' * (len(files) > 3)}" if files else ""
