@@ -12,7 +12,7 @@ import hortcast as hc
 from hortcast.forecasters.catalogue import MODELS
 
 TIMEZONE = "Europe/Amsterdam"
-GOALS = {"heat": 0.90, "electricity": 0.95, "harvest": 0.85}
+TARGETS = ["heat", "electricity", "harvest"]
 
 
 def site_of(history):
@@ -40,7 +40,7 @@ def scored_rows(referee, table, target, name, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
-    parser.add_argument("--targets", nargs="+", choices=GOALS, default=list(GOALS))
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     parser.add_argument("--model", help="default: the default model, and with --blind its baselines too")
     parser.add_argument("--blind", action="store_true", help="give neither weather nor pick dates")
     parser.add_argument("--early", action="store_true", help="score energy on the days before the usual ones")
@@ -69,7 +69,7 @@ def main():
         print(f"\n{target}, {model}\n{scores.round(4)}")
         if not (options.blind or options.early):
             ratios = scores["crps"] / peers.min()[target]
-            print(f"CRPS over the best peer's: {np.exp(np.log(ratios).mean()):.3f} (goal {GOALS[target]})")
+            print(f"CRPS over the best peer's: {np.exp(np.log(ratios).mean()):.3f}")
 
 
 if __name__ == "__main__":

@@ -48,9 +48,9 @@ def cost():
             "arrays_MiB": peak,
         }
     table = pd.DataFrame(rows).T
-    print(table.assign(ratio=table["explain_s"] / table["forecast_s"]).round(2), "\nGoal: under 2 s each")
+    print(table.assign(ratio=table["explain_s"] / table["forecast_s"]).round(2))
     added = table.xs("default", level=1)[["explain_s", "section_s"]].sum(axis=None)
-    print(f"Added to a run: {added:.1f} s (goal: under 60 s)")
+    print(f"Added to a run: {added:.1f} s")
 
 
 def recovery(seeds):

@@ -168,7 +168,7 @@ def test_old_records_are_declared_and_then_refused(season, site_of):
 
 @pytest.mark.parametrize("options", [{"horizon": 0}, {"horizon": 10**6}, {"samples": 0}])
 def test_an_absurd_size_is_refused(season, site_of, options):
-    with pytest.raises(hc.InputError, match="1 to 91 days|2 to 100,000 samples"):
+    with pytest.raises(hc.InputError, match=r"1 to 91 days|2 to 100,000 samples"):
         forecast(site_of(season()), **options)
 
 

@@ -5,8 +5,8 @@ import torch
 from scipy import stats
 
 from hortcast.explanation.permutation import permutation_importance
+from hortcast.networks.microclimate import ProbabilisticNetwork, count_flops, count_parameters
 from hortcast.networks.microclimate.gaussian import negative_log_likelihood, unpack
-from hortcast.networks.microclimate.probabilistic import ProbabilisticNetwork, count_flops, count_parameters
 from hortcast.studies.microclimate.trials import build
 from hortcast.training.features import MinMax, cyclic_time
 from hortcast.training.loop import Recipe, apply, seeded, train

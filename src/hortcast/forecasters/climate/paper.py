@@ -13,8 +13,8 @@ from hortcast.forecasters.climate.base import HORIZON, ClimateForecaster
 from hortcast.forecasters.climate.distribution import KNOTS, Distribution, fading_correlation
 from hortcast.forecasters.climate.windows import Windows, carried_forward, forecastable, replay, usable_rows
 from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.networks.microclimate import ProbabilisticNetwork
 from hortcast.networks.microclimate.gaussian import unpack
-from hortcast.networks.microclimate.probabilistic import ProbabilisticNetwork
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.targets.climate import climate_end

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from hortcast.explanation.permutation import permutation_importance
-from hortcast.networks.microclimate.gaussian import unpack
-from hortcast.networks.microclimate.probabilistic import (
+from hortcast.networks.microclimate import (
     DeterministicNetwork,
     ProbabilisticNetwork,
     count_flops,
     count_parameters,
 )
+from hortcast.networks.microclimate.gaussian import unpack
 from hortcast.periods import DAY_HOURS
 from hortcast.studies.microclimate.preprocessing import group_of
 from hortcast.studies.microclimate.protocols import LEAD, Dataset

@@ -6,7 +6,7 @@ import pandas as pd
 
 from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
-from hortcast.networks.microclimate.probabilistic import count_flops, count_parameters
+from hortcast.networks.microclimate import count_flops, count_parameters
 from hortcast.output import write_csv, write_text
 from hortcast.report.page import Chart, Grid, Note, Section, Table, render
 from hortcast.results import REPORT, STUDY_FILES, publishing
