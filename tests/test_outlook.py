@@ -66,3 +66,15 @@ def test_six_hourly_rain_is_a_share_of_six_hours(house):
     times = pd.date_range("2025-03-14", periods=8, freq="6h")
     outlook = hc.Outlook.of(house[0], pd.DataFrame({"precipitation": 3.0}, times))
     assert outlook.days(house[0], times[::4])["rain"].tolist() == [0.5, 0.5]
+
+
+def test_doubtful_weather_is_refused_or_remarked_on(house):
+    site, weather = house
+    with pytest.raises(hc.InputError, match="precipitation"):
+        hc.Outlook.of(site, weather.assign(rain=np.resize([0, 2.5], len(weather))))
+    with pytest.raises(hc.InputError, match="disagree"):
+        hc.Outlook.of(site, pd.concat([weather, weather.assign(temp_out=9)]))
+    assert hc.Outlook.of(site, pd.concat([weather, weather])).remarks == ()
+    assert "daily means" in hc.Outlook.of(site, weather[12::24]).remarks[0]
+    assert "2 of wind_speed" in hc.Outlook.of(site, weather[:3].assign(wind_speed=[-9999, 3, 999])).remarks[0]
+    assert not hc.Outlook.of(site, weather.assign(date=weather.index.date)).is_daily

@@ -31,7 +31,7 @@ class Outlook:
         weather: Those rows' plausible values, by name.
         is_measured: Whether the weather is exact, or a forecast with errors of its own.
         picks: Local dates.
-        foreign: Columns that came with the weather, and are not weather.
+        remarks: What was set aside or assumed in reading the weather.
     """
 
     seconds: np.ndarray = field(default_factory=lambda: np.empty(0, int))
@@ -39,7 +39,7 @@ class Outlook:
     is_daily: bool = False
     is_measured: bool = True
     picks: pd.DatetimeIndex | None = None
-    foreign: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         rows = f"{len(self.seconds)} {'days' if self.is_daily else 'rows'} of {', '.join(self.weather)}"
@@ -103,8 +103,7 @@ class Outlook:
             else f"Of the weather, not used: {', '.join(map(_in_words, names))} ({why})."
             for why, names in idle.items()
         ]
-        if self.foreign:
-            notes.append(f"Not used, since it is not weather: {', '.join(self.foreign)}.")
+        notes += self.remarks
         if self.picks is not None and not with_picks:
             notes.append("The planned picks were not used: they bear on the harvest alone.")
         return notes
@@ -129,35 +128,55 @@ def _read(site: Site, frame: pd.DataFrame | None) -> Outlook:
         raise InputError(f"The weather must be a DataFrame, not a {type(frame).__name__}.")
     if frame is None or frame.empty:
         return Outlook()
-    if column := next((name for name in ("time", "date") if name in frame.columns), None):
-        frame = frame.set_index(column)
+    column = next((name for name in ("time", "date") if name in frame.columns), None)
+    frame = frame.set_index(column) if column and not isinstance(frame.index, pd.DatetimeIndex) else frame
     names = [name for name in frame.columns if _is_weather(name, site)]
     if not names:
         raise InputError(f"The weather has none of the columns {', '.join(WEATHER)}. Rename its columns.")
-    times = _times(frame.index, site.timezone)
+    times, remarks = _times(frame.index, site.timezone), []
     steps = np.diff(np.unique(seconds_of(times)))
     hours = float(np.median(steps)) / HOUR_S if len(steps) else 1
     is_daily = hours >= DAY_HOURS - 1 or (times.tz is None and times.is_normalized)
     if is_daily:
+        remarks += ["The weather's rows are a day apart, and were read as daily means."] * (
+            not times.is_normalized
+        )
         times, hours = frames.local_dates(times, site.timezone, "weather"), DAY_HOURS
-        if times.has_duplicates:
-            raise InputError(f"The weather has several rows for {times[times.duplicated()][0]:%Y-%m-%d}.")
     elif times.tz is None:  # an hour that a clock change doubles is bridged
         times = times.tz_localize(site.timezone, ambiguous="NaT", nonexistent="NaT")
-    order = np.argsort(seconds_of(times), kind="stable")[times.isna().sum() :]
     names, values = frames.numbers(frame[names], "weather", ReadingLog())
-    given = dict(zip(names, values[:, order], strict=True))
+    if foreign := [str(name) for name in frame.columns if name not in names]:
+        remarks.append(f"Not used, since it is not weather: {', '.join(foreign)}.")
+    order = np.argsort(seconds_of(times), kind="stable")[times.isna().sum() :]
+    seconds, values = seconds_of(times)[order], values[:, order]
+    repeats = np.diff(seconds) == 0
+    if (conflicts := repeats & (np.abs(np.diff(values)) > 0).any(axis=0)).any():
+        raise InputError(
+            f"The weather has rows that disagree for {times[order[conflicts.argmax()]]}. Give one."
+        )
+    once = np.r_[True, ~repeats] | (not is_daily)
+    weather, faulty = _screened(site, dict(zip(names, values[:, once], strict=True)), hours)
+    remarks += [f"Left out of the weather, as impossible: {', '.join(faulty)}."] * bool(faulty)
+    return Outlook(seconds[once], weather, is_daily, remarks=tuple(remarks))
+
+
+def _screened(
+    site: Site, given: dict[str, np.ndarray], hours: float
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The plausible values of rows ``hours`` apart, with rain as a share of time; and what was not, in words."""
     require_believable(given, site.hourly, site.daily)
-    given = {name: within_range(name, row, ReadingLog()) for name, row in given.items()}
-    if "precipitation" in given:
-        estimate = rain_share(given.pop("precipitation"), hours)
-        given["rain"] = np.where(np.isnan(rain := given.get("rain", estimate)), estimate, rain)
-    return Outlook(
-        seconds_of(times)[order],
-        {name: row for name, row in given.items() if not np.isnan(row).all()},
-        is_daily,
-        foreign=tuple(str(name) for name in frame.columns if name not in names),
-    )
+    rain = given.get("rain", np.empty(0))
+    if ((rain > 1 + QUANTITIES["rain"].slack) & (rain <= QUANTITIES["precipitation"].high)).any():
+        raise InputError(
+            "The weather's rain must be a share of time, from 0 to 1. Name millimetres 'precipitation'."
+        )
+    sound = {name: within_range(name, row, ReadingLog()) for name, row in given.items()}
+    lost = {name: np.isnan(sound[name]).sum() - np.isnan(row).sum() for name, row in given.items()}
+    if "precipitation" in sound:
+        estimate = rain_share(sound.pop("precipitation"), hours)
+        sound["rain"] = np.where(np.isnan(rain := sound.get("rain", estimate)), estimate, rain)
+    faulty = [f"{count} of {name}" for name, count in lost.items() if count]
+    return {name: row for name, row in sound.items() if not np.isnan(row).all()}, faulty
 
 
 def _is_weather(name: str, site: Site) -> bool:

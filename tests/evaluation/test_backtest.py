@@ -129,3 +129,20 @@ def test_a_site_is_cut_at_a_date_on_its_own_clock(house):
         assert house.before(time).hourly.index[-1] == pd.Timestamp("2025-01-16 22:00Z")
     with pytest.raises(hc.InputError, match="2024-11-10"):
         house.before("10/01/2025")
+
+
+@pytest.mark.parametrize(
+    ("target", "fit", "cause"),
+    [
+        ("heat", lambda site: hc.fit(site, "electricity"), "must be of heat by the day"),
+        ("heat", model(lambda site: None), "returned None"),
+        (
+            "harvest",
+            model(lambda site: pd.Series(0.2, pd.date_range("2024-10-01", periods=28))),
+            "one week apart",
+        ),
+    ],
+)
+def test_a_forecast_of_something_else_is_not_scored(season, site_of, target, fit, cause):
+    with pytest.raises(hc.InputError, match=f"'mine'.*{cause}"):
+        hc.backtest(site_of(season(70)), target, {"mine": fit}, origins="2024-10-01")

@@ -63,3 +63,11 @@ def test_a_model_that_would_lose_what_it_learnt_is_not_saved(season, site_of, tm
 def test_a_subclass_is_backtested(season, site_of):
     errors = hc.backtest(site_of(season(30)), "heat", {"mine": Mean}, origins=["2024-10-20"]).summary()
     assert errors["mae"][0] == pytest.approx(errors["mae"][2], rel=0.1)  # last week's average
+
+
+@pytest.mark.parametrize("level", [[1.0, np.nan], {0: 1.5}, object()])
+def test_what_json_would_change_is_not_saved(tmp_path, level):
+    model = Mean("heat", "own")
+    model.level = level
+    with pytest.raises(hc.InputError, match="cannot be saved"):
+        model.save(tmp_path)

@@ -81,7 +81,7 @@ class Backtest:
 def backtest(
     site: Site,
     target: str = "climate",
-    models: Mapping[str, str | Fit] | None = None,
+    models: Mapping[str, str | Fit] | Sequence[str] | None = None,
     *,
     measured_weather: bool | pd.DataFrame = False,
     known_picks: bool = False,
@@ -95,7 +95,7 @@ def backtest(
     """Replay the forecasts of some models in time order, beside the naive baselines.
 
     Args:
-        models: By the name to show, a model's name, or a function from a site to anything with ``predict``.
+        models: Ours by default. By the name to show, a model's name, or a function from a site to anything with ``predict``.
             That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``samples`` and
             ``seed``. It returns a ``Forecast``, or plain values for the steps.
         measured_weather: Whether to give the weather that really came, which no weather forecast matches.
@@ -106,17 +106,24 @@ def backtest(
     kind = target_named(target)
     site.require(target)
     steps = kind.steps(horizon)
-    starts = kind.origins(site, steps) if origins is None else sorted(map(site.time, origins))
-    chosen = {"default": "default"} if models is None else dict(models)
+    starts = kind.origins(site, steps) if origins is None else sorted(set(map(site.time, _listed(origins))))
+    if isinstance(measured_weather, pd.DataFrame) and not measured_weather.dtypes.eq(bool).all():
+        raise InputError("measured_weather must be True or False: the weather is taken from the site.")
+    chosen = (
+        dict(models) if isinstance(models, Mapping) else {name: name for name in _listed(models or "default")}
+    )
     chosen |= {name: name for name in kind.baselines if baselines and name not in chosen}
-    offered = {"horizon": steps, "samples": samples, "seed": seed}
-    picks = {"picks": list(site.harvests.query("harvest != 0")["date"])} if known_picks else {}
+    picks = list(site.harvests.query("harvest != 0")["date"]) if known_picks else None
+    offered = {"horizon": steps, "samples": samples, "seed": seed, "picks": picks}
     made = {
-        name: _Run(site, kind, _fit_of(model, target, seed), offered | picks, measured_weather)
+        name: _Run(site, kind, _fit_of(model, target, seed), offered, measured_weather)
         for name, model in chosen.items()
     }
-    for run in made.values():
-        run.replay(starts, refits or kind.refits or len(starts))
+    for name, run in made.items():
+        try:
+            run.replay(starts, refits or kind.refits or len(starts))
+        except InputError as error:
+            raise InputError(f"The model {name!r} cannot be backtested: {error}") from error
     shared = [start for start in starts if all(start in run.forecasts for run in made.values())]
     truth = kind.truth(site)
     measured = {start: _shared_truth(list(made.values()), start, truth) for start in shared}
@@ -163,14 +170,12 @@ class _Run:
         names = keywords_for(model, offered)
         answer = model.predict(known, **{name: offered[key] for key, name in names.items()})
         made = as_forecast(answer, self.target, known, origin, self.offered["horizon"])
-        if made.times[0] != origin:
-            raise NotEnoughData(f"A forecast from {origin} started at {made.times[0]}.")
         self.had_weather |= "weather" in names and offered["weather"] is not None and made.weather != ()
         renamed = self.target.renamed(known, self.site)
         return replace(made, variables=[renamed.get(name, name) for name in made.variables])
 
     def _weather_after(self, origin: pd.Timestamp) -> pd.DataFrame | None:
-        if self.weather is False:
+        if not isinstance(self.weather, pd.DataFrame) and not self.weather:
             return None
         site, step, horizon = self.site, self.target.step, self.offered["horizon"]
         if step < DAY:
@@ -179,11 +184,15 @@ class _Run:
             came = site.daily.reindex(
                 pd.date_range(date_of(origin, site.timezone), periods=horizon * step.days)
             )
-        if self.weather is True:
-            came = came.filter(WEATHER)
+        if isinstance(self.weather, pd.DataFrame):
+            came = came.reindex(columns=self.weather.columns).where(self.weather.to_numpy())
         else:
-            came = came.reindex(columns=self.weather.columns).where(self.weather.to_numpy(bool))
+            came = came.filter(WEATHER)
         return came if came.notna().any(axis=None) else None
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if pd.api.types.is_list_like(given) else [given]
 
 
 def _fit_of(model: Any, target: str, seed: int) -> Fit:

@@ -19,6 +19,7 @@ NO_REASON = "No change in the weather or the settings stands out as a reason for
 OWN_COURSE = "Its own recent course"
 _NOTABLE = 0.05  # of the width of the 90 % band
 _NOTHING = 0.005  # in the variable's unit: what rounds to zero
+_A_CHANGE = 0.25  # of an input's usual variation; a grower would not notice less
 _LEAST_SHARE = 0.3  # of a difference, for the input that is named as its reason
 _RIVAL = 0.75  # the least share of its own largest part that the second method must give that input
 _WHEN = {HOUR: "on {0:%A} at {0:%H:%M}", DAY: "on {0:%A}", WEEK: "in the week from {0.day} {0:%B}"}
@@ -37,13 +38,15 @@ _ANY_CHANGE = ("{name} {verb} {size}{unit} lower", "{name} {verb} {size}{unit} h
 
 @dataclass(frozen=True, eq=False)
 class Story:
-    """One figure of a forecast: where it starts from, each input's part (largest first), and its main reason."""
+    """One figure of a forecast: its baseline, each input's part (largest first), and the input that is its reason."""
 
     subject: str
     unit: str
     baseline: float
     parts: pd.Series
     sentence: str
+    reason: str
+    is_spread: bool
 
 
 def stories(explanation: Explanation) -> list[Story]:
@@ -64,7 +67,12 @@ def stories(explanation: Explanation) -> list[Story]:
         if step == HOUR and len(night):
             subject = f"Tonight's range of {_lower(name)}"
             told.append(_tell(explanation, explanation.spread, list(night), variable, subject))
-    return list(filter(None, told))
+    # A reason that has been given need not be given again for the range.
+    kept: list[Story] = []
+    for story in sorted(filter(None, told), key=lambda story: story.is_spread):
+        if not (story.is_spread and story.reason in [other.reason for other in kept]):
+            kept.append(story)
+    return kept
 
 
 def sentences(explanation: Explanation, beats_baseline: bool | None) -> list[str]:
@@ -83,7 +91,10 @@ def _tell(
     inputs, changes = explanation.inputs, explanation.changes[:, steps].mean(axis=1)
     parts, second = (one[:, steps, variable].mean(axis=1) for one in (figure.attributions, figure.occlusion))
     difference, width = parts.sum(), explanation.spread.prediction[steps, variable].mean()
-    toward, can_check = np.sign(difference), np.abs(changes) >= _NOTHING
+    toward, can_check = (
+        np.sign(difference),
+        np.abs(changes) >= np.fmax(_A_CHANGE * explanation.variation, _NOTHING),
+    )
     leader = int(np.where(can_check, toward * parts, -np.inf).argmax())
     is_notable = min(toward * parts[leader], abs(difference)) > max(_NOTABLE * width, _NOTHING)
     is_agreed = toward * second[leader] >= _RIVAL * (toward * second)[~np.isnan(changes)].max(initial=0) > 0
@@ -92,14 +103,22 @@ def _tell(
     measure = unit(quantity_of(explanation.target, explanation.variables[variable]))
     sides = ("below", "above") if figure is explanation.centre else ("narrower than", "wider than")
     share = "mostly" if parts[leader] / difference > 0.5 else "partly"
+    fact = f"{subject} is {_number(difference)} {_of_difference(measure)} {sides[int(difference > 0)]}"
     sentence = (
-        f"{subject} is {_number(difference)} {measure} {sides[int(difference > 0)]} {explanation.reference}, "
-        f"{share} because {_reason(explanation, leader, changes[leader])}."
+        f"{fact} {explanation.reference}, {share} because {_reason(explanation, leader, changes[leader])}."
     )
     own = CLIMATE if explanation.variables[variable] in CLIMATE else (explanation.target,)
     by_name = pd.Series(parts, [OWN_COURSE if name in own else label(name) for name in inputs])
     ordered = by_name.groupby(level=0).sum().sort_values(key=abs, ascending=False)
-    return Story(subject, measure, figure.baseline[steps, variable].mean(), ordered, sentence)
+    return Story(
+        subject,
+        measure,
+        figure.baseline[steps, variable].mean(),
+        ordered,
+        sentence,
+        inputs[leader],
+        figure is explanation.spread,
+    )
 
 
 def _reason(explanation: Explanation, leader: int, change: float) -> str:
@@ -112,7 +131,7 @@ def _reason(explanation: Explanation, leader: int, change: float) -> str:
         if when
         else "is",
         size=_number(change),
-        unit=" points" if unit(name) == "%" else f" {unit(name)}".rstrip(),
+        unit=f" {_of_difference(unit(name))}".rstrip(),
     )
     companions = next(group for group in explanation.members if name in group)
     others = [_lower(other) for other in companions if other != name and other not in explanation.variables]
@@ -123,6 +142,10 @@ def _lower(name: str) -> str:
     """An input for the middle of a sentence. Abbreviations and the user's own column names keep their capitals."""
     text = label(name)
     return text[0].lower() + text[1:] if name in QUANTITIES and text[1].islower() else text
+
+
+def _of_difference(measure: str) -> str:
+    return "points" if measure == "%" else measure
 
 
 def _number(value: float) -> str:

@@ -1,6 +1,5 @@
 """The one shape that every model has, and how it is stored."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -105,11 +104,14 @@ class Forecaster:
             return header, arrays
         refusal = f"{type(self).__name__} cannot be saved until its state and from_state bring it back whole"
         try:
-            twin = self.from_state(self.target, self.name, (json.loads(json.dumps(settings)), arrays))
-        except TypeError as error:
+            read, read_arrays = unpack(pack(header, arrays))
+            twin = self.from_state(self.target, self.name, (read["settings"], read_arrays))
+        except (TypeError, ValueError) as error:
             raise InputError(f"{refusal}: {error}.") from error
-        back = _outline(twin) if type(twin) is type(self) else {}
-        if lost := [key for key, value in _outline(self).items() if back.get(key) != value]:
+        back = vars(twin) if type(twin) is type(self) else {}
+        if lost := [
+            key for key, value in vars(self).items() if _outline(back.get(key, ...)) != _outline(value)
+        ]:
             raise InputError(f"{refusal}. They lose: {', '.join(lost)}.")
         return header | {"class": _path_of(type(self))}, arrays
 
@@ -131,7 +133,7 @@ def _outline(value: Any, depth: int = 6) -> Any:
     if isinstance(value, list | tuple):
         return [_outline(part, depth - 1) for part in value]
     if isinstance(value, dict):
-        return {str(key): _outline(part, depth - 1) for key, part in value.items()}
+        return {(isinstance(key, str), str(key)): _outline(part, depth - 1) for key, part in value.items()}
     return (
         _outline(vars(value), depth)
         if hasattr(value, "__dict__") and not hasattr(value, "shape")

@@ -46,6 +46,12 @@ def fit(
         model: A built-in's name, or your own subclass.
         hyperparameters: The keywords of that model's own ``fit``. Any other is a ``TypeError``.
     """
+    if isinstance(model, str) and (
+        negative := [
+            key for key, value in hyperparameters.items() if isinstance(value, int | float) and value < 0
+        ]
+    ):
+        raise InputError(f"{', '.join(negative)} cannot be negative.")
     kind, name = (_find(target, model), model) if isinstance(model, str) else (model, model.name)
     return kind.fit(site, target_named(target).name, name, seed, **hyperparameters)
 

@@ -74,8 +74,11 @@ def _panels(count: int) -> Iterator[Figure]:
 
 
 def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
-    low, lower, median, upper, high = np.quantile(forecast.paths(name), REPORTED_LEVELS, axis=0)
+    bands = np.quantile(forecast.paths(name), REPORTED_LEVELS, axis=0)
     times, colour = forecast.times.tz_convert(forecast.timezone), VARIABLE_COLOURS.get(name, COLOURS[0])
+    if len(times) == 1:  # a line needs two ends
+        times, bands = times.append(times + forecast.step), bands.repeat(2, axis=1)
+    low, lower, median, upper, high = bands
     is_hourly = forecast.step < DAY
     truth = target_named(forecast.target).truth(site) if site else pd.DataFrame()
     if name in truth:
@@ -101,7 +104,13 @@ def _by_lead(axes: Axes, backtest: Backtest, name: str) -> None:
         is_naive = model in (*target.baselines, *target.baselines.values())
         crps = table[(table["model"] == model) & (table["variable"] == name)].set_index("lead")["crps"]
         given = ", given measured weather" * (replay.measured_weather and "weather" not in model)
-        axes.plot(crps.sort_index(), color=colour, linewidth=1 if is_naive else 2, label=model + given)
+        axes.plot(
+            crps.sort_index(),
+            ".-" if len(crps) == 1 else "-",
+            color=colour,
+            linewidth=1 if is_naive else 2,
+            label=model + given,
+        )
     axes.locator_params("x", integer=True)
     measure, ahead = unit(quantity_of(target.name, name)), f"{STEP_NAMES[target.step].capitalize()}s ahead"
     axes.set(title=label(name), xlabel=ahead, ylabel=f"CRPS ({measure})", ylim=(0, None))

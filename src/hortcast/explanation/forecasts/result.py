@@ -42,6 +42,7 @@ class Explanation:
         importance: Each input's share in moving the median, largest first; 0 for a column that is not read.
         groups: The same, with strongly correlated inputs taken together and named "a + b".
         members: The inputs in each of those groups.
+        variation: Each input's standard deviation of late, or NaN.
     """
 
     target: str
@@ -56,6 +57,7 @@ class Explanation:
     importance: pd.Series
     groups: pd.Series
     members: list[list[str]]
+    variation: np.ndarray
 
     def __repr__(self) -> str:
         shares = [f"{name} {share:.0%}" for name, share in self.importance.head().items() if share]
@@ -77,6 +79,7 @@ class Ranking:
     importance: pd.Series
     groups: pd.Series
     members: list[list[str]]
+    variation: np.ndarray
 
     @classmethod
     def of(cls, parts: np.ndarray, inputs: list[str], history: pd.DataFrame, columns: pd.Index) -> Self:
@@ -89,7 +92,7 @@ class Ranking:
         )
         groups = shares_of(together, [" + ".join(group) for group in members])
         each, groups = (one.sort_values(ascending=False, kind="stable") for one in (each, groups))
-        return cls(each, groups, members)
+        return cls(each, groups, members, history.std().reindex(inputs).to_numpy(float))
 
 
 def shares_of(parts: np.ndarray, names: list[str] | list[int]) -> pd.Series:
