@@ -95,7 +95,7 @@ def backtest(
     """Replay the forecasts of some models in time order, beside the naive baselines.
 
     Args:
-        models: Ours by default. By the name to show, a model's name, or a function from a site to anything with ``predict``.
+        models: By the name to show, a built-in's name, or a function from a site to anything with ``predict``.
             That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``samples`` and
             ``seed``. It returns a ``Forecast``, or plain values for the steps.
         measured_weather: Whether to give the weather that really came, which no weather forecast matches.

@@ -70,7 +70,7 @@ def _panels(count: int) -> Iterator[Figure]:
     with house_style():
         figure = pyplot.subplots(count, figsize=(7, 0.8 + 2.2 * count), layout="constrained")[0]
         yield figure
-        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
 def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
