@@ -129,3 +129,16 @@ def test_the_weather_is_never_overwritten(hortcast, tmp_path):
         "run", tmp_path / "exports", "--weather", tmp_path / "forecast-climate.csv", "--out", tmp_path
     )
     assert (done.returncode, "did not write it" in done.stderr, contents(tmp_path)) == (2, True, weather)
+
+
+def test_a_users_table_that_looks_like_ours_is_theirs(hortcast, tmp_path):
+    (tmp_path / "forecast-harvest.csv").write_text("protocol,kg\nmy trial,12\n")
+    with pytest.raises(InputError, match="did not write it"):
+        claim(tmp_path, RUN_FILES)
+    own = "time,temp_air\n2025-01-01T00:00:00+00:00,20.1\n2025-01-01T01:00:00+00:00,20.3\n"
+    for name in ("export.csv", "mine.csv"):
+        (tmp_path / name).write_text(own)
+    for name, status in (("mine.csv", 2), ("new.csv", 0), ("new.csv", 0)):
+        done = hortcast("inspect", "export.csv", "--timezone", "UTC", "--hourly", name, cwd=tmp_path)
+        assert done.returncode == status, done.stderr
+    assert (tmp_path / "mine.csv").read_text() == own

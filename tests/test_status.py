@@ -24,10 +24,12 @@ def ran(hourly, out, hours_later=1):
     return summary, (out / "report.html").read_text()
 
 
-@pytest.mark.parametrize("fault", ["missing", "stuck", "zero"])
+@pytest.mark.parametrize("fault", ["missing", "stuck", "zero", "one stray reading"])
 def test_a_dead_humidity_sensor_leaves_its_risks_unjudged(tmp_path, fault):
     hourly = demo_site(5).hourly.copy()
-    hourly.iloc[-10:, 1] = {"missing": np.nan, "stuck": 71.3, "zero": 0}[fault]
+    hourly.iloc[-10:, 1] = {"stuck": 71.3, "zero": 0}.get(fault, np.nan)
+    if fault == "one stray reading":
+        hourly.iloc[-20:, 1] = [*[np.nan] * 19, 75]
     summary, report = ran(hourly, tmp_path)
     assert summary["status"] == summary["risks"]["status"] == summary["climate"]["status"]
     assert summary["status"]["state"] == "partly_blind"
@@ -81,3 +83,11 @@ def test_the_highest_is_each_paths_own():
     peaks[np.arange(240), np.arange(240) % 24] = 30  # every path peaks at 30, and every hour's median is 20
     section = forecast_section(site, replace(forecast, variables=["temp_air"], samples=peaks), "", [], True)
     assert re.search(r"highest about 30\.0\s°C", section.blocks[1].items[0])
+
+
+def test_a_temperature_that_drops_to_zero_and_stays_is_no_frost(tmp_path):
+    hourly = demo_site(6).hourly.copy()
+    hourly.iloc[-48:, 0] = 0
+    summary = ran(hourly, tmp_path)[0]
+    assert summary["status"]["state"] == "partly_blind"
+    assert "cold" in summary["risks"]["not_judged"]

@@ -37,11 +37,11 @@ _EXPLANATIONS = [name.format(target) for name in EXPLANATION for target in TARGE
 RESULT_NAMES = re.compile(
     "|".join([*map(re.escape, (*RUN_FILES, *MODEL_FILES, INDEX, *_EXPLANATIONS)), r".*\.onnx\.json"])
 )
-# What a file of ours holds, by its ending, for those that no manifest lists.
+# What a file of ours holds, by its name or ending, for those that no manifest lists.
 _SIGNATURES = {
     ".html": re.escape(f"<footer>{PAGE_SIGNATURE}").encode(),
-    ".csv": rb"\A((origin,)?time,variable,q05,q25,q50,q75,q95(,measured)?\n|input,time,variable,centre,spread\n"
-    rb"|time\b.*\n\d{4}-\d\d-\d\dT\d\d:\d\d:00\+00:00\b|protocol,)",
+    ".csv": rb"\A((origin,)?time,variable,q05,q25,q50,q75,q95(,measured)?\n|input,time,variable,centre,spread\n)",
+    **dict.fromkeys(STUDY_TABLES, rb"\Aprotocol,"),
     ".toml": rb'\Aversion = 1\nname = "Simulated tomato greenhouse"\n(.*\n){3}\Z',
     ".json": rb'\A\{\n  ("version": \d+,\n  "(hortcast|target|checksum)"|"origins": \d+,\n  "first"'
     rb'|"forecasts": \d+,\n  "measured_weather")',
@@ -110,7 +110,7 @@ def _is_ours(path: Path, digest: str | None) -> bool:
         return digest == _digest(path)
     if path.name.startswith("simulated-") and path.with_name("site.toml").exists():
         return _is_ours(path.with_name("site.toml"), None)
-    signature = _SIGNATURES.get(path.suffix)
+    signature = _SIGNATURES.get(path.name) or _SIGNATURES.get(path.suffix)
     return bool(signature and re.search(signature, path.read_bytes()))
 
 

@@ -165,7 +165,7 @@ def _tested(target: str, variables: list[str], evidence: Mapping[str, Evidence])
 def _sight(site: Site, forecast: Forecast) -> Status:
     silent = silent_sensors(site.hourly, forecast.times[0])
     reasons = [
-        f"{label(name)} is silent: its sensor has given no sound reading for {hours} hours."
+        f"{label(name)} is silent: its sensor has lacked sound readings for {hours} hours."
         for name, hours in silent.items()
     ]
     # Many houses have no CO₂ sensor, but most risks rest on temperature and humidity.

@@ -278,3 +278,18 @@ def test_what_a_post_unpacks_to_is_capped(service, kind):
 def test_names_in_any_script(service, greenhouse, name):
     assert service.send_rows(greenhouse.rows(0, 1), name).status_code == 200
     assert service.get("/sites").json() == [name]
+
+
+def test_a_retried_log_keeps_a_later_pick_of_the_same_date(service, greenhouse):
+    greenhouse.now = pd.Timestamp("2025-02-01", tz="UTC")
+    log = "Date,Harvest (kg/m²)\n2025-01-06,0.5\n2025-01-09,0.75\n"
+    for post in (log, "Date,Harvest (kg/m²)\n2025-01-09,0.25\n", log):
+        assert service.send_rows(post).json()["corrected"] == 0
+    assert held_site(service).harvests["harvest"].tolist() == [0.5, 1]
+
+
+def test_unchanged_rows_do_not_hide_a_long_changed_stretch(service, greenhouse):
+    rows = greenhouse.rows(0, 120).iloc[:, :2]
+    service.send_rows(rows)
+    rows.iloc[-48:, 0] -= 10
+    assert service.send_rows(rows).status_code == 409

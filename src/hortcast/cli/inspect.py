@@ -29,7 +29,7 @@ def inspect(
     from hortcast.ingest.site_file_draft import draft_site_file
     from hortcast.output import write_csv, write_text
     from hortcast.report.quality import quality_summary
-    from hortcast.results import claim
+    from hortcast.results import publishing
 
     site = survey(paths, timezone, config, compartment)
     draft = draft_site_file(site)
@@ -39,10 +39,11 @@ def inspect(
         )
     if hourly and hourly.exists() and any(hourly.samefile(path) for path in _inputs(site, paths, config)):
         raise InputError(f"{hourly} is one of the files that were read. Give --hourly another name.")
-    if hourly and hourly.exists() and hourly.stat().st_size:
-        claim(hourly.parent, [glob.escape(hourly.name)])
     if hourly:
-        write_csv(hourly, site.hourly.reset_index())
+        if hourly.is_file() and not hourly.stat().st_size:
+            hourly.unlink()
+        with publishing(hourly.parent, [glob.escape(hourly.name)]) as scratch:
+            write_csv(scratch / hourly.name, site.hourly.reset_index())
     if write_config:
         write_text(write_config, draft)
     if as_json:

@@ -19,6 +19,7 @@ _SATURATED_HOURS = 72
 _CO2_FLOOR = 400  # ppm, the least that many sensors show
 _MELTING = 0.5  # °C from zero, where melting snow holds a sensor still
 _MELTING_HOURS = 720
+_THAWING = 5  # °C from zero that the reading before may be; a dead sensor drops to zero from further
 
 
 def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) -> np.ndarray:
@@ -108,7 +109,8 @@ def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.nd
         hours = np.where(values == _CO2_FLOOR, _SATURATED_HOURS, hours)
     if quantity.unit == "°C":
         hours = np.where(np.isclose(resolution, 1), _STUCK_HOURS_WHOLE_DEGREES, hours)
-        hours = np.where(np.abs(values) < _MELTING, _MELTING_HOURS, hours)
+        is_melting = (np.abs(values) < _MELTING) & (np.abs(values[np.maximum(start - 1, 0)]) < _THAWING)
+        hours = np.where(is_melting, _MELTING_HOURS, hours)
     return np.flatnonzero(
         (seconds - seconds[start] >= hours * HOUR_S) & (position - start >= _STUCK_READINGS)
     )

@@ -85,6 +85,7 @@ def with_notice(page: str, notice: str) -> str:
     """A rendered page with the sections of another at its head, in place of any earlier such notice."""
     sections = notice.partition("<main>")[2].partition("</main>")[0].replace(' id="part-', ' id="notice-')
     head, _, body = re.sub(r"(?s)<aside>.*?</aside>", "", page).partition("<main>")
+    head = re.sub(r'<a href="#part-1">[^<]*</a>', "", head)  # the earlier status must not lead the contents
     return f"{head}<main><aside>{sections}</aside>{body}"
 
 

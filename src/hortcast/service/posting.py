@@ -22,6 +22,7 @@ from hortcast.site import Site
 MAX_COLUMNS = 500
 _MUCH = 0.3  # of the values that a post and a series both have; as for files, beyond it they are two sensors'
 _FEW_READINGS, _FEW_DAYS = 6, 2  # that may be corrected without saying so
+_LONG_STRETCH = 6 * HOUR_S  # more than a change of the clock can move
 
 
 @dataclass(frozen=True)
@@ -148,17 +149,22 @@ def _are_rivals(store: Store, series: int, batch: Batch) -> bool:
     return not batch.column.is_weather and between.sum() > len(batch.seconds) / 2
 
 
+def _replaces_much(times: np.ndarray, differs: np.ndarray, is_daily: bool) -> bool:
+    """Whether much differs: of all that is repeated, or of a long stretch, which unchanged rows must not dilute."""
+    changed = np.flatnonzero(differs)
+    if len(changed) <= (_FEW_DAYS if is_daily else _FEW_READINGS):
+        return False
+    is_long = not is_daily and times[changed[-1]] - times[changed[0]] > _LONG_STRETCH
+    return bool((differs[changed[0] : changed[-1] + 1] if is_long else differs).mean() > _MUCH)
+
+
 def _merge(store: Store, series: int, batch: Batch, post: Post, now: pd.Timestamp) -> tuple[int, int]:
     """Lay a batch over what is held, and count the values that are new and that were changed."""
     stored, times, differs = _overlap(store, series, batch)
     column = batch.column
     if column.is_weather or column.quantity is None:  # forecasts give way to newer ones, and to measurements
         differs = differs[times < now.timestamp() - DAYS_AHEAD * DAY_S]
-    if (
-        not post.corrects
-        and differs.sum() > (_FEW_DAYS if column.daily else _FEW_READINGS)
-        and differs.mean() > _MUCH
-    ):
+    if not post.corrects and _replaces_much(times[: len(differs)], differs, column.daily):
         raise Conflict(
             f"{post.path}: it would replace {differs.sum()} stored values of {column.name!r} with other ones, so "
             "nothing was stored. If it corrects them, add ?corrects=true. If it is from another sensor, cultivar or "
@@ -172,7 +178,10 @@ def _merge(store: Store, series: int, batch: Batch, post: Post, now: pd.Timestam
     new = corrected = 0
     for day, given in zip(days.tolist(), np.split(points, starts[1:]), strict=True):
         before = stored[slice(*np.searchsorted(stored["time"], [day * DAY_S, (day + 1) * DAY_S]))]
-        if adds_picks:
+        # One that only lacks a pick of this date is older than that pick, as when a post is retried.
+        if adds_picks or (
+            column.is_per_pick and not post.corrects and not _weights(given) - _weights(before)
+        ):
             merged = _with_picks(before, given)
         else:
             both = np.concatenate([given] if column.daily else [given, before])

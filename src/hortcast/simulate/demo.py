@@ -49,7 +49,7 @@ def demo_site(days: int = 100, seed: int = 0) -> Site:
     return Site.from_frames(readings.resample("h").mean(), daily, harvests, TIMEZONE)
 
 
-def write_exports(folder: Path, days: int = 100, seed: int = 0) -> None:
+def write_exports(folder: str | Path, days: int = 100, seed: int = 0) -> None:
     """Write the simulated greenhouse's climate, weather, energy and harvest files, and a ``site.toml``."""
     readings, daily, harvests = _simulate(days, seed)
     readings = readings.set_axis(readings.index.tz_convert(TIMEZONE).tz_localize(None)).rename_axis("Time")
@@ -60,7 +60,7 @@ def write_exports(folder: Path, days: int = 100, seed: int = 0) -> None:
         "energy": daily.round(3).rename_axis("Date"),
         "harvest": harvests.set_index("date").round(3).rename_axis("Date"),
     }
-    with publishing(folder, EXPORT_FILES) as scratch:
+    with publishing(Path(folder), EXPORT_FILES) as scratch:
         for name, table in tables.items():
             table.rename(columns=_HEADERS).to_csv(scratch / f"simulated-{name}.csv")
         (scratch / "site.toml").write_text(_SITE_FILE, encoding="utf-8")
