@@ -107,6 +107,20 @@ SWITCHED = ("lamps", "screen_energy", "screen_blackout")  # equipment, which a h
 IMPLIED_BY = {"setpoint_heating": "temp_air", "setpoint_vent": "temp_air", "setpoint_co2": "co2"}
 
 
+# Weather of the Autonomous Greenhouse Challenge that is kept under its own heading: the day's light so far, the
+# heat that the sky takes, and the wind's point of the compass as a bit code.
+COMPASS_CODE = "Winddir"
+_KEPT_WEATHER = ("RadSum", "Pyrgeo", COMPASS_CODE)
+AS_READ = " (as read)"  # marks a kept column that could pass for a glossary quantity
+
+
+def role_of(name: str) -> Role | None:
+    """A column's role, or None if nothing is known of it."""
+    if name in QUANTITIES:
+        return QUANTITIES[name].role
+    return "outside" if name.removesuffix(AS_READ).casefold() in map(str.casefold, _KEPT_WEATHER) else None
+
+
 def label(name: str) -> str:
     """The name to show to people; a column outside the glossary keeps its own."""
     return QUANTITIES[name].label if name in QUANTITIES else name

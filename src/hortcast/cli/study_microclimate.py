@@ -18,6 +18,12 @@ def microclimate(
     quick: Quick = False,
     epochs: Annotated[int | None, typer.Option(min=1, help="In place of the paper's 1,000.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, max=5, help="How many of the paper's five.")] = None,
+    patience: Annotated[
+        int | None, typer.Option(min=1, help="Stop after this many epochs without a better validation loss.")
+    ] = None,
+    other_seeds: Annotated[
+        int | None, typer.Option(min=1, max=5, help="How many seeds the windows besides 24 hours get.")
+    ] = None,
     windows: Annotated[
         list[int] | None, typer.Option("--window", min=1, max=48, help="Hours; repeat it for more.")
     ] = None,
@@ -32,10 +38,14 @@ def microclimate(
     from hortcast.studies.microclimate.write import write_study
 
     budget = QUICK if quick else PAPER
-    recipe = replace(budget.recipe, epochs=epochs or budget.recipe.epochs)
+    recipe = replace(budget.recipe, epochs=epochs or budget.recipe.epochs, patience=patience)
     chosen = PAPER_SEEDS[: seeds or len(budget.seeds)]
     budget = replace(
-        budget, recipe=recipe, seeds=chosen, windows=tuple(sorted(set(windows or budget.windows)))
+        budget,
+        recipe=recipe,
+        seeds=chosen,
+        other_seeds=other_seeds,
+        windows=tuple(sorted(set(windows or budget.windows))),
     )
     site = read_site(paths, timezone, config, compartment, out, STUDY_FILES)
     write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)

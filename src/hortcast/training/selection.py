@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_selection import mutual_info_regression
 
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import role_of
 
 _MOST_ROWS = 2000
 _FEWEST_ROWS = 5  # the estimator needs three neighbours
@@ -21,8 +21,8 @@ def informative(table: pd.DataFrame) -> list[str]:
 
 
 def is_outside(name: str) -> bool:
-    """Whether the glossary knows this as weather. An unknown column counts as inside."""
-    return name in QUANTITIES and QUANTITIES[name].role == "outside"
+    """Whether a column is known to be weather. An unknown one counts as inside."""
+    return role_of(name) == "outside"
 
 
 def select_inputs(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.glossary import AS_READ, CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import Origin, column_line
 from hortcast.ingest.quantities import circuits, continuity, probes
@@ -179,7 +179,7 @@ class Chooser:
     def kept(self, channel: Channel, doubted: bool) -> Source:
         """A channel as it is, under its own name. It is marked if it could pass for a glossary quantity."""
         marked = doubted or channel.label in (*QUANTITIES, "time", "date")
-        name, unit = channel.label + " (as read)" * marked, channel.meaning.unit
+        name, unit = channel.label + AS_READ * marked, channel.meaning.unit
         why = (
             "the site file says so"
             if channel.meaning.stated.quantity == "keep"

@@ -55,7 +55,7 @@ class DeterministicNetwork(nn.Module):
 
 def count_parameters(network: nn.Module) -> int:
     """Trainable weights."""
-    return sum(parameter.numel() for parameter in network.parameters())
+    return sum(parameter.numel() for parameter in network.parameters() if parameter.requires_grad)
 
 
 def count_flops(network: nn.Module, hours: int) -> int:

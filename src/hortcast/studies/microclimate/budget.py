@@ -15,24 +15,41 @@ PAPER_WINDOWS = (6, 12, 24, 48)
 
 @dataclass(frozen=True)
 class Budget:
-    """The grid's size. ``examples`` caps the training examples, evenly spread, to bound the time."""
+    """The grid's size.
+
+    Attributes:
+        examples: A cap on the training examples, evenly spread, to bound the time.
+        other_seeds: How many of the seeds the windows besides the featured one get; None is all.
+    """
 
     recipe: Recipe = PAPER_RECIPE
     seeds: tuple[int, ...] = PAPER_SEEDS
     windows: tuple[int, ...] = PAPER_WINDOWS
     examples: int | None = None
+    other_seeds: int | None = None
 
     @property
     def featured_window(self) -> int:
         """The window of the headline tables: the paper's best, and never chosen by test scores."""
         return 24 if 24 in self.windows else self.windows[-1]
 
+    def seeds_at(self, window: int) -> tuple[int, ...]:
+        """The seeds that are run with a window."""
+        return self.seeds if window == self.featured_window else self.seeds[: self.other_seeds]
+
     def __str__(self) -> str:
-        recipe, cap = self.recipe, f", at most {self.examples} training examples" if self.examples else ""
-        return (
-            f"{'Full' if self == PAPER else 'Reduced'} budget: {recipe.epochs} epochs, batches of {recipe.batch_size}, "
-            f"{len(self.seeds)} of {len(PAPER_SEEDS)} seeds, windows of {', '.join(map(str, self.windows))} h{cap}"
-        )
+        recipe = self.recipe
+        parts = [
+            f"{recipe.epochs} epochs"
+            + f" or {recipe.patience} without a better validation loss" * bool(recipe.patience),
+            f"batches of {recipe.batch_size}",
+            f"{len(self.seeds)} of {len(PAPER_SEEDS)} seeds"
+            + f" at {self.featured_window} h and {self.other_seeds} at other windows"
+            * bool(self.other_seeds),
+            f"windows of {', '.join(map(str, self.windows))} h",
+            *[f"at most {self.examples} training examples"] * bool(self.examples),
+        ]
+        return f"{'Full' if self == PAPER else 'Reduced'} budget: {', '.join(parts)}"
 
 
 PAPER = Budget()

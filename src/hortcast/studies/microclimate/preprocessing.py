@@ -3,14 +3,14 @@
 import pandas as pd
 from statsmodels.tsa.seasonal import STL
 
-from hortcast.glossary import QUANTITIES, label, unit
+from hortcast.glossary import label, role_of, unit
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.filling import ZERO_WHEN_MISSING, fill
 
 
 def group_of(name: str) -> str:
     """``inside``, ``outside``, ``control``, or ``other`` for a column that the glossary does not know."""
-    role = QUANTITIES[name].role if name in QUANTITIES else "other"
+    role = role_of(name) or "other"
     return "control" if role == "setpoint" else role
 
 

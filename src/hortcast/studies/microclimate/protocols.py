@@ -1,6 +1,7 @@
 """The examples and their split, under the paper's protocol and under an honest one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from hortcast.forecasters.climate.windows import forecastable
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.filling import fill
 from hortcast.site import Site
+from hortcast.studies.compass import WIND, with_wind_in_degrees
 from hortcast.studies.microclimate.preprocessing import clean_as_published
 from hortcast.targets.climate import climate_end
 from hortcast.training.features import TIME_FEATURES, MinMax, cyclic_time, input_columns
@@ -26,7 +28,7 @@ class Dataset:
     """One protocol's hourly table.
 
     Attributes:
-        features: Cleaned inputs in real units: the targets first, and cyclic time last.
+        features: Cleaned inputs in real units: the targets first.
         measured: The targets as they were measured. Filled-in values are never scored.
         rows: The last hour T of each example's window; its target is ``LEAD`` hours later.
     """
@@ -45,6 +47,12 @@ class Dataset:
         # Nothing that is learnt from may have been measured after the next part's first forecast.
         return [training[training + LEAD <= validation[0]], validation[validation + LEAD <= test[0]], test]
 
+    def with_cyclic_wind(self) -> Self:
+        """The same with the sine and cosine of the wind's direction in place of its degrees (section 3.1)."""
+        angle = np.radians(self.features[WIND])
+        waves = {"wind_sin": np.sin(angle), "wind_cos": np.cos(angle)}
+        return replace(self, features=self.features.drop(columns=WIND).assign(**waves))
+
     def scaler(self) -> MinMax:
         """Fitted to all the data as published, or to the training hours alone."""
         known = len(self.features) if self.protocol == "paper" else self.split(0)[0][-1] + 1
@@ -54,7 +62,7 @@ class Dataset:
 def study_table(site: Site) -> tuple[pd.DataFrame, list[str]]:
     """The site's hours from its first to its last inside climate, and the variables to predict."""
     variables = forecastable(site)
-    hourly = site.hourly.iloc[: climate_end(site)]
+    hourly = with_wind_in_degrees(site).hourly.iloc[: climate_end(site)]
     hourly = hourly.loc[hourly[variables].first_valid_index() :]
     return hourly[[*variables, *input_columns(hourly)]], variables
 

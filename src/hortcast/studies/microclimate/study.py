@@ -1,7 +1,7 @@
 """Running the grid, and scoring it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +16,18 @@ from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.forecasters.climate.baselines import BASELINES
 from hortcast.jobs import run_jobs
 from hortcast.site import Site
+from hortcast.studies.compass import WIND
 from hortcast.studies.microclimate.budget import Budget
 from hortcast.studies.microclimate.protocols import LEAD, PROTOCOLS, Dataset, prepare
-from hortcast.studies.microclimate.trials import FEATURED, NETWORKS, Result, Trial, naive_results, run_trial
+from hortcast.studies.microclimate.trials import (
+    CYCLIC_WIND,
+    FEATURED,
+    NETWORKS,
+    Result,
+    Trial,
+    naive_results,
+    run_trial,
+)
 
 
 class Key(NamedTuple):
@@ -126,18 +135,7 @@ def run_study(
 ) -> Study:
     """Run every trial whose result ``folder`` does not hold yet, on all cores or on a Dask cluster."""
     datasets = {protocol: prepare(site, protocol) for protocol in PROTOCOLS}
-    trials = {
-        Key(protocol, model, window, seed): Trial(
-            datasets[protocol],
-            model,
-            window,
-            seed,
-            budget.recipe,
-            budget.examples,
-            with_importance=(model, window) == (FEATURED, budget.featured_window),
-        )
-        for seed, protocol, window, model in product(budget.seeds, PROTOCOLS, budget.windows, NETWORKS)
-    }
+    trials = dict(_trials(datasets, budget))
     names = {key: " ".join(map(str, key)) for key in trials}
     jobs = {names[key]: trial for key, trial in trials.items()}
     finished = run_jobs(run_trial, jobs, folder, workers=workers, scheduler=scheduler, label="Trials")
@@ -150,6 +148,18 @@ def run_study(
         naive = naive_results(datasets[protocol], seed)
         results |= {Key(protocol, model, None, seed): result for model, result in naive.items()}
     return Study(site, budget, datasets, results)
+
+
+def _trials(datasets: dict[str, Dataset], budget: Budget) -> Iterator[tuple[Key, Trial]]:
+    """Seed by seed, so that an interrupted run has finished all that a smaller budget needs."""
+    for seed, protocol, window, model in product(budget.seeds, PROTOCOLS, budget.windows, NETWORKS):
+        if seed not in budget.seeds_at(window):
+            continue
+        dataset, is_featured = datasets[protocol], (model, window) == (FEATURED, budget.featured_window)
+        trial = Trial(dataset, model, window, seed, budget.recipe, budget.examples)
+        yield Key(protocol, model, window, seed), replace(trial, with_importance=is_featured)
+        if is_featured and WIND in dataset.features:
+            yield Key(protocol, CYCLIC_WIND, window, seed), replace(trial, dataset=dataset.with_cyclic_wind())
 
 
 def _uncertainty_rows(uncertainty: Uncertainty) -> Iterator[dict[str, Any]]:

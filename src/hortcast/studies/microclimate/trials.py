@@ -15,6 +15,7 @@ from hortcast.networks.microclimate import (
     count_parameters,
 )
 from hortcast.networks.microclimate.gaussian import unpack
+from hortcast.networks.microclimate.keras import set_keras_defaults
 from hortcast.periods import DAY_HOURS
 from hortcast.studies.microclimate.preprocessing import group_of
 from hortcast.studies.microclimate.protocols import LEAD, Dataset
@@ -23,6 +24,7 @@ from hortcast.training.loop import Recipe, apply, seeded, train
 
 NETWORKS = ("cnn", "lstm", "cnn_deterministic", "lstm_deterministic")
 FEATURED = "cnn"
+CYCLIC_WIND = "cnn_cyclic_wind"  # the featured network, with the wind's direction as a sine and a cosine
 Result = dict[str, Any]
 
 
@@ -40,9 +42,11 @@ class Trial:
 
 
 def build(model: str, features: int, variables: int = 3) -> ProbabilisticNetwork | DeterministicNetwork:
-    """One of ``NETWORKS``, untrained."""
+    """One of ``NETWORKS``, as Keras would start it."""
     encoder, _, deterministic = model.partition("_")
-    return (DeterministicNetwork if deterministic else ProbabilisticNetwork)(encoder, features, variables)
+    network = (DeterministicNetwork if deterministic else ProbabilisticNetwork)(encoder, features, variables)
+    set_keras_defaults(network)
+    return network
 
 
 def examples(dataset: Dataset, rows: np.ndarray, window: int) -> tuple[Tensor, Tensor]:
