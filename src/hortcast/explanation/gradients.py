@@ -55,7 +55,13 @@ class Attribution:
 
 
 def gradient_shap(
-    network: nn.Module, windows: Tensor, baselines: Tensor, draws: int = 4, seed: int = 0
+    network: nn.Module,
+    windows: Tensor,
+    baselines: Tensor,
+    draws: int = 4,
+    seed: int = 0,
+    noise: float = 0.0,
+    batch_size: int = _BATCH,
 ) -> Attribution:
     """Gradient SHAP (Lundberg and Lee, 2017), from ``draws`` random points on the way to each baseline.
 
@@ -63,26 +69,27 @@ def gradient_shap(
 
     Args:
         baselines: A few windows of the training data.
+        noise: The standard deviation of what each draw adds to the window (SmoothGrad; Smilkov et al., 2017).
     """
     method = GradientShap(network)
 
     def attribute(batch: Tensor, baseline: Tensor) -> Tensor:
-        return method.attribute(batch, baseline, n_samples=draws)
+        return method.attribute(batch, baseline, n_samples=draws, stdevs=noise)
 
     with _seeded_for_captum(seed, next(network.parameters()).device):
-        return _accumulate(network, windows, baselines, attribute, max(_BATCH // draws, 1))
+        return _accumulate(network, windows, baselines, attribute, max(batch_size // draws, 1))
 
 
 def integrated_gradients(
-    network: nn.Module, windows: Tensor, baselines: Tensor, steps: int = 32
+    network: nn.Module, windows: Tensor, baselines: Tensor, steps: int = 32, batch_size: int = _BATCH
 ) -> Attribution:
     """Integrated Gradients (Sundararajan et al., 2017) by Gauss–Legendre, averaged over ``baselines``."""
     method = IntegratedGradients(network)
 
     def attribute(batch: Tensor, baseline: Tensor) -> Tensor:
-        return method.attribute(batch, baseline, n_steps=steps, internal_batch_size=_BATCH)
+        return method.attribute(batch, baseline, n_steps=steps, internal_batch_size=batch_size)
 
-    return _accumulate(network, windows, baselines, attribute, _BATCH)
+    return _accumulate(network, windows, baselines, attribute, batch_size)
 
 
 def grad_cam(network: nn.Module, windows: Tensor, *, elementwise: bool = False) -> np.ndarray:

@@ -11,13 +11,13 @@ from hortcast.glossary import label
 from hortcast.periods import DAY_HOURS
 from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 
-_ROWS = 10  # inputs in one figure
+_ROWS = 10  # inputs in a heat map
 _LONGEST_LABEL = 30
 
 
 def beeswarm(attributions: pd.DataFrame, values: pd.DataFrame, unit: str, title: str, caption: str) -> Chart:
-    """A dot per example for the most important inputs (columns), coloured by the rank of its value."""
-    names = attributions.abs().mean().nlargest(_ROWS).index[::-1]
+    """A dot per example for every input (column), coloured by the rank of its value."""
+    names = attributions.abs().mean().sort_values().index
     cells = attributions[names].to_numpy()
     heights = np.column_stack([row + _swarm(column, np.ptp(cells)) for row, column in enumerate(cells.T)])
     colours = (values[names].rank() - 0.5) / len(values)

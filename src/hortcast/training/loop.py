@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from hortcast.errors import InputError
 
 Loss = Callable[..., Tensor]
-_EVALUATION_BATCH = 256
+_EVALUATION_BATCH = 32  # more gain little, and take gigabytes in TinyTimeMixer
 
 
 @dataclass(frozen=True)

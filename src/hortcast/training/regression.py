@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import torch
 from torch import Tensor, nn
 
 from hortcast.networks.regressors.mixer_regressor import MixerRegressor
@@ -10,7 +11,7 @@ from hortcast.networks.regressors.pooled_cnn import PooledCnn
 from hortcast.networks.regressors.recurrent_regressor import RecurrentRegressor
 from hortcast.networks.regressors.tcn_cbam import TcnCbam
 from hortcast.networks.regressors.tiny_time_mixer import load_pretrained
-from hortcast.training.loop import History, Recipe, apply, best_device, seeded, train
+from hortcast.training.loop import History, Recipe, best_device, seeded, train
 
 # Each is called with the number of features, the window's length and the width.
 REGRESSORS: dict[str, Callable[[int, int, int], nn.Module]] = {
@@ -21,6 +22,9 @@ REGRESSORS: dict[str, Callable[[int, int, int], nn.Module]] = {
     "TCN-CBAM": TcnCbam,
 }
 _DECODER_LEARNING_RATE = 1e-4
+_MIXER_BATCH = 8  # windows, each of which is 20 series to TinyTimeMixer: more are slower, and take gigabytes
+_LARGEST_HALF = torch.finfo(torch.half).max
+TwoParts = tuple[Sequence[Tensor], Sequence[Tensor]]
 
 
 def fit_regressor(
@@ -59,15 +63,31 @@ def _fine_tune(
     seed: int,
 ) -> History:
     network.to(best_device())
-    encoded = [(apply(network.backbone, windows), targets) for windows, targets in (training, validation)]
-    decoded = [(apply(network.decoder, patches), targets) for patches, targets in encoded]
-    history = train(network.head, _squared_error, decoded[0], decoded[1], recipe, seed=seed)
+    parts = training, validation
     if not decoder_epochs:
-        return history
+        frozen = nn.Sequential(network.backbone, network.decoder)
+        return train(network.head, _squared_error, *_through(frozen, parts), recipe, seed=seed)
+    encoded = _through(network.backbone, parts)
+    train(network.head, _squared_error, *_through(network.decoder, encoded), recipe, seed=seed)
     gentle = replace(recipe, epochs=decoder_epochs, learning_rate=_DECODER_LEARNING_RATE)
     tail = nn.Sequential(network.decoder, network.head)
-    return train(tail, _squared_error, encoded[0], encoded[1], gentle, seed=seed)
+    return train(tail, _squared_error, *encoded, gentle, seed=seed)
+
+
+@torch.no_grad()
+def _through(stage: nn.Module, parts: TwoParts) -> TwoParts:
+    """The training and validation examples after a frozen stage, in half precision to halve their memory."""
+    device = next(stage.eval().parameters()).device
+
+    def outputs(inputs: Tensor) -> Tensor:
+        kept = torch.empty(len(inputs), *stage(inputs[:1].float().to(device)).shape[1:], dtype=torch.half)
+        for batch, rows in zip(inputs.split(_MIXER_BATCH), kept.split(_MIXER_BATCH), strict=True):
+            rows.copy_(stage(batch.float().to(device)).clamp(-_LARGEST_HALF, _LARGEST_HALF))
+        return kept
+
+    training, validation = ((outputs(inputs), targets) for inputs, targets in parts)
+    return training, validation
 
 
 def _squared_error(network: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
-    return nn.functional.mse_loss(network(inputs), targets)
+    return nn.functional.mse_loss(network(inputs.float()), targets)

@@ -19,16 +19,16 @@ class Budget:
     """
 
     name: str = "full"
-    examples: int = 4000
-    passes: int = 100_000
-    trials: int = 16
+    examples: int = 2000
+    passes: int = 70_000
+    trials: int = 12
     seeds: int = 3
     widths: tuple[int, ...] = (16, 32, 64)
     lengths: int = 4
     decoder_epochs: int = 5
-    explained: int = 100
+    explained: int = 50
     baselines: int = 8
-    draws: int = 4
+    draws: int = 2
     steps: int = 16
     cultivars: int | None = None
 

@@ -1,6 +1,7 @@
 """The examples of one target under one protocol, ready for any network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,13 @@ import torch
 from torch import Tensor
 
 from hortcast.errors import NotEnoughData
+from hortcast.periods import HOUR, WEEK
 from hortcast.studies.yield_energy.table import Target
 
 Parts = dict[str, np.ndarray]
 _FEWEST = {"training": 14, "validation": 3, "test": 5}
+LONG_WEEKS = 8  # from a tomato's flower to its pick, and several times a cucumber's
+_LONG_STEP_HOURS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,18 @@ class Examples:
     @property
     def test(self) -> pd.DataFrame:
         return self.cases.iloc[self.parts["test"]]
+
+    def over_the_crop(self) -> Self:
+        """The same examples with one window of ``LONG_WEEKS``, in means of six hours."""
+        rows = round(_LONG_STEP_HOURS * self.stride / self.step_hours)
+        inputs = self.inputs if rows == self.stride else self.inputs.rolling(rows, min_periods=1).mean()
+        return replace(
+            self, inputs=inputs, stride=rows, lengths=(LONG_WEEKS * WEEK // (_LONG_STEP_HOURS * HOUR),)
+        )
+
+    def are_whole(self, part: str, length: int) -> np.ndarray:
+        """Whether each window of a part starts after the records do."""
+        return self.cases["end"].to_numpy()[self.parts[part]] >= self.stride * (length - 1)
 
     def tensors(self, part: str, length: int) -> tuple[Tensor, Tensor]:
         """Scaled windows (example, step, feature) and targets. What nothing could fill is the centre."""

@@ -1,6 +1,6 @@
 """The study's jobs: a tuning trial, and a final fit with its explanations."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ from hortcast.training.regression import fit_regressor
 from hortcast.training.tuning import Search
 
 Settings = dict[str, Any]
+_SHAP_NOISE = 0.1  # of an input's standard deviation; the paper names the noise and not its size
+_LEAST_BATCH = 8  # windows in one of TinyTimeMixer's backward passes, each of which takes 20 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +62,17 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     job, settings, thorough = work
     examples, budget = job.examples, job.budget
     network, loss = _fit(job, settings, budget.decoder_epochs)
-    network.to(best_device())
+    network.to(best_device()).requires_grad_(False)
     training, _ = examples.tensors("training", settings["length"])
     windows, targets = examples.tensors("test", settings["length"])
     baselines, explained = _spread_over(training, budget.baselines), _spread_over(windows, budget.explained)
-    draws = budget.draws * effort(network)
-    shap = gradient_shap(network, explained, baselines, draws, job.seed).scaled(examples.scale)
-    predicted = examples.test["anchor"].to_numpy() + examples.scale * apply(network, windows).numpy()
+    draws, batch = budget.draws * effort(network), _LEAST_BATCH * effort(network)
+    shap = gradient_shap(network, explained, baselines, draws, job.seed, _SHAP_NOISE, batch).scaled(
+        examples.scale
+    )
     recent = slice(-round(DAY_HOURS / examples.step_hours) if examples.target.task == "energy" else 0, None)
     result = {
-        "predicted": predicted.clip(0),
+        "predicted": _predicted(examples, network, windows),
         "validation_rmse": examples.scale * loss**0.5,
         "values": explained[:, recent].mean(dim=1).numpy(),
         "shap": asdict(shap),
@@ -77,7 +80,7 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     if not thorough:
         return result
     steps = budget.steps * effort(network)
-    integrated = integrated_gradients(network, explained, training.mean(dim=0, keepdim=True), steps)
+    integrated = integrated_gradients(network, explained, training.mean(dim=0, keepdim=True), steps, batch)
     result["integrated"] = asdict(integrated.scaled(examples.scale))
     rises = deletion(network, explained, _spread_over(targets, budget.explained), baselines, shap.importance)
     result["deletion"] = examples.scale * np.array(rises)
@@ -86,6 +89,20 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     if isinstance(network, TcnCbam):
         result["attention"] = mean_attention(network, windows)
     return result
+
+
+def attend(work: tuple[Job, Settings]) -> dict[str, Any]:
+    """Train TCN-CBAM on windows that span the crop's phases, and average its attention over the test windows."""
+    job, settings = work
+    examples = job.examples.over_the_crop()
+    (length,) = examples.lengths
+    network, _ = _fit(replace(job, examples=examples), settings | {"length": length}, decoder_epochs=0)
+    assert isinstance(network, TcnCbam)
+    windows, _ = examples.tensors("test", length)
+    return {
+        "predicted": _predicted(examples, network, windows),
+        "attention": mean_attention(network, windows[examples.are_whole("test", length)]),
+    }
 
 
 def effort(network: nn.Module) -> int:
@@ -110,6 +127,10 @@ def _fit(job: Job, settings: Settings, decoder_epochs: int) -> tuple[nn.Module, 
         decoder_epochs=decoder_epochs,
         seed=job.seed,
     )
+
+
+def _predicted(examples: Examples, network: nn.Module, windows: Tensor) -> np.ndarray:
+    return (examples.test["anchor"].to_numpy() + examples.scale * apply(network, windows).numpy()).clip(0)
 
 
 def _spread_over(rows: Tensor, count: int) -> Tensor:

@@ -1,6 +1,6 @@
 """What the study produced."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,10 +35,15 @@ class Fitted:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """Every model on one target under one protocol."""
+    """Every model on one target under one protocol.
+
+    Attributes:
+        attended: What ``attend`` gave for each seed; nothing where the records are shorter than its window.
+    """
 
     examples: Examples
     models: dict[str, Fitted]
+    attended: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def rivals(self) -> list[str]:

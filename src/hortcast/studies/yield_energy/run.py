@@ -1,5 +1,6 @@
 """The study from a site to its results."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from hortcast.errors import InputError, NotEnoughData
@@ -7,10 +8,18 @@ from hortcast.jobs import run_jobs
 from hortcast.networks.regressors.tiny_time_mixer import WeightsUnavailable, load_pretrained
 from hortcast.quality.records import flag_notes
 from hortcast.site import Site
+from hortcast.studies.compass import with_wind_in_degrees
 from hortcast.studies.yield_energy.budget import FULL, Budget
-from hortcast.studies.yield_energy.examples import Examples
-from hortcast.studies.yield_energy.fitting import Job, fit_and_explain, search, validation_loss
-from hortcast.studies.yield_energy.outcome import Experiment, Fitted, Study
+from hortcast.studies.yield_energy.examples import LONG_WEEKS, Examples
+from hortcast.studies.yield_energy.fitting import (
+    Job,
+    Settings,
+    attend,
+    fit_and_explain,
+    search,
+    validation_loss,
+)
+from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Fitted, Study
 from hortcast.studies.yield_energy.protocols import honest_examples, paper_examples
 from hortcast.studies.yield_energy.table import ENERGY, Target, set_aside, targets_of
 from hortcast.training.regression import REGRESSORS
@@ -29,6 +38,7 @@ def run_study(
 
     Finished jobs are kept in ``folder``, so an interrupted study goes on where it stopped.
     """
+    site = with_wind_in_degrees(site)
     notes = flag_notes(set_aside(site))
     prepared = _prepare(site, budget, notes)
     models = _available_models(notes)
@@ -56,7 +66,25 @@ def run_study(
     complete = [experiment for experiment in experiments.values() if experiment.rivals]
     if not complete:
         raise InputError(f"No network could be trained. {notes[-1]}")
+    attending = dict(_attending(complete, budget, notes))
+    finished = run_jobs(attend, attending, folder, workers=workers, scheduler=scheduler, label="Long windows")
+    for name, result in finished.results.items():
+        experiments[attending[name][0].examples.name].attended.append(result)
+    notes += [f"{name} failed and is left out. {reason}" for name, reason in finished.failures.items()]
     return Study(complete, notes, budget)
+
+
+def _attending(
+    experiments: list[Experiment], budget: Budget, notes: list[str]
+) -> Iterator[tuple[str, tuple[Job, Settings]]]:
+    for experiment in (each for each in experiments if EXPLAINER in each.models):
+        examples, long = experiment.examples, experiment.examples.over_the_crop()
+        if not long.are_whole("test", long.lengths[0]).any():
+            notes.append(f"{examples.name} has too short a record for attention over {LONG_WEEKS} weeks.")
+            continue
+        for seed in range(budget.seeds):
+            work = Job(examples, EXPLAINER, budget, seed), experiment.models[EXPLAINER].settings
+            yield f"Attention over {LONG_WEEKS} weeks, {examples.name}, seed {seed}", work
 
 
 def _prepare(site: Site, budget: Budget, notes: list[str]) -> list[Examples]:
