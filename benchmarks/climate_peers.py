@@ -29,8 +29,8 @@ def chronos_pipeline():
     return Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
 
 
-def chronos2(train, track, covariates=WEATHER):
-    """Zero-shot, with 1,024 hours of context and the weather as covariates."""
+def chronos2(train, track, covariates=WEATHER, horizon=HORIZON):
+    """Zero-shot, with 1,024 steps of context and the weather as covariates."""
     pipeline = chronos_pipeline()
 
     def predict(history, weather):
@@ -39,7 +39,7 @@ def chronos2(train, track, covariates=WEATHER):
         task["past_covariates"] = {name: recent[name].to_numpy("float32") for name in covariates}
         if weather is not None:
             task["future_covariates"] = {name: weather[name].to_numpy("float32") for name in covariates}
-        quantiles, _ = pipeline.predict_quantiles([task], HORIZON, quantile_levels=LEVELS.round(2).tolist())
+        quantiles, _ = pipeline.predict_quantiles([task], horizon, quantile_levels=LEVELS.round(2).tolist())
         return quantiles[0].numpy().transpose(1, 0, 2)
 
     return predict

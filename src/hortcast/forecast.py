@@ -1,7 +1,7 @@
 """Samples of what may come."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -74,6 +74,15 @@ class Forecast:
         from hortcast.report.plots import forecast_figure
 
         return forecast_figure(self, site)
+
+    def without(self, variables: Collection[str]) -> Self:
+        """The same paths of the other variables."""
+        kept = [index for index, name in enumerate(self.variables) if name not in variables]
+        if len(kept) == len(self.variables):
+            return self
+        return replace(
+            self, variables=[self.variables[index] for index in kept], samples=self.samples[..., kept]
+        )
 
     def checked(self) -> Self:
         """Itself. A sample that is not finite would pass for no risk at all, so it is a failure."""

@@ -107,6 +107,15 @@ SWITCHED = ("lamps", "screen_energy", "screen_blackout")  # equipment, which a h
 IMPLIED_BY = {"setpoint_heating": "temp_air", "setpoint_vent": "temp_air", "setpoint_co2": "co2"}
 
 
+# The climate by the day: each figure's label and unit.
+DAY_FIGURES = {
+    "temp_mean": ("Mean temperature", "°C"),
+    "temp_min": ("Lowest temperature", "°C"),
+    "temp_max": ("Highest temperature", "°C"),
+    "light_sum": ("Sunlight sum", "MJ/m²"),
+    "par_sum": ("PAR sum at the crop", "mol/m²"),
+    "hours_at_risk": ("Hours at risk", "h"),
+}
 # Weather of the Autonomous Greenhouse Challenge that is kept under its own heading: the day's light so far, the
 # heat that the sky takes, and the wind's point of the compass as a bit code.
 COMPASS_CODE = "Winddir"
@@ -121,14 +130,29 @@ def role_of(name: str) -> Role | None:
     return "outside" if name.removesuffix(AS_READ).casefold() in map(str.casefold, _KEPT_WEATHER) else None
 
 
+def at_probe(quantity: str, probe: str) -> str:
+    """The name of one probe's column in ``site.sensors``."""
+    return f"{quantity}@{probe}"
+
+
+def quantity_and_probe(name: str) -> tuple[str, str]:
+    """The two parts of such a name; for any other, the name and an empty string."""
+    quantity, _, probe = name.partition("@")
+    return (quantity, probe) if probe and quantity in CLIMATE else (name, "")
+
+
 def label(name: str) -> str:
     """The name to show to people; a column outside the glossary keeps its own."""
+    quantity, probe = quantity_and_probe(name)
+    if probe or name in DAY_FIGURES:
+        return f"{label(quantity)} at {probe}" if probe else DAY_FIGURES[name][0]
     return QUANTITIES[name].label if name in QUANTITIES else name
 
 
 def unit(name: str) -> str:
     """The unit, or an empty string for a column outside the glossary."""
-    return QUANTITIES[name].unit if name in QUANTITIES else ""
+    name = quantity_and_probe(name)[0]
+    return QUANTITIES[name].unit if name in QUANTITIES else DAY_FIGURES.get(name, ("", ""))[1]
 
 
 def quantity_of(target: str, variable: str) -> str:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 HOUR, DAY, WEEK = pd.Timedelta(hours=1), pd.Timedelta(days=1), pd.Timedelta(days=7)
+QUARTER, FIVE_MINUTES = HOUR / 4, pd.Timedelta(minutes=5)
 DAY_HOURS, WEEK_DAYS = 24, 7
-STEP_NAMES = {HOUR: "hour", DAY: "day", WEEK: "week"}
+HOUR_QUARTERS, DAY_QUARTERS = 4, 96
+STEP_NAMES = {QUARTER: "quarter-hour", HOUR: "hour", DAY: "day", WEEK: "week"}
 
 
 def midnights(dates: pd.DatetimeIndex, timezone: str) -> pd.DatetimeIndex:
@@ -35,6 +37,11 @@ def steps_from(start: pd.Timestamp, count: int, step: pd.Timedelta, timezone: st
     if step < DAY:
         return pd.date_range(start.tz_convert("UTC"), periods=count, freq=step)
     return midnights(pd.date_range(date_of(start, timezone), periods=count, freq=step), timezone)
+
+
+def name_length(length: pd.Timedelta) -> str:
+    """A length of time in minutes, if it is under an hour, and else in hours."""
+    return f"{length / HOUR:g} hours" if length >= HOUR else f"{60 * (length / HOUR):g} minutes"
 
 
 def name_days(dates: Sequence[pd.Timestamp]) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import IMPLIED_BY, PLAN, QUANTITIES, SWITCHED, label, unit
-from hortcast.periods import DAY, DAY_HOURS, name_hours
+from hortcast.periods import DAY, DAY_HOURS, HOUR, QUARTER, name_hours
 from hortcast.quality.frames import hours_ahead
 from hortcast.site import Site
 
@@ -21,9 +21,10 @@ _CROSSING = 0.05  # K by which rounding may put the ventilation line under the h
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Hourly ``settings`` on a UTC index, with NaN for what stays as usual."""
+    """Hourly ``settings`` on a UTC index, with NaN for what stays as usual; ``finer`` by the quarter, if given so."""
 
     settings: pd.DataFrame
+    finer: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, site: Site, given: "pd.DataFrame | Plan") -> "Plan":
@@ -47,7 +48,25 @@ class Plan:
         for name, column in zip(settings.columns, values.T, strict=True):
             _require_possible(site, name, column[~np.isnan(column)])
         low, high = np.reshape([QUANTITIES[name].bounds for name in settings], (-1, 2)).T
-        return cls(pd.DataFrame(values.clip(low, high), settings.index, settings.columns))
+        finer = (
+            hours_ahead(given, site.timezone, "plan", "15min")
+            if not settings.index.equals(given.index)
+            else None
+        )
+        return cls(
+            pd.DataFrame(values.clip(low, high), settings.index, settings.columns),
+            None if finer is None else finer.clip(low, high, axis=1),
+        )
+
+    def quarters(self, start: pd.Timestamp, count: int) -> np.ndarray:
+        """Array (quarter, ``PLAN``) from ``start``. A row holds for the plan's usual step, and an hour at most."""
+        table, times = (
+            self.settings if self.finer is None else self.finer,
+            pd.date_range(start, periods=count, freq=QUARTER),
+        )
+        step = min(table.index.to_series().diff().median(), HOUR) if len(table) > 1 else HOUR
+        rows = table.reindex(times, method="ffill", tolerance=step - QUARTER / 2)
+        return rows.reindex(columns=PLAN).to_numpy(np.float32)
 
     def hours(self, times: pd.DatetimeIndex) -> np.ndarray:
         """Array (hour, ``PLAN``) at the hourly ``times``."""

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from hortcast.errors import InputError
 from hortcast.glossary import TARGETS
+from hortcast.names import as_site_name
 
 MANIFEST = ".hortcast.json"
 MANIFEST_VERSION = 1
@@ -23,6 +24,7 @@ PAGE_SIGNATURE = "Made by hortcast"  # in the footer of every page
 # The names that the commands give their results. Those with braces are one for each target.
 REPORT, SUMMARY, INDEX, MODELS = "report.html", "summary.json", "index.html", "models"
 FORECAST, BACKTEST, SCORES = "forecast-{}.csv", "backtest-{}.csv", "scores-{}.json"
+WEEK, SENSORS = "week", "sensors"  # which stand for a target in those: the climate by the day, and by probe
 EXPLANATION = "explain-{}.csv", "explain-{}.html"
 WHAT_IF_FILES = _, EFFECTS, USUAL_PLAN, PLANS = REPORT, "effects.csv", "usual-plan.csv", "plans.csv"
 ADVICE_FILES = _, _, PLAN_FILE, PERIODS = REPORT, EFFECTS, "plan.csv", "periods.csv"
@@ -33,7 +35,7 @@ STUDY_FILES = (REPORT, *STUDY_TABLES, "figures/*.svg")
 RUN_FILES = (
     REPORT,
     SUMMARY,
-    *(name.format(target) for name in (FORECAST, BACKTEST, SCORES) for target in TARGETS),
+    *(name.format(target) for name in (FORECAST, BACKTEST, SCORES) for target in (*TARGETS, WEEK, SENSORS)),
     *(f"{MODELS}/{target}/{name}" for target in TARGETS for name in MODEL_FILES),
 )
 _EXPLANATIONS = [name.format(target) for name in EXPLANATION for target in TARGETS]
@@ -45,6 +47,7 @@ RESULT_NAMES = re.compile(
                 (*RUN_FILES, *MODEL_FILES, *WHAT_IF_FILES, *ADVICE_FILES, *INDEX_FILES, *_EXPLANATIONS),
             ),
             r".*\.onnx\.json",
+            r"(forecast|backtest|scores)-column-.*\.(csv|json)",
         ]
     )
 )
@@ -63,6 +66,11 @@ _SIGNATURES = {
 _SIDING = ".hortcast-siding"
 _MOST_MIRRORED = 2000  # entries of a folder, beyond which it is too busy a place to swap
 _AT_CWD, _EXCHANGE = -100, 2  # Linux's AT_FDCWD; its RENAME_EXCHANGE, and macOS's RENAME_SWAP
+
+
+def stem_of(target: str) -> str:
+    """What stands for a target in a file's name. A logged column's own name may hold any sign."""
+    return target if target in TARGETS else f"column-{as_site_name(target).replace(' ', '-')}"
 
 
 def onnx_files(path: Path) -> list[str]:

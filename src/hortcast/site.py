@@ -9,10 +9,11 @@ import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError, Withheld
-from hortcast.glossary import QUANTITIES, TARGETS
+from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
 from hortcast.periods import DAY_HOURS, HOUR, date_of, midnight
 from hortcast.quality import frames, grids
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.probes import ProbeFault, known_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +31,8 @@ class Site:
         rejects: Like ``harvests``, for what was picked but could not be sold.
         spread: For a meter that is not read every day, by date: the date of the reading whose gain was
             spread over that day. Such a day's value was not measured, and was not known before that reading.
+        sensors: Like ``hourly``, with a column for each probe, such as ``temp_air@North``, where there are several.
+        probe_faults: When each of those was silent, drifting or moved.
     """
 
     hourly: pd.DataFrame
@@ -41,6 +44,10 @@ class Site:
     log: ReadingLog = field(default_factory=ReadingLog)
     rejects: pd.DataFrame = field(default_factory=lambda: frames.picks(None, "UTC"))
     spread: dict[str, pd.Series] = field(default_factory=dict)
+    sensors: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(index=grids.utc_grid(0, 0, grids.HOUR_S))
+    )
+    probe_faults: tuple[ProbeFault, ...] = ()
 
     @classmethod
     def from_frames(
@@ -55,7 +62,7 @@ class Site:
 
         Args:
             hourly: Readings on a time index; a naive one is taken as the clock of ``timezone``.
-                They are screened, and averaged if they are finer than hourly.
+                They are screened, and averaged if they are finer than hourly. Probes are named as in ``sensors``.
             daily: Values by date. A ``harvest`` column holds that day's pick, if any.
             harvests: ``date``, ``harvest`` and, optionally, ``cultivar``.
             timezone: By default the one in ``config``, or else UTC.
@@ -64,7 +71,15 @@ class Site:
         config = config or SiteConfig()
         timezone = timezone or config.timezone or "UTC"
         grids.check_timezone(timezone)
-        if config.columns or config.files or config.missing or config.time_marks or config.compartment:
+        has_probes = hourly is not None and any(quantity_and_probe(str(name))[1] for name in hourly.columns)
+        if (
+            has_probes
+            or config.columns
+            or config.files
+            or config.missing
+            or config.time_marks
+            or config.compartment
+        ):
             from hortcast.ingest import read_frames
 
             site = read_frames({"hourly": hourly, "daily": daily, "harvests": harvests}, timezone, config)
@@ -103,6 +118,9 @@ class Site:
             if table.size:
                 span = f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}"
                 lines.append(f"  {name}, {span}: {textwrap.shorten(', '.join(table.columns), 200)}")
+        lines += [f"  sensors: {textwrap.shorten(', '.join(self.sensors.columns), 200)}"] * (
+            self.sensors.size > 0
+        )
         lines += [f"  harvests: {len(self.harvests)} picks"] * (len(self.harvests) > 0)
         return "\n".join(lines + [f"  withheld: {name}" for name in self.log.withheld])
 
@@ -130,6 +148,8 @@ class Site:
             harvests=self.harvests[self.harvests["date"] < today],
             rejects=self.rejects[self.rejects["date"] < today] if len(self.rejects) else self.rejects,
             spread={name: read[read < today] for name, read in self.spread.items()},
+            sensors=self.sensors.loc[: time - HOUR],
+            probe_faults=known_at(self.probe_faults, time),
         )
 
     def name_of(self, column: str) -> str:

@@ -18,6 +18,7 @@ from hortcast.periods import DAY, HOUR
 from hortcast.quality.sensors import silent_sensors
 from hortcast.site import Site
 from hortcast.targets import target_named
+from hortcast.targets.base import Target
 
 State = Literal["ok", "untested", "partly_blind", "stale", "failed"]
 STATES: tuple[State, ...] = ("ok", "untested", "partly_blind", "stale", "failed")
@@ -104,27 +105,41 @@ def evidence_in(backtest: Replay | None, target: str) -> dict[str, Evidence]:
 
 def status_of(site: Site, forecast: Forecast, evidence: Mapping[str, Evidence]) -> Status:
     """The status when the forecast was made, before its age is counted: see ``by_age``."""
-    findings = [_tested(forecast.target, forecast.variables, evidence)]
+    findings = [_tested(target_named(forecast.target, forecast.step), forecast.variables, evidence)]
     if site.log.unread:
         names = ", ".join(Path(file).name for file in site.log.unread)
         findings.append(
             Status("partly_blind", (f"An export holds no readings that could be used: {names}.",))
         )
-    if forecast.target == "climate":
+    if forecast.target == "climate" and set(forecast.variables) <= set(CLIMATE):
         findings.append(_sight(site, forecast))
     return worst(findings)
 
 
-def by_age(target: str, data_end: pd.Timestamp, now: pd.Timestamp) -> Status:
+def by_age(
+    target: str, data_end: pd.Timestamp, now: pd.Timestamp, step: pd.Timedelta | None = None
+) -> Status:
     """Stale if the data ends too long before ``now``. Times are told on the clock of ``data_end``."""
-    if now - data_end <= target_named(target).stale_after:
+    if now - data_end <= target_named(target, step).stale_after:
         return Status()
     span = now - data_end
     age = f"{span / HOUR:.0f} hours" if span < 2 * DAY else f"{span / DAY:.0f} days"
+    age = f"{60 * (span / HOUR):.0f} minutes" if span < 2 * HOUR else age
     reason = (
         f"The data is stale: it ends {age} ago, at {data_end:%Y-%m-%d %H:%M}. This is not a forecast for now."
     )
     return Status("stale", (reason,))
+
+
+def standing_of(site: Site, forecast: Forecast, now: pd.Timestamp) -> Status:
+    """The whole status of a forecast that has not been tested."""
+    kind = target_named(
+        forecast.target, min(forecast.step, HOUR) if forecast.target == "climate" else forecast.step
+    )
+    # Energy without a meter is as old as the climate that it is estimated from.
+    end = kind.data_end(site) or target_named("climate").data_end(site)
+    assert end is not None
+    return by_age(kind.name, end, now, kind.step) & status_of(site, forecast, {})
 
 
 def failed(reason: object) -> Status:
@@ -137,8 +152,8 @@ def worst(statuses: Iterable[Status]) -> Status:
     return reduce(Status.__and__, statuses, Status())
 
 
-def _tested(target: str, variables: list[str], evidence: Mapping[str, Evidence]) -> Status:
-    needed, reasons = target_named(target).fair_test.days, []
+def _tested(target: Target, variables: list[str], evidence: Mapping[str, Evidence]) -> Status:
+    needed, reasons = target.fair_test.days, []
     known = {name: evidence[name] for name in variables if name in evidence and evidence[name].days}
     if not known:
         return Status("untested", ("No past forecast has been checked against this house's measurements.",))
@@ -172,6 +187,7 @@ def _sight(site: Site, forecast: Forecast) -> Status:
     absent = [name for name in CLIMATE[:2] if name not in forecast.variables and name not in silent]
     reasons += [f"{label(name)} is not forecast, for lack of measurements." for name in absent]
     state: State = "partly_blind" if reasons else "ok"
+    reasons += [str(fault) for fault in site.probe_faults if fault.until is None]
     if unjudged := [limit.label for limit in site_limits(site, forecast)[1].values()]:
         count = "1 risk is" if len(unjudged) == 1 else f"{len(unjudged)} risks are"
         reasons.append(f"{count} not judged: {', '.join(unjudged)}.")

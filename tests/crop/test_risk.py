@@ -128,7 +128,7 @@ def test_words_never_promise_certainty():
 def test_a_site_with_one_sensor_is_told_what_was_not_judged(variables, judged):
     site = mild_site()
     site = replace(site, hourly=site.hourly[variables])
-    section, summary = risk_report(site, mild_forecast(variables=variables), None)
+    section, summary = risk_report(site, made := mild_forecast(variables=variables), assess(site, made), None)
     assert {risk["name"] for risk in summary["risks"]} == judged
     assert "botrytis" in summary["not_judged"]
     assert "<strong>Botrytis</strong> <b>Not judged</b>" in render("", "", [section])
@@ -141,7 +141,9 @@ def test_the_report_owns_up_when_last_weeks_rate_did_better(page):
     forecasts = [mild_forecast(ORIGIN + 24 * day * HOUR) for day in range(7)]
     for forecast in forecasts:
         forecast.paths("relative_humidity")[:7, 14:20] = 93
-    section, summary = risk_report(site, forecasts[-1], Replay(forecasts[:-1], [], measured_weather=True))
+    section, summary = risk_report(
+        site, forecasts[-1], assess(site, forecasts[-1]), Replay(forecasts[:-1], [], measured_weather=True)
+    )
     scores = json.loads(json.dumps(summary, allow_nan=False))["risks"][0]["backtest"]
     assert (scores["brier"], scores["brier_last_week"]) == pytest.approx((0.09, 0))
     page.set_content(render("Report", "", [section]))

@@ -11,7 +11,7 @@ from hortcast.cli.options import Device, Out, Seed
 def pretrain(
     out: Out,
     rounds: Annotated[
-        int, typer.Option(min=1, help="Fresh sets of simulated houses for each of the two stages.")
+        int, typer.Option(min=1, help="Fresh sets of simulated houses for each of the three stages.")
     ] = 25,
     weather: Annotated[
         list[Path] | None,

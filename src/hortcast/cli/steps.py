@@ -19,7 +19,10 @@ from hortcast.cli.options import (
     Weather,
 )
 
-Target = Annotated[str, typer.Option(help="climate, heat, electricity or harvest.")]
+Target = Annotated[str, typer.Option(help="climate, heat, electricity, harvest, or any logged column.")]
+Step = Annotated[
+    str | None, typer.Option(help="Another step than the target's own: 15min or 1D for the climate.")
+]
 Saved = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A folder that `fit` or `run` wrote a model to.")
 ]
@@ -55,7 +58,11 @@ def forecast(
     weather: Weather = None,
     plan: Plan = None,
     picks: Picks = None,
-    horizon: Annotated[int | None, typer.Option(min=1, help="Steps: hours, days or weeks.")] = None,
+    horizon: Annotated[int | None, typer.Option(min=1, help="The number of steps.")] = None,
+    step: Step = None,
+    by_sensor: Annotated[
+        bool, typer.Option("--by-sensor", help="Forecast each probe of the climate.")
+    ] = False,
     seed: Seed = 0,
 ) -> None:
     """Forecast from where the exports end, with a saved model."""
@@ -67,22 +74,25 @@ def forecast(
     from hortcast.ingest.weather_file import read_weather
     from hortcast.output import write_csv
     from hortcast.pipeline.run import outlook_for
-    from hortcast.results import FORECAST, publishing
-    from hortcast.status import by_age, status_of
-    from hortcast.targets import data_ends
+    from hortcast.results import FORECAST, publishing, stem_of
+    from hortcast.status import standing_of
 
     model = hc.load(saved)
-    target, name = model.target, FORECAST.format(model.target)
+    target, name = model.target, FORECAST.format(stem_of(model.target))
     site = read_site(paths, timezone, config, compartment, out, [name], weather, [plan])
     outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
     made = model.predict(
-        site, outlook, plan=read_plan(plan, site) if plan else None, horizon=horizon, seed=seed
+        site,
+        outlook,
+        plan=read_plan(plan, site) if plan else None,
+        horizon=horizon,
+        step=step,
+        seed=seed,
+        by_sensor=by_sensor,
     )
     with publishing(out, [name]) as scratch:
         write_csv(scratch / name, made.to_frame())
-    ends = data_ends(site)  # energy without a meter is as old as the climate that it is estimated from
-    age = by_age(target, ends.get(target) or ends["climate"], pd.Timestamp.now("UTC"))
-    say_status({target: age & status_of(site, made, {})})
+    say_status({target: standing_of(site, made, pd.Timestamp.now("UTC"))})
     for note in filter(None, (source, *made.notes)):
         typer.echo(note, err=True)
     typer.echo(f"Wrote {out / name}")
@@ -99,6 +109,7 @@ def backtest(
     measured_weather: Annotated[
         bool, typer.Option("--measured-weather", help="Score it given the weather that came.")
     ] = False,
+    step: Step = None,
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
@@ -107,18 +118,23 @@ def backtest(
     from hortcast.cli.inputs import read_site
     from hortcast.evaluation.climate import MODEL, compare
     from hortcast.output import write_csv, write_json
+    from hortcast.periods import HOUR
     from hortcast.pipeline.climate import scores_by_lead
     from hortcast.pipeline.days import mean_scores
-    from hortcast.results import BACKTEST, SCORES, publishing
+    from hortcast.pipeline.week import scores_by_variable
+    from hortcast.results import BACKTEST, SCORES, publishing, stem_of
+    from hortcast.targets import step_of
 
-    names = [BACKTEST.format(target), SCORES.format(target)]
+    names = [name.format(stem_of(target)) for name in (BACKTEST, SCORES)]
     site = read_site(paths, timezone, config, compartment, out, names)
-    if target == "climate":
+    if target == "climate" and step_of(step) in (None, HOUR):
         past = compare(site, model, measured_weather, seed)
         summary = scores_by_lead(past)
     else:
-        past = hc.backtest(site, target, {MODEL: model}, measured_weather=measured_weather, seed=seed)
-        summary = mean_scores(past)
+        past = hc.backtest(
+            site, target, {MODEL: model}, measured_weather=measured_weather, step=step, seed=seed
+        )
+        summary = (scores_by_variable if target == "climate" else mean_scores)(past)
     typer.echo(repr(past))
     with publishing(out, names) as scratch:
         write_csv(scratch / names[0], past.replays[MODEL].to_frame())
@@ -132,7 +148,8 @@ def export(
         Path | None,
         typer.Argument(metavar="[MODEL]", help="A fitted climate model; without one, the shipped network."),
     ] = None,
-    horizon: Annotated[int, typer.Option(help="24 or 48 hours.")] = 24,
+    horizon: Annotated[int, typer.Option(help="24 or 48 hours; or 1 to 24 quarter-hours.")] = 24,
+    step: Annotated[str, typer.Option(help="1h or 15min.")] = "1h",
     with_plan: Annotated[
         bool, typer.Option("--with-plan", help="Let it take a plan for the hours ahead.")
     ] = False,
@@ -143,5 +160,5 @@ def export(
     from hortcast.results import claim, onnx_files
 
     claim(out.parent, onnx_files(out))
-    export_onnx(hc.load(saved) if saved else None, out, horizon, with_plan)
+    export_onnx(hc.load(saved) if saved else None, out, horizon, with_plan, step)
     typer.echo(f"Wrote {out} and {out}.json")

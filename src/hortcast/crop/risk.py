@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import binary_opening
 
 from hortcast.crop import air
 from hortcast.crop.limits import Limit, limits_for
@@ -29,6 +30,7 @@ class Risk:
         onset: When the spell starts (local time), as the median over the paths that have one.
         under_way: Whether that spell had begun before the forecast did.
         last_week: The share of the last 7 days on which it was broken; NaN if none was fully measured.
+        worst_spot: Where there are several probes: the one at which it is likeliest, if any is judged.
     """
 
     name: str
@@ -37,6 +39,12 @@ class Risk:
     onset: pd.Timestamp | None
     under_way: bool
     last_week: float
+    worst_spot: "Spot | None" = None
+
+    @property
+    def highest(self) -> float:
+        """The chance for the house or for its worst spot, whichever is higher."""
+        return max(self.probability, self.worst_spot.risk.probability if self.worst_spot else 0)
 
     @property
     def statement(self) -> str:
@@ -59,7 +67,31 @@ class Risk:
             "limit": self.limit.model_dump(
                 mode="json", exclude={"label", "alert_at", "accept"}, exclude_none=True
             ),
+        } | ({"worst_spot": self.worst_spot.summary()} if self.worst_spot else {})
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A risk at one probe. One that is ``in_doubt`` has lately drifted or jumped, and may be wrong."""
+
+    name: str
+    risk: Risk
+    in_doubt: bool
+
+    @property
+    def statement(self) -> str:
+        """Such as "Worst spot: North, 85 %"."""
+        doubt = " (that probe is in doubt)" * self.in_doubt
+        return f"Worst spot: {self.name}, {in_words(self.risk.probability)}{doubt}"
+
+    def summary(self) -> dict[str, Any]:
+        """The same in the types that JSON has."""
+        own = {
+            key: value
+            for key, value in self.risk.summary().items()
+            if key in ("probability", "onset", "under_way")
         }
+        return {"name": self.name} | own | {"in_doubt": self.in_doubt, "statement": self.statement}
 
 
 def in_words(probability: float) -> str:
@@ -83,7 +115,7 @@ def site_limits(site: Site, forecast: Forecast) -> tuple[dict[str, Limit], dict[
     """The site's limits that a forecast can judge, and those that it cannot, for want of a working sensor."""
     variables = set(forecast.variables) - set(silent_sensors(site.hourly, forecast.times[0]))
     limits = limits_for(site.config.crop, site.config.risks)
-    judged = {name: limit for name, limit in limits.items() if set(_needs(limit)) <= variables}
+    judged = {name: limit for name, limit in limits.items() if set(needs(limit)) <= variables}
     return judged, {name: limit for name, limit in limits.items() if name not in judged}
 
 
@@ -114,7 +146,7 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
 def spell_before(site: Site, limit: Limit, origin: pd.Timestamp) -> np.ndarray:
     """What the limit watches in the hours before ``origin`` from which a spell may carry on."""
     first = origin - limit.hours * HOUR
-    return _watched(limit, _Record(site, first, origin - HOUR, list(_needs(limit))).values)
+    return _watched(limit, _Record(site, first, origin - HOUR, list(needs(limit))).values)
 
 
 def severity(
@@ -160,19 +192,28 @@ def likely_hours(limit: Limit, forecast: Forecast) -> np.ndarray:
 def hours_at_risk(site: Site, times: pd.DatetimeIndex) -> np.ndarray:
     """1 for each hour in a spell that broke a limit; NaN without temperature and humidity. The hours are in a row."""
     measured = [name for name in CLIMATE if name in site.hourly]
-    record, at_risk = _Record(site, times[0], times[-1], measured), np.zeros(len(times), bool)
-    for limit in limits_for(site.config.crop, site.config.risks).values():
-        if limit.rule == "spell" and set(_needs(limit)) <= set(measured):
-            beyond = severity(limit, record.values, np.full(limit.hours, np.nan), record.clock)[1] > 0
-            spell = np.cumsum(~beyond)
-            at_risk |= beyond & (np.bincount(spell, beyond)[spell] > limit.hours)
+    record = _Record(site, times[0], times[-1], measured)
+    at_risk = in_spells(site, record.values, record.clock)
     return np.where(site.hourly.reindex(index=times, columns=_FROM).notna().all(axis=1), at_risk, np.nan)
+
+
+def in_spells(site: Site, paths: Mapping[str, np.ndarray], clock: np.ndarray) -> np.ndarray:
+    """Whether each step of paths (..., step) lies in a spell that breaks a limit which those variables can judge."""
+    at_risk = np.zeros(len(clock), bool)
+    for limit in limits_for(site.config.crop, site.config.risks).values():
+        if limit.rule == "spell" and set(needs(limit)) <= set(paths):
+            values = _watched(limit, paths)
+            beyond = (
+                values > limit.threshold if limit.below is None else values < limit.threshold
+            ) & np.isin(clock, limit.clock_hours)
+            at_risk = at_risk | binary_opening(beyond, np.ones((1,) * (beyond.ndim - 1) + (limit.hours + 1,)))
+    return at_risk
 
 
 def happened(site: Site, limit: Limit, origins: pd.DatetimeIndex, steps: int) -> np.ndarray:
     """1 where the limit was broken in the ``steps`` hours from an origin, else 0; NaN if any is unmeasured."""
     first = origins.min() - limit.hours * HOUR
-    record = _Record(site, first, origins.max() + steps * HOUR, list(_needs(limit)))
+    record = _Record(site, first, origins.max() + steps * HOUR, list(needs(limit)))
     return record.outcomes(limit, ((origins - first) // HOUR).to_numpy(), steps)
 
 
@@ -193,12 +234,13 @@ class _Record:
         return np.where(has_gaps, np.nan, _judge(limit, values, self.clock[rows])[0])
 
 
-def _needs(limit: Limit) -> tuple[str, ...]:
+def needs(limit: Limit) -> tuple[str, ...]:
+    """The climate variables that a limit is judged on."""
     return _FROM if limit.variable in (*_DERIVED, "dew_point_margin") else (limit.variable,)
 
 
 def _watched(limit: Limit, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    inputs = [values[name] for name in _needs(limit)]
+    inputs = [values[name] for name in needs(limit)]
     if limit.variable == "dew_point_margin":
         return inputs[0] - air.dew_point(*inputs)
     return _DERIVED[limit.variable](*inputs) if limit.variable in _DERIVED else inputs[0]

@@ -83,7 +83,7 @@ def _on_times(table: pd.DataFrame, times: pd.DatetimeIndex, target: Target, time
         index = index.tz_localize(timezone, ambiguous="NaT", nonexistent="NaT")
     if index.max() < times[0]:
         return table
-    during = index[(index >= times[0]) & (index < times[-1] + target.step - HOUR / 2)]
+    during = index[(index >= times[0]) & (index < times[-1] + target.step - min(target.step, HOUR) / 2)]
     if during.empty or not during.isin(times).all():
         raise InputError(f"its rows must be one {STEP_NAMES[target.step]} apart, from {times[0]}.")
     return table.set_axis(index)[index.notna()].reindex(times)

@@ -15,9 +15,9 @@ from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
 from hortcast.glossary import WEATHER
-from hortcast.periods import DAY, date_of, steps_from
+from hortcast.periods import DAY, HOUR, date_of, name_length, steps_from
 from hortcast.site import Site
-from hortcast.targets import target_named
+from hortcast.targets import step_of, target_in
 from hortcast.targets.base import Target
 
 if TYPE_CHECKING:
@@ -86,6 +86,7 @@ def backtest(
     measured_weather: bool | pd.DataFrame = False,
     known_picks: bool = False,
     horizon: int | None = None,
+    step: str | pd.Timedelta | None = None,
     origins: Sequence[Any] | None = None,
     refits: int | None = None,
     baselines: bool = True,
@@ -96,14 +97,17 @@ def backtest(
 
     Args:
         models: By the name to show, a built-in's name, or a function from a site to anything with ``predict``.
-            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``samples`` and
-            ``seed``. It returns a ``Forecast``, or plain values for the steps.
+            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``step``, ``samples``
+            and ``seed``. It returns a ``Forecast``, or plain values for the steps.
         measured_weather: Whether to give the weather that really came, which no weather forecast matches.
             A frame of booleans, by hour or day ahead and by quantity, gives only that part of it.
         known_picks: Whether to give the dates on which the crop was really picked.
+        step: "15min" or "1D" for the climate, and "1D" for a column that is logged by the hour.
         origins, refits: Where forecasts start, and how often to fit anew. The target has its own defaults.
     """
-    kind = target_named(target)
+    kind = target_in(site, target, length := step_of(step))
+    if length not in (None, kind.step):
+        raise InputError(f"There is no backtest of {target} in steps of {name_length(length)}.")
     site.require(target)
     steps = kind.steps(horizon)
     starts = kind.origins(site, steps) if origins is None else sorted(set(map(site.time, _listed(origins))))
@@ -114,7 +118,9 @@ def backtest(
     )
     chosen |= {name: name for name in kind.baselines if baselines and name not in chosen}
     picks = list(site.harvests.query("harvest != 0")["date"]) if known_picks else None
-    offered = {"horizon": steps, "samples": samples, "seed": seed, "picks": picks}
+    offered = {"horizon": steps, "samples": samples, "seed": seed, "picks": picks} | (
+        {} if length is None else {"step": length}
+    )
     made = {
         name: _Run(site, kind, _fit_of(model, target, seed), offered, measured_weather)
         for name, model in chosen.items()
@@ -179,7 +185,10 @@ class _Run:
             return None
         site, step, horizon = self.site, self.target.step, self.offered["horizon"]
         if step < DAY:
-            came = site.hourly.reindex(steps_from(origin, horizon, step, site.timezone))
+            first = origin - (origin - site.hourly.index[0]) % HOUR
+            came = site.hourly.reindex(
+                steps_from(first, -((first - origin - horizon * step) // HOUR), HOUR, site.timezone)
+            )
         else:
             came = site.daily.reindex(
                 pd.date_range(date_of(origin, site.timezone), periods=horizon * step.days)

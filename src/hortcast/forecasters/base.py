@@ -9,15 +9,17 @@ import pandas as pd
 
 from hortcast.errors import Damaged, InputError
 from hortcast.forecast import Forecast
+from hortcast.forecasters.sensors import at_sensors
 from hortcast.outlook import Outlook
 from hortcast.output import write_json
 from hortcast.packing import pack, unpack
-from hortcast.periods import DAY, HOUR
+from hortcast.periods import DAY, HOUR, name_length
 from hortcast.results import MODEL_FILES, MODEL_HEADER, MODEL_WEIGHTS, publishing
 from hortcast.site import Site
-from hortcast.targets import target_named
+from hortcast.targets import step_of, target_named
+from hortcast.targets.base import Target
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _LOST_BLOCK = bytes(512)
 _MOST_SAMPLES = 100_000
 State = tuple[dict[str, Any], dict[str, np.ndarray]]
@@ -33,6 +35,7 @@ class Forecaster:
 
     target: str = "climate"
     name: str = "own"
+    step: pd.Timedelta | None = None  # of a logged column, which has none of its own
 
     def __init__(self, target: str | None = None, name: str | None = None) -> None:
         self.target, self.name = target or self.target, name or self.name
@@ -48,6 +51,11 @@ class Forecaster:
     def description(self) -> str:
         """What the model is, in words for a report."""
         return self.name
+
+    @property
+    def kind(self) -> Target:
+        """Its target, in the model's own step."""
+        return target_named(self.target, self.step)
 
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
@@ -66,6 +74,7 @@ class Forecaster:
         samples: int = 1000,
         seed: int = 0,
         measured_weather: bool = True,
+        by_sensor: bool = False,
     ) -> Forecast:
         """Forecast from where the site's data ends. The notes name whatever was given and not used.
 
@@ -73,23 +82,34 @@ class Forecaster:
             weather: See ``Outlook.of``. It may cover only some of the time, or some quantities.
             plan: See ``Plan.of``. What it leaves out stays as usual.
             picks: The dates on which the crop will be picked.
-            horizon: In the target's steps: 24 hours, 7 days or 4 weeks by default.
-            step: Another step than the target's own, where the model has one: "1h" for heat and electricity.
+            horizon: In steps: 12 quarter-hours, 24 hours, 7 days or 4 weeks by default.
+            step: Another step than the target's own, where the model has one: "15min" or "1D" for the climate,
+                and "1h" for heat and electricity.
             measured_weather: True takes ``weather`` as exact; False as a forecast, with errors of its own.
+            by_sensor: Forecast the columns of ``site.sensors``, along the paths of the hourly climate.
         """
         outlook = Outlook.of(site, weather, picks, measured_weather, plan)
-        target = target_named(self.target)
-        length = target.step if step is None else _length_of(step)
-        if outlook.plan and (start := target_named("climate").data_end(site)):
-            span = horizon * length if horizon else max(target.horizon * length, DAY)
-            if not outlook.plan.settings.loc[start : start + span - HOUR].index.size:
+        length = self.kind.step if (given := step_of(step)) is None else given
+        if by_sensor and (self.target, length) != ("climate", HOUR):
+            raise InputError("Only the hourly climate is forecast by sensor.")
+        if outlook.plan and (start := target_named("climate", min(length, HOUR)).data_end(site)):
+            end = start + (
+                horizon * length
+                if horizon
+                else max(
+                    target_named(self.target, length).horizon * length, DAY if length >= HOUR else length
+                )
+            )
+            hours = outlook.plan.settings.index
+            if not ((hours > start - HOUR) & (hours < end)).any():
                 outlook = outlook.without_plan(
                     f"it has none of the hours forecast, from {start:%Y-%m-%d %H:%M}."
                 )
-        if length != target.step:
+        if length != self.kind.step:
             self.steps(None, samples)
             return self.in_steps_of(length, site, outlook, horizon, samples, seed)
-        return self.forecast(site, outlook, self.steps(horizon, samples), samples, seed)
+        made = self.forecast(site, outlook, self.steps(horizon, samples), samples, seed)
+        return at_sensors(site, made, outlook, seed) if by_sensor else made
 
     def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
         """``predict``, once its arguments are read and checked."""
@@ -99,7 +119,7 @@ class Forecaster:
         self, step: pd.Timedelta, site: Site, outlook: Outlook, horizon: int | None, samples: int, seed: int
     ) -> Forecast:
         """``forecast`` in other steps than the target's own, of which ``horizon`` is the number."""
-        raise InputError(f"The {self.name} model of {self.target} has no steps of {step / HOUR:g} hours.")
+        raise InputError(f"The {self.name} model of {self.target} has no steps of {name_length(step)}.")
 
     def state(self) -> State:
         """Everything that was learnt: settings for JSON, and arrays."""
@@ -141,14 +161,7 @@ class Forecaster:
         """The horizon, once it and the number of samples are checked."""
         if not 2 <= samples <= _MOST_SAMPLES:
             raise InputError(f"A forecast has 2 to {_MOST_SAMPLES:,} samples, not {samples}.")
-        return target_named(self.target).steps(horizon)
-
-
-def _length_of(step: str | pd.Timedelta) -> pd.Timedelta:
-    try:
-        return pd.Timedelta(f"1{step}" if isinstance(step, str) and step.isalpha() else step)
-    except ValueError as error:
-        raise InputError(f'{step!r} is no step. Write it as "1h" or "1D".') from error
+        return self.kind.steps(horizon)
 
 
 def _path_of(kind: type) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from hortcast.errors import InputError
 from hortcast.forecasters.base import USERS_CLASSES, Forecaster, read_saved
 from hortcast.site import Site
-from hortcast.targets import target_named
+from hortcast.targets import target_in
 
 # Classes are named, not imported, so that a model without a network never loads torch.
 _ENERGY = {
@@ -31,6 +31,9 @@ MODELS: dict[str, dict[str, str]] = {
     "electricity": _ENERGY,
     "harvest": {"default": "harvest.growth:FruitGrowth", "run_rate": "harvest.naive:RunRate"},
 }
+_COLUMN = dict.fromkeys(
+    ("default", "persistence", "yesterday", "last_week"), "columns.column:ColumnForecaster"
+)
 
 
 def fit(
@@ -40,7 +43,7 @@ def fit(
     seed: int = 0,
     **hyperparameters: Any,
 ) -> Forecaster:
-    """Fit a model of ``"climate"``, ``"heat"``, ``"electricity"`` or ``"harvest"`` to a site.
+    """Fit a model of ``"climate"``, ``"heat"``, ``"electricity"``, ``"harvest"`` or any logged column to a site.
 
     Args:
         model: A built-in's name, or your own subclass.
@@ -52,8 +55,9 @@ def fit(
         ]
     ):
         raise InputError(f"{', '.join(negative)} cannot be negative.")
+    target_in(site, target)
     kind, name = (_find(target, model), model) if isinstance(model, str) else (model, model.name)
-    return kind.fit(site, target_named(target).name, name, seed, **hyperparameters)
+    return kind.fit(site, target, name, seed, **hyperparameters)
 
 
 def load(folder: str | Path) -> Forecaster:
@@ -71,6 +75,7 @@ def rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forecaster
 
 
 def _find(target: str, name: str) -> type[Forecaster]:
-    if name not in MODELS[target_named(target).name]:
-        raise InputError(f"There is no {target} model {name!r}. Choose from: {', '.join(MODELS[target])}.")
-    return resolve_name(f"hortcast.forecasters.{MODELS[target][name]}")
+    models = MODELS.get(target, _COLUMN)
+    if name not in models:
+        raise InputError(f"There is no {target} model {name!r}. Choose from: {', '.join(models)}.")
+    return resolve_name(f"hortcast.forecasters.{models[name]}")

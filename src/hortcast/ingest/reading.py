@@ -11,7 +11,7 @@ import pandas as pd
 
 from hortcast.config import ColumnSettings, SiteConfig
 from hortcast.errors import InputError
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import QUANTITIES, quantity_and_probe
 from hortcast.ingest import limits
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, NoTable, Origin, Table
@@ -125,7 +125,7 @@ class Reader:
         origin = Origin(Path(frame.name), self.config.for_file(Path(frame.name)))
         table = frame_table(frame.frame, origin)
         for heading in table.headings if frame.in_glossary_names else ():
-            is_known = heading.label in (*QUANTITIES, "cultivar") or setting_of(
+            is_known = quantity_and_probe(heading.label)[0] in (*QUANTITIES, "cultivar") or setting_of(
                 heading, origin.settings.columns
             )
             if not is_known and heading is not table.headings[table.anchor]:

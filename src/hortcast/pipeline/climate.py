@@ -1,26 +1,49 @@
 """The climate's part of a run."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from hortcast.errors import NotEnoughData
 from hortcast.evaluation.backtest import Backtest
-from hortcast.evaluation.climate import MODEL, compare
+from hortcast.evaluation.climate import MODEL, Fits, compare, fits_of
 from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.outlook import Outlook
+from hortcast.periods import DAY
 from hortcast.pipeline.findings import Findings
+from hortcast.pipeline.week import week_findings
 from hortcast.report.climate import forecast_section
 from hortcast.report.page import Block, Grid, Note, Section
 from hortcast.report.plans import under_forecast
 from hortcast.report.track_record import backtest_section, how_wrong, losses_to_baselines
 from hortcast.report.uncertainty import uncertainty_charts
+from hortcast.results import WEEK
 from hortcast.site import Site
 
 
 def climate_findings(
     site: Site, model: Forecaster, forecast: Forecast, outlook: Outlook, seed: int, is_current: bool
+) -> Findings:
+    """The hourly forecast's, with the week ahead among its extras if the model has one."""
+    fits = fits_of(model.name, seed)
+    found = _hourly(site, model, fits, forecast, outlook, seed, is_current)
+    with suppress(NotEnoughData):
+        if DAY in getattr(model, "other_steps", ()):
+            return replace(found, extras={WEEK: week_findings(site, model, fits, outlook, seed)})
+    return found
+
+
+def _hourly(
+    site: Site,
+    model: Forecaster,
+    fits: Fits,
+    forecast: Forecast,
+    outlook: Outlook,
+    seed: int,
+    is_current: bool,
 ) -> Findings:
     """The past forecasts are blind. If the live one has weather, a second set is given the measured weather."""
     summary: dict[str, Any] = {
@@ -35,7 +58,7 @@ def climate_findings(
     assumed = "It uses a weather forecast." if forecast.weather else "It was made without a weather forecast."
     plan = under_forecast(site, forecast, outlook)
     try:
-        past = compare(site, model.name, bool(forecast.weather), seed)
+        past = compare(site, fits, bool(forecast.weather), seed)
     except NotEnoughData as reason:
         untested: list[Block] = [Note(f"This forecast could not be tested on your data yet. {reason}")]
         return Findings(

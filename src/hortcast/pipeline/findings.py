@@ -1,10 +1,11 @@
 """What a run finds out about one forecast."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from hortcast.evaluation.replay import Replay
+from hortcast.forecast import Forecast
 from hortcast.report.page import Section
 
 
@@ -17,6 +18,7 @@ class Findings:
         beats_baseline: Whether the backtest's mean error is below the best naive baseline's; None without one.
         summary: This target's part of ``summary.json``.
         details: Sections for the end of the report.
+        extras: Other forecasts by the same model, by name, each with what is told of it.
     """
 
     backtest: Replay | None
@@ -24,3 +26,4 @@ class Findings:
     summary: dict[str, Any]
     section: Section
     details: Sequence[Section] = ()
+    extras: Mapping[str, tuple[Forecast, "Findings"]] = field(default_factory=dict)

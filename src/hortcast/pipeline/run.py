@@ -8,21 +8,34 @@ from typing import Any
 import pandas as pd
 
 from hortcast import __version__
-from hortcast.crop.risk import assess
 from hortcast.errors import NotEnoughData
 from hortcast.explanation import explain
 from hortcast.explanation.wording import sentences
+from hortcast.forecast import Forecast
+from hortcast.forecasters.sensors import risks_and_probes
 from hortcast.glossary import TARGETS, WEATHER
 from hortcast.outlook import Outlook
 from hortcast.output import write_csv, write_json, write_text
+from hortcast.pipeline.findings import Findings
 from hortcast.pipeline.outcome import Outcome, work_out
 from hortcast.report.drivers import drivers_section
 from hortcast.report.page import Section, render
 from hortcast.report.quality import quality_section, quality_summary, questions_sections, without_folders
 from hortcast.report.risk import risk_report
+from hortcast.report.sensors import sensors_section
 from hortcast.report.status import status_section
 from hortcast.report.tonight import tonight_blocks
-from hortcast.results import BACKTEST, FORECAST, MODELS, REPORT, RUN_FILES, SUMMARY, claim, publishing
+from hortcast.results import (
+    BACKTEST,
+    FORECAST,
+    MODELS,
+    REPORT,
+    RUN_FILES,
+    SENSORS,
+    SUMMARY,
+    claim,
+    publishing,
+)
 from hortcast.site import Site
 from hortcast.status import Status, failed
 from hortcast.targets import data_ends, target_named
@@ -69,6 +82,7 @@ def run(
         "not_forecast": site.log.withheld,
     }
     outcomes: dict[str, Outcome] = {}
+    extras: dict[str, tuple[Forecast, Findings]] = {}
     sections, drivers = questions_sections(site), []
     others = [target for target in data_ends(site) if target != "climate"]
     # A site that has nothing else must fail with what is wrong with its climate.
@@ -84,21 +98,27 @@ def run(
             continue
         outcomes[target], found, status = outcome, outcome.findings, {"status": outcome.status.to_dict()}
         if target not in others:
-            risks, told = risk_report(site, outcome.forecast, found.backtest)
-            tonight = tonight_blocks(
-                site, outcome.forecast, assess(site, outcome.forecast), outcome.status.is_current
-            )
+            risks, probes = risks_and_probes(site, outcome.forecast, ahead, seed)
+            on_risk, told = risk_report(site, outcome.forecast, risks, found.backtest)
+            tonight = tonight_blocks(site, outcome.forecast, risks, outcome.status.is_current)
             sections = [
                 Section("Tonight" if outcome.status.is_current else "The last forecast", tonight),
                 *sections,
-                risks,
+                on_risk,
             ]
+            if probes:
+                told_of = {"variables": probes.variables, "notes": probes.notes}
+                extras[SENSORS] = (
+                    probes,
+                    Findings(None, None, told_of, sensors_section(site, outcome.forecast, probes)),
+                )
+            extras |= found.extras
             summary["risks"] = status | told
         explanation = explain(outcome.model, site, ahead, seed=seed)
         reasons = sentences(explanation, found.beats_baseline)
         told = {"importance": explanation.importance.to_dict(), "sentences": reasons}
         summary[target] = status | found.summary | {"drivers": told}
-        sections.append(found.section)
+        sections += [found.section, *(each.section for _, each in extras.values() if target not in others)]
         drivers.append(drivers_section(explanation, found.beats_baseline))
     details = [section for outcome in outcomes.values() for section in outcome.findings.details]
     sections += [
@@ -106,6 +126,7 @@ def run(
         *details,
         quality_section(site),
     ]
+    summary |= {name: found.summary for name, (_, found) in extras.items()}
     summary["quality"] = quality_summary(site)
 
     statuses = {target: outcome.status for target, outcome in outcomes.items()}
@@ -123,7 +144,7 @@ def run(
         [status_section(statuses, unjudged), *sections],
         now,
     )
-    _write(Path(out), outcomes, summary, page)
+    _write(Path(out), outcomes, extras, summary, page)
     return summary
 
 
@@ -158,12 +179,20 @@ def _weather_ahead(site: Site) -> tuple[pd.DataFrame | None, str | None]:
     return beyond if fetched is None else beyond.combine_first(fetched), " ".join(filter(None, [own, source]))
 
 
-def _write(out: Path, outcomes: dict[str, Outcome], summary: dict[str, Any], report: str) -> None:
+def _write(
+    out: Path,
+    outcomes: dict[str, Outcome],
+    extras: dict[str, tuple[Forecast, Findings]],
+    summary: dict[str, Any],
+    report: str,
+) -> None:
+    made = {target: (outcome.forecast, outcome.findings) for target, outcome in outcomes.items()} | extras
     with publishing(out, RUN_FILES) as scratch:
         for target, outcome in outcomes.items():
             outcome.model.save(scratch / MODELS / target)
-            write_csv(scratch / FORECAST.format(target), outcome.forecast.to_frame())
-            if outcome.findings.backtest:
-                write_csv(scratch / BACKTEST.format(target), outcome.findings.backtest.to_frame())
+        for name, (forecast, found) in made.items():
+            write_csv(scratch / FORECAST.format(name), forecast.to_frame())
+            if found.backtest:
+                write_csv(scratch / BACKTEST.format(name), found.backtest.to_frame())
         write_json(scratch / SUMMARY, summary)
         write_text(scratch / REPORT, report)

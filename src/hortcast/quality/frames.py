@@ -88,8 +88,8 @@ def by_time(frame: pd.DataFrame, timezone: str, what: str) -> pd.DataFrame:
     return frame if index is frame.index else frame.set_axis(index)
 
 
-def hours_ahead(frame: pd.DataFrame, timezone: str, what: str) -> pd.DataFrame:
-    """Hourly means, on a UTC index, of a caller's rows that are hourly or finer. Times may be as ``by_time`` takes."""
+def hours_ahead(frame: pd.DataFrame, timezone: str, what: str, step: str = "h") -> pd.DataFrame:
+    """Means by the hour or a finer ``step``, on a UTC index, of a caller's rows. See ``by_time`` for their times."""
     frame = by_time(frame, timezone, what)
     times = pd.DatetimeIndex(frame.index)
     if len(times) > 1 and times.is_normalized:
@@ -106,7 +106,7 @@ def hours_ahead(frame: pd.DataFrame, timezone: str, what: str) -> pd.DataFrame:
         when = differ.idxmax().tz_convert(timezone)
         raise InputError(f"The {what} has rows that disagree for {when:%Y-%m-%d %H:%M}. Give one.")
     local = table.index.tz_convert(timezone).tz_localize(None)
-    starts = (table.index - (local - local.floor("h"))).rename("time")
+    starts = (table.index - (local - local.floor(step))).rename("time")
     return table.set_axis(starts).sort_index() if starts.is_unique else table.groupby(starts).mean()
 
 

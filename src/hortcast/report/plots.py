@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import REPORTED_LEVELS, Forecast
 from hortcast.glossary import label, quantity_of, unit
-from hortcast.periods import DAY, STEP_NAMES, WEEK
+from hortcast.periods import DAY, DAY_HOURS, HOUR, STEP_NAMES, WEEK
+from hortcast.quality.grids import aggregation
 from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing, house_style
 from hortcast.site import Site
 from hortcast.targets import target_named
@@ -79,22 +80,26 @@ def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
         times, bands = times.append(times + forecast.step), bands.repeat(2, axis=1)
     low, lower, median, upper, high = bands
     is_hourly = forecast.step < DAY
-    target = target_named(forecast.target)
+    is_amount = aggregation(quantity_of(forecast.target, name)) == "sum"
+    target = target_named(forecast.target, forecast.step)
     truth = target.truth(site) if site and forecast.step == target.step else pd.DataFrame()
+    truth = site.sensors if site and name in site.sensors else truth
     if name in truth:
-        shown = truth[name].loc[times[0] - (DAY if is_hourly else 4 * WEEK) : times[-1]]
+        shown = truth[name].loc[times[0] - (DAY_HOURS * forecast.step if is_hourly else 4 * WEEK) : times[-1]]
         axes.plot(shown, "-" if is_hourly else ".-", color=INK, linewidth=1.2, label="Measured")
     axes.plot(times, median, color=colour, linewidth=1.8, label="Forecast")
     axes.fill_between(times, lower, upper, color=colour, alpha=0.3, linewidth=0, label="50 %")
     axes.fill_between(times, low, high, color=colour, alpha=0.16, linewidth=0, label="90 %")
     if is_hourly:
-        axes.xaxis.set_major_locator(dates.HourLocator((0, 12), tz=times.tz))
+        axes.xaxis.set_major_locator(
+            dates.HourLocator(range(0, DAY_HOURS, 12 if forecast.step >= HOUR else 2), tz=times.tz)
+        )
         axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M\n%a", tz=times.tz))
         axes.margins(x=0)
     else:
         date_axis(axes, times.tz)
-        axes.set_ylim(bottom=0)
-    per = "" if is_hourly else f" a {STEP_NAMES[forecast.step]}"
+        axes.set_ylim(bottom=0 if is_amount else None)
+    per = "" if is_hourly or not is_amount else f" a {STEP_NAMES[forecast.step]}"
     axes.set_title(f"{label(name)} ({forecast.unit(name)}{per})")
 
 

@@ -19,9 +19,10 @@ _FEW_CASES = 5
 _A_COIN = 0.25  # the Brier score of always saying 50 %
 
 
-def risk_report(site: Site, forecast: Forecast, backtest: Replay | None) -> tuple[Section, dict[str, Any]]:
+def risk_report(
+    site: Site, forecast: Forecast, risks: list[Risk], backtest: Replay | None
+) -> tuple[Section, dict[str, Any]]:
     """The section on crop risk, and its part of ``summary.json``."""
-    risks = assess(site, forecast)
     past = [(made.times[0], assess(site, made)) for made in backtest.forecasts] if backtest else []
     records = track_records(site, past, len(forecast.times))
     measured_weather = backtest is not None and backtest.measured_weather
@@ -55,13 +56,13 @@ def risk_section(
     cards = [
         Chance(risk.limit.label, risk.probability, units.text(_line(risk, records.get(risk.name))))
         for risk in risks
-        if risk.probability >= _WORTH_A_LINE
+        if risk.highest >= _WORTH_A_LINE
     ]
     cards += [
         Chance(limit.label, None, "It lacks measurements.")
         for limit in site_limits(site, forecast)[1].values()
     ]
-    if unlikely := [risk for risk in risks if risk.probability < _WORTH_A_LINE]:
+    if unlikely := [risk for risk in risks if risk.highest < _WORTH_A_LINE]:
         names = f"Under 5 % chance: {', '.join(risk.limit.label for risk in unlikely)}."
         cards.append(Chance("The other risks" if cards else "Every risk", unlikely[0].probability, names))
     blocks += [Grid(cards)] * bool(cards)
@@ -84,6 +85,7 @@ def risk_section(
 
 def _line(risk: Risk, record: TrackRecord | None) -> str:
     line = f"{risk.statement[0].upper()}{risk.statement[1:]}."
+    line += f" {risk.worst_spot.statement}." if risk.worst_spot else ""
     cases = max(record.outcome.sum(), record.chance.sum()) if record else 0  # that came, or were expected
     if record and cases >= _FEW_CASES and record.brier > record.brier_last_week:
         line += " Here, last week's rate has been the better guide"

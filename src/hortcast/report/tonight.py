@@ -79,6 +79,12 @@ def tonight_blocks(
 
 def _verdict(risks: Sequence[Risk], unjudged: int) -> str:
     gap = f"{unjudged} risk{'s are' if unjudged > 1 else ' is'} not judged"
+    local = max(risks, key=lambda risk: risk.highest, default=None)
+    if local and local.worst_spot and risks[0].probability < WORTH_NAMING <= local.highest:
+        verdict = (
+            f"the risk of {_in_a_sentence(local)} is {in_words(local.highest)} at {local.worst_spot.name}"
+        )
+        return f"{verdict}, though low for the house as a whole" + f", and {gap}" * bool(unjudged)
     if not risks or risks[0].probability < WORTH_NAMING:
         return (
             f"{gap}, and no other is above {100 * WORTH_NAMING:.0f} %"
@@ -88,11 +94,6 @@ def _verdict(risks: Sequence[Risk], unjudged: int) -> str:
             else "no crop risk is in sight"
         )
     first = risks[0]
-    name = (
-        first.limit.label
-        if first.limit.label[:2].isupper()
-        else first.limit.label[0].lower() + first.limit.label[1:]
-    )
     when = (
         ", and under way"
         if first.under_way
@@ -101,8 +102,13 @@ def _verdict(risks: Sequence[Risk], unjudged: int) -> str:
         else ""
     )
     degree = "high" if first.probability >= LIKELY else "the one to watch"
-    verdict = f"the risk of {name} is {degree} ({in_words(first.probability)}{when})"
+    verdict = f"the risk of {_in_a_sentence(first)} is {degree} ({in_words(first.probability)}{when})"
     return verdict + f", and {gap}" * bool(unjudged)
+
+
+def _in_a_sentence(risk: Risk) -> str:
+    name = risk.limit.label
+    return name if name[:2].isupper() else name[0].lower() + name[1:]
 
 
 def climate_plots(site: Site, forecast: Forecast, risks: Sequence[Risk], units: Units = METRIC) -> list[Plot]:

@@ -3,15 +3,15 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import pandas as pd
 
-from hortcast.crop.risk import Risk, assess, site_limits, with_moist_air
+from hortcast.crop.risk import Risk, site_limits, with_moist_air
 from hortcast.errors import Damaged, NotEnoughData
 from hortcast.forecast import REPORTED_LEVELS, Forecast, level_names
 from hortcast.forecasters.catalogue import fit
+from hortcast.forecasters.sensors import risks_and_probes
 from hortcast.output import jsonable
 from hortcast.periods import HOUR
 from hortcast.pipeline.run import outlook_for
@@ -32,11 +32,12 @@ _UNKNOWN = Status("untested", ("No status was recorded with this forecast.",))
 
 @dataclass(frozen=True, eq=False)
 class Issued:
-    """A forecast as it was put on record; ``answer`` is its JSON."""
+    """A forecast as it was put on record; ``answer`` is its JSON, and ``probes`` the same paths by sensor."""
 
     forecast: Forecast
     risks: list[Risk]
     answer: dict[str, Any]
+    probes: Forecast | None = None
 
 
 def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, now: pd.Timestamp) -> Issued:
@@ -53,7 +54,7 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     model = models.of(entry, site) if is_climate else fit(site, target)
     plan = schedules.stored(store, entry, "plan", ends.get("climate", now))
     own = model.predict(site, replace(outlook, plan=None if plan is None else Plan(plan)))
-    own = _of_working_sensors(own, site) if is_climate else own
+    own = of_working_sensors(own, site) if is_climate else own
 
     origin, had_weather = own.times[0], bool(own.weather)
     source = source if had_weather or not outlook.weather else None
@@ -63,7 +64,7 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     )
     stretch = {variable: round(errors[variable].stretch(had_weather), 3) for variable in own.variables}
     forecast = stretched(own, list(stretch.values()))
-    risks = assess(site, forecast) if is_climate else []
+    risks, probes = risks_and_probes(site, forecast, outlook) if is_climate else ([], None)
     evidence = {variable: found.evidence(target) for variable, found in errors.items()}
     under_plan = f"This is under the site's plan for {in_words(list(own.plan))}." if own.plan else None
     answer = {
@@ -84,13 +85,13 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     if is_climate:
         answer["risks"] = [risk.summary() for risk in risks]
         answer["not_judged"] = list(site_limits(site, forecast)[1])
-    answer = jsonable(answer) | _table(with_moist_air(forecast) if is_climate else forecast)
+    answer = jsonable(answer) | table_of(with_moist_air(forecast) if is_climate else forecast)
 
     last = None
     with suppress(Damaged):
         last = store.latest_answer(entry, target)
     if last and last == answer | {"issued_at": last["issued_at"]}:
-        return Issued(forecast, risks, last)
+        return Issued(forecast, risks, last, probes)
     issued_at = now.isoformat(timespec="seconds")
     row = entry.id, target, int(origin.timestamp()), issued_at, had_weather, json.dumps(own.variables)
     store.rows(
@@ -99,30 +100,29 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
         pack_bands(own, forecast),
         pack_answer(answer),
     )
-    return Issued(forecast, risks, answer | {"issued_at": issued_at})
+    return Issued(forecast, risks, answer | {"issued_at": issued_at}, probes)
 
 
-def as_of(answer: dict[str, Any], now: pd.Timestamp) -> dict[str, Any]:
+def as_of(answer: dict[str, Any], now: pd.Timestamp, step: pd.Timedelta | None = None) -> dict[str, Any]:
     """The answer with the age of its data, which leads its status and its notes if it is too old."""
     end = pd.Timestamp(answer["data_ends"])
-    age = by_age(answer["target"], end, now)
+    age = by_age(answer["target"], end, now, step)
     # A record of the first release has none.
     status = Status.from_dict(answer.get("status") or _UNKNOWN.to_dict())
     head = {"status": None, "stale": not age.is_current, "data_age_hours": round((now - end) / HOUR, 2)}
     return head | answer | {"status": (age & status).to_dict(), "notes": [*age.reasons, *answer["notes"]]}
 
 
-def _of_working_sensors(forecast: Forecast, site: Site) -> Forecast:
+def of_working_sensors(forecast: Forecast, site: Site) -> Forecast:
     """Without the variables whose own sensor is silent, so that no program acts on them."""
     silent = silent_sensors(site.hourly, forecast.times[0])
-    working = [name not in silent for name in forecast.variables]
-    if not any(working):
+    if set(forecast.variables) <= set(silent):
         raise NotEnoughData(" ".join(forecast.notes))
-    variables = list(compress(forecast.variables, working))
-    return replace(forecast, variables=variables, samples=forecast.samples[..., working])
+    return forecast.without(silent)
 
 
-def _table(forecast: Forecast) -> dict[str, Any]:
+def table_of(forecast: Forecast) -> dict[str, Any]:
+    """An answer's ``units`` and rows."""
     levels = level_names(REPORTED_LEVELS)
     quantiles = forecast.quantiles(REPORTED_LEVELS).astype(float).round(_DECIMALS).tolist()
     return {

@@ -19,9 +19,9 @@ from hortcast.simulate.weather import Place, draw_weather
 from hortcast.site import Site
 
 TIMEZONE = "Europe/Amsterdam"
-_START = pd.Timestamp("2025-01-13", tz=TIMEZONE)
+START = pd.Timestamp("2025-01-13", tz=TIMEZONE)
 _STEPS_PER_HOUR = 4
-_NOISE = {"temp_air": 0.08, "relative_humidity": 0.4, "co2": 6.0}
+NOISE = {"temp_air": 0.08, "relative_humidity": 0.4, "co2": 6.0}
 _HEADERS = {
     "temp_air": "Greenhouse temperature (°C)",
     "relative_humidity": "Greenhouse RH (%)",
@@ -86,7 +86,7 @@ def write_tables(folder: Path, readings: pd.DataFrame, daily: pd.DataFrame, harv
 
 def lit_house(chance: Chance, days: int) -> Season:
     """A glasshouse with lamps from mid-January on, whose grower changes strategy now and then."""
-    place = Place(*np.array([[52.0], [_START.day_of_year], [12.8], [0.8]], np.float32))
+    place = Place(*np.array([[52.0], [START.day_of_year], [12.8], [0.8]], np.float32))
     equipment = {
         "boiler": 220,
         "lamp_power": 60,
@@ -112,7 +112,7 @@ def lit_house(chance: Chance, days: int) -> Season:
 
 def _simulate(days: int, seed: int) -> Records:
     chance = Chance(seed, 1)
-    return records_of(chance, lit_house(chance, days), _START, _START + pd.DateOffset(days=days), _LOGGED)
+    return records_of(chance, lit_house(chance, days), START, START + pd.DateOffset(days=days), _LOGGED)
 
 
 def records_of(
@@ -125,7 +125,7 @@ def records_of(
         {name: record[name][:, 0] for name in names if name in record}, times, dtype=float
     )
     readings = readings[times < end]
-    for name, noise in _NOISE.items():
+    for name, noise in NOISE.items():
         readings[name] += chance.rng.normal(0, noise, len(readings))
     readings["relative_humidity"] = readings["relative_humidity"].clip(upper=100)
 

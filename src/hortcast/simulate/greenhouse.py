@@ -30,7 +30,9 @@ def hourly_means(record: Record, steps_per_hour: int) -> Record:
     }
 
 
-def integrate(season: Season, steps_per_hour: int, forks: Collection[int] = ()) -> Record:
+def integrate(
+    season: Season, steps_per_hour: int, forks: Collection[int] = (), rows_per_hour: int = 1
+) -> Record:
     """Arrays (step, house) by glossary name. Settings and weather hold for their whole hour.
 
     ``heat`` and ``electricity`` are powers in W/m², and ``dosing`` is in ppm·m³/s.
@@ -38,14 +40,21 @@ def integrate(season: Season, steps_per_hour: int, forks: Collection[int] = ()) 
     Args:
         forks: For a plan of arrays (hour, run, house), the hours at which every run starts again from the
             state of the first. The record then has that axis too.
+        rows_per_hour: For a season that is laid out more finely. Each of its rows then counts as an "hour" here.
     """
-    inside, steps = Inside(season, seconds=3600 / steps_per_hour), []
+    inside, steps = Inside(season, seconds=3600 / (steps_per_hour * rows_per_hour)), []
     for hour in range(len(season.weather.temp_out)):
         if hour in forks:
             inside.fork()
         steps += [inside.step(hour) for _ in range(steps_per_hour)]
+    record = {name: series.repeat(steps_per_hour, axis=0) for name, series in given_by(season).items()}
+    return record | {name: np.stack([step[name] for step in steps]) for name in steps[0]}
+
+
+def given_by(season: Season) -> Record:
+    """The weather, the settings and the lamps' power: arrays (hour, house) by glossary name."""
     plan = season.plan
-    hourly = {name: getattr(season.weather, name) for name in WEATHER} | {
+    return {name: getattr(season.weather, name) for name in WEATHER} | {
         "screen_energy": 100 * plan.screen,
         "screen_blackout": 100 * plan.blackout,
         "lamps": 100 * plan.lamps,
@@ -59,5 +68,3 @@ def integrate(season: Season, steps_per_hour: int, forks: Collection[int] = ()) 
         "setpoint_pipe_grow": plan.grow_minimum,
         "setpoint_vent_min": 100 * plan.vent_minimum,
     }
-    record = {name: series.repeat(steps_per_hour, axis=0) for name, series in hourly.items()}
-    return record | {name: np.stack([step[name] for step in steps]) for name in steps[0]}

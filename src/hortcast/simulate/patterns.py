@@ -75,7 +75,7 @@ def _pattern(
     resisted = np.clip(
         upset, -chance.scale(0.05, 2) * chance.has(0.35), chance.scale(0.05, 2) * chance.has(0.35)
     )
-    quick = chance.scale(0.005, 0.15) * _innovations(chance, hours)
+    quick = chance.scale(0.005, 0.15) * innovations(chance, hours)
     quick -= chance.uniform(0, 1) * np.roll(lagged(quick, 1), 1, axis=0)  # a controller overcorrects
     return schedule, lagged(
         schedule + upset - chance.uniform(0.8, 1) * resisted, chance.scale(0.2, 1.5)
@@ -111,10 +111,10 @@ def _schedule(chance: Chance, regime: np.ndarray) -> np.ndarray:
 def _noise(chance: Chance, hours: int) -> np.ndarray:
     """Noise of about unit size that lingers for anything from an hour to days."""
     memory = chance.scale(0.7, 40)
-    return lagged(_innovations(chance, hours), memory) * np.sqrt(2 * memory)
+    return lagged(innovations(chance, hours), memory) * np.sqrt(2 * memory)
 
 
-def _innovations(chance: Chance, hours: int) -> np.ndarray:
+def innovations(chance: Chance, hours: int) -> np.ndarray:
     """White noise, from normal to spiky and lopsided."""
     tails = chance.uniform(0, 1.1)
     noise = chance.normal(hours) * np.exp(tails * chance.normal(hours) - tails**2 / 2)

@@ -1,15 +1,23 @@
 """What climate, heat, electricity and harvest each are."""
 
+import re
+import textwrap
+
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.periods import DAY, HOUR, WEEK
+from hortcast.glossary import CLIMATE
+from hortcast.periods import DAY, HOUR, QUARTER, WEEK
+from hortcast.quality.grids import aggregation
 from hortcast.site import Site
 from hortcast.targets.base import Target
 from hortcast.targets.climate import Climate
+from hortcast.targets.columns import DailyColumn, HourlyColumn
 from hortcast.targets.days import Energy, Harvest
+from hortcast.targets.quarters import Quarters
+from hortcast.targets.week import ClimateDays
 
-_ENERGY_RULES = {"yesterday": "Same as yesterday", "last_week": "Last week's average"}
+_DAILY_RULES = {"yesterday": "Same as yesterday", "last_week": "Last week's average"}
 _TARGETS = (
     Climate(
         "climate",
@@ -26,7 +34,7 @@ _TARGETS = (
     ),
     *(
         Energy(
-            name, DAY, horizon=7, longest=91, baselines=_ENERGY_RULES, stale_after=3 * DAY, fair_test=3 * WEEK
+            name, DAY, horizon=7, longest=91, baselines=_DAILY_RULES, stale_after=3 * DAY, fair_test=3 * WEEK
         )
         for name in ("heat", "electricity")
     ),
@@ -43,11 +51,57 @@ _TARGETS = (
 BY_NAME: dict[str, Target] = {target.name: target for target in _TARGETS}
 
 
-def target_named(name: str) -> Target:
-    """The target, or an error that lists them."""
-    if name not in BY_NAME:
-        raise InputError(f"There is no target {name!r}. Choose from: {', '.join(BY_NAME)}.")
-    return BY_NAME[name]
+_CLIMATE = BY_NAME["climate"]
+_OTHER_STEPS: dict[tuple[str, pd.Timedelta | None], Target] = {
+    ("climate", QUARTER): Quarters("climate", QUARTER, 12, 24, _CLIMATE.baselines, 3 * QUARTER, WEEK),
+    ("climate", DAY): ClimateDays("climate", DAY, 7, 7, _DAILY_RULES, 2 * DAY, 3 * WEEK),
+}
+
+
+def target_named(name: str, step: pd.Timedelta | None = None) -> Target:
+    """The target, in ``step`` if it has that one. With a step, any other name is that of a logged column."""
+    if name in BY_NAME:
+        return _OTHER_STEPS.get((name, step), BY_NAME[name])
+    if step == HOUR:
+        return HourlyColumn(name, HOUR, 24, 48, _CLIMATE.baselines, 3 * HOUR, WEEK)
+    if step == DAY:
+        return DailyColumn(name, DAY, 7, 14, _DAILY_RULES, 3 * DAY, 3 * WEEK)
+    if step is not None:
+        raise InputError(f'{name} is forecast in steps of "1h" or "1D".')
+    raise InputError(f"There is no target {name!r}. Choose from: {', '.join(BY_NAME)}.")
+
+
+def target_in(site: Site, name: str, step: pd.Timedelta | None = None) -> Target:
+    """The same for one site, where a column goes by the hour if it is logged so, and else by the day."""
+    if name in BY_NAME:
+        return target_named(name, step)
+    if name in CLIMATE:
+        raise InputError(f"{name} is forecast with the rest of the inside climate: the target is 'climate'.")
+    logged = [
+        column
+        for column in site.daily.columns.union(site.hourly.columns, False)
+        if column not in (*CLIMATE, *BY_NAME)
+    ]
+    if (column := site.name_of(name)) not in logged:
+        columns = f", or a logged column: {textwrap.shorten(', '.join(logged), 400)}" if logged else "."
+        raise InputError(f"There is no target {name!r}. Choose from: {', '.join(BY_NAME)}{columns}")
+    if aggregation(column) == "angle":
+        raise InputError(f"{name} is an angle, which has no median and no band.")
+    is_hourly = column in site.hourly and site.hourly[column].notna().any()
+    if step == HOUR and not is_hourly:
+        raise InputError(f"{name} is logged by the day, so it has no hours to forecast.")
+    return target_named(name, step or (HOUR if is_hourly else DAY))
+
+
+def step_of(given: str | pd.Timedelta | None) -> pd.Timedelta | None:
+    """The length of a step as a user writes it."""
+    try:
+        text = f"1{given}" if isinstance(given, str) and given.isalpha() else given
+        return (
+            None if text is None else pd.Timedelta(re.sub("d$", "D", text) if isinstance(text, str) else text)
+        )
+    except ValueError as error:
+        raise InputError(f'{given!r} is no step. Write it as "15min", "1h" or "1D".') from error
 
 
 def data_ends(site: Site) -> dict[str, pd.Timestamp]:

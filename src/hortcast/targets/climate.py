@@ -20,6 +20,12 @@ class Climate(Target):
     """Temperature, humidity and CO₂ together."""
 
     refits = 4
+    origins_apart = ORIGINS_APART
+
+    @property
+    def subject(self) -> str:
+        """What is forecast, for the middle of a message."""
+        return "inside climate"
 
     def truth(self, site: Site) -> pd.DataFrame:
         return site.hourly.reindex(columns=CLIMATE)
@@ -32,35 +38,43 @@ class Climate(Target):
 
     def origins(self, site: Site, horizon: int) -> list[pd.Timestamp]:
         """Over the last 40 % of the measured climate (at most 70 days), wherever a forecast can start."""
-        seen = self.truth(site).notna().any(axis=1).to_numpy()
-        measured = np.flatnonzero(seen)
-        skipped = max(int((1 - _TEST_SHARE) * len(measured)), len(measured) - _LONGEST_TEST, _LEAST_HISTORY)
+        truth, hour = self.truth(site), HOUR // self.step
+        seen = truth.notna().any(axis=1).to_numpy()
+        measured, least = np.flatnonzero(seen), _LEAST_HISTORY * hour
+        skipped = max(int((1 - _TEST_SHARE) * len(measured)), len(measured) - _LONGEST_TEST * hour, least)
         if skipped >= len(measured):
             raise NotEnoughData(
-                f"There are {len(measured)} hours of inside climate, and a backtest needs a week with few gaps."
+                f"There are {len(measured) // hour} hours of {self.subject}, and a backtest needs a week with few gaps."
             )
-        recent = pd.Series(seen).rolling(_LEAST_HISTORY, min_periods=1).sum().to_numpy()
+        recent = pd.Series(seen).rolling(least, min_periods=1).sum().to_numpy()
         return [
-            site.hourly.index[row]
-            for row in range(measured[skipped], measured[-1] - horizon + 2, ORIGINS_APART)
-            if seen[row - 1] and seen[row : row + 3].any() and recent[row - 1] >= DAY_HOURS
+            truth.index[row]
+            for row in range(measured[skipped], measured[-1] - horizon + 2, self.origins_apart)
+            if seen[row - 1] and seen[row : row + 3].any() and recent[row - 1] >= DAY_HOURS * hour
         ]
 
 
 def climate_end(site: Site) -> int:
     """The row of ``site.hourly`` after the last one with inside climate: where a forecast starts."""
     site.require("climate")
-    columns = [name for name in CLIMATE if name in site.hourly]
-    # From the back, a block at a time, so that a long history costs nothing.
-    for stop in range(len(site.hourly), 0, -_SEARCH_BLOCK) if columns else ():
-        start = max(stop - _SEARCH_BLOCK, 0)
-        rows = np.flatnonzero(~np.isnan(values(site, columns, start, stop)).all(axis=1))
-        if len(rows):
-            return start + int(rows[-1]) + 1
+    if end := rows_up_to_last(site, site.hourly):
+        return end
     raise InputError(
         f"There is no inside climate (temperature, humidity or CO₂){in_files(site)}. Add the greenhouse's own export, "
         "or name its columns in a site file: `hortcast inspect` shows what was recognised."
     )
+
+
+def rows_up_to_last(site: Site, table: pd.DataFrame) -> int:
+    """How many rows one of the site's tables has up to its last with inside climate."""
+    columns = [name for name in CLIMATE if name in table]
+    # From the back, a block at a time, so that a long history costs nothing.
+    for stop in range(len(table), 0, -_SEARCH_BLOCK) if columns else ():
+        start = max(stop - _SEARCH_BLOCK, 0)
+        rows = np.flatnonzero(~np.isnan(values(site, columns, start, stop, table)).all(axis=1))
+        if len(rows):
+            return start + int(rows[-1]) + 1
+    return 0
 
 
 def forecast_start(site: Site) -> pd.Timestamp:
@@ -68,10 +82,12 @@ def forecast_start(site: Site) -> pd.Timestamp:
     return site.hourly.index[climate_end(site) - 1] + HOUR
 
 
-def values(site: Site, columns: Sequence[str], start: int, stop: int) -> np.ndarray:
-    """Rows ``start`` to ``stop`` of ``site.hourly`` as an array, with NaN for rows and columns that it lacks."""
+def values(
+    site: Site, columns: Sequence[str], start: int, stop: int, table: pd.DataFrame | None = None
+) -> np.ndarray:
+    """Rows of ``site.hourly``, or of another of its tables, with NaN for rows and columns that it lacks."""
     out = np.full((stop - start, len(columns)), np.nan, np.float32)
-    rows = site.hourly.iloc[max(start, 0) : stop]
+    rows = (site.hourly if table is None else table).iloc[max(start, 0) : max(stop, 0)]
     position = {name: index for index, name in enumerate(rows.columns)}
     columns = [name if name in position else site.name_of(name) for name in columns]
     present = [index for index, name in enumerate(columns) if name in position]

@@ -13,7 +13,9 @@ from hortcast.site import Site
 from hortcast.targets.base import Target
 
 
-class _ByDate(Target):
+class ByDate(Target):
+    """A target whose forecasts start at local midnights."""
+
     # A backtest's forecasts, and the days between them, which divide neither a week nor a rhythm of picks.
     _origins: ClassVar[tuple[int, int]]
 
@@ -36,7 +38,7 @@ class _ByDate(Target):
         return list(energy_of(site, self.name)[0].dropna().index)
 
 
-class Energy(_ByDate):
+class Energy(ByDate):
     """Heat or electricity, in kWh/m² a day."""
 
     _origins = (25, 2)
@@ -52,7 +54,7 @@ class Energy(_ByDate):
         return None if last is None else midnight(last + DAY, site.timezone)
 
 
-class Harvest(_ByDate):
+class Harvest(ByDate):
     """The kg/m² picked in seven days. Its variable is ``harvest``, or one per cultivar."""
 
     is_picked = True

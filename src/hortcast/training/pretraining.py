@@ -1,6 +1,7 @@
 """Pretraining the climate network on simulated greenhouses, resumably.
 
 The response network learns first, from pairs of runs. Then the forecasting network learns, with and without plans.
+Last, the quarter-hour network learns to refine its forecasts.
 """
 
 import json
@@ -28,6 +29,7 @@ from hortcast.training.effects import response_loss
 from hortcast.training.loop import best_device, seeded
 from hortcast.training.muon import Muon
 from hortcast.training.pairs import Pairs, paired_batches
+from hortcast.training.quarters import Lesson, lessons, quarter_loss
 from hortcast.training.simulated import SHAPES, WEEK_HOURS, Batch, batches
 
 FORMAT_VERSION = 2
@@ -52,7 +54,7 @@ class Schedule:
         final_rate: The learning rate falls in a straight line to this share of itself.
     """
 
-    part: Literal["response", "forecast"]
+    part: Literal["response", "forecast", "quarters"]
     rounds: int
     steps: int
     batch_size: int
@@ -73,6 +75,7 @@ def stages(rounds: int, seed: int) -> list[Schedule]:
     return [
         Schedule("response", rounds, steps=640, batch_size=32, houses=1000, learning_rate=4e-3, seed=seed),
         Schedule("forecast", rounds, steps=640, batch_size=64, houses=2000, learning_rate=1.6e-3, seed=seed),
+        Schedule("quarters", rounds, steps=260, batch_size=64, houses=800, learning_rate=3e-3, seed=seed),
     ]
 
 
@@ -95,7 +98,9 @@ def pretrain(
     with seeded(schedule.seed):
         network = PlannedNetwork().to(device)
     network.load_state_dict(start or network.state_dict())
-    network.requires_grad_(schedule.part == "forecast").response.requires_grad_(schedule.part == "response")
+    network.requires_grad_(schedule.part == "forecast")
+    for part in ("response", "quarters"):
+        network.get_submodule(part).requires_grad_(schedule.part == part)
     optimisers, checkpoint = _optimisers(network, schedule.learning_rate), folder / schedule.checkpoint
     given = {f"year {number}": year for number, year in enumerate(years)}
     given |= {name: weights.numpy(force=True) for name, weights in (start or {}).items()}
@@ -103,7 +108,7 @@ def pretrain(
     done, seconds = _resume(checkpoint, run, network, optimisers) if checkpoint.exists() else (0, 0.0)
     for round_ in range(done, schedule.rounds):
         started, total = time.process_time(), 0.0
-        for step, batch in enumerate(_batches(schedule, round_, years), round_ * schedule.steps):
+        for step, batch in enumerate(_batches(network, schedule, round_, years), round_ * schedule.steps):
             progress = (1 - schedule.final_rate) * step / (schedule.rounds * schedule.steps)
             rate = schedule.learning_rate * min((step + 1) / _WARM_UP_STEPS, 1 - progress)
             on_device = type(batch)(*(tensor.to(device) for tensor in batch))
@@ -119,8 +124,13 @@ def pretrain(
     return network.state_dict()
 
 
-def _batches(schedule: Schedule, round_: int, years: Sequence[np.ndarray]) -> Iterator[Batch | Pairs]:
+def _batches(
+    network: PlannedNetwork, schedule: Schedule, round_: int, years: Sequence[np.ndarray]
+) -> Iterator[Batch | Pairs | Lesson]:
     seed, size = 3 * (1_000_000 * schedule.seed + round_), schedule.batch_size
+    if schedule.part == "quarters":
+        yield from lessons(network, seed, schedule.steps, size, schedule.houses, years)
+        return
     paired = partial(paired_batches, size=size, years=years)
     if schedule.part == "response":
         yield from paired(
@@ -135,11 +145,13 @@ def _batches(schedule: Schedule, round_: int, years: Sequence[np.ndarray]) -> It
         yield next(with_plans) if planned else next(without)
 
 
-def _loss(network: PlannedNetwork, schedule: Schedule, batch: Batch | Pairs) -> Tensor:
+def _loss(network: PlannedNetwork, schedule: Schedule, batch: Batch | Pairs | Lesson) -> Tensor:
     if isinstance(batch, Pairs) and schedule.part == "response":
         return response_loss(network.response, batch)
-    device = batch.history.device
+    device = batch[0].device
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        if isinstance(batch, Lesson):
+            return quarter_loss(network.quarters, batch)
         if isinstance(batch, Batch):
             paths, unit = network.read(batch.history, batch.ahead, batch.is_forecast)
         else:

@@ -92,13 +92,13 @@ def as_foreseen(
     return np.where(rng.random((size, 1, len(WEATHER))) < 0.03, np.nan, ahead), is_forecast.astype(np.float32)
 
 
-def draw_world(chance: Chance, years: Sequence[np.ndarray]) -> tuple[Place, Season]:
+def draw_world(chance: Chance, years: Sequence[np.ndarray], days: int = DAYS) -> tuple[Place, Season]:
     """Houses of all kinds, some of them under the real weather of ``years``."""
     kind = draw_kinds(chance)
     place, houses = draw_places(chance, kind), draw_houses(chance, kind)
-    weather = draw_weather(chance, place, DAYS)
+    weather = draw_weather(chance, place, days)
     if years:
-        is_real, (real_place, real) = chance.has(_REAL_WEATHER_SHARE), recorded_weather(chance, years, DAYS)
+        is_real, (real_place, real) = chance.has(_REAL_WEATHER_SHARE), recorded_weather(chance, years, days)
         place = replace(place, noon=np.where(is_real, real_place.noon, place.noon))
         weather = Weather(
             **{name: np.where(is_real, vars(real)[name], x) for name, x in vars(weather).items()}

@@ -3,12 +3,15 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hortcast as hc
 from hortcast.forecasters.climate.distribution import LEVELS
+from hortcast.forecasters.climate.export import export_onnx
 from hortcast.forecasters.climate.windows import replay
 from hortcast.networks.pretrained.settings import RECORDS
+from hortcast.simulate.steered import SteeredHouse
 
 WITHOUT_TORCH = """
 import sys
@@ -57,7 +60,32 @@ def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path, wi
 
 
 def test_a_baseline_cannot_be_exported(site, tmp_path):
-    from hortcast.forecasters.climate.export import export_onnx
-
     with pytest.raises(hc.InputError, match="--model pretrained"):
         export_onnx(hc.fit(site, "climate", "yesterday"), tmp_path / "climate.onnx")
+
+
+def test_quarter_hours_under_a_plan_match_too(tmp_path):
+    import onnxruntime
+
+    house = SteeredHouse(days=10)
+    site, weather = house.site(), house.weather()[:24]
+    model = hc.fit(site, "climate", "pretrained")
+    export_onnx(model, tmp_path / "fine.onnx", horizon=12, with_plan=True, step="15min")
+    described = json.loads((tmp_path / "fine.onnx.json").read_text())["inputs"]
+    quarters = pd.date_range(end=house.now, periods=described["history"]["shape"][1] + 1, freq="15min")[:-1]
+    plan = pd.DataFrame({"setpoint_heating": 15.0}, weather.index)
+    tables = {"history": site.fine.reindex(quarters), "weather": weather, "plan": plan}
+    inputs = {
+        name: table.reindex(columns=[column["name"] for column in described[name]["columns"]]).to_numpy(
+            np.float32
+        )[None]
+        for name, table in tables.items()
+    }
+    inputs |= {
+        "last_readings": np.full(described["last_readings"]["shape"], np.nan, np.float32),
+        "is_forecast": np.zeros(1, np.float32),
+    }
+    quantiles, _, in_time = onnxruntime.InferenceSession(tmp_path / "fine.onnx").run(None, inputs)
+    expected = model.predict(site, weather, plan=plan, step="15min", samples=20_000).quantiles(LEVELS[2:-2])
+    np.testing.assert_allclose(quantiles[0, ..., 2:-2], expected, rtol=2e-3)
+    assert in_time.shape == (1, 3, 12, 12)

@@ -12,7 +12,7 @@ from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.windows import Windows, is_live
 from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.outlook import Outlook
-from hortcast.periods import DAY_HOURS
+from hortcast.periods import DAY_HOURS, HOUR_QUARTERS
 from hortcast.site import Site
 from hortcast.targets.climate import climate_end, values
 
@@ -63,9 +63,14 @@ class _Case:
             history[:, -_EXCHANGED:] = tables[:, :_EXCHANGED]
             for name in forecast:
                 ahead[..., WEATHER.index(name)] = tables[:, _EXCHANGED:, self.names.index(name)]
-            batch = replace(
-                self.window, starts=self.window.starts.repeat(len(real)), history=history, ahead=ahead
+            quarters = (
+                None if self.window.quarters is None else self.window.quarters.repeat(len(real), axis=0)
             )
+            if quarters is not None:  # which move with their hours
+                moves = np.nan_to_num((tables - self.real)[:, :_EXCHANGED]).repeat(HOUR_QUARTERS, axis=1)
+                quarters[:, -moves.shape[1] :, : moves.shape[2]] += moves
+            starts = self.window.starts.repeat(len(real))
+            batch = replace(self.window, starts=starts, history=history, ahead=ahead, quarters=quarters)
             low, middle, high = np.moveaxis(self.model.distribution(batch).at([0.05, 0.5, 0.95]), -1, 0)
             return np.stack([middle, high - low], axis=1)[..., columns].astype(float)
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Self
 
@@ -14,6 +15,7 @@ from hortcast.evaluation.calibration import spread_factor
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.base import Forecaster, State
 from hortcast.forecasters.climate.distribution import Distribution
+from hortcast.forecasters.climate.quarter_windows import are_fine, quarter_window, replay_quarters
 from hortcast.forecasters.climate.windows import (
     MINIMUM_HOURS,
     Windows,
@@ -25,15 +27,18 @@ from hortcast.forecasters.climate.windows import (
 )
 from hortcast.glossary import CLIMATE, WEATHER, label
 from hortcast.outlook import Outlook
-from hortcast.periods import DAY, DAY_HOURS, name_hours
+from hortcast.periods import DAY, DAY_HOURS, HOUR, HOUR_QUARTERS, QUARTER, name_hours
 from hortcast.plan import Experience
 from hortcast.site import Site
-from hortcast.targets import BY_NAME
+from hortcast.targets import BY_NAME, target_named
 from hortcast.targets.climate import climate_end
+from hortcast.targets.quarters import TOO_COARSE, quarter_start
 
 HORIZON = BY_NAME["climate"].horizon
 CALIBRATION_HOURS = 28 * DAY_HOURS
 STRIDE = 5  # hours, which share no factor with a day's, so that replayed forecasts start at every time of day
+_QUARTER_STRIDE = 23  # quarters, likewise
+_QUARTER_TRUST = 0.5  # of ``trust_days``: errors of a few hours tell sooner than those of a day
 
 
 class ClimateForecaster(Forecaster, ABC):
@@ -43,14 +48,16 @@ class ClimateForecaster(Forecaster, ABC):
         variables: What it forecasts.
         inputs: The columns of ``site.hourly`` that it reads, ``CLIMATE`` first.
         spread: Calibration factors (without or with weather, variable).
+        quarter_spread: The same (variable) for quarter-hours.
     """
 
     context_hours = 14 * DAY_HOURS
     max_horizon = BY_NAME["climate"].longest
+    other_steps: tuple[pd.Timedelta, ...] = ()
 
     def __init__(self, name: str, variables: Sequence[str], inputs: Sequence[str]) -> None:
         self.name, self.variables, self.inputs = name, list(variables), list(inputs)
-        self.spread = np.ones((2, len(CLIMATE)))
+        self.spread, self.quarter_spread = np.ones((2, len(CLIMATE))), np.ones(len(CLIMATE))
 
     @abstractmethod
     def uncalibrated(self, windows: Windows) -> Distribution:
@@ -58,17 +65,67 @@ class ClimateForecaster(Forecaster, ABC):
 
     def distribution(self, windows: Windows) -> Distribution:
         """The calibrated forecast of every window, in one batch."""
+        return self.calibrated(self.uncalibrated(windows), windows)
+
+    def calibrated(self, own: Distribution, windows: Windows) -> Distribution:
+        """Its own forecast of some windows, with the spread that the site has shown."""
         has_weather = ~np.isnan(windows.ahead).all(axis=-1)
-        return self.uncalibrated(windows).widened(self.spread[has_weather.astype(int)])
+        return own.widened(self.spread[has_weather.astype(int)])
 
     def window(self, site: Site, outlook: Outlook, horizon: int) -> Windows:
         """The one window that a forecast reads."""
         if horizon > self.max_horizon:
             raise InputError(f"The {self.name} model forecasts 1 to {self.max_horizon} hours, not {horizon}.")
-        return window_of(site, outlook, self.inputs, self.context_hours, horizon)
+        return window_of(site, outlook, self.reads(outlook), self.context_hours, horizon)
 
     def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
         return self._forecasts([site], [outlook], horizon, samples, seed)[0]
+
+    def in_steps_of(
+        self, step: pd.Timedelta, site: Site, outlook: Outlook, horizon: int | None, samples: int, seed: int
+    ) -> Forecast:
+        if step not in self.other_steps:
+            return super().in_steps_of(step, site, outlook, horizon, samples, seed)
+        steps = target_named("climate", step).steps(horizon)
+        return (self.days if step == DAY else self._quarters)(site, outlook, steps, samples, seed)
+
+    def days(self, site: Site, outlook: Outlook, days: int, samples: int, seed: int) -> Forecast:
+        """The forecast of ``ClimateDays``, if ``other_steps`` has the day."""
+        raise NotImplementedError
+
+    def by_quarter(self, windows: Windows) -> Distribution:
+        """The calibrated forecast of the next 24 quarter-hours, if ``other_steps`` has that step."""
+        raise NotImplementedError
+
+    def reads(self, outlook: Outlook) -> Sequence[str]:
+        """The columns that a forecast for this outlook reads."""
+        return self.inputs
+
+    def _quarters(self, site: Site, outlook: Outlook, steps: int, samples: int, seed: int) -> Forecast:
+        window = quarter_window(site, outlook, self.reads(outlook), self.context_hours, quarter_start(site))
+        is_fine = are_fine(window)[0]
+        coarse = [
+            name
+            for name in compress(CLIMATE, is_live(window.history)[0] & ~is_fine)
+            if name in self.variables
+        ]
+        if coarse and not (is_fine & np.isin(CLIMATE, self.variables)).any():
+            raise InputError(TOO_COARSE)
+        distribution = self.by_quarter(window).first(steps)
+        require_finite(distribution.quantiles[:, :, is_fine], distribution.factor, distribution.in_time)
+        hours = -(-steps // HOUR_QUARTERS)
+        covered = replace(
+            window,
+            ahead=window.ahead[:, :hours],
+            plan=None if window.plan is None else window.plan[:, :hours],
+        )
+        made = self.described(site, outlook, covered, distribution.sample(0, samples, seed)).without(coarse)
+        notes = [
+            f"{label(name)} is not forecast: its last day was not logged by the quarter-hour."
+            for name in coarse
+        ]
+        times = pd.date_range(window.starts[0], periods=steps, freq=QUARTER)
+        return replace(made, times=times, step=QUARTER, notes=(*notes, *made.notes))
 
     def predict_many(
         self,
@@ -99,6 +156,7 @@ class ClimateForecaster(Forecaster, ABC):
             np.concatenate([window.ahead for window in each]),
             np.array([window.measured_weather for window in each]),
             each[0].plan,
+            _stacked([window.quarters for window in each]),
         )
         distribution = self.distribution(batch)
         # Drawing paths clips and sorts, which would hide what is not finite.
@@ -107,7 +165,7 @@ class ClimateForecaster(Forecaster, ABC):
             distribution.quantiles.swapaxes(1, 2)[forecast], distribution.factor, distribution.in_time
         )
         return [
-            self._forecast(sites[index], outlooks[index], window, distribution.sample(index, samples, seed))
+            self.described(sites[index], outlooks[index], window, distribution.sample(index, samples, seed))
             for index, window in enumerate(each)
         ]
 
@@ -119,12 +177,25 @@ class ClimateForecaster(Forecaster, ABC):
         for given, inputs in enumerate((windows.blind(), windows)):
             self.spread[given] = self._spread_for(inputs, measured, trust_days)
 
+    def calibrate_quarters(self, site: Site, trust_days: float, first_row: int = 0) -> None:
+        """Set ``quarter_spread`` likewise, where the site is that fine. Every other forecast is given the weather."""
+        try:
+            end = quarter_start(site)
+        except InputError:
+            return
+        first = max(site.hourly.index[first_row], end - CALIBRATION_HOURS * HOUR)
+        leads = target_named("climate", QUARTER).longest
+        if replayed := replay_quarters(
+            site, self.inputs, self.context_hours, first, end, _QUARTER_STRIDE, leads
+        ):
+            windows, measured = replayed
+            windows.ahead[::2], self.quarter_spread = np.nan, np.ones(len(CLIMATE))
+            self.quarter_spread = np.array(
+                _spreads(self.by_quarter(windows), windows, measured, _QUARTER_TRUST * trust_days)
+            )
+
     def _spread_for(self, windows: Windows, measured: np.ndarray, trust_days: float) -> list[float]:
-        age = ((windows.starts[-1] - windows.starts) / DAY).to_numpy()
-        worth = (np.median(-np.diff(age)) if len(age) > 1 else 0) / HORIZON
-        band = np.moveaxis(self.uncalibrated(windows).at([0.05, 0.5, 0.95]), -1, 0)
-        by_variable = np.moveaxis(scores.reach(measured, *band), -1, 0)
-        return [spread_factor(reach, age[:, None], worth, trust_days) for reach in by_variable]
+        return _spreads(self.uncalibrated(windows), windows, measured, trust_days)
 
     def recent_windows(self, site: Site, first_row: int = 0) -> tuple[Windows, np.ndarray] | None:
         """The last four weeks' windows from ``first_row`` on, and what followed them; None if there are none."""
@@ -132,16 +203,23 @@ class ClimateForecaster(Forecaster, ABC):
         return replay(site, rows, self.inputs, self.context_hours, HORIZON) if len(rows) else None
 
     def state(self) -> State:
-        return {"variables": self.variables, "inputs": self.inputs}, {"spread": self.spread}
+        return {"variables": self.variables, "inputs": self.inputs}, {
+            "spread": self.spread,
+            "quarter_spread": self.quarter_spread,
+        }
 
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
         settings, arrays = state
         model = cls(name, settings["variables"], settings["inputs"])
-        model.spread = arrays["spread"]
+        model.spread, model.quarter_spread = (
+            arrays["spread"],
+            arrays.get("quarter_spread", model.quarter_spread),
+        )
         return model
 
-    def _forecast(self, site: Site, outlook: Outlook, window: Windows, paths: np.ndarray) -> Forecast:
+    def described(self, site: Site, outlook: Outlook, window: Windows, paths: np.ndarray) -> Forecast:
+        """The live variables' paths, with notes on what the window lacked."""
         live = dict(zip(CLIMATE, is_live(window.history)[0], strict=True))
         variables = [name for name in self.variables if live[name]]
         if not variables:
@@ -149,7 +227,7 @@ class ClimateForecaster(Forecaster, ABC):
                 f"This model forecasts {', '.join(self.variables)}, and the site's last days have too few "
                 "measurements of that, as after a long gap. Export at least half a day of them, and better a week."
             )
-        times = pd.date_range(window.starts[0], periods=paths.shape[1], freq="h")
+        times = pd.date_range(window.starts[0], periods=window.ahead.shape[1], freq="h")
         notes = [
             f"{label(name)} is not forecast: it has too few recent measurements."
             for name in self.variables
@@ -185,6 +263,22 @@ def recent_rows(site: Site, first_row: int, stride: int = STRIDE) -> np.ndarray:
     """The rows of the last four weeks, from ``first_row`` on, at which replayed forecasts start."""
     end = climate_end(site)
     return usable_rows(site, max(first_row, end - CALIBRATION_HOURS), end - HORIZON // 2, stride)
+
+
+def _spreads(own: Distribution, windows: Windows, measured: np.ndarray, trust_days: float) -> list[float]:
+    age = ((windows.starts[-1] - windows.starts) / DAY).to_numpy()
+    worth = (np.median(-np.diff(age)) if len(age) > 1 else 0) / measured.shape[1]
+    band = np.moveaxis(own.at([0.05, 0.5, 0.95]), -1, 0)
+    by_variable = np.moveaxis(scores.reach(measured, *band), -1, 0)
+    return [spread_factor(reach, age[:, None], worth, trust_days) for reach in by_variable]
+
+
+def _stacked(quarters: list[np.ndarray | None]) -> np.ndarray | None:
+    """One array, with NaN for the windows that have none."""
+    like = next((own for own in quarters if own is not None), None)
+    return (
+        None if like is None else np.concatenate([np.nan * like if own is None else own for own in quarters])
+    )
 
 
 def _sensor_notes(name: str, history: np.ndarray) -> list[str]:

@@ -43,6 +43,12 @@ class Distribution:
         median = self.median[..., None]
         return replace(self, quantiles=median + by[..., None] * (self.quantiles - median))
 
+    def first(self, hours: int) -> Self:
+        """The same for fewer hours."""
+        return type(self)(
+            self.quantiles[:, :hours], self.factor[:, :hours], self.in_time[..., :hours, :hours]
+        )
+
     def crps(self, measured: np.ndarray) -> np.ndarray:
         """CRPS (window, hour, variable) as twice the mean pinball loss at 19 levels; NaN where not measured."""
         levels = np.arange(1, 20) / 20

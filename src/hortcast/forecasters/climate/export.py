@@ -17,17 +17,22 @@ from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.climate.distribution import KNOTS, LEVELS
 from hortcast.forecasters.climate.pretrained import Pretrained, shipped_network
 from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, WEATHER, unit
-from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, OUTSIDE
-from hortcast.networks.pretrained.copula import time_correlation
+from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, INSIDE, OUTSIDE
+from hortcast.networks.pretrained.copula import Paths, time_correlation
+from hortcast.networks.pretrained.planned import PlannedNetwork
+from hortcast.networks.pretrained.quarter_guesses import LEADS, PAST
+from hortcast.networks.pretrained.quarters import under_plan
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.output import write_json
+from hortcast.periods import DAY_HOURS, HOUR, HOUR_QUARTERS, QUARTER
 from hortcast.results import onnx_files, publishing
+from hortcast.targets import step_of
 
 FORMAT_VERSION = 1
 
 
 class _Calibrated(nn.Module):
-    def __init__(self, network: nn.Module, spread: np.ndarray) -> None:
+    def __init__(self, network: PlannedNetwork, spread: np.ndarray) -> None:
         super().__init__()
         self.network, self.spread = network, torch.tensor(spread, dtype=torch.float32)
         self.bounds = torch.tensor([QUANTITIES[name].bounds for name in CLIMATE]).float()
@@ -35,42 +40,96 @@ class _Calibrated(nn.Module):
     def forward(
         self, history: Tensor, weather: Tensor, is_forecast: Tensor, plan: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        own, quantiles = self.both(history, weather, is_forecast, plan)
+        return self.bounded(quantiles), own.factor, time_correlation(own.persistence)
+
+    def both(
+        self, history: Tensor, weather: Tensor, is_forecast: Tensor, plan: Tensor | None = None
+    ) -> tuple[Paths, Tensor]:
+        """The network's own forecast, and the calibrated quantiles."""
         known = (~history[..., OUTSIDE].isnan()).any(1, keepdim=True)
         given = (~weather.isnan() & known).any(-1, keepdim=True)
-        quantiles, factor, persistence = self.network(
-            history, weather, is_forecast * given.any(1)[:, 0], plan
-        )
-        median = quantiles[..., len(KNOTS) // 2, None]
-        quantiles = median + torch.where(given, self.spread[1], self.spread[0])[..., None] * (
-            quantiles - median
-        )
+        own = self.network(history, weather, is_forecast * given.any(1)[:, 0], plan)
+        return own, _widened(own.quantiles, torch.where(given, self.spread[1], self.spread[0]))
+
+    def bounded(self, quantiles: Tensor) -> Tensor:
+        return quantiles.maximum(self.bounds[:, :1]).minimum(self.bounds[:, 1:])
+
+
+class _ByQuarter(nn.Module):
+    def __init__(self, hourly: _Calibrated, planned: _Calibrated, spread: np.ndarray, steps: int) -> None:
+        super().__init__()
+        self.hourly, self.planned, self.steps = hourly, planned, steps
+        self.spread = torch.tensor(spread, dtype=torch.float32)
+
+    def forward(
+        self,
+        history: Tensor,
+        last_readings: Tensor,
+        weather: Tensor,
+        is_forecast: Tensor,
+        plan: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        by_hour = history.unflatten(1, (-1, HOUR_QUARTERS))
+        hours = by_hour.nan_to_num().sum(2) / (~by_hour.isnan()).float().sum(2)
+        recent = history[:, -PAST:, : len(INPUTS)]
+        own, unplanned = self.hourly.both(hours[..., : len(INPUTS)], weather, is_forecast)
+        quarters = torch.cat([recent, last_readings - recent[..., INSIDE]], -1)
+        quantiles, factor, persistence = self.hourly.network.quarters(quarters, own.quantiles).paths
+        quantiles = _widened(quantiles, self.spread)
+        if plan is not None:
+            quantiles = under_plan(
+                quantiles, unplanned, self.planned.both(hours, weather, is_forecast, plan)[1]
+            )
+        first = slice(self.steps)
         return (
-            quantiles.maximum(self.bounds[:, :1]).minimum(self.bounds[:, 1:]),
-            factor,
-            time_correlation(persistence),
+            self.hourly.bounded(quantiles[:, first]),
+            factor[:, first],
+            time_correlation(persistence[:, first]),
         )
 
 
-def export_onnx(model: Forecaster | None, path: Path, horizon: int = 24, with_plan: bool = False) -> None:
+def _widened(quantiles: Tensor, by: Tensor) -> Tensor:
+    median = quantiles[..., len(KNOTS) // 2, None]
+    return median + by[..., None] * (quantiles - median)
+
+
+def export_onnx(
+    model: Forecaster | None, path: Path, horizon: int = 24, with_plan: bool = False, step: str = "1h"
+) -> None:
     """Write ``path`` and, beside it, a JSON description of its inputs and outputs.
 
     ``model`` is a fitted ``default`` or ``pretrained`` climate model; None is the shipped network, uncalibrated.
-    ``with_plan`` adds the input ``plan``, and the rest of the settings to ``history``.
+    ``with_plan`` adds the input ``plan``, and the rest of the settings to ``history``. With a ``step`` of "15min",
+    ``horizon`` counts quarter-hours.
     """
-    if horizon not in (24, 48) or path.suffix != ".onnx":
-        raise InputError("An export needs a horizon of 24 or 48 hours, and a file name that ends in .onnx.")
-    if model is None:
-        module = _Calibrated(shipped_network(), np.ones((2, len(CLIMATE))))
-    elif isinstance(model, Pretrained) and (with_plan or not getattr(model, "blend", None)):
-        module = _Calibrated(
-            model.network, np.tile(model.planned_spread, (2, 1)) if with_plan else model.spread
+    length = step_of(step)
+    is_fine = length == QUARTER
+    if (
+        length not in (HOUR, QUARTER)
+        or horizon not in (range(1, LEADS + 1) if is_fine else (24, 48))
+        or path.suffix != ".onnx"
+    ):
+        raise InputError(
+            f"An export needs a horizon of 24 or 48 hours, or of 1 to {LEADS} steps of 15min, "
+            "and a file name that ends in .onnx."
         )
-    else:
+    # Under a plan, no baseline is averaged into the hours. The quarters rest on the hours without one too.
+    if model is not None and not (
+        isinstance(model, Pretrained) and ((with_plan and not is_fine) or not getattr(model, "blend", None))
+    ):
         raise InputError(
             "Only a climate model that is the pretrained network alone can be exported, and this one is not "
             "(see its model.json). Fit one with `hortcast fit --model pretrained`."
         )
+    network, ones = model.network if model else shipped_network(), np.ones(len(CLIMATE))
+    hourly = _Calibrated(network, model.spread if model else np.tile(ones, (2, 1)))
+    planned = _Calibrated(network, np.tile(model.planned_spread if model else ones, (2, 1)))
+    module: nn.Module = planned if with_plan else hourly
     description = _describe(horizon, with_plan)
+    if is_fine:
+        module = _ByQuarter(hourly, planned, model.quarter_spread if model else ones, horizon)
+        description = _describe_quarters(horizon, with_plan)
     example = tuple(torch.zeros(given["shape"]) for given in description["inputs"].values())
     logging.getLogger("torch.onnx").setLevel(
         logging.ERROR
@@ -145,4 +204,29 @@ def _describe(horizon: int, with_plan: bool) -> dict[str, Any]:
                 "meaning": "Each component's correlation between hours.",
             },
         },
+    }
+
+
+def _describe_quarters(steps: int, with_plan: bool) -> dict[str, Any]:
+    """The weather and the plan stay hourly, for a day that is counted from the forecast's start."""
+    inputs, description = _describe(DAY_HOURS, with_plan)["inputs"], _describe(steps, with_plan)
+    history = inputs.pop("history")
+    history["shape"][1] *= HOUR_QUARTERS
+    history["meaning"] = (
+        "Means by the quarter-hour, oldest first, up to the forecast's start. NaN where not measured."
+    )
+    last_readings = {
+        "shape": [1, PAST, len(CLIMATE)],
+        "meaning": "The mean of the last five minutes of each of the latest quarters. NaN where not known.",
+        "columns": history["columns"][: len(CLIMATE)],
+    }
+    for name in {"weather", "plan"} & set(inputs):
+        inputs[name]["meaning"] += " Its hours are counted from the forecast's start."
+    for output in description["outputs"].values():
+        output["meaning"] = (
+            output["meaning"].replace("Each hour", "Each step").replace("between hours", "between steps")
+        )
+    return description | {
+        "step_minutes": 15,
+        "inputs": {"history": history, "last_readings": last_readings} | inputs,
     }

@@ -1,5 +1,6 @@
 """The network that was pretrained on simulated greenhouses, as a forecaster."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -10,21 +11,27 @@ import pandas as pd
 import safetensors.torch
 import torch
 
+from hortcast.forecast import Forecast
 from hortcast.forecasters.base import State
 from hortcast.forecasters.climate.base import HORIZON, ClimateForecaster, recent_rows
 from hortcast.forecasters.climate.distribution import Distribution
-from hortcast.forecasters.climate.windows import Windows, forecastable, replay, window_of
+from hortcast.forecasters.climate.quarter_windows import are_fine, last_quarters
+from hortcast.forecasters.climate.week import week_ahead
+from hortcast.forecasters.climate.windows import Windows, forecastable, replay
+from hortcast.glossary import CLIMATE
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
 from hortcast.networks.pretrained.copula import time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork, with_later_parts
+from hortcast.networks.pretrained.quarter_guesses import PAST, Guesses
+from hortcast.networks.pretrained.quarters import Refined, under_plan
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.outlook import Outlook
-from hortcast.periods import DAY_HOURS
+from hortcast.periods import DAY, DAY_HOURS, QUARTER
 from hortcast.site import Site
 from hortcast.training.loop import seeded
 
 TRUST_DAYS = 12
-_BATCH = 64
+_BATCH, _QUARTER_BATCH = 64, 16
 _PLANNED_STRIDE = 11  # hours between the replayed forecasts that calibrate those under a plan
 
 
@@ -33,12 +40,16 @@ class Pretrained(ClimateForecaster):
 
     Attributes:
         planned_spread: Calibration factors (variable) under a plan.
+        sharpens: Whether the last quarter-hours bear on the first hours. A model that was saved before there
+            were any forecasts its hours as it did.
     """
 
     context_hours = CONTEXT_HOURS
     max_horizon = MAX_HORIZON
     network: PlannedNetwork
     planned_spread: np.ndarray
+    other_steps = (QUARTER, DAY)
+    sharpens = True
 
     @property
     def description(self) -> str:
@@ -54,12 +65,17 @@ class Pretrained(ClimateForecaster):
         model.calibrate(site, trust_days)
         return model
 
+    def reads(self, outlook: Outlook) -> Sequence[str]:
+        return self.inputs if outlook.plan is None else RECORDS
+
     def window(self, site: Site, outlook: Outlook, horizon: int) -> Windows:
-        if outlook.plan is None:
-            return super().window(site, outlook, horizon)
-        window = window_of(site, outlook, RECORDS, self.context_hours, horizon)
+        window = super().window(site, outlook, horizon)
         times = pd.date_range(window.starts[0], periods=horizon, freq="h")
-        return replace(window, plan=outlook.plan.hours(times)[None])
+        return replace(
+            window,
+            plan=None if outlook.plan is None else outlook.plan.hours(times)[None],
+            quarters=last_quarters(site, INPUTS, times[0], PAST) if self.sharpens else None,
+        )
 
     def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
         super().calibrate(site, trust_days, first_row)
@@ -67,11 +83,51 @@ class Pretrained(ClimateForecaster):
         if len(rows := recent_rows(site, first_row, _PLANNED_STRIDE)):
             as_set = replay(site, rows, RECORDS, self.context_hours, HORIZON, as_set=True)
             self.planned_spread[:] = self._spread_for(*as_set, trust_days)
+        self.calibrate_quarters(site, trust_days, first_row)
 
     def distribution(self, windows: Windows) -> Distribution:
+        if windows.quarters is None:
+            return self.calibrated(self.uncalibrated(windows), windows)
+        longer = windows.of_at_least(DAY_HOURS)
+        hourly = self.uncalibrated(longer)
+        unplanned = hourly if windows.plan is None else self.uncalibrated(longer.without_plan(len(INPUTS)))
+        sharpened = self._refined(windows, unplanned).sharpened(torch.tensor(hourly.quantiles)).numpy()
+        quantiles = np.where(are_fine(windows)[:, None, :, None], sharpened, hourly.quantiles)
+        return self.calibrated(replace(hourly, quantiles=quantiles), longer).first(windows.ahead.shape[1])
+
+    def calibrated(self, own: Distribution, windows: Windows) -> Distribution:
+        return super().calibrated(own, windows) if windows.plan is None else own.widened(self.planned_spread)
+
+    def by_quarter(self, windows: Windows) -> Distribution:
+        blind_to_plan = windows.without_plan(len(INPUTS))
+        unplanned = self.uncalibrated(blind_to_plan)
+        quantiles, factor, persistence = self._refined(windows, unplanned).paths
+        own = Distribution(quantiles.numpy(), factor.numpy(), time_correlation(persistence).numpy())
+        own = own.widened(self.quarter_spread)
         if windows.plan is None:
-            return super().distribution(windows)
-        return self.uncalibrated(windows).widened(self.planned_spread)
+            return own
+        hourly = (
+            self.calibrated(unplanned, blind_to_plan),
+            self.calibrated(self.uncalibrated(windows), windows),
+        )
+        moved = under_plan(*(torch.tensor(each.quantiles, dtype=torch.float32) for each in (own, *hourly)))
+        return replace(own, quantiles=moved.numpy())
+
+    def days(self, site: Site, outlook: Outlook, days: int, samples: int, seed: int) -> Forecast:
+        return week_ahead(self, site, outlook, days, samples, seed)
+
+    @torch.inference_mode()
+    def _refined(self, windows: Windows, unplanned: Distribution) -> Refined:
+        assert windows.quarters is not None
+        quarters = np.concatenate(
+            [windows.quarters[:, -PAST:, : len(INPUTS)], windows.quarters[:, -PAST:, -len(CLIMATE) :]], -1
+        )
+        inputs = (
+            torch.tensor(array, dtype=torch.float32).split(_QUARTER_BATCH)
+            for array in (quarters, unplanned.quantiles)
+        )
+        parts = [self.network.quarters.reader(*batch) for batch in zip(*inputs, strict=True)]
+        return self.network.quarters.weigh(Guesses(*map(torch.cat, zip(*parts, strict=True))))
 
     @torch.inference_mode()
     def uncalibrated(self, windows: Windows) -> Distribution:
@@ -89,7 +145,7 @@ class Pretrained(ClimateForecaster):
     def state(self) -> State:
         # The weights are stored too, so that a later release's weights never change a saved model.
         settings, arrays = super().state()
-        return settings, arrays | {"planned_spread": self.planned_spread} | {
+        return settings | {"sharpens": self.sharpens}, arrays | {"planned_spread": self.planned_spread} | {
             f"network.{name}": x.half().numpy() for name, x in self.network.state_dict().items()
         }
 
@@ -103,6 +159,7 @@ class Pretrained(ClimateForecaster):
         }
         model.network = network_with(with_later_parts(weights, shipped_network().state_dict()))
         model.planned_spread = state[1].get("planned_spread", model.spread[1])
+        model.sharpens = state[0].get("sharpens", False)
         return model
 
 

@@ -28,6 +28,8 @@ class Windows:
         ahead: (window, hour, ``WEATHER``), as long as the horizon.
         measured_weather: Whether ``ahead`` is exact, or a weather forecast with errors of its own; or one a window.
         plan: (window, hour, ``PLAN``), if the forecasts are under a plan. The history then has the settings too.
+        quarters: (window, quarter, column), where the climate is logged that finely: the inputs, and then each
+            climate variable's last five minutes less its quarter's mean.
     """
 
     starts: pd.DatetimeIndex
@@ -35,6 +37,21 @@ class Windows:
     ahead: np.ndarray
     measured_weather: bool | np.ndarray = True
     plan: np.ndarray | None = None
+    quarters: np.ndarray | None = None
+
+    def of_at_least(self, hours: int) -> Self:
+        """The same, with nothing known of any hours that it lacks."""
+
+        def padded(ahead: np.ndarray) -> np.ndarray:
+            return np.pad(
+                ahead, ((0, 0), (0, max(hours - ahead.shape[1], 0)), (0, 0)), constant_values=np.nan
+            )
+
+        return replace(self, ahead=padded(self.ahead), plan=None if self.plan is None else padded(self.plan))
+
+    def without_plan(self, inputs: int) -> Self:
+        """The same without a plan, and with only the first ``inputs`` columns of its history."""
+        return replace(self, history=self.history[..., :inputs], plan=None)
 
     def blind(self) -> Self:
         """The same without any weather ahead."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hortcast.config import ColumnSettings
 from hortcast.errors import InputError
-from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER
+from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, quantity_and_probe
 from hortcast.ingest.columns.table import Heading
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
@@ -99,6 +99,9 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
         without_prefix: Its first words are known to name a compartment.
         harvest: It stands in a harvest log, so it need not say so itself.
     """
+    quantity, probe = quantity_and_probe(heading.name)
+    if probe:  # whose name is the user's own, and says nothing of what it measures
+        return meaning_of(replace(heading, name=quantity))
     pieces = [units.split(_SERIAL_NUMBER.sub("", text)) for text in (heading.name, *heading.qualifiers)]
     unit = units.parse(heading.unit) or next((found for _, found in pieces if found), None)
     texts = [text for text, _ in pieces] + (

@@ -7,20 +7,28 @@ import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.glossary import QUANTITIES, TARGETS
+from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import Rank, meaning_of
 from hortcast.ingest.quantities.choosing import IN_DOUBT, Chooser, Source
 from hortcast.ingest.quantities.harvests import harvests_of
+from hortcast.ingest.quantities.probe_grid import Probed, probed
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
 from hortcast.ingest.text.cells import holds_nothing
+from hortcast.periods import date_of
 from hortcast.quality import frames, grids
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
-from hortcast.quality.log import ReadingLog
+from hortcast.quality.log import Flag, ReadingLog
+from hortcast.quality.probes import median
 from hortcast.site import Site
 
 _DAYS_AROUND = 17  # by which amounts that are spread over a period reach beyond their rows
+_FLAGS = {
+    "silent": "a probe went silent, and the others stand in for it",
+    "drifting": "a probe drifted from the others",
+    "moved": "a probe jumped, as if it was moved",
+}
 
 
 class _Grid:
@@ -104,17 +112,34 @@ def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: Re
     ]
     daily, hourly = _Grid(by_day, DAY_S), _Grid(timed, HOUR_S, phase)
     fine = _Grid([channel for channel in timed if channel.fine], FINE_S)
-    spread = {}
+    spread, houses = {}, []
     for sources in _columns(others, chooser):
-        (daily if sources[0].daily else hourly).add(sources)
-        if finer := [source for source in sources if source.fine]:
+        coarse, finer = sources, [source for source in sources if source.fine]
+        if probes := [source for source in sources if source.probe]:
+            houses.append(house := probed(probes, phase, timezone))
+            coarse, finer = (
+                [*filter(None, [own]), *(source for source in rest if not source.probe)]
+                for own, rest in ((house.hourly, coarse), (house.fine, finer))
+            )
+        (daily if sources[0].daily else hourly).add(coarse)
+        if finer:
             fine.add(finer)
         if read_on := [_dates_read(source) for source in sources if source.read_on is not None]:
             spread[sources[0].name] = pd.concat(read_on).groupby(level=0).max()
     site = Site.from_screened(
         hourly.frame(), fine.frame() if fine.names else None, daily.frame(), harvests, timezone, config, log
     )
-    return replace(site, rejects=frames.picks(rejects, timezone), spread=spread)
+    site = replace(site, rejects=frames.picks(rejects, timezone), spread=spread)
+    return _with_probes(site, houses) if houses else site
+
+
+def _with_probes(site: Site, houses: list[Probed]) -> Site:
+    faults = tuple(fault for house in houses for fault in house.faults)
+    site.log.flags += [
+        Flag(fault.name, _FLAGS[fault.kind], date=date_of(fault.since, site.timezone)) for fault in faults
+    ]
+    sensors = pd.concat([house.sensors.reindex(site.hourly.index) for house in houses], axis=1)
+    return replace(site, sensors=sensors, probe_faults=faults)
 
 
 def without_withheld(site: Site) -> Site:
@@ -129,6 +154,9 @@ def without_withheld(site: Site) -> Site:
         name: getattr(site, name) for name in ("hourly", "daily", "fine") if getattr(site, name) is not None
     }
     changes = {name: table.drop(columns=withheld, errors="ignore") for name, table in tables.items()}
+    changes["sensors"] = site.sensors[
+        [name for name in site.sensors if quantity_and_probe(name)[0] not in withheld]
+    ]
     changes |= {"harvests": site.harvests[:0], "rejects": site.rejects[:0]} if "harvest" in withheld else {}
     return replace(
         site, **changes, spread={name: read for name, read in site.spread.items() if name not in withheld}
@@ -204,6 +232,4 @@ def _combined(sources: list[Source], columns: list[np.ndarray]) -> np.ndarray:
         return np.fmax.reduce([total, *np.where(replaced, columns, np.nan)])
     if grids.aggregation(sources[0].name) == "angle":
         return pd.DataFrame(columns).bfill().to_numpy()[0]
-    ranked = np.sort(columns, axis=0)  # NaN sorts last
-    count, place = np.count_nonzero(~np.isnan(ranked), axis=0), np.arange(ranked.shape[1])
-    return (ranked[(count - 1) // 2, place] + ranked[count // 2, place]) / 2
+    return median(np.array(columns))

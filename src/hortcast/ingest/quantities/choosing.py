@@ -33,6 +33,7 @@ class Source:
     Attributes:
         added: Whether it is added to the column's other sources; otherwise their median is taken.
         read_on: See ``Converted``.
+        probe: Its name, if it is one of several probes of the inside climate.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Source:
     fine: bool
     added: bool = False
     read_on: np.ndarray | None = None
+    probe: str = ""
 
 
 class _Precedence(NamedTuple):
@@ -156,7 +158,13 @@ class Chooser:
             covered = [span for channel in used for span in _spans(channel)]
             chosen = self._usable(tier, covered, asked)
             together = simultaneous([channel for channel, _ in chosen])
-            sources += [self._source(*reading, covered, together) for reading in chosen]
+            tier_sources = [self._source(*reading, covered, together) for reading in chosen]
+            if together and not sources and tier_sources[0].name in CLIMATE and not tier_sources[0].daily:
+                names = probes.names_of([channel for channel, _ in chosen])
+                tier_sources = [
+                    replace(each, probe=name) for each, name in zip(tier_sources, names, strict=True)
+                ]
+            sources += tier_sources
             used += [channel for channel, _ in chosen]
             if asked and not used:
                 break  # a less sure column is no answer to a doubt about a surer one

@@ -1,8 +1,11 @@
-"""Whether several columns of one quantity are probes in one compartment, whose median may stand for it."""
+"""Whether several columns of one quantity are probes in one compartment, and what each is called."""
+
+import re
+from collections import Counter
 
 import numpy as np
 
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import QUANTITIES, quantity_and_probe
 from hortcast.ingest.columns.names import Rank, outside_twins
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, column_line, quoted
@@ -12,8 +15,11 @@ from hortcast.quality.grids import DAY_S, HOUR_S, binned
 from hortcast.quality.questions import Question
 
 Reading = tuple[Channel, Converted]
-# The typical difference beyond which two probes are not in one room.
-_PROBES_DIFFER = {"temp_air": 5.0, "relative_humidity": 20.0}
+# The typical difference beyond which two probes must move together to be in one room; and beyond which their
+# names must say so too.
+_PROBES_DIFFER = {"temp_air": (5.0, 9.0), "relative_humidity": (20.0, 35.0)}
+_STEADY = 0.2  # of a difference: its usual swing, between probes that move together
+_NAMING = {"position", "number", "sensor", "unknown"}
 # And beyond which it matters to a forecast whether sources of an unknown kind are probes or houses.
 _HOUSES_DIFFER = {"temp_air": 0.5, "relative_humidity": 3.0, "co2": 75.0}
 _COMPARED = 14 * DAY_S
@@ -28,7 +34,7 @@ def disagreement(found: list[Reading]) -> Question | None:
         found, key=lambda each: np.nanmean(each[1].values) if np.isfinite(each[1].values).any() else 0
     )
     centre = by_level[len(found) // 2]
-    gaps = [_typical_gap(centre[1], converted) for _, converted in found]
+    gaps, swings = zip(*(_typical_gap(centre[1], converted) for _, converted in found), strict=True)
     far = found[int(np.argmax(gaps))]
     pair = sorted([centre, far], key=found.index)
     about = tuple(place for channel, _ in pair for place in channel.about)
@@ -37,7 +43,11 @@ def disagreement(found: list[Reading]) -> Question | None:
     unknown = next((source for source in sources if source.kind != "sensor"), None)
     if unknown and max(gaps) > _HOUSES_DIFFER[quantity]:
         return _which_source(unknown.column, [channel for channel, _ in found])
-    if _all_vouched_for(found) or np.mean(np.array(gaps) > _PROBES_DIFFER.get(quantity, np.inf)) < 0.5:
+    doubted = [
+        _is_elsewhere(channel, centre[0], gap, swing)
+        for (channel, _), gap, swing in zip(found, gaps, swings, strict=True)
+    ]
+    if _all_vouched_for(found) or np.mean(doubted) < 0.5:
         return None
     if sources:
         return _which_source(sources[0].column, [channel for channel, _ in found])
@@ -49,6 +59,52 @@ def disagreement(found: list[Reading]) -> Question | None:
         (second.parts[0].origin.setting(line) if first.label == second.label else line,),
         about,
     )
+
+
+def names_of(channels: list[Channel]) -> list[str]:
+    """What tells each probe from the others: its source, the place or number in its heading, or else its file."""
+    own = [_own_name(channel) for channel in channels]
+    repeats = Counter(own)
+    names = [
+        name if name and repeats[name] == 1 else f"{_file_name(channel)} {name}".strip()
+        for channel, name in zip(channels, own, strict=True)
+    ]
+    repeats = Counter(names)
+    return [
+        name if name and repeats[name] == 1 else f"{name} #{number}".strip()
+        for number, name in enumerate(names, 1)
+    ]
+
+
+def _own_name(channel: Channel) -> str:
+    heading = channel.parts[0].heading
+    if probe := quantity_and_probe(heading.name)[1]:
+        return probe
+    telling = [word.text for word in channel.meaning.words if word.concepts <= _NAMING]
+    spelt = [
+        found[0] if (found := re.search(re.escape(text), heading.label, re.IGNORECASE)) else text
+        for text in telling
+    ]
+    sources = [source.text for source in channel.meaning.sources] or heading.tags
+    return " ".join(dict.fromkeys([*sources, *spelt]))
+
+
+def _file_name(channel: Channel) -> str:
+    origin = channel.parts[0].origin
+    return f"{origin.stem} {origin.sheet}".strip()
+
+
+def _is_elsewhere(channel: Channel, centre: Channel, gap: float, swing: float) -> bool:
+    """Whether a probe that is typically ``gap`` from the middle one may be outside, or in another compartment."""
+    near, far = _PROBES_DIFFER.get(channel.meaning.quantity or "", (np.inf, np.inf))
+    said = [each.meaning.concepts for each in (channel, centre)]
+    is_named = quantity_and_probe(channel.parts[0].heading.name)[1] or all("inside" in each for each in said)
+    if gap <= near or is_named:
+        return False
+    is_placed = all("position" in each for each in said) or any(
+        each.kind == "sensor" for each in channel.meaning.sources
+    )
+    return not swing <= _STEADY * gap or (gap > far and not is_placed)
 
 
 def _all_vouched_for(found: list[Reading]) -> bool:
@@ -77,8 +133,8 @@ def _which_source(column: str, found: list[Channel]) -> Question:
     )
 
 
-def _typical_gap(first: Converted, second: Converted) -> float:
-    """The median difference between two series' hourly means, over their first weeks together."""
+def _typical_gap(first: Converted, second: Converted) -> tuple[float, float]:
+    """The median difference between two series' hourly means over their first weeks together, and its usual swing."""
     start, hours = max(first.seconds[0], second.seconds[0]) // HOUR_S, _COMPARED // HOUR_S
     means = []
     for series in (first, second):
@@ -86,8 +142,7 @@ def _typical_gap(first: Converted, second: Converted) -> float:
         means.append(binned("", series.seconds[inside] // HOUR_S - start, series.values[inside], hours))
     gaps = np.abs(means[0] - means[1])
     if not np.isnan(gaps).all():
-        return float(np.nanmedian(gaps))
+        return (gap := float(np.nanmedian(gaps))), float(np.nanmedian(np.abs(gaps - gap)))
     # Sensors that never report in the same hour can only be compared by their levels.
-    return (
-        0.0 if np.isnan(means).all(axis=1).any() else float(abs(np.nanmean(means[0]) - np.nanmean(means[1])))
-    )
+    apart = 0.0 if np.isnan(means).all(axis=1).any() else abs(np.nanmean(means[0]) - np.nanmean(means[1]))
+    return float(apart), np.nan

@@ -15,6 +15,7 @@ from hortcast.networks.pretrained.balances import from_zero
 from hortcast.networks.pretrained.context import INPUTS, INSIDE, OUTSIDE, VARIABLES, daily_profile
 from hortcast.networks.pretrained.copula import KNOTS, Paths
 from hortcast.networks.pretrained.greenhouse import HIDDEN, GreenhouseNetwork, Hints, full_precision
+from hortcast.networks.pretrained.quarters import QuarterNetwork
 from hortcast.networks.pretrained.response import CODE, STATE, Reading, ResponseNetwork, Run
 from hortcast.networks.pretrained.settings import followed, usual_settings
 from hortcast.periods import DAY_HOURS
@@ -38,7 +39,7 @@ class PlannedNetwork(GreenhouseNetwork):
 
     def __init__(self, width: int = 128, depth: int = 4) -> None:
         super().__init__(width, depth)
-        self.response = ResponseNetwork()
+        self.response, self.quarters = ResponseNetwork(), QuarterNetwork()
         self.hint_every_hour, self.hint_ahead = from_zero(STATE, HIDDEN), from_zero(STATE, width)
         self.hint_overall = from_zero(CODE, width)
         self.widening = nn.Sequential(
@@ -120,11 +121,13 @@ def _standard(state: Tensor) -> Tensor:
 
 
 def with_later_parts(stored: dict[str, Tensor], shipped: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Weights from before there were plans, made whole. Without a plan they forecast as they did.
+    """Weights from before there were plans or quarter-hours, made whole. Their hours are forecast as they were.
 
-    They get the shipped response network, and zeros for what joins it to the forecasting network.
+    They get the shipped response and quarter-hour networks, and zeros for what joins the first to the
+    forecasting network.
     """
-    if any(name.startswith("response.") for name in stored):
-        return stored
-    later = {name: x for name, x in shipped.items() if name.startswith(("response.", "hint_", "widening."))}
-    return stored | {name: x * name.startswith("response.") for name, x in later.items()}
+    whole, joints = ("response.", "quarters."), ("hint_", "widening.")
+    later = {
+        name: x * name.startswith(whole) for name, x in shipped.items() if name.startswith(whole + joints)
+    }
+    return later | stored

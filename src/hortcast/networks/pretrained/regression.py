@@ -35,7 +35,7 @@ class WindowRegression(nn.Module):
             len(self.log_penalty),
         )
         gram, pull = moments[..., :count], moments[..., count:]
-        return _solve(
+        return solve(
             gram + torch.diag(self.log_penalty.exp() + 0.05), pull if so_far is None else pull + gram @ so_far
         )
 
@@ -57,7 +57,8 @@ def identity(size: int, like: Tensor) -> Tensor:
     return (places[:, None] == places).to(like.dtype)
 
 
-def _solve(matrix: Tensor, right: Tensor) -> Tensor:
+def solve(matrix: Tensor, right: Tensor) -> Tensor:
+    """``torch.linalg.solve`` of a positive definite matrix, in a form that can be exported."""
     if not torch.onnx.is_in_onnx_export():
         return torch.linalg.solve(matrix, right)
     # ONNX has no solver. Newton and Schulz's iteration inverts a positive definite matrix with products alone.

@@ -21,10 +21,12 @@ from hortcast.report.page import Block, Bullets, Grid, Link, Note, Part, Section
 from hortcast.report.plans import under_forecast
 from hortcast.report.plot import STYLES, Line, Plot
 from hortcast.report.risk import risk_section
+from hortcast.report.sensors import sensors_section
 from hortcast.report.status import status_section
 from hortcast.report.style import COLOURS
 from hortcast.report.tonight import climate_plots, tonight_blocks
 from hortcast.report.units import Units
+from hortcast.report.week import week_section
 from hortcast.service import schedules
 from hortcast.service.fields import asked_in
 from hortcast.service.issuing import Issued, as_of
@@ -34,6 +36,7 @@ from hortcast.service.showcase import is_simulated
 from hortcast.service.steering import Steering
 from hortcast.service.store import Entry, unpack_answer
 from hortcast.service.verification import MEMORY
+from hortcast.service.views import forecast_in_steps
 from hortcast.site import Site
 from hortcast.status import Status, failed
 from hortcast.steering.effects import LEVELS
@@ -104,10 +107,14 @@ def _climate(
     notes += ["Made without a weather forecast."] * (not answer["had_weather"])
     evidence = Section("Evidence", [Bullets(notes), *_score(answer, "Same as yesterday", units)], folded=True)
     charts: list[Block] = [Grid(climate_plots(site, forecast, issued.risks, units)), Grid(plan), evidence]
+    more = [sensors_section(site, forecast, issued.probes, units)] if issued.probes else []
+    with suppress(InputError):  # too short a record
+        more.append(week_section(forecast_in_steps(steering.live, entry.name, DAY), None, units))
     return [
         Section("Tonight" if status.is_current else "The last forecast", [*tonight, *ask]),
         risks,
         Section("Climate", charts),
+        *more,
     ]
 
 

@@ -7,6 +7,8 @@ from fastapi import HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import AwareDatetime
 
+from hortcast.errors import InputError
+from hortcast.service import views
 from hortcast.service.issuing import as_of
 from hortcast.service.routes.common import (
     Name,
@@ -14,6 +16,7 @@ from hortcast.service.routes.common import (
     download,
     guarded_router,
 )
+from hortcast.targets import target_named
 
 router = guarded_router()
 _ABOUT_RISKS = (
@@ -38,9 +41,25 @@ def get_forecast(
         AwareDatetime | None, Query(description="Give the forecast on record for this past time.")
     ] = None,
     form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
+    step: Annotated[
+        Literal["15min", "1h", "1D"] | None, Query(description="Of the climate; by default 1h.")
+    ] = None,
+    horizon: Annotated[int | None, Query(ge=1, description="How many quarter-hours or days.")] = None,
+    by_sensor: Annotated[bool, Query(description="Each probe of the hourly climate.")] = False,
 ) -> Response:
     """Quantiles from where the data ends. Check `status` before acting on them."""
-    if at is None:
+    other_step = None if step in (None, "1h") else pd.Timedelta(step)
+    if (step or by_sensor) and (target != "climate" or (by_sensor and other_step)):
+        raise InputError("Only the climate has a `step`, and only the hourly climate is given `by_sensor`.")
+    if (horizon and not other_step) or (at and (other_step or by_sensor)):
+        raise InputError(
+            "`horizon` goes with a `step` of 15min or 1D. `at` goes with neither, nor with `by_sensor`."
+        )
+    if other_step:
+        answer = views.in_steps(live, name, other_step, target_named(target, other_step).steps(horizon))
+    elif by_sensor:
+        answer = views.by_sensor(live, name)
+    elif at is None:
         answer = live.answer(name, target)
     elif stored := live.store.latest_answer(live.store.entry(name), target, at.timestamp()):
         answer = as_of(stored, live.clock())

@@ -1,0 +1,1 @@
+"""Forecasts of any other column that a site logs."""

@@ -1,0 +1,121 @@
+"""The forecaster of a logged column. By the hour, it is a climate model that takes the column for the air."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import NotEnoughData
+from hortcast.forecast import Forecast
+from hortcast.forecasters.base import Forecaster, State
+from hortcast.forecasters.climate.baselines import BASELINES, Baseline
+from hortcast.forecasters.climate.windows import MINIMUM_HOURS
+from hortcast.forecasters.columns.days import DRIVERS, Days
+from hortcast.glossary import QUANTITIES, WEATHER, label
+from hortcast.outlook import Outlook
+from hortcast.periods import DAY, HOUR, WEEK, midnights
+from hortcast.quality.log import ReadingLog
+from hortcast.site import Site
+from hortcast.targets import target_in
+from hortcast.targets.columns import DailyColumn
+
+_AIR, _AIR_LEVEL, _AIR_SPREAD = "temp_air", 20.0, 3.0  # °C, to which a column is scaled
+_SCALED_OVER = 4 * WEEK
+_READ = (*WEATHER, "vent_lee", "screen_energy", "lamps", "pipe_rail")  # setpoints tell of the air alone
+
+
+class ColumnForecaster(Forecaster):
+    """Leaf or root-zone temperature, irrigation, drain, or anything else.
+
+    Attributes:
+        by_hour: The climate model that forecasts it, if it is logged by the hour.
+    """
+
+    by_hour: Forecaster | None = None
+
+    @property
+    def description(self) -> str:
+        if self.by_hour:
+            return self.by_hour.description.replace(label(_AIR), label(self.target))
+        return BASELINES.get(self.name, "A drifting level, and the weather's effect")
+
+    @classmethod
+    def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
+        model = cls(target, name)
+        model.step = target_in(site, target).step
+        if model.step == HOUR:
+            options = {"tune": False} if name == "default" else {}  # the air's tuning would not hold for it
+            model.by_hour = _climate_class(name).fit(model._as_air(site)[0], "climate", name, seed, **options)
+        return model
+
+    def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
+        if self.by_hour is None:
+            return self.in_steps_of(DAY, site, outlook, horizon, samples, seed)
+        if outlook.plan:
+            outlook = outlook.without_plan("this model does not go by it.")
+        stand_in, level, scale = self._as_air(site)
+        made = self.by_hour.forecast(stand_in, outlook, horizon, samples, seed)
+        paths = self._bounded(level + scale * (made.samples - _AIR_LEVEL), self.kind.truth(site)[self.target])
+        notes = tuple(note.replace(label(_AIR), label(self.target)) for note in made.notes)
+        return replace(made, target=self.target, variables=[self.target], samples=paths, notes=notes)
+
+    def in_steps_of(
+        self, step: pd.Timedelta, site: Site, outlook: Outlook, horizon: int | None, samples: int, seed: int
+    ) -> Forecast:
+        kind = target_in(site, self.target, step)
+        if not isinstance(kind, DailyColumn):
+            return super().in_steps_of(step, site, outlook, horizon, samples, seed)
+        record, dates = kind.record(site), pd.date_range(kind.first_date(site), periods=kind.steps(horizon))
+        days, rule = (
+            Days(site, outlook, record, dates),
+            "yesterday" if self.name == "persistence" else self.name,
+        )
+        paths, used = (
+            self._bounded(days.paths(rule, samples, seed), record),
+            days.used if rule == "default" else (),
+        )
+        notes = (*(days.notes if used else ()), *outlook.unused(used, DRIVERS if rule == "default" else ()))
+        times = midnights(dates, site.timezone)
+        return Forecast(times, [self.target], paths[..., None], site.timezone, notes, self.target, DAY, used)
+
+    def state(self) -> State:
+        settings, arrays = self.by_hour.state() if self.by_hour else (None, {})
+        return {"by_hour": settings}, arrays
+
+    @classmethod
+    def from_state(cls, target: str, name: str, state: State) -> Self:
+        model, settings = cls(target, name), state[0]["by_hour"]
+        model.step = DAY if settings is None else HOUR
+        if settings is not None:
+            model.by_hour = _climate_class(name).from_state("climate", name, (settings, state[1]))
+        return model
+
+    def _as_air(self, site: Site) -> tuple[Site, float, float]:
+        """A site whose air temperature is the column, scaled by its last weeks; and that level and scale."""
+        column = target_in(site, self.target, HOUR).truth(site)[self.target]
+        if column.count() < MINIMUM_HOURS:
+            raise NotEnoughData(
+                f"There are only {column.count()} hours of {label(self.target)}, and a forecast needs "
+                f"{MINIMUM_HOURS}. Export a longer period."
+            )
+        recent = column.loc[column.last_valid_index() - _SCALED_OVER :]
+        level = float(recent.mean())
+        # Wide enough that its extremes stay within the air's bounds.
+        scale = max(recent.std() / _AIR_SPREAD, (recent - level).abs().max() / 30, 1e-6 * abs(level), 1e-12)
+        hourly = site.hourly.filter(_READ).assign(**{_AIR: _AIR_LEVEL + (column - level) / scale})
+        return replace(site, hourly=hourly, fine=None, log=ReadingLog()), level, scale
+
+    def _bounded(self, paths: np.ndarray, record: pd.Series) -> np.ndarray:
+        """Within the glossary's range; or for another column that has never been negative, not below zero."""
+        if self.target in QUANTITIES:
+            return paths.clip(*QUANTITIES[self.target].bounds)
+        return paths.clip(min=0) if record.min() >= 0 else paths
+
+
+def _climate_class(name: str) -> type[Forecaster]:
+    if name in BASELINES:
+        return Baseline
+    from hortcast.forecasters.climate.default import DefaultClimate  # which loads torch
+
+    return DefaultClimate

@@ -1,0 +1,149 @@
+"""Every probe along the house's paths: its own offset by time of day and sun, and its own errors.
+
+The offsets are fitted at each forecast, to the last three weeks. Each path takes the errors of one past stretch for
+all the probes together, so they keep their likeness to each other, and the work grows in line with their number.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from hortcast.crop.risk import Risk, assess
+from hortcast.crop.spots import with_worst_spots
+from hortcast.errors import InputError, NotEnoughData
+from hortcast.forecast import Forecast
+from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, label, quantity_and_probe
+from hortcast.outlook import Outlook
+from hortcast.periods import DAY_HOURS, HOUR
+from hortcast.site import Site
+
+_DAYS = 21
+_RECALL = 0.8  # a day's weight beside the next one's: the sun moves, and the crop grows over a probe
+_LEAST_HOURS, _SILENT_HOURS = 24, 24
+_PENALTY = 0.7  # days of evidence that a slope is zero
+_HOURLY_FADING, _LASTING = (
+    0.6,
+    0.6,
+)  # what is left of the last hour's error an hour on, and of the last day's a day on
+_LEAST_SPREAD = {"temp_air": 0.5, "relative_humidity": 2.0, "co2": 20.0, "radiation": 30.0}
+
+
+def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Forecast:
+    """A forecast of the columns of ``site.sensors``, whose path ``n`` goes with the ``house``'s path ``n``."""
+    if not len(site.sensors.columns):
+        raise InputError(
+            "This site has one sensor of each kind, so there is no forecast by sensor: it is the house's."
+        )
+    past = pd.date_range(end=house.times[0] - HOUR, periods=_DAYS * DAY_HOURS, freq=HOUR)
+    probes, inside = (
+        site.sensors.reindex(past),
+        site.hourly.reindex(index=past, columns=[*CLIMATE, "radiation"]),
+    )
+    is_live = (probes.count() >= _LEAST_HOURS) & (probes.iloc[-_SILENT_HOURS:].count() > 0)
+    names = [name for name in probes if is_live[name] and quantity_and_probe(name)[0] in house.variables]
+    if not names:
+        raise NotEnoughData("No probe has both a day of readings and one in the last day.")
+    random, (count, hours, _) = np.random.default_rng(seed), house.samples.shape
+    stretches = _stretches(probes[names].notna().mean(axis=1).to_numpy(), count, hours, random)
+    sun = (
+        outlook.hours(site, house.times)[:, WEATHER.index("radiation")]
+        if "radiation" in (house.weather or ())
+        else None
+    )
+    samples = np.empty((count, hours, len(names)))
+    for quantity in house.variables:
+        columns = [index for index, name in enumerate(names) if quantity_and_probe(name)[0] == quantity]
+        if not columns:
+            continue
+        # The house's own swing tells how sunny a path is, also where no sun is measured or forecast.
+        causes = {
+            name: house.paths(name)
+            for name in dict.fromkeys([quantity, "temp_air"])
+            if name in house.variables
+        }
+        causes |= {} if sun is None else {"radiation": np.broadcast_to(sun, (count, hours))}
+        before, ahead = _as_departures(inside, causes)
+        offsets = probes[[names[index] for index in columns]].to_numpy(float) - inside[[quantity]].to_numpy(
+            float
+        )
+        paths = house.paths(quantity)[..., None] + _offset_paths(offsets, before, ahead, stretches)
+        samples[..., columns] = paths.clip(*QUANTITIES[quantity].bounds)
+    notes = [
+        f"{label(name)} is not forecast: it has too few recent readings."
+        for name in probes
+        if name not in names
+    ]
+    notes += [str(fault) for fault in site.probe_faults if fault.until is None and fault.name in names]
+    return replace(house, variables=names, samples=samples, notes=(*house.notes, *notes))
+
+
+def risks_and_probes(
+    site: Site, house: Forecast, outlook: Outlook, seed: int = 0
+) -> tuple[list[Risk], Forecast | None]:
+    """The house's risks with their worst spots, and the forecast by sensor, if the site has probes that work."""
+    risks = assess(site, house)
+    try:
+        probes = at_sensors(site, house, outlook, seed)
+    except InputError:
+        return risks, None
+    return with_worst_spots(site, risks, house, probes), probes
+
+
+def _weights(seen: np.ndarray) -> np.ndarray:
+    """By (day, hour, ...), with the latest days counting most."""
+    return seen * (_RECALL ** np.arange(_DAYS - 1, -1, -1)).reshape(-1, *[1] * (seen.ndim - 1))
+
+
+def _stretches(measured: np.ndarray, count: int, hours: int, random: np.random.Generator) -> np.ndarray:
+    """For each path the rows (hour) of a past stretch at about this time of day."""
+    days = _weights(measured.reshape(_DAYS, -1).mean(axis=1)) ** 0.5 + 1e-9
+    first = DAY_HOURS * random.choice(_DAYS, count, p=days / days.sum()) + random.choice([-1, 0, 0, 1], count)
+    return (first[:, None] + np.arange(hours)) % len(measured)
+
+
+def _as_departures(inside: pd.DataFrame, causes: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The causes in the past (day, hour, cause) and ahead (path, hour, cause), against their usual day."""
+    before = inside[list(causes)].to_numpy(float).reshape(_DAYS, DAY_HOURS, -1)
+    weight = _weights(~np.isnan(before))
+    usual = (weight * np.nan_to_num(before)).sum(axis=0) / (weight.sum(axis=0) + 1e-12)
+    before = np.nan_to_num(before - usual)
+    spread = np.sqrt(
+        (weight * before**2).sum(axis=0) / (weight.sum(axis=0) + 1e-12)
+        + np.square([_LEAST_SPREAD[name] for name in causes])
+    )
+    ahead = np.stack(list(causes.values()), axis=-1)
+    clock = np.arange(ahead.shape[1]) % DAY_HOURS
+    return before / spread, np.nan_to_num((ahead - usual[clock]) / spread[clock]).clip(-2.5, 2.5)
+
+
+def _offset_paths(
+    offsets: np.ndarray, before: np.ndarray, ahead: np.ndarray, stretches: np.ndarray
+) -> np.ndarray:
+    """Paths (path, hour, probe) from past ``offsets`` (hour, probe), by a ridge regression for each hour of the day."""
+    by_day = offsets.reshape(_DAYS, DAY_HOURS, -1)
+    weight = _weights(~np.isnan(by_day))
+    level = (weight * np.nan_to_num(by_day)).sum(axis=(0, 1)) / weight.sum(axis=(0, 1)).clip(1e-12)
+    centred = np.nan_to_num(by_day - level)
+    before, ahead = (np.concatenate([np.ones_like(x[..., :1]), x], axis=-1) for x in (before, ahead))
+    gram, pull = (
+        np.einsum("dhp,dhi,dhj->hpij", weight, before, before),
+        np.einsum("dhp,dhi->hpi", weight * centred, before),
+    )
+    gram += np.diag([1e-3] + [_PENALTY] * (before.shape[-1] - 1))
+    inverse = np.linalg.inv(gram)
+    fit = np.einsum("hpij,hpj->hpi", inverse, pull)
+    # Each day's error as if the fit had not seen that day.
+    leverage = weight * np.einsum("dhi,hpij,dhj->dhp", before, inverse, before)
+    errors = np.where(weight > 0, centred - np.einsum("dhi,hpi->dhp", before, fit), 0) / (1 - leverage).clip(
+        0.3
+    )
+    errors = errors.reshape(len(offsets), -1)
+    lead = np.arange(ahead.shape[1])
+    clock, fading = lead % DAY_HOURS, (_HOURLY_FADING ** (lead + 1))[:, None]
+    lasting = _LASTING ** (1 + lead // DAY_HOURS)[:, None] * np.median(errors[-DAY_HOURS:], axis=0)
+    expected = (
+        level + np.einsum("shi,hpi->shp", ahead, fit[clock]) + lasting + fading * (errors[-1] - lasting)
+    )
+    drawn = errors[stretches]
+    return expected + np.sqrt(1 - fading**2) * (drawn - drawn.mean(axis=0))
