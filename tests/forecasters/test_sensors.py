@@ -20,7 +20,7 @@ def site():
     """A cold corner, a probe that the sun warms, and a restless one by the door."""
     demo, random = demo_site(40), np.random.default_rng(0)
     hourly = demo.hourly.copy()
-    air = hourly.pop("temp_air")
+    air, hourly["relative_humidity"] = hourly.pop("temp_air"), 55 + hourly["relative_humidity"] / 4
     offsets = {
         CORNER: -6,
         "Middle": 0,

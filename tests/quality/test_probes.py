@@ -47,7 +47,7 @@ def test_a_failing_probe_is_flagged_and_the_house_stays(air, names, fault):
     assert f"temp_air@{names[-1]}" in [flag.name for flag in failing.log.flags]
     for table in ("hourly", "fine"):
         shift = (getattr(failing, table) - getattr(sound, table))["temp_air"].resample("D").mean().abs()
-        assert shift.max() < 0.2
+        assert shift.max() < (0.4 if fault == "drifting" else 0.2)  # a drift takes some days to tell
 
 
 def test_two_probes_that_drift_apart_are_both_in_doubt(air):

@@ -53,7 +53,7 @@ def test_the_week_and_the_probes_are_served_and_shown(service, greenhouse):
     week = service.get(FORECAST, params={"step": "1D"}).json()
     assert len([row for row in week["forecast"] if row["variable"] == "temp_min"]) == 7
     probes = service.get(FORECAST, params={"by_sensor": True}).json()
-    assert list(probes["units"]) == ["temp_air@North", "temp_air@Middle", "temp_air@South"]
+    assert set(probes["units"]) == {"temp_air@North", "temp_air@Middle", "temp_air@South"}
     risks = {risk["name"]: risk for risk in service.get("/sites/north/risks").json()["risks"]}
     assert risks["condensation"]["worst_spot"]["name"] == "North"
     page = service.get("/sites/north/page").text

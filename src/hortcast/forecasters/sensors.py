@@ -21,9 +21,11 @@ from hortcast.site import Site
 _DAYS = 21
 _RECALL = 0.8  # a day's weight beside the next one's: the sun moves, and the crop grows over a probe
 _LEAST_HOURS, _SILENT_HOURS = 24, 24
-_PENALTY = 0.7  # days of evidence that a slope is zero
-_HOURLY_FADING, _LASTING = (
-    0.6,
+# Days of evidence that an hour's offset is the probe's mean one, and that its slopes are zero. Each probe takes the
+# pair that has served it best: a restless one has no daily pattern to learn.
+_PENALTIES = ((1e-3, 0.7), (1.5, 4.0), (50.0, 100.0))
+_MOST_MEMORY, _LASTING = (
+    0.9,
     0.6,
 )  # what is left of the last hour's error an hour on, and of the last day's a day on
 _LEAST_SPREAD = {"temp_air": 0.5, "relative_humidity": 2.0, "co2": 20.0, "radiation": 30.0}
@@ -126,24 +128,42 @@ def _offset_paths(
     level = (weight * np.nan_to_num(by_day)).sum(axis=(0, 1)) / weight.sum(axis=(0, 1)).clip(1e-12)
     centred = np.nan_to_num(by_day - level)
     before, ahead = (np.concatenate([np.ones_like(x[..., :1]), x], axis=-1) for x in (before, ahead))
-    gram, pull = (
+    moments = (
         np.einsum("dhp,dhi,dhj->hpij", weight, before, before),
         np.einsum("dhp,dhi->hpi", weight * centred, before),
     )
-    gram += np.diag([1e-3] + [_PENALTY] * (before.shape[-1] - 1))
-    inverse = np.linalg.inv(gram)
-    fit = np.einsum("hpij,hpj->hpi", inverse, pull)
-    # Each day's error as if the fit had not seen that day.
-    leverage = weight * np.einsum("dhi,hpij,dhj->dhp", before, inverse, before)
-    errors = np.where(weight > 0, centred - np.einsum("dhi,hpi->dhp", before, fit), 0) / (1 - leverage).clip(
-        0.3
+    fits, errors = (
+        np.array(x)
+        for x in zip(*(_ridge(*moments, before, centred, weight, each) for each in _PENALTIES), strict=True)
     )
+    best, probes = (weight * errors**2).sum(axis=(1, 2)).argmin(axis=0), np.arange(offsets.shape[1])
+    fit, errors = np.moveaxis(fits[best, :, probes], 0, 1), np.moveaxis(errors[best, ..., probes], 0, -1)
     errors = errors.reshape(len(offsets), -1)
     lead = np.arange(ahead.shape[1])
-    clock, fading = lead % DAY_HOURS, (_HOURLY_FADING ** (lead + 1))[:, None]
+    memory = ((errors[1:] * errors[:-1]).sum(axis=0) / ((errors**2).sum(axis=0) + 1e-12)).clip(
+        0, _MOST_MEMORY
+    )
+    clock, fading = lead % DAY_HOURS, memory ** (lead[:, None] + 1)
     lasting = _LASTING ** (1 + lead // DAY_HOURS)[:, None] * np.median(errors[-DAY_HOURS:], axis=0)
     expected = (
         level + np.einsum("shi,hpi->shp", ahead, fit[clock]) + lasting + fading * (errors[-1] - lasting)
     )
     drawn = errors[stretches]
     return expected + np.sqrt(1 - fading**2) * (drawn - drawn.mean(axis=0))
+
+
+def _ridge(
+    gram: np.ndarray,
+    pull: np.ndarray,
+    before: np.ndarray,
+    centred: np.ndarray,
+    weight: np.ndarray,
+    penalties: tuple[float, float],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients (hour, probe, cause), and each day's errors as if the fit had not seen that day."""
+    inverse = np.linalg.inv(gram + np.diag(np.repeat(penalties, [1, gram.shape[-1] - 1])))
+    fit = np.einsum("hpij,hpj->hpi", inverse, pull)
+    leverage = weight * np.einsum("dhi,hpij,dhj->dhp", before, inverse, before)
+    return fit, np.where(weight > 0, centred - np.einsum("dhi,hpi->dhp", before, fit), 0) / (
+        1 - leverage
+    ).clip(0.3)

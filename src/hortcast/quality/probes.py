@@ -18,6 +18,7 @@ Kind = Literal["silent", "drifting", "moved"]
 # How far a probe may stray from its offset, beyond what it usually does: about twice a good sensor's accuracy.
 _TOLERANCE = {"temp_air": 1.0, "relative_humidity": 5.0, "co2": 75.0}
 _HOURLY_SCATTERS, _DAILY_SCATTERS = 6, 2.5  # times the probe's usual scatter, on top of that
+_SUSPECT = 0.15  # of the tolerance
 _MEMORY_DAYS = 28  # whose median is the offset; a drift of a tenth of the tolerance a day outruns it
 _LEARNING_DAYS = 3  # before a probe is judged or replaced, so that one bad day cannot set its offset
 _SETTLING_DAYS = 7  # of a steady new offset, after which it is taken to be the probe's own
@@ -104,7 +105,11 @@ class Probes:
         voters = np.where(left_out | ~is_known, np.nan, told)
         count, allowed = (~np.isnan(voters)).sum(axis=0), self.tolerance + _HOURLY_SCATTERS * self.scatter
         strays = np.abs(voters - median(voters))
-        left_out |= (strays > allowed) & (count > 2)
+        # With others to go by, it costs nothing to leave out a probe well before its drift is certain.
+        is_suspect = (
+            np.abs(self.strayed[-1]) > _SUSPECT * self.tolerance + _DAILY_SCATTERS * self.unsteadiness
+        )
+        left_out |= ((strays > allowed) | is_suspect[:, None]) & (count > 2)
         # Of two that part within an hour, the one that left the day's usual course is at fault.
         for hour in np.flatnonzero((count == 2) & (2 * strays > allowed).any(axis=0))[:1]:
             before = np.where(np.isnan(voters[:, hour]), np.nan, np.hstack([self.before, told])[:, hour])
@@ -153,11 +158,7 @@ class Probes:
         self.moved_by[settled] += strayed[settled]
         self.days_in_doubt[settled], self.strayed[:, settled] = 0, 0
 
-        learns = (
-            ~np.isnan(hours)
-            & ~in_doubt[:, None]
-            & ~(left_out & (left_out.sum(axis=1, keepdims=True) >= _LEAST_HOURS))
-        )
+        learns = ~np.isnan(hours) & ~in_doubt[:, None]
         self.days_seen += learns
         self.offsets = np.where(learns, np.concatenate([self.offsets[1:], [hours - house]]), self.offsets)
         self.offset = np.nan_to_num(median(self.offsets.reshape(_MEMORY_DAYS, -1))).reshape(hours.shape)

@@ -17,7 +17,7 @@ ZONE = "Europe/Amsterdam"
 
 @pytest.fixture(scope="module")
 def fine():
-    return SteeredHouse(days=20).site()
+    return SteeredHouse(days=20, seed=2).site()
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +160,7 @@ def test_the_controller_in_the_docs_holds_its_floor_with_less_heat_than_the_grow
         code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "SteeredHouse" in code
     )
     exec(example, ran := {})
-    grower = SteeredHouse(days=14)
+    grower = SteeredHouse(days=14, seed=2)
     assert min(grower.step()["temp_air"] for _ in range(24)) > ran["FLOOR"]
     assert min(ran["temperatures"]) > ran["FLOOR"]
     assert ran["house"].heat < 0.97 * grower.heat

@@ -27,7 +27,8 @@ def model(spring):
 def test_a_days_figures_by_hand():
     times = pd.date_range("2025-05-01", periods=72, freq="h", tz=ZONE)
     hourly = pd.DataFrame(
-        {"temp_air": 15 + times.hour / 2, "relative_humidity": 70 + times.hour % 2, "radiation": 100.0}, times
+        {"temp_air": 15 + times.hour / 2, "relative_humidity": 70.0 + times.hour % 2, "radiation": 100.0},
+        times,
     )
     hourly.iloc[21:27, 1] = 92 + np.arange(6) / 10  # six hours over Botrytis's 90 %, across midnight
     hourly.iloc[34:37, 1] = 91 + np.arange(3) / 10  # and three, which are too few

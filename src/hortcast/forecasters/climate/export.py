@@ -21,7 +21,6 @@ from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, INSIDE, 
 from hortcast.networks.pretrained.copula import Paths, time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork
 from hortcast.networks.pretrained.quarter_guesses import LEADS, PAST
-from hortcast.networks.pretrained.quarters import under_plan
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.output import write_json
 from hortcast.periods import DAY_HOURS, HOUR, HOUR_QUARTERS, QUARTER
@@ -75,10 +74,11 @@ class _ByQuarter(nn.Module):
         recent = history[:, -PAST:, : len(INPUTS)]
         own, unplanned = self.hourly.both(hours[..., : len(INPUTS)], weather, is_forecast)
         quarters = torch.cat([recent, last_readings - recent[..., INSIDE]], -1)
-        quantiles, factor, persistence = self.hourly.network.quarters(quarters, own.quantiles).paths
+        refined = self.hourly.network.quarters(quarters, own.quantiles)
+        quantiles, factor, persistence = refined.paths
         quantiles = _widened(quantiles, self.spread)
         if plan is not None:
-            quantiles = under_plan(
+            quantiles = refined.under_plan(
                 quantiles, unplanned, self.planned.both(hours, weather, is_forecast, plan)[1]
             )
         first = slice(self.steps)

@@ -23,7 +23,7 @@ from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORI
 from hortcast.networks.pretrained.copula import time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork, with_later_parts
 from hortcast.networks.pretrained.quarter_guesses import PAST, Guesses
-from hortcast.networks.pretrained.quarters import Refined, under_plan
+from hortcast.networks.pretrained.quarters import Refined
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, QUARTER
@@ -91,7 +91,11 @@ class Pretrained(ClimateForecaster):
         longer = windows.of_at_least(DAY_HOURS)
         hourly = self.uncalibrated(longer)
         unplanned = hourly if windows.plan is None else self.uncalibrated(longer.without_plan(len(INPUTS)))
-        sharpened = self._refined(windows, unplanned).sharpened(torch.tensor(hourly.quantiles)).numpy()
+        sharpened = (
+            self._refined(windows, unplanned)
+            .sharpened(torch.tensor(hourly.quantiles), windows.plan is not None)
+            .numpy()
+        )
         quantiles = np.where(are_fine(windows)[:, None, :, None], sharpened, hourly.quantiles)
         return self.calibrated(replace(hourly, quantiles=quantiles), longer).first(windows.ahead.shape[1])
 
@@ -101,7 +105,8 @@ class Pretrained(ClimateForecaster):
     def by_quarter(self, windows: Windows) -> Distribution:
         blind_to_plan = windows.without_plan(len(INPUTS))
         unplanned = self.uncalibrated(blind_to_plan)
-        quantiles, factor, persistence = self._refined(windows, unplanned).paths
+        refined = self._refined(windows, unplanned)
+        quantiles, factor, persistence = refined.paths
         own = Distribution(quantiles.numpy(), factor.numpy(), time_correlation(persistence).numpy())
         own = own.widened(self.quarter_spread)
         if windows.plan is None:
@@ -110,7 +115,9 @@ class Pretrained(ClimateForecaster):
             self.calibrated(unplanned, blind_to_plan),
             self.calibrated(self.uncalibrated(windows), windows),
         )
-        moved = under_plan(*(torch.tensor(each.quantiles, dtype=torch.float32) for each in (own, *hourly)))
+        moved = refined.under_plan(
+            *(torch.tensor(each.quantiles, dtype=torch.float32) for each in (own, *hourly))
+        )
         return replace(own, quantiles=moved.numpy())
 
     def days(self, site: Site, outlook: Outlook, days: int, samples: int, seed: int) -> Forecast:

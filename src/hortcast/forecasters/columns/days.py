@@ -1,5 +1,7 @@
 """A daily figure as a drifting level plus the weather's effect, with that rule's own past errors around it."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -13,8 +15,13 @@ from hortcast.periods import DAY, WEEK_DAYS
 from hortcast.site import Site
 
 DRIVERS = ("radiation", "temp_out")
+_DRIVER_SETS = ((), DRIVERS[:1], DRIVERS)
+_BEST, _JUDGED_DAYS = (
+    4,
+    21,
+)  # the rules that are averaged, of those with each half-life and set of drivers; and by what
 _RECORD_DAYS, _LONGEST_GAP, _ERROR_DAYS = 120, 14, 42
-_LEVEL_HALF_LIVES, _EFFECT_HALF_LIFE, _NOISE_HALF_LIFE = (0.7, 2.0, 6.0), 21, 10  # days
+_LEVEL_HALF_LIVES, _EFFECT_HALF_LIFE, _NOISE_HALF_LIFE = (0.5, 1.5, 4.0), 21, 10  # days
 _PENALTY = 0.15  # of a driver's variance: the shrinking of its effect
 _TAILS = 8  # the degrees of freedom of a factor on each path's errors, for surprises larger than any yet seen
 
@@ -58,8 +65,11 @@ class Days:
         weather = continued(self.weather.to_numpy(), self.given.to_numpy(float), doubt, samples, random)
         if self.known.name in self.weather:
             return weather[:, -self.count :, self.weather.columns.get_loc(self.known.name)]
-        rules = (_rule(self.known, self.weather, life, len(self.dates)) for life in _LEVEL_HALF_LIVES)
-        best = sorted(rules, key=lambda rule: np.abs(rule[2]).mean())[:2]
+        rules = (
+            _rule(self.known, self.weather * self.weather.columns.isin(drivers), life, len(self.dates))
+            for life, drivers in product(_LEVEL_HALF_LIVES, _DRIVER_SETS)
+        )
+        best = sorted(rules, key=lambda rule: np.abs(rule[2][-_JUDGED_DAYS:]).mean())[:_BEST]
         level, effects, errors = (np.mean(part, axis=0) for part in zip(*best, strict=True))
         size = random.choice([-1, 1], samples) * np.sqrt(_TAILS / random.chisquare(_TAILS, samples))
         return (

@@ -101,9 +101,7 @@ def _is_elsewhere(channel: Channel, centre: Channel, gap: float, swing: float) -
     is_named = quantity_and_probe(channel.parts[0].heading.name)[1] or all("inside" in each for each in said)
     if gap <= near or is_named:
         return False
-    is_placed = all("position" in each for each in said) or any(
-        each.kind == "sensor" for each in channel.meaning.sources
-    )
+    is_placed = all("position" in each for each in said)
     return not swing <= _STEADY * gap or (gap > far and not is_placed)
 
 

@@ -32,6 +32,8 @@ _OUTPUTS = {
     "memory": len(MEMORIES),
 }
 _MEDIAN = len(KNOTS) // 2
+# Of the sharpening, by hour: a plan tells some of what the last quarters do. Set on the development tables.
+_SHARE_UNDER_A_PLAN = 0.75 * 0.7 ** torch.arange(HOURS)[:, None]
 _LEFT_AFTER_A_QUARTER = 0.45  # of a step in a setting, for air whose time constant is some 20 minutes
 
 
@@ -42,26 +44,34 @@ class Refined(NamedTuple):
     shift: Tensor  # of the hourly median, to the mean of its quarters' medians
     narrowing: Tensor  # a factor on each hourly quantile's distance from the median
 
-    def sharpened(self, hourly: Tensor) -> Tensor:
+    def sharpened(self, hourly: Tensor, is_planned: bool = False) -> Tensor:
         """Hourly quantiles (window, hour, variable, knot) of ``HOURS`` or more, with the first ones sharpened."""
         first, later = hourly[:, :HOURS], hourly[:, HOURS:]
-        median = first[..., _MEDIAN, None]
-        return torch.cat([median + self.shift[..., None] + self.narrowing * (first - median), later], 1)
+        median, share = (
+            first[..., _MEDIAN, None],
+            _SHARE_UNDER_A_PLAN.to(first)[..., None] if is_planned else 1,
+        )
+        return torch.cat(
+            [median + share * self.shift[..., None] + self.narrowing**share * (first - median), later], 1
+        )
 
+    def under_plan(self, quarters: Tensor, unplanned: Tensor, planned: Tensor) -> Tensor:
+        """Its calibrated ``quarters``' quantiles, moved and widened as a plan moves and widens the hourly ones.
 
-def under_plan(quarters: Tensor, unplanned: Tensor, planned: Tensor) -> Tensor:
-    """The quarters' quantiles, moved as a plan moves the hourly ones, and wider where it makes those wider.
-
-    The effect keeps each hour's mean, and draws on no later hour, so that it cannot come before its cause.
-    """
-    before, after = unplanned[:, :HOURS], planned[:, :HOURS]
-    effect = _EASING.to(quarters) @ (after - before)[..., _MEDIAN]
-    own, without, with_plan = (x - x[..., _MEDIAN, None] for x in (quarters, before, after))
-    added = (
-        (with_plan**2 - without**2).mean(-1, keepdim=True).clamp(min=0).repeat_interleave(HOUR_QUARTERS, 1)
-    )
-    widening = (1 + added / ((own**2).mean(-1, keepdim=True) + 1e-9)).sqrt()
-    return quarters[..., _MEDIAN, None] + effect[..., None] + widening * own
+        The effect keeps each hour's mean, and draws on no later hour, so that it cannot come before its cause.
+        """
+        before, after = unplanned[:, :HOURS], planned[:, :HOURS]
+        effect = (after - before)[..., _MEDIAN] - (1 - _SHARE_UNDER_A_PLAN.to(before)) * self.shift
+        own, without, with_plan = (x - x[..., _MEDIAN, None] for x in (quarters, before, after))
+        variance, without, with_plan = (
+            (x**2).mean(-1, keepdim=True) + 1e-9 for x in (own, without, with_plan)
+        )
+        without, with_plan = (x.repeat_interleave(HOUR_QUARTERS, 1) for x in (without, with_plan))
+        # A plan that firms up the hours does less for the ripples within them.
+        widening = (1 + (with_plan - without).clamp(min=0) / variance).sqrt() * (with_plan / without).clamp(
+            max=1
+        ) ** 0.25
+        return quarters[..., _MEDIAN, None] + (_EASING.to(effect) @ effect)[..., None] + widening * own
 
 
 def _easing() -> Tensor:
