@@ -8,16 +8,21 @@ import torch
 
 import hortcast as hc
 from hortcast.errors import NotEnoughData
+from hortcast.networks.microclimate import count_parameters
 from hortcast.simulate.demo import demo_site
+from hortcast.studies.compass import with_wind_in_degrees
 from hortcast.studies.microclimate import trials
 from hortcast.studies.microclimate.budget import Budget
-from hortcast.studies.microclimate.preprocessing import clean_as_published
+from hortcast.studies.microclimate.default import default_result, fitted_default
+from hortcast.studies.microclimate.preprocessing import clean_as_published, group_of
 from hortcast.studies.microclimate.protocols import LEAD, prepare
-from hortcast.studies.microclimate.study import run_study
+from hortcast.studies.microclimate.sampling import sampled_correlations
+from hortcast.studies.microclimate.study import Key, Study, run_study
+from hortcast.studies.microclimate.verdicts import Claims
 from hortcast.studies.microclimate.write import write_study
 from hortcast.training.loop import Recipe
 
-TINY = Budget(Recipe(epochs=1, batch_size=64), seeds=(3, 141), windows=(3, 6), examples=128)
+TINY = Budget(Recipe(epochs=1, batch_size=64), seeds=(3, 141), windows=(3, 6), examples=128, other_seeds=1)
 
 
 @pytest.fixture(scope="module")
@@ -76,29 +81,110 @@ def test_too_little_data_is_refused():
 
 
 def test_the_study_writes_every_table_and_figure_and_resumes(site, tmp_path, page, monkeypatch):
-    odd = site.hourly.assign(**{"=<b>$x$": np.arange(len(site.hourly)) % 7})
+    odd = site.hourly.assign(
+        **{"=<b>$x$": np.arange(len(site.hourly)) % 7, "wind_direction": np.arange(len(site.hourly)) % 360}
+    )
     site = hc.Site.from_frames(odd, timezone=site.timezone)
     write_study(run_study(site, tmp_path / "jobs", TINY, workers=1), tmp_path)
 
     results = pd.read_csv(tmp_path / "results.csv")
     assert list(results.columns[:5]) == ["protocol", "model", "target", "metric", "value"]
     rmse = results[results["metric"] == "rmse"]
-    assert len(rmse) == 2 * 2 * 3 * (4 * 2 + 3)
-    assert {"nll", "coverage90", "dm_p_holm", "importance", "wald_p_value", "rho_global", "flops"} <= set(
-        results["metric"]
-    )
+    assert len(rmse) == 2 * 3 * (2 * (4 + 1 + 3) + 1) + 2 * 3 * 4
+    assert set(results.query("model == 'default'")["protocol"]) == {"honest"}
+    assert {
+        "rho_sampled",
+        "nll",
+        "coverage90",
+        "dm_p_holm",
+        "importance",
+        "wald_p_value",
+        "rho_global",
+        "flops",
+    } <= set(results["metric"])
     assert {"inside", "outside", "control", "'=<b>$x$"} <= set(results["input"])
     figures = list((tmp_path / "figures").glob("*.svg"))
-    assert len(figures) == 20
+    assert len(figures) == 21
     assert all(ElementTree.parse(figure).getroot().tag.endswith("svg") for figure in figures)
 
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((tmp_path / "report.html").as_uri())
     assert "Reduced budget" in page.inner_text("header")
     assert "=<b>$x$" in page.inner_text("main")
-    assert page.locator("figure svg").count() == 20
+    assert "Wind direction as sine and cosine gains nothing" in page.inner_text("main")
+    assert page.locator("figure svg").count() == 21
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     monkeypatch.setattr(trials, "train", None)
     again = run_study(site, tmp_path / "jobs", TINY, workers=1).table()
     np.testing.assert_allclose(again["value"], results["value"], rtol=1e-5)
+
+
+def test_the_default_model_is_scored_on_the_networks_origins_from_the_past_alone(site):
+    dataset = prepare(site, "honest")
+    first, last = dataset.split(0)[2][[0, -1]]
+    changed = replace(
+        site, hourly=site.hourly.mul(np.where(np.arange(len(site.hourly)) > first, 1.2, 1), axis=0)
+    )
+    own, other = (default_result(fitted_default(each, dataset), each, dataset) for each in (site, changed))
+    assert own["centre"][0] == pytest.approx(other["centre"][0], rel=1e-5)
+    made = fitted_default(site, dataset).predict(site.before(site.hourly.index[last + 1]), horizon=LEAD)
+    assert made.times[-1] == dataset.measured.index[last + LEAD]
+    assert own["centre"][-1] == pytest.approx(made.samples[:, -1].mean(axis=0), rel=1e-3)
+
+
+def test_networks_start_as_keras_starts_them():
+    cnn, lstm = trials.build("cnn", 45), trials.build("lstm", 45)
+    convolution, _, normalisation = cnn.encoder.layers[:3]
+    assert convolution.weight.abs().max().item() == pytest.approx((6 / (3 * 45 + 3 * 128)) ** 0.5, rel=0.01)
+    assert (convolution.bias.abs().sum(), normalisation.momentum, lstm.encoder.norms[0].eps) == (
+        0,
+        pytest.approx(0.01),
+        1e-3,
+    )
+    layer = lstm.encoder.layers[0]
+    torch.testing.assert_close(layer.weight_hh_l0.T @ layer.weight_hh_l0, torch.eye(128), atol=1e-4, rtol=0)
+    assert (layer.bias_ih_l0 + layer.bias_hh_l0).view(4, -1).mean(1).tolist() == [0, 1, 0, 0]
+    assert count_parameters(layer) == 4 * 128 * (45 + 128 + 1)
+
+
+def test_a_compass_code_becomes_degrees_and_averages_round_north(tmp_path):
+    times = pd.date_range("2024-01-01", periods=36, freq="5min", tz="UTC", name="time")
+    codes = [128, 2] * 6 + [32.000001] * 12 + [4] * 11 + [24]
+    pd.DataFrame({"Tout": 5 + np.arange(36) / 10, "Winddir": codes, "Pyrgeo": -50}, times).to_csv(
+        tmp_path / "meteo.csv"
+    )
+    site = hc.read(tmp_path, timezone="UTC")
+    assert {group_of(name) for name in site.hourly} == {"outside"}
+    assert with_wind_in_degrees(site).hourly["wind_direction"].tolist() == pytest.approx([0, 225, 90])
+
+
+def test_the_global_correlation_by_sampling():
+    times = pd.date_range("2024-01-01", periods=24 * 30, freq="h", tz="UTC")
+    noise = np.random.default_rng(0).normal(size=len(times))
+    measured = pd.DataFrame({"temp_air": noise, "co2": np.where(times.hour < 12, noise, -noise)}, times)
+    values = sampled_correlations(measured, "UTC").set_index(["interval", "hour"])["value"]
+    assert (values[24, 3], values[24, 15], values[1, 0]) == pytest.approx((1, -1, 0), abs=0.1)
+
+
+def test_verdicts_follow_the_evidence(site):
+    dataset, budget = prepare(site, "honest"), Budget(seeds=(3,), windows=(24,))
+    naive, random = trials.naive_results(dataset, 3), np.random.default_rng(0)
+    truth = dataset.measured.to_numpy()[naive["yesterday"]["rows"] + LEAD]
+
+    def verdicts(**errors):
+        results = {Key("honest", name, None, 3): result for name, result in naive.items()}
+        for model in trials.NETWORKS:
+            centre = truth + errors.get(model, 0.1) * truth.std(axis=0) * random.choice(
+                [-1, 1], truth.shape
+            ) * random.uniform(0.9, 1.1, truth.shape)
+            results[Key("honest", model, 24, 3)] = naive["yesterday"] | {
+                "centre": centre,
+                "group_importance": {"inside": 1, "time": errors.get("time", 0)},
+            }
+        study = Study(site, budget, {"honest": dataset}, results)
+        return [text.split(":")[0] for text in Claims(study, study.table(), "honest").verdicts().values()]
+
+    assert verdicts(lstm=1)[:5] == ["Holds", "Holds", "Holds", "Not tested", "Not tested"]
+    assert verdicts(cnn=1)[:3] == ["Does not hold"] * 3
+    assert (verdicts()[6], verdicts(time=2)[6]) == ("Holds", "Does not hold")

@@ -11,6 +11,7 @@ from hortcast.cli.explain import explain
 from hortcast.cli.inspect import inspect
 from hortcast.cli.pretrain import pretrain
 from hortcast.cli.serve import serve
+from hortcast.cli.study_across import across
 from hortcast.cli.study_microclimate import microclimate
 from hortcast.cli.study_yield_energy import yield_energy
 from hortcast.cli.what_if import what_if
@@ -33,6 +34,7 @@ study = typer.Typer(help="Reproduce a published study on your own data.", no_arg
 app.add_typer(study, name="study")
 study.command()(microclimate)
 study.command("yield-energy")(yield_energy)
+study.command()(across)
 
 _EXTRAS = {
     "study": ("captum", "huggingface_hub", "optuna", "sklearn", "statsmodels"),

@@ -23,16 +23,21 @@ def read_site(
     others: Sequence[Path | None] = (),
 ) -> Site:
     """Read the exports and show the open questions, once it is clear that ``results`` can be written to ``out``."""
-    replaced = {(out / name).resolve() for name in claim(out, results)} | {out.resolve()}
-    for path in filter(None, (*paths, config, weather, *others)):
-        if path.resolve() in replaced:
-            raise InputError(
-                f"Results in {out} could replace your own files in {path}. Give another folder to --out."
-            )
+    claim_beside(out, results, (*paths, config, weather, *others))
     site = sound(survey(paths, timezone, config, compartment, weather=weather))
     for question in site.log.questions:
         typer.echo(question, err=True)
     return site
+
+
+def claim_beside(out: Path, results: Sequence[str], inputs: Sequence[Path | None]) -> None:
+    """Refuse unless ``results`` can be written to ``out`` without touching any of the ``inputs``."""
+    replaced = {(out / name).resolve() for name in claim(out, results)} | {out.resolve()}
+    for path in filter(None, inputs):
+        if path.resolve() in replaced:
+            raise InputError(
+                f"Results in {out} could replace your own files in {path}. Give another folder to --out."
+            )
 
 
 def say_status(statuses: Mapping[str, Status]) -> None:

@@ -30,7 +30,7 @@ def microclimate(
     scheduler: Scheduler = None,
     device: Device = None,
 ) -> None:
-    """Compare four networks on the climate three hours ahead, as published and honestly."""
+    """Compare four networks on the climate three hours ahead, by the paper's protocol and in time order."""
     from hortcast.cli.inputs import read_site
     from hortcast.results import STUDY_FILES
     from hortcast.studies.microclimate.budget import PAPER, PAPER_SEEDS, QUICK

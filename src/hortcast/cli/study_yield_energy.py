@@ -16,7 +16,7 @@ def yield_energy(
     scheduler: Scheduler = None,
     device: Device = None,
 ) -> None:
-    """Compare and explain four networks on yield and daily energy, as published and honestly."""
+    """Compare and explain four networks on yield and daily energy, on shuffled windows and in time order."""
     from hortcast.cli.inputs import read_site
     from hortcast.results import STUDY_FILES
     from hortcast.studies.yield_energy.budget import FULL, QUICK

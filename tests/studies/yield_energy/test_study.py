@@ -60,7 +60,7 @@ def test_the_report_says_it_is_reduced_fits_a_phone_and_keeps_names_as_text(out,
     assert "does not clearly beat the baseline" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     files = list((out / "figures").glob("*.svg"))
-    assert page.locator("figure svg").count() == len(files) == 3 * 14
+    assert page.locator("figure svg").count() == len(files) == 3 * 15
     assert all(ElementTree.parse(file).getroot().tag.endswith("svg") for file in files)
 
 
@@ -106,3 +106,29 @@ def test_the_command_refuses_climate_alone(hortcast, season, tmp_path):
     )
     assert done.returncode == 2
     assert "nothing to study" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("spans", "for_yield", "for_energy"),
+    [
+        ([], False, False),
+        ([(5, 15), (60, 70)], True, False),
+        ([(85, 100)], False, True),
+        ([(5, 15)], False, False),
+    ],
+)
+def test_attention_is_judged_by_where_it_stands_out(spans, for_yield, for_energy):
+    curve = np.full(100, 0.4)
+    for first, end in spans:
+        curve[first:end] = 0.8
+    assert [findings.attends_as_claimed(curve, task) for task in ("yield", "energy")] == [
+        for_yield,
+        for_energy,
+    ]
+
+
+def test_long_windows_span_eight_weeks_and_end_where_the_short_ones_do(site_with):
+    examples = honest_examples(site_with(), Target("heat"), 1000)
+    short, long = examples.tensors("test", 48)[0], examples.over_the_crop().tensors("test", 224)[0]
+    assert examples.over_the_crop().step_hours * long.shape[1] == 8 * 7 * 24
+    np.testing.assert_allclose(long[:, -1], short[:, -6:].mean(dim=1), atol=1e-5)

@@ -8,15 +8,18 @@ from hortcast.forecasters.climate.baselines import BASELINES
 from hortcast.glossary import label, unit
 from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.report.uncertainty import uncertainty_charts
+from hortcast.studies.microclimate.default import DEFAULT
 from hortcast.studies.microclimate.protocols import LEAD
 from hortcast.studies.microclimate.study import Study
-from hortcast.studies.microclimate.trials import NETWORKS
+from hortcast.studies.microclimate.trials import CYCLIC_WIND, NETWORKS
 
 TITLES = {
     "cnn": "CNN, probabilistic",
     "lstm": "LSTM, probabilistic",
     "cnn_deterministic": "CNN, deterministic",
     "lstm_deterministic": "LSTM, deterministic",
+    CYCLIC_WIND: "CNN, probabilistic, wind as sine and cosine",
+    DEFAULT: "hortcast's default",
 } | BASELINES
 _MOST_INPUTS = 45
 

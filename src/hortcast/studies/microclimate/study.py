@@ -18,7 +18,9 @@ from hortcast.jobs import run_jobs
 from hortcast.site import Site
 from hortcast.studies.compass import WIND
 from hortcast.studies.microclimate.budget import Budget
+from hortcast.studies.microclimate.default import DEFAULT, default_result, fitted_default
 from hortcast.studies.microclimate.protocols import LEAD, PROTOCOLS, Dataset, prepare
+from hortcast.studies.microclimate.sampling import sampled_correlations
 from hortcast.studies.microclimate.trials import (
     CYCLIC_WIND,
     FEATURED,
@@ -31,7 +33,7 @@ from hortcast.studies.microclimate.trials import (
 
 
 class Key(NamedTuple):
-    """What tells results apart. Baselines have no window."""
+    """What tells results apart. Baselines and the default model have no window."""
 
     protocol: str
     model: str
@@ -50,30 +52,44 @@ class Study:
 
     def featured(self, protocol: str, model: str = FEATURED) -> list[Result]:
         """A model's result for each seed, at the featured window."""
-        window = None if model in BASELINES else self.budget.featured_window
+        window = None if model in (*BASELINES, DEFAULT) else self.budget.featured_window
         return [self.results[Key(protocol, model, window, seed)] for seed in self.budget.seeds]
 
-    def uncertainty(self, protocol: str) -> Uncertainty:
-        """The featured network's predicted covariance on the test rows, for the first seed."""
-        result, dataset = self.featured(protocol)[0], self.datasets[protocol]
+    def sampled(self) -> pd.DataFrame:
+        """``sampled_correlations`` of the measured climate, which is the same under both protocols."""
+        return sampled_correlations(next(iter(self.datasets.values())).measured, self.site.timezone)
+
+    def uncertainty(self, protocol: str, run: int = 0) -> Uncertainty:
+        """The featured network's predicted covariance on the test rows, for one of the seeds."""
+        result, dataset = self.featured(protocol)[run], self.datasets[protocol]
         measured = dataset.measured
         centre = pd.DataFrame(result["centre"], measured.index[result["rows"] + LEAD], measured.columns)
         return Uncertainty(
-            centre, result["covariance"], measured.iloc[dataset.split(self.budget.seeds[0])[0] + LEAD]
+            centre, result["covariance"], measured.iloc[dataset.split(self.budget.seeds[run])[0] + LEAD]
         )
 
     def comparisons(self, protocol: str) -> pd.DataFrame:
         """Diebold–Mariano tests of squared errors, Holm-corrected: networks in pairs, and each against each baseline.
 
+        The featured network also meets its twin with a cyclic wind, and the default model, where those were run.
         An hour that several seeds tested counts once, with its mean loss.
         """
-        losses = {model: self._squared_errors(protocol, model) for model in (*NETWORKS, *BASELINES)}
+        others = [
+            model
+            for model in (CYCLIC_WIND, DEFAULT)
+            if any(key[:2] == (protocol, model) for key in self.results)
+        ]
+        losses = {model: self._squared_errors(protocol, model) for model in (*NETWORKS, *BASELINES, *others)}
         table = pd.DataFrame(
             {"model": first, "against": second, "target": variable}
             | diebold_mariano(
                 losses[first][variable].to_numpy(), losses[second][variable].to_numpy()
             )._asdict()
-            for first, second in (*combinations(NETWORKS, 2), *product(NETWORKS, BASELINES))
+            for first, second in (
+                *combinations(NETWORKS, 2),
+                *product(NETWORKS, BASELINES),
+                *product([FEATURED], others),
+            )
             for variable in losses[first]
         )
         return table.assign(p_holm=holm(table["p_value"].to_numpy()))
@@ -89,6 +105,15 @@ class Study:
             rows += tests.assign(metric="dm_" + tests["metric"], **labels).to_dict("records")
             labels |= {"model": FEATURED, "seed": self.budget.seeds[0]}
             rows += [labels | row for row in _uncertainty_rows(self.uncertainty(protocol))]
+        rows += [
+            row
+            | {
+                "protocol": "paper",
+                "metric": "rho_sampled",
+                "input": f"every {row['interval']} h from {row['hour']:02}:00",
+            }
+            for row in self.sampled().to_dict("records")
+        ]
         columns = ["protocol", "model", "target", "metric", "value", "window", "seed", "input", "against"]
         table = pd.DataFrame(rows, columns=columns).astype({"window": "Int64", "seed": "Int64"})
         return table.dropna(subset="value").assign(budget=str(self.budget))
@@ -147,6 +172,8 @@ def run_study(
     for protocol, seed in product(PROTOCOLS, budget.seeds):
         naive = naive_results(datasets[protocol], seed)
         results |= {Key(protocol, model, None, seed): result for model, result in naive.items()}
+    own = default_result(fitted_default(site, datasets["honest"]), site, datasets["honest"])
+    results |= {Key("honest", DEFAULT, None, seed): own for seed in budget.seeds}
     return Study(site, budget, datasets, results)
 
 

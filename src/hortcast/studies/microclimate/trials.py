@@ -19,7 +19,7 @@ from hortcast.networks.microclimate.keras import set_keras_defaults
 from hortcast.periods import DAY_HOURS
 from hortcast.studies.microclimate.preprocessing import group_of
 from hortcast.studies.microclimate.protocols import LEAD, Dataset
-from hortcast.training.features import TIME_FEATURES
+from hortcast.training.features import TIME_FEATURES, MinMax
 from hortcast.training.loop import Recipe, apply, seeded, train
 
 NETWORKS = ("cnn", "lstm", "cnn_deterministic", "lstm_deterministic")
@@ -49,9 +49,11 @@ def build(model: str, features: int, variables: int = 3) -> ProbabilisticNetwork
     return network
 
 
-def examples(dataset: Dataset, rows: np.ndarray, window: int) -> tuple[Tensor, Tensor]:
+def examples(
+    dataset: Dataset, rows: np.ndarray, window: int, scaler: MinMax | None = None
+) -> tuple[Tensor, Tensor]:
     """The scaled changes (example, 1, variable), and the windows (example, hour, feature) that precede them."""
-    scaled = torch.tensor(dataset.scaler()(dataset.features.to_numpy(np.float32))).nan_to_num(0.5)
+    scaled = torch.tensor((scaler or dataset.scaler())(dataset.features.to_numpy(np.float32))).nan_to_num(0.5)
     climate = scaled[:, : dataset.measured.shape[1]]
     return (climate[rows + LEAD] - climate[rows])[:, None], scaled[rows[:, None] + np.arange(1 - window, 1)]
 
@@ -61,7 +63,7 @@ def run_trial(trial: Trial) -> Result:
     dataset, most, count = trial.dataset, trial.most_examples, trial.dataset.measured.shape[1]
     training, validation, test = dataset.split(trial.seed)
     if most:
-        training, validation = _thinned(training, most), _thinned(validation, most // 4)
+        training, validation = thinned(training, most), thinned(validation, most // 4)
     with seeded(trial.seed):
         network = build(trial.model, dataset.features.shape[1], count)
     learning = (examples(dataset, rows, trial.window) for rows in (training, validation))
@@ -117,5 +119,6 @@ def naive_results(dataset: Dataset, seed: int) -> dict[str, Result]:
     return results
 
 
-def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
+def thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many, evenly spread."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]

@@ -8,6 +8,7 @@ from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
 from hortcast.networks.microclimate import count_flops, count_parameters
 from hortcast.output import write_csv, write_text
+from hortcast.report.days import rounded
 from hortcast.report.page import Grid, Note, Section, Table, render
 from hortcast.report.style import Chart
 from hortcast.results import REPORT, STUDY_FILES, publishing
@@ -15,8 +16,10 @@ from hortcast.studies.microclimate.budget import PAPER
 from hortcast.studies.microclimate.figures import TITLES, figures
 from hortcast.studies.microclimate.preprocessing import clean_as_published, ranges
 from hortcast.studies.microclimate.protocols import PROTOCOLS, study_table
+from hortcast.studies.microclimate.sampling import sampling_chart
 from hortcast.studies.microclimate.study import Study
 from hortcast.studies.microclimate.trials import NETWORKS, build
+from hortcast.studies.microclimate.verdicts import Claims
 
 _METRICS = {"rmse": "RMSE", "r2": "R²", "nll": "NLL", "coverage90": "90 % coverage"}
 _PUBLISHED = pd.DataFrame(
@@ -35,23 +38,29 @@ _DIFFERENCE = (
     "Protocol “honest” trains on the first 72 %, validates on the next 18 % and tests on the last 10 %, cleaning "
     "and scaling from the past alone. Only its scores say how well a network forecasts. Both score measured hours only."
 )
+_CLAIMS = "For the probabilistic CNN. “Clearly” is a Diebold–Mariano test that passes at 5 % after Holm's correction."
 
 
 def write_study(study: Study, out: Path) -> None:
     """Write ``report.html``, ``results.csv`` and ``figures/*.svg``; earlier ones stay whole until all are ready."""
     table = study.table()
     charts = {protocol: figures(study, table, protocol) for protocol in PROTOCOLS}
+    sampling = [sampling_chart(sampled)] if len(sampled := study.sampled()) else []
     title = "Microclimate study" + (f": {study.site.config.name}" if study.site.config.name else "")
     subtitle = f"Three hours ahead, after doi:10.3390/agriculture15232461. {study.budget}."
     with publishing(out, STUDY_FILES) as scratch:
-        write_text(scratch / REPORT, render(title, subtitle, _sections(study, table, charts)))
+        write_text(scratch / REPORT, render(title, subtitle, _sections(study, table, charts, sampling)))
         write_csv(scratch / "results.csv", table)
+        for figure in sampling:
+            write_text(scratch / "figures" / "correlation-by-sampling.svg", figure.svg)
         for protocol, named in charts.items():
             for name, figure in named.items():
                 write_text(scratch / "figures" / f"{protocol}-{name}.svg", figure.svg)
 
 
-def _sections(study: Study, table: pd.DataFrame, charts: dict[str, dict[str, Chart]]) -> list[Section]:
+def _sections(
+    study: Study, table: pd.DataFrame, charts: dict[str, dict[str, Chart]], sampling: list[Chart]
+) -> list[Section]:
     def pairs(*starts: str) -> list[Grid]:
         names = [name for name in charts["paper"] if name.startswith(starts)]
         return [Grid([charts[protocol][name] for protocol in PROTOCOLS]) for name in names]
@@ -62,8 +71,9 @@ def _sections(study: Study, table: pd.DataFrame, charts: dict[str, dict[str, Cha
     reduced = (
         []
         if study.budget == PAPER
-        else [Note(f"{study.budget}. The paper trains for longer, with five seeds.")]
+        else [Note(f"{study.budget}. The paper runs 1,000 epochs, with five seeds.")]
     )
+    verdicts = pd.DataFrame({f"Under “{name}”": Claims(study, table, name).verdicts() for name in PROTOCOLS})
     published = Table(
         _PUBLISHED, "As published for the probabilistic CNN, on other data: strawberries in Korea."
     )
@@ -73,11 +83,13 @@ def _sections(study: Study, table: pd.DataFrame, charts: dict[str, dict[str, Cha
             [
                 *reduced,
                 _DIFFERENCE,
-                f"Means over seeds, with a window of {window} hours:",
+                f"Means over seeds, with a window of {window} hours. ± is the standard deviation between seeds. "
+                "hortcast's default is fitted once, and like the networks gets hourly means and no weather ahead.",
                 *_score_tables(featured),
                 published,
             ],
         ),
+        Section("The paper's claims", [Table(verdicts.rename_axis("Claim").reset_index(), _CLAIMS)]),
         Section(
             "Accuracy",
             [
@@ -90,7 +102,7 @@ def _sections(study: Study, table: pd.DataFrame, charts: dict[str, dict[str, Cha
             [Section(f"Protocol “{name}”", [_comparisons(study, name)], folded=True) for name in PROTOCOLS],
         ),
         Section("Importance", pairs("importance")),
-        Section("Uncertainty and correlation", pairs("sigma", "correlation")),
+        Section("Uncertainty and correlation", [*pairs("sigma", "correlation"), Grid(sampling)]),
         Section(
             "Data and networks",
             [
@@ -112,7 +124,7 @@ def _score_tables(scores: pd.DataFrame) -> list[Table]:
             names += (", " + rows["window"].astype("string") + " h").fillna("")
         means = (
             rows.groupby([names.rename("Model"), "metric", "protocol"], sort=False)["value"]
-            .mean()
+            .agg(_with_spread)
             .unstack([1, 2], sort=False)
         )
         shown = pd.DataFrame(
@@ -126,6 +138,11 @@ def _score_tables(scores: pd.DataFrame) -> list[Table]:
         caption = "All variables together" if target == JOINT else f"{label(target)} ({unit(target)})"
         tables.append(Table(shown.reset_index(), caption))
     return tables
+
+
+def _with_spread(values: pd.Series) -> str:
+    mean, spread = rounded([values.mean(), values.std() if values.nunique() > 1 else 0])
+    return f"{mean} ± {spread}" if values.nunique() > 1 else mean
 
 
 def _comparisons(study: Study, protocol: str) -> Table:

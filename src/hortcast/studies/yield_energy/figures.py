@@ -7,6 +7,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from hortcast.glossary import label
 from hortcast.report.attribution import attention_curve, beeswarm, heat_map, ranking_bars, time_profiles
 from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
+from hortcast.studies.yield_energy.examples import LONG_WEEKS
 from hortcast.studies.yield_energy.findings import consensus, input_groups
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, Experiment
 
@@ -75,8 +76,15 @@ def timing(experiment: Experiment) -> dict[str, Chart]:
 
 
 def attention(experiment: Experiment) -> dict[str, Chart]:
-    """TCN-CBAM's channel ranking and temporal curve."""
+    """TCN-CBAM's channel ranking and temporal curve, and each seed's curve over the crop's phases."""
     steps = experiment.models[EXPLAINER].runs[0]["attention"][1]
+    step_hours = experiment.examples.over_the_crop().step_hours
+    long = {
+        f"attention-weeks-{seed}": attention_curve(
+            run["attention"][1], step_hours, f"Over {LONG_WEEKS} weeks, seed {seed}."
+        )
+        for seed, run in enumerate(experiment.attended)
+    }
     return {
         "attention-channels": ranking_bars(
             experiment.importance(EXPLAINER, ATTENTION),
@@ -86,7 +94,7 @@ def attention(experiment: Experiment) -> dict[str, Chart]:
         "attention-time": attention_curve(
             steps, experiment.examples.step_hours, "Spans of high attention, if any, are shaded."
         ),
-    }
+    } | long
 
 
 def _scatters(experiment: Experiment) -> Chart:

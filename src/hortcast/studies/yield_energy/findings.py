@@ -7,13 +7,15 @@ import pandas as pd
 
 from hortcast.evaluation.significance import diebold_mariano
 from hortcast.explanation.agreement import agreement, by_group, correlated_groups
+from hortcast.explanation.attention import high_spans
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment
 from hortcast.training.selection import is_outside
 
 TOP = 5
+_EARLY, _LATER = 1 / 3, 1 / 2  # shares of a window; the paper shows its curves and gives no figures
 _FAVOURITES = {"yield": ("LSTM", "BiLSTM"), "energy": ("TinyTimeMixer",)}
 _DRIVERS = {
-    "yield": {"Light": ("radiation", "radiation_in", "par", "par_out"), "Drain": ("drain",)},
+    "yield": {"Light": ("radiation", "radiation_in", "par", "par_out", "RadSum"), "Drain": ("drain",)},
     "energy": {
         "Outside temperature": ("temp_out",),
         "Outside humidity": ("relative_humidity_out", "absolute_humidity_out", "dew_point_out"),
@@ -53,6 +55,33 @@ def skill_verdict(experiment: Experiment, model: str) -> str:
     return ("better" if ahead else "worse") + ("" if clear else ", within chance")
 
 
+def attends_as_claimed(curve: np.ndarray, task: str) -> bool:
+    """Figure 7 has a high span early in the window, and another later; figure 8 has its spans toward the end."""
+    middles = np.array([(first + end) / 2 / len(curve) for first, end in high_spans(curve)])
+    if task == "yield":
+        return bool((middles < _EARLY).any() and (middles > _LATER).any())
+    return bool(
+        len(middles) and np.argmax(curve) >= (1 - _EARLY) * len(curve) and middles.mean() > 1 - _EARLY
+    )
+
+
+def attention_verdict(experiment: Experiment) -> str:
+    """Does TCN-CBAM's attention over the crop's phases look like the paper's, for most seeds?"""
+    curves = [run["attention"][1] for run in experiment.attended]
+    if not curves:
+        return "not tested"
+    count = sum(attends_as_claimed(curve, experiment.examples.target.task) for curve in curves)
+    flat = sum(not high_spans(curve) for curve in curves)
+    verdict = "holds" if count > len(curves) / 2 else "does not hold"
+    return f"{verdict} ({count} of {len(curves)} seeds" + f"; flat in {flat}" * bool(flat) + ")"
+
+
+def attended_channels(experiment: Experiment) -> pd.Series:
+    """Channel attention over the crop's phases, averaged over seeds, highest first."""
+    weights = np.mean([run["attention"][0] for run in experiment.attended], axis=0)
+    return pd.Series(weights, experiment.examples.inputs.columns).sort_values(ascending=False)
+
+
 def consensus(experiment: Experiment, groups: Sequence[Sequence[str]] | None = None) -> pd.Series:
     """Each input's or group's share of Gradient SHAP, averaged over networks and seeds, largest first."""
     names = experiment.examples.inputs.columns
@@ -71,9 +100,9 @@ def input_groups(experiment: Experiment) -> list[list[str]]:
     return correlated_groups(experiment.examples.inputs.resample("D").mean())
 
 
-def driver_ranks(experiment: Experiment) -> dict[str, str]:
-    """Where each driver that the paper names stands in the consensus."""
-    order = list(consensus(experiment).index)
+def driver_ranks(experiment: Experiment, ranking: pd.Series | None = None) -> dict[str, str]:
+    """Where each driver that the paper names stands in a ranking: by default, the consensus."""
+    order = list((consensus(experiment) if ranking is None else ranking).index)
 
     def rank(names: Sequence[str]) -> str:
         if places := [order.index(name) + 1 for name in names if name in order]:

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
+from hortcast.evaluation.scores import rmse
 from hortcast.glossary import label
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, render
 from hortcast.report.style import Chart
 from hortcast.studies.yield_energy import figures, findings
+from hortcast.studies.yield_energy.examples import LONG_WEEKS
 from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Study
 
 _SOURCE = "After Explainable Deep Learning for Greenhouse Horticulture, doi:10.20944/preprints202602.1268.v1."
 _PROTOCOLS = (
-    "paper: overlapping windows are shuffled, yield is interpolated toward the next pick, and the energy "
-    "models see the same day's pipes and lamps. These scores say nothing about forecasting.",
+    "paper: our reading of a paper that does not say how it splits its data. We shuffle overlapping windows, and "
+    "let the energy models see the same day's pipes and lamps. Yield is interpolated toward the next pick, as the "
+    "paper does say. These scores say nothing about forecasting.",
     "honest: training, validation and test follow each other in time, and nothing inside the house is seen "
     "past the midnight of the forecast. Energy is the next day's total, given that day's measured weather, "
     "which no weather forecast matches. Harvest is what is picked in the next week, given the pick dates. "
@@ -55,6 +59,9 @@ def _findings(study: Study) -> Section:
             "The paper found that light and drain drive yield, and that the outside climate drives energy. "
             "These rankings are the models' associations, not proven causes.",
             Table(pd.DataFrame(map(_drivers_row, ordered)), "Do its drivers appear in Gradient SHAP?"),
+            "For yield it found high attention early in the window and again in the crop's later phases, and for "
+            f"energy toward the window's end. Here TCN-CBAM is trained anew on windows of {LONG_WEEKS} weeks.",
+            Table(pd.DataFrame(map(_attention_row, ordered)), "Does its attention look like that?"),
         ],
     )
 
@@ -87,6 +94,22 @@ def _drivers_row(experiment: Experiment) -> dict[str, str]:
         "Beats the baseline": "yes"
         if findings.skill_verdict(experiment, experiment.chosen) == "better"
         else "no",
+    }
+
+
+def _attention_row(experiment: Experiment) -> dict[str, str]:
+    row = {"Target": experiment.examples.name, "In time": findings.attention_verdict(experiment)}
+    if not experiment.attended:
+        return row
+    measured, baseline = (
+        experiment.examples.test["measured"].to_numpy(),
+        experiment.rmse(experiment.best_baseline),
+    )
+    error = np.mean([rmse(measured, run["predicted"]) for run in experiment.attended])
+    ranks = findings.driver_ranks(experiment, findings.attended_channels(experiment))
+    return row | {
+        "Rank of the paper's drivers": "; ".join(f"{driver}: {rank}" for driver, rank in ranks.items()),
+        "Its RMSE against the best baseline's": f"× {error / baseline:.2f}" if baseline else "",
     }
 
 

@@ -1,4 +1,6 @@
-"""The two protocols: ``paper``, which sees the future, and ``honest``, which does not."""
+"""The two protocols: ``paper``, our reading of the paper's, which sees the future; and ``honest``, which does not."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -33,7 +35,8 @@ def paper_examples(
 ) -> Examples:
     """``count`` overlapping windows, shuffled and split 70/15/15, each labelled with its last row's target.
 
-    Selection and scaling use all the data, and gaps are filled from both sides.
+    The paper gives no split, so the shuffling is our reading. Selection and scaling use all the data,
+    and gaps are filled from both sides.
     """
     table, targets = season_table(site)
     measured, step = targets[target], table.index[1] - table.index[0]
@@ -67,13 +70,15 @@ def paper_examples(
     )
 
 
-def honest_examples(site: Site, target: Target, count: int, inside: int = 12, outside: int = 8) -> Examples:
+def honest_examples(
+    site: Site, target: Target, count: int, inside: int = 12, outside: int = 8, fixed: Sequence[str] = ()
+) -> Examples:
     """A forecast from each of the last ``count`` midnights, split 55/15/30 in time order.
 
     The target is that day's energy, or what is picked in the next seven days. Networks learn its departure
     from a naive forecast. No inside channel is seen past midnight, so no pipe or lamp gives the answer away.
     For energy the outside channels run 24 hours ahead: measured weather stands in for a weather forecast.
-    Selection and scaling use the training part alone.
+    Selection and scaling use the training part alone. ``fixed`` inputs take the place of those selected.
     """
     days, stride, lengths = _HONEST[target.task]
     hourly = hourly_inputs(site)
@@ -90,16 +95,18 @@ def honest_examples(site: Site, target: Target, count: int, inside: int = 12, ou
     past = slice(max(ends[0] + 1 - DAY_HOURS * days, 0), training["end"].max() + 1)
     candidates = informative(filled.iloc[past].where(hourly.iloc[past].notna()))
     require_variation(training["measured"], candidates)
-    level = filled[candidates].rolling(DAY_HOURS * days, min_periods=1).mean()
-    ranking = select_inputs(level.iloc[training["end"]], training["measured"].to_numpy(), inside, outside)
-    selected = ranking.index[ranking["selected"]]
+    level = filled.rolling(DAY_HOURS * days, min_periods=1).mean()
+    ranking = select_inputs(
+        level[candidates].iloc[training["end"]], training["measured"].to_numpy(), inside, outside
+    )
+    selected = pd.Index(fixed) if fixed else ranking.index[ranking["selected"]]
     usable = mostly_measured(hourly[selected], ends, DAY_HOURS)
     parts = {part: rows[usable[rows]] for part, rows in parts.items()}
     require_enough(parts)
 
     inputs, departure = filled[selected], (cases["measured"] - cases["anchor"]).to_numpy()
     centre, spread = inputs.iloc[past].mean(), inputs.iloc[past].std()
-    change = (level[selected].diff(DAY_HOURS * days) / spread).fillna(0).to_numpy()[ends]
+    change = (level[selected].diff(DAY_HOURS * days) / spread.where(spread > 0)).fillna(0).to_numpy()[ends]
     ridge = RidgeCV(np.logspace(-1, 3, 9)).fit(change[parts["training"]], departure[parts["training"]])
     test = cases.iloc[parts["test"]]
     baselines = {

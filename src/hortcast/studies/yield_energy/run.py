@@ -41,7 +41,7 @@ def run_study(
     site = with_wind_in_degrees(site)
     notes = flag_notes(set_aside(site))
     prepared = _prepare(site, budget, notes)
-    models = _available_models(notes)
+    models = available_models(notes)
     jobs = {f"{model}, {each.name}": Job(each, model, budget, 0) for model in models for each in prepared}
     searches = {name: search(job) for name, job in jobs.items()}
     tuned = tune(validation_loss, searches, budget.trials, folder, workers=workers, scheduler=scheduler)
@@ -119,7 +119,8 @@ def _targets(site: Site, budget: Budget, notes: list[str]) -> list[Target]:
     return [target for target in targets if target not in beyond]
 
 
-def _available_models(notes: list[str]) -> list[str]:
+def available_models(notes: list[str]) -> list[str]:
+    """The regressors, less TinyTimeMixer, with a note, if its weights cannot be had."""
     try:
         load_pretrained()
     except WeightsUnavailable as error:

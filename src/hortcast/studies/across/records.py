@@ -1,0 +1,113 @@
+"""The yield and energy paper's tasks, in time order, learnt on some houses and tested on others."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from hortcast.errors import NotEnoughData
+from hortcast.evaluation import scores
+from hortcast.evaluation.backtest import backtest
+from hortcast.glossary import QUANTITIES
+from hortcast.site import Site
+from hortcast.studies.across.climate import Errors
+from hortcast.studies.across.folds import House
+from hortcast.studies.yield_energy.examples import Examples
+from hortcast.studies.yield_energy.protocols import honest_examples
+from hortcast.studies.yield_energy.table import hourly_inputs, targets_of
+from hortcast.training.loop import Recipe, apply
+from hortcast.training.regression import fit_regressor
+
+TARGETS = ("heat", "harvest")
+_WIDTH, _MOST_DAYS = 32, 2000
+
+
+def shared_examples(sites: Mapping[House, Site], name: str) -> dict[House, Examples]:
+    """Of the houses with enough of a target, from the inputs that all have. A harvest is the largest cultivar's."""
+    targets = {
+        house: own[0]
+        for house, site in sites.items()
+        if (own := [each for each in targets_of(site) if each.name == name])
+    }
+    tables = [hourly_inputs(sites[house]) for house in targets]
+    shared = [
+        name
+        for name in QUANTITIES
+        if all(name in each and each[name].notna().mean() >= 0.5 for each in tables)
+    ]
+    found = {}
+    for house, target in targets.items():
+        with suppress(NotEnoughData):
+            found[house] = honest_examples(sites[house], target, _MOST_DAYS, fixed=shared)
+    return found
+
+
+def network_errors(
+    model: str, sources: Sequence[Examples], tested: Sequence[Examples], recipe: Recipe, seed: int
+) -> Errors:
+    """Untuned, on the shortest window, and scaled by the sources' training days."""
+    known = pd.concat(
+        each.inputs.iloc[: each.cases["end"].iloc[each.parts["training"][-1]] + 1] for each in sources
+    )
+    spread, span, scale = (
+        known.std(),
+        known.max() - known.min(),
+        float(np.mean([each.scale for each in sources])),
+    )
+
+    def rescaled(each: Examples) -> Examples:
+        # An input that the sources barely moved would else be thousands of their deviations away.
+        inputs = each.inputs.clip(known.min() - span, known.max() + span, axis=1)
+        return replace(each, inputs=inputs, centre=known.mean(), spread=spread.where(spread > 0), scale=scale)
+
+    sources, tested = list(map(rescaled, sources)), list(map(rescaled, tested))
+    length = sources[0].lengths[0]
+    training, validation = (
+        [torch.cat(parts) for parts in zip(*(each.tensors(part, length) for each in sources), strict=True)]
+        for part in ("training", "validation")
+    )
+    network, _ = fit_regressor(model, training, validation, _WIDTH, recipe, seed=seed)
+    return [
+        _errors(
+            each,
+            (
+                each.test["anchor"].to_numpy()
+                + scale * apply(network, each.tensors("test", length)[0]).numpy()
+            ).clip(0),
+        )
+        for each in tested
+    ]
+
+
+def default_errors(site: Site, examples: Examples) -> Errors:
+    """Given what the networks are: the day's measured weather, or the dates of the picks."""
+    target, times = examples.target, list(examples.test["time"])
+    is_energy = target.task == "energy"
+    past = backtest(
+        site,
+        target.name,
+        ["default"],
+        origins=times,
+        horizon=1,
+        measured_weather=is_energy,
+        known_picks=not is_energy,
+        baselines=False,
+    )
+    rows = past.forecasts
+    rows = rows[rows["variable"].isin([target.name, target.cultivar])].set_index("origin")["q50"]
+    # Where it gives no figure, it is charged the naive forecast's error.
+    return [
+        _errors(examples, rows.reindex(times).fillna(examples.test.set_index("time")["anchor"]).to_numpy())
+    ]
+
+
+def naive_errors(examples: Examples) -> dict[str, float]:
+    """Of yesterday's energy, or the last three weeks' rate of harvest."""
+    return _errors(examples, examples.test["anchor"].to_numpy())
+
+
+def _errors(examples: Examples, predicted: np.ndarray) -> dict[str, float]:
+    return {examples.target.name: scores.rmse(examples.test["measured"].to_numpy(), predicted)}

@@ -1,0 +1,221 @@
+"""Running every fold, and the one table of what is lost."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError, NotEnoughData
+from hortcast.jobs import run_jobs
+from hortcast.output import write_csv, write_text
+from hortcast.report.page import Bullets, Note, Section, Table, render
+from hortcast.report.quality import without_folders
+from hortcast.results import REPORT, STUDY_FILES, publishing
+from hortcast.site import Site
+from hortcast.studies.across import climate, records
+from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP, Fold, House, folds
+from hortcast.studies.microclimate.default import DEFAULT
+from hortcast.studies.microclimate.figures import TITLES
+from hortcast.studies.microclimate.protocols import prepare
+from hortcast.studies.yield_energy.outcome import EXPLAINER
+from hortcast.studies.yield_energy.run import available_models
+from hortcast.training.loop import Recipe
+
+_TASKS = {"climate": "Climate, 3 h", "heat": "Heat, a day", "harvest": "Harvest, a week"}
+_METHOD = (
+    "Every model is tested on the same last part of each house, and learns only from earlier parts, so that no "
+    "neighbour gives the weather away. Heat is given the day's measured weather, and the harvest its pick dates.",
+    "Own house: the RMSE over that of a naive forecast, as a geometric mean over houses, variables and seeds.",
+    "Lost: how much higher the RMSE is after training on half of the crop's other houses, or on the other crops' "
+    "houses. A negative figure is a gain.",
+    "hortcast's climate model is tuned and calibrated on one of those houses. Its heat and harvest models learn "
+    "from the house's own records at each forecast, and have nothing to carry over.",
+)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long and how often each network is trained, and on how many ``hours`` at most."""
+
+    epochs: int = 100
+    patience: int = 10
+    seeds: int = 2
+    hours: int = 6000
+
+    def __str__(self) -> str:
+        return (
+            f"At most {self.epochs} epochs, or {self.patience} without a better validation loss; {self.seeds} "
+            f"seed{'s' * (self.seeds > 1)}; at most {self.hours:,} training hours"
+        )
+
+
+FULL, QUICK = Budget(), Budget(epochs=3, seeds=1, hours=1000)
+
+
+class _Key(NamedTuple):
+    task: str
+    model: str
+    seed: int
+    fold: Fold
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A row for each task, model, seed, kind of training, house and variable; and what had to be left out."""
+
+    results: pd.DataFrame
+    notes: list[str]
+    budget: Budget
+
+    def losses(self) -> pd.DataFrame:
+        """By task and model: the own house's RMSE over the naive one, and the share by which others' is higher."""
+        ratios = self.results.assign(ratio=np.log(self.results["rmse"] / self.results["naive_rmse"]))
+        by_house = ratios.pivot_table(
+            "ratio", ["task", "model", "crop", "house", "variable"], "trained_on", sort=False
+        )
+        by_house = by_house.reindex(columns=[OWN, SAME_CROP, OTHER_CROPS])
+        lost = by_house.drop(columns=OWN).sub(by_house[OWN], axis=0)
+        order = pd.MultiIndex.from_frame(self.results[["task", "model"]].drop_duplicates())
+        means = pd.concat([by_house[OWN], lost], axis=1).groupby(["task", "model"]).mean().reindex(order)
+        return np.exp(means) - (means.columns != OWN)
+
+
+def run_study(
+    sites: Mapping[House, Site],
+    folder: Path,
+    budget: Budget = FULL,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Study:
+    """Run every job whose result ``folder`` does not hold yet."""
+    notes: list[str] = []
+    sites = dict(_with_climate(sites, notes))
+    if len(sites) < 2:
+        raise NotEnoughData(" ".join(["This study needs two houses with inside climate.", *notes]))
+    work, naive = _work(sites, budget, notes)
+    names = {
+        key: f"{key.task}, {key.model}, seed {key.seed}, {key.fold.trained_on}, for {key.fold.tested[0]}"
+        for key in work
+    }
+    finished = run_jobs(
+        _call,
+        {names[key]: job for key, job in work.items()},
+        folder,
+        workers=workers,
+        scheduler=scheduler,
+        label="Folds",
+    )
+    for name, reason in finished.failures.items():
+        raise InputError(
+            f"{len(finished.failures)} jobs failed, the first ({name}) with: {reason} Run again to retry them."
+        )
+    rows = [
+        (
+            "honest",
+            key.task,
+            key.model,
+            key.seed,
+            key.fold.trained_on,
+            *house,
+            variable,
+            error,
+            naive[key.task, house][variable],
+        )
+        for key in work
+        for house, errors in zip(key.fold.tested, finished.results[names[key]], strict=True)
+        for variable, error in errors.items()
+    ]
+    columns = [
+        "protocol",
+        "task",
+        "model",
+        "seed",
+        "trained_on",
+        "crop",
+        "house",
+        "variable",
+        "rmse",
+        "naive_rmse",
+    ]
+    return Study(pd.DataFrame(rows, columns=columns).query("naive_rmse > 0"), notes, budget)
+
+
+def write_study(study: Study, out: Path) -> None:
+    """Write ``report.html`` and ``results.csv``."""
+    losses, houses = study.losses().reset_index(), study.results.drop_duplicates(["task", "crop", "house"])
+    table = pd.DataFrame(
+        {
+            "Task": losses["task"].map(_TASKS),
+            "Houses": losses["task"].map(houses["task"].value_counts()),
+            "Model": [TITLES.get(model, model) for model in losses["model"]],
+            "Own house": losses[OWN],
+        }
+        | {
+            f"Lost, {kind}": losses[kind].map("{:+.0%}".format, na_action="ignore")
+            for kind in (SAME_CROP, OTHER_CROPS)
+        }
+    )
+    section = Section("What is lost", [*map(Note, study.notes), Table(table), Bullets(_METHOD)])
+    with publishing(out, STUDY_FILES) as scratch:
+        write_text(scratch / REPORT, render("Across greenhouses", f"{study.budget}.", [section]))
+        write_csv(scratch / "results.csv", study.results)
+
+
+def _with_climate(sites: Mapping[House, Site], notes: list[str]) -> Iterator[tuple[House, Site]]:
+    for house, site in sites.items():
+        try:
+            prepare(site, "honest")
+        except InputError as reason:
+            notes.append(f"{house[1]} ({house[0]}) is left out. {without_folders(str(reason), site)}")
+        else:
+            yield (
+                house,
+                Site(
+                    site.hourly,
+                    site.daily,
+                    site.harvests,
+                    site.timezone,
+                    config=site.config,
+                    spread=site.spread,
+                ),
+            )
+
+
+def _work(
+    sites: Mapping[House, Site], budget: Budget, notes: list[str]
+) -> tuple[dict[_Key, Callable[[], climate.Errors]], dict[tuple[str, House], dict[str, float]]]:
+    """The jobs, and the naive forecasts' errors by task and house."""
+    datasets, work = climate.shared_datasets(sites), dict[_Key, Callable[[], climate.Errors]]()
+    naive = {("climate", house): climate.naive_errors(dataset) for house, dataset in datasets.items()}
+    recipe = Recipe(budget.epochs, 64, 2e-3, budget.patience, plateau=4, epsilon=1e-6, clip=1.0)
+    for fold in folds(list(sites)):
+        sources, tested = ([datasets[house] for house in part] for part in (fold.sources, fold.tested))
+        for model, seed in product(climate.MODELS, range(budget.seeds)):
+            work[_Key("climate", model, seed, fold)] = partial(
+                climate.network_errors, model, sources, tested, recipe, budget.hours, seed
+            )
+        source, *pairs = ((sites[house], datasets[house]) for house in (fold.sources[0], *fold.tested))
+        work[_Key("climate", DEFAULT, 0, fold)] = partial(climate.default_errors, source, pairs)
+    recipe = Recipe(budget.epochs, 32, 5e-3, budget.patience, plateau=4, clip=1.0)
+    models = [model for model in available_models(notes) if model != EXPLAINER]
+    for task in records.TARGETS:
+        examples = records.shared_examples(sites, task)
+        naive |= {(task, house): records.naive_errors(each) for house, each in examples.items()}
+        for model, fold, seed in product(models, folds(list(examples)), range(budget.seeds)):
+            parts = ([examples[house] for house in part] for part in (fold.sources, fold.tested))
+            work[_Key(task, model, seed, fold)] = partial(records.network_errors, model, *parts, recipe, seed)
+        for house, each in examples.items():
+            work[_Key(task, DEFAULT, 0, Fold(OWN, (house,), (house,)))] = partial(
+                records.default_errors, sites[house], each
+            )
+    return work, naive
+
+
+def _call(job: Callable[[], climate.Errors]) -> climate.Errors:
+    return job()
