@@ -78,3 +78,12 @@ def test_spans_are_marked_only_where_attention_stands_out(windows):
     assert high_spans(np.array([0.9, 0.9, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.8])) == [(0, 2), (9, 10)]
     assert high_spans(0.5 + 1e-3 * np.sin(np.arange(20))) == []
     assert high_spans(mean_attention(TcnCbam(6, 16, 4), windows)[1]) == []
+
+
+def test_gradient_shaps_noise_blurs_each_draw_and_not_the_mean(windows):
+    network = nn.Sequential(nn.Flatten(), nn.Linear(windows[0].numel(), 1), nn.Flatten(0))
+    exact, few, many = (
+        gradient_shap(network, windows[:4], windows[-1:], draws, noise=noise).by_feature
+        for draws, noise in ((1, 0.0), (1, 0.5), (900, 0.5))
+    )
+    assert 0 < 10 * np.abs(many - exact).mean() < np.abs(few - exact).mean()

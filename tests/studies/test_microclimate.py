@@ -161,10 +161,10 @@ def test_a_compass_code_becomes_degrees_and_averages_round_north(tmp_path):
 
 def test_the_global_correlation_by_sampling():
     times = pd.date_range("2024-01-01", periods=24 * 30, freq="h", tz="UTC")
-    noise = np.random.default_rng(0).normal(size=len(times))
+    noise = (-1.0) ** times.day.to_numpy()
     measured = pd.DataFrame({"temp_air": noise, "co2": np.where(times.hour < 12, noise, -noise)}, times)
     values = sampled_correlations(measured, "UTC").set_index(["interval", "hour"])["value"]
-    assert (values[24, 3], values[24, 15], values[1, 0]) == pytest.approx((1, -1, 0), abs=0.1)
+    assert (values[24, 3], values[24, 15], values[1, 0]) == pytest.approx((1, -1, 0), abs=1e-9)
 
 
 def test_verdicts_follow_the_evidence(site):
