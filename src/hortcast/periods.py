@@ -32,6 +32,12 @@ def dates_of(times: pd.DatetimeIndex, timezone: str) -> pd.DatetimeIndex:
     return times.tz_convert(timezone).tz_localize(None).normalize()
 
 
+def step_starts(times: pd.DatetimeIndex, timezone: str, step: str = "h") -> pd.DatetimeIndex:
+    """When the local hour or finer ``step`` of each time began, in the zone of ``times``."""
+    local = times.tz_convert(timezone).tz_localize(None)
+    return (times - (local - local.floor(step))).rename("time")
+
+
 def steps_from(start: pd.Timestamp, count: int, step: pd.Timedelta, timezone: str) -> pd.DatetimeIndex:
     """The start of each step: in UTC if they are shorter than a day, and else at local midnights."""
     if step < DAY:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -97,3 +98,14 @@ def test_a_run_names_the_worst_spot_and_charts_the_spread(site, tmp_path, page):
         part in text for part in (f"Worst spot: {CORNER}, over 95 %", f"Lowest: {CORNER}", "The week ahead")
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize(("hours", "is_judged"), [(6, True), (30, False)])
+def test_a_silent_cold_corner_never_looks_safe(site, model, hours, is_judged):
+    sensors = site.sensors.copy()
+    sensors.iloc[-hours:, 0] = np.nan
+    silent = replace(site, sensors=sensors)
+    spot = {risk.name: risk for risk in risks_and_probes(silent, model.predict(silent), hc.Outlook())[0]}[
+        "cold"
+    ].worst_spot
+    assert (spot.name == CORNER, f"not judged at {CORNER}" in spot.statement) == (is_judged, not is_judged)

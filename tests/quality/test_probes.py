@@ -104,3 +104,19 @@ def test_loggers_are_named_after_their_files_and_pair_their_sensors(shared):
         "relative_humidity@TRH_2",
     }
     assert site.hourly["relative_humidity"].max() == 100
+
+
+@pytest.mark.parametrize("jump", [4, -2.5])
+@pytest.mark.parametrize(("step", "least_told"), [("15min", 21), ("h", 8)])
+def test_of_two_probes_the_sound_one_is_not_blamed_alone(air, jump, step, least_told):
+    readings, told = air[: 16 * 96].resample(step).mean(), 0
+    for time in pd.date_range(air.index[960], periods=24, freq="75min"):
+        frame = pd.DataFrame(
+            {"temp_air@A": readings - 1 + jump * (readings.index >= time), "temp_air@B": readings + 1}
+        )
+        site = hc.Site.from_frames(frame, timezone=ZONE)
+        assert "temp_air@A" in {fault.name for fault in site.probe_faults}
+        shift = abs((site.hourly["temp_air"] - readings.resample("h").mean()).iloc[-24:].mean())
+        assert shift < abs(jump) / 2 + 0.1
+        told += shift < 0.1
+    assert told >= least_told

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 DAYS = 12 * 24
 FORECAST = "/sites/north/forecast/climate"
@@ -58,3 +59,30 @@ def test_the_week_and_the_probes_are_served_and_shown(service, greenhouse):
     assert risks["condensation"]["worst_spot"]["name"] == "North"
     page = service.get("/sites/north/page").text
     assert all(part in page for part in ("Worst spot: North", "Around the house", "The week ahead"))
+
+
+def test_a_plan_by_the_quarter_is_kept_so(service, greenhouse):
+    service.send_rows(greenhouse.rows(0, DAYS + 0.75))
+    times = pd.date_range(greenhouse.now, periods=8, freq="15min", name="time")
+    plan = pd.DataFrame({"setpoint_heating": [14.0] * 4 + [19.0] * 4}, times)
+    assert service.put("/sites/north/plan", content=plan.to_csv()).is_success
+    rows = pd.DataFrame(service.get(FORECAST, params={"step": "15min"}).json()["forecast"])
+    live = service.live
+    site = live.site(entry := live.store.entry("north"))
+    own = live.models.of(entry, site).predict(site, plan=plan, step="15min")
+    assert rows.query("variable == 'temp_air'")["q50"].tolist() == pytest.approx(
+        own.quantiles([0.5])[:, 0, 0], abs=0.01
+    )
+
+
+def test_a_post_of_one_sensors_rows_goes_on_with_that_probe(service, greenhouse):
+    air = greenhouse.rows(0, DAYS)["Greenhouse temperature (°C)"]
+    rows = {
+        name: pd.DataFrame({"temp_air": air + offset, "sensor": name})
+        for name, offset in {"north": -3, "middle": 0, "south": 1}.items()
+    }
+    service.send_rows(pd.concat(each[:-120] for each in rows.values()).sort_index())
+    service.send_rows(rows["north"][-120:])
+    site = service.live.site(service.live.store.entry("north"))
+    assert set(site.sensors) == {f"temp_air@{name}" for name in rows}
+    assert site.hourly["temp_air"].iloc[-24:].mean() == pytest.approx(air[-96:].mean(), abs=0.05)

@@ -72,17 +72,23 @@ class Risk:
 
 @dataclass(frozen=True)
 class Spot:
-    """A risk at one probe. One that is ``in_doubt`` has lately drifted or jumped, and may be wrong."""
+    """A risk at one probe. One that is ``in_doubt`` has lately drifted or jumped, and may be wrong.
+
+    Attributes:
+        not_judged: The probes that could be worse, but have too few recent readings to tell.
+    """
 
     name: str
     risk: Risk
     in_doubt: bool
+    not_judged: tuple[str, ...] = ()
 
     @property
     def statement(self) -> str:
         """Such as "Worst spot: North, 85 %"."""
         doubt = " (that probe is in doubt)" * self.in_doubt
-        return f"Worst spot: {self.name}, {in_words(self.risk.probability)}{doubt}"
+        gap = f"; not judged at {', '.join(self.not_judged)}" * bool(self.not_judged)
+        return f"Worst spot: {self.name}, {in_words(self.risk.probability)}{doubt}{gap}"
 
     def summary(self) -> dict[str, Any]:
         """The same in the types that JSON has."""
@@ -91,7 +97,11 @@ class Spot:
             for key, value in self.risk.summary().items()
             if key in ("probability", "onset", "under_way")
         }
-        return {"name": self.name} | own | {"in_doubt": self.in_doubt, "statement": self.statement}
+        return (
+            {"name": self.name}
+            | own
+            | {"in_doubt": self.in_doubt, "not_judged": list(self.not_judged), "statement": self.statement}
+        )
 
 
 def in_words(probability: float) -> str:

@@ -1,6 +1,6 @@
 """The risks at each probe, and the worst of them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from hortcast.periods import DAY
 from hortcast.site import Site
 
 _READ_BACK = 10 * DAY  # a week of past outcomes, and the spells before them
+_REMEMBERED = 60 * DAY  # after which a silent probe counts as taken away
 _CLEARLY_WORSE = 0.1  # than any sound probe's chance, for one in doubt to be named
 
 
@@ -22,28 +23,48 @@ def with_worst_spots(site: Site, risks: list[Risk], house: Forecast, probes: For
     recent = site.hourly.loc[house.times[0] - _READ_BACK :].reindex(columns=house.variables)
     sensors, paths = site.sensors.reindex(recent.index), {name: house.paths(name) for name in house.variables}
     doubted = {fault.name for fault in site.probe_faults if fault.until is None}
+    silent = [
+        name
+        for name in site.sensors.loc[house.times[0] - _REMEMBERED :].dropna(axis=1, how="all")
+        if name not in probes.variables
+    ]
     spots: dict[str, list[Spot]] = {}
     for spot in dict.fromkeys(quantity_and_probe(name)[1] for name in probes.variables):
         own = {
             name: at_probe(name, spot) for name in house.variables if at_probe(name, spot) in probes.variables
         }
-        past = _at_spot(dict(recent.items()), {name: sensors[column] for name, column in own.items()})
+        past = _at_spot(
+            dict(recent.items()),
+            {name: _filled(sensors[column], recent[name]) for name, column in own.items()},
+        )
         ahead = _at_spot(paths, {name: probes.paths(column) for name, column in own.items()})
         there = (
             replace(site, hourly=pd.DataFrame(past)),
             replace(house, samples=np.stack(list(ahead.values()), axis=-1)),
         )
         for risk in assess(*there):
-            read = set(needs(risk.limit)) | (
-                {"temp_air"}
-                if "relative_humidity" in needs(risk.limit) and "relative_humidity" not in own
-                else set()
-            )
-            if columns := {own[name] for name in read & set(own)}:
+            if columns := {own[name] for name in _bearing_on(risk, own) & set(own)}:
                 spots.setdefault(risk.name, []).append(Spot(spot, risk, bool(columns & doubted)))
-    return [
-        replace(risk, worst_spot=max(spots.get(risk.name, ()), key=_gravity, default=None)) for risk in risks
-    ]
+    judged = []
+    for risk in risks:
+        worst = max(spots.get(risk.name, ()), key=_gravity, default=None)
+        lost = [quantity_and_probe(name) for name in silent]
+        unjudged = tuple(
+            dict.fromkeys(probe for quantity, probe in lost if quantity in _bearing_on(risk, ()))
+        )
+        judged.append(replace(risk, worst_spot=worst and replace(worst, not_judged=unjudged)))
+    return judged
+
+
+def _bearing_on(risk: Risk, measured: Collection[str]) -> set[str]:
+    """The quantities of a probe, which has those ``measured``, that a risk goes by."""
+    read = set(needs(risk.limit))
+    return read | {"temp_air"} if "relative_humidity" in read - set(measured) else read
+
+
+def _filled(probe: pd.Series, house: pd.Series) -> pd.Series:
+    """A probe that has dropped out for some hours is still judged, from its last offset."""
+    return probe.fillna(house + (probe - house).ffill())
 
 
 def _at_spot(

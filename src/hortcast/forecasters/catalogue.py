@@ -55,7 +55,7 @@ def fit(
         ]
     ):
         raise InputError(f"{', '.join(negative)} cannot be negative.")
-    target_in(site, target)
+    target = target_in(site, target).name
     kind, name = (_find(target, model), model) if isinstance(model, str) else (model, model.name)
     return kind.fit(site, target, name, seed, **hyperparameters)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
+from hortcast.periods import step_starts
 from hortcast.quality import grids
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.quality.log import ReadingLog
@@ -105,8 +106,7 @@ def hours_ahead(frame: pd.DataFrame, timezone: str, what: str, step: str = "h") 
     if table.index.has_duplicates and (differ := table.groupby(level=0).nunique().gt(1).any(axis=1)).any():
         when = differ.idxmax().tz_convert(timezone)
         raise InputError(f"The {what} has rows that disagree for {when:%Y-%m-%d %H:%M}. Give one.")
-    local = table.index.tz_convert(timezone).tz_localize(None)
-    starts = (table.index - (local - local.floor(step))).rename("time")
+    starts = step_starts(table.index, timezone, step)
     return table.set_axis(starts).sort_index() if starts.is_unique else table.groupby(starts).mean()
 
 

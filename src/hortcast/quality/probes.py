@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from hortcast.glossary import QUANTITIES, label
-from hortcast.periods import DAY_HOURS
+from hortcast.periods import DAY_HOURS, FIVE_MINUTES, HOUR
+from hortcast.quality import pairs
 
 Kind = Literal["silent", "drifting", "moved"]
 # How far a probe may stray from its offset, beyond what it usually does: about twice a good sensor's accuracy.
@@ -22,6 +23,7 @@ _SUSPECT = 0.15  # of the tolerance
 _MEMORY_DAYS = 28  # whose median is the offset; a drift of a tenth of the tolerance a day outruns it
 _LEARNING_DAYS = 3  # before a probe is judged or replaced, so that one bad day cannot set its offset
 _SETTLING_DAYS = 7  # of a steady new offset, after which it is taken to be the probe's own
+_HOUR_STEPS = HOUR // FIVE_MINUTES
 _LEAST_HOURS = 6  # for a day's verdict
 _NEW_SEASON_DAYS = 14  # without any reading, after which probes may have been hung anew
 
@@ -77,7 +79,9 @@ class Probes:
         self.strayed = np.zeros((_SETTLING_DAYS, count))  # from its offset, on each of the last days
         self.left_out = np.zeros((count, 1), bool)  # in the hour before
         self.before = np.full((count, 1), np.nan)  # that hour's readings, less their offsets
-        self.yesterday, self.empty_days = np.full(DAY_HOURS, np.nan), 0
+        self.saw_it_leap = False  # the last of two probes that was blamed, which settles it
+        self.finer_before = np.full((count, _HOUR_STEPS), np.nan)
+        self.days, self.empty_days = np.full((_SETTLING_DAYS, DAY_HOURS), np.nan), 0  # the house of late
 
     def day(
         self, hours: np.ndarray, finer: np.ndarray | None, end: pd.Timestamp | None
@@ -88,17 +92,19 @@ class Probes:
             if self.empty_days == _NEW_SEASON_DAYS:
                 self._forget()
             return hours[0], None
-        left_out = self._left_out(hours - self.offset)
+        left_out = self._left_out(hours - self.offset, finer)
         house = self._house(hours, left_out, 1)
         # Finer steps go by the verdict on the hour before, since their own hour has not ended.
         earlier = np.hstack([self.left_out, left_out[:, :-1]])
-        by_step = None if finer is None else self._house(finer, earlier, finer.shape[1] // DAY_HOURS)
+        by_step = None if finer is None else self._house(finer, earlier, _HOUR_STEPS)
         self.left_out, self.before = left_out[:, -1:], (hours - self.offset)[:, -1:]
+        if finer is not None:
+            self.finer_before = finer[:, -_HOUR_STEPS:]
         if end is not None:
             self._learn(hours, house, left_out, end)
         return house, by_step
 
-    def _left_out(self, told: np.ndarray) -> np.ndarray:
+    def _left_out(self, told: np.ndarray, finer: np.ndarray | None) -> np.ndarray:
         """Which readings (probe, hour) are not believed, from what each tells of the house."""
         is_known = self.days_seen >= _LEARNING_DAYS
         left_out = np.repeat(self.days_in_doubt[:, None] > 0, DAY_HOURS, axis=1)
@@ -110,18 +116,36 @@ class Probes:
             np.abs(self.strayed[-1]) > _SUSPECT * self.tolerance + _DAILY_SCATTERS * self.unsteadiness
         )
         left_out |= ((strays > allowed) | is_suspect[:, None]) & (count > 2)
-        # Of two that part within an hour, the one that left the day's usual course is at fault.
         for hour in np.flatnonzero((count == 2) & (2 * strays > allowed).any(axis=0))[:1]:
-            before = np.where(np.isnan(voters[:, hour]), np.nan, np.hstack([self.before, told])[:, hour])
-            was_left_out = self.left_out[:, 0] & (hour == 0) & ~np.isnan(before)
-            if was_left_out.any():
-                left_out[was_left_out] = True
-            elif not np.fmax.reduce(before) - np.fmin.reduce(before) > np.nanmax(strays[:, hour]):
-                course = np.nan_to_num(self.yesterday[hour] - self.yesterday[max(hour - 1, 0)])
-                expected = np.nanmean(before) + course if np.isfinite(before).any() else self.yesterday[hour]
-                if np.isfinite(expected):
-                    left_out[np.nanargmax(np.abs(voters[:, hour] - expected)), hour:] = True
+            pair = np.flatnonzero(~np.isnan(voters[:, hour]))
+            left_out[pair[self._jumped(pair, hour, told, finer)], hour:] = True
         return left_out & (~left_out & ~np.isnan(told)).any(axis=0)
+
+    def _jumped(self, pair: np.ndarray, hour: int, told: np.ndarray, finer: np.ndarray | None) -> np.ndarray:
+        """Which of two probes that have parted in an hour is to blame, if that is clear."""
+        if hour == 0 and self.left_out[pair].any():
+            return self.left_out[pair, 0]
+        before, now = np.hstack([self.before, told])[pair, hour : hour + 2].T
+        if finer is not None:
+            readings = np.hstack([self.finer_before, finer])[
+                pair, hour * _HOUR_STEPS : (hour + 2) * _HOUR_STEPS
+            ]
+            if (blamed := pairs.by_readings(readings, np.ptp(now))).any():
+                self.saw_it_leap = True
+                return blamed
+        self.saw_it_leap = False
+        changes = np.diff(self.days.ravel(), prepend=np.nan)[hour::DAY_HOURS]
+        return pairs.by_course(before, now, changes, self.tolerance / 4)
+
+    def _is_misjudged(self, told: np.ndarray, left_out: np.ndarray) -> bool:
+        """Whether the rest of the day belies the blame that one of two probes has just got."""
+        pair = np.flatnonzero(~np.isnan(told).all(axis=1))
+        blamed = left_out[pair].any(axis=1)
+        if len(pair) != 2 or blamed.sum() != 1 or self.saw_it_leap or self.days_in_doubt.max() > 1:
+            return False
+        return pairs.is_belied(
+            median((told[pair] - median(self.days))[:, left_out[pair].any(axis=0)].T), blamed
+        )
 
     def _house(self, readings: np.ndarray, left_out: np.ndarray, steps: int) -> np.ndarray:
         offset, left_out, is_known = (
@@ -143,6 +167,8 @@ class Probes:
             self._forget()
             self.moved_by = moved_by
         told = hours - self.offset
+        if self._is_misjudged(told, left_out):
+            left_out, self.left_out = left_out & False, self.left_out & False
         others = median(np.where(left_out | (self.days_seen < _LEARNING_DAYS), np.nan, told))
         enough = (~np.isnan(told - others) & (self.days_seen >= _LEARNING_DAYS)).sum(axis=1) >= _LEAST_HOURS
         strayed = np.where(enough, median((told - others).T), self.strayed[-1])
@@ -167,7 +193,7 @@ class Probes:
         self.unsteadiness += (
             (enough & ~in_doubt) * (step.clip(max=allowed) - self.unsteadiness) / days.max(axis=1)
         )
-        self.yesterday, self.empty_days = house, 0
+        self.days, self.empty_days = np.vstack([self.days[1:], house]), 0
 
         is_silent = (
             np.isnan(hours).all(axis=1)

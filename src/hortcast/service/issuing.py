@@ -15,7 +15,7 @@ from hortcast.forecasters.sensors import risks_and_probes
 from hortcast.output import jsonable
 from hortcast.periods import HOUR
 from hortcast.pipeline.run import outlook_for
-from hortcast.plan import Plan, in_words
+from hortcast.plan import in_words
 from hortcast.quality.sensors import silent_sensors
 from hortcast.service import schedules
 from hortcast.service.models import Models
@@ -52,8 +52,8 @@ def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, n
     outlook, source = outlook_for(site)
     site, is_climate = site.before(min(now, max(ends.values()))), target == "climate"
     model = models.of(entry, site) if is_climate else fit(site, target)
-    plan = schedules.stored(store, entry, "plan", ends.get("climate", now))
-    own = model.predict(site, replace(outlook, plan=None if plan is None else Plan(plan)))
+    plan = schedules.plan_of(store, entry, ends.get("climate", now))
+    own = model.predict(site, replace(outlook, plan=plan))
     own = of_working_sensors(own, site) if is_climate else own
 
     origin, had_weather = own.times[0], bool(own.weather)

@@ -7,7 +7,8 @@ import pandas as pd
 from hortcast.errors import Damaged, InputError
 from hortcast.output import jsonable
 from hortcast.packing import pack, unpack
-from hortcast.periods import HOUR
+from hortcast.periods import HOUR, step_starts
+from hortcast.plan import Plan
 from hortcast.quality.grids import seconds_of
 from hortcast.service.store import Entry, Store
 from hortcast.steering.questions import MOST_HOURS
@@ -29,7 +30,7 @@ def save(store: Store, entry: Entry, kind: Kind, hours: pd.DataFrame | None) -> 
 
 
 def stored(store: Store, entry: Entry, kind: Kind, since: pd.Timestamp) -> pd.DataFrame | None:
-    """The site's hours from ``since`` on, if it has any that go so far."""
+    """The site's rows from ``since`` on, if it has any that go so far."""
     for (content,) in store.rows("SELECT content FROM schedules WHERE site = ? AND kind = ?", entry.id, kind):
         try:
             arrays = unpack(content)[1]
@@ -41,6 +42,14 @@ def stored(store: Store, entry: Entry, kind: Kind, since: pd.Timestamp) -> pd.Da
         if len(ahead := pd.DataFrame(arrays, times).sort_index(axis=1).loc[since:]):
             return ahead
     return None
+
+
+def plan_of(store: Store, entry: Entry, since: pd.Timestamp) -> Plan | None:
+    """The site's plan from the hour ``since`` on. It is kept by the quarter-hour if it was given so."""
+    rows = stored(store, entry, "plan", since)
+    if rows is None:
+        return None
+    return Plan(rows.groupby(step_starts(rows.index, entry.timezone or "UTC")).mean(), rows)
 
 
 def as_rows(hours: pd.DataFrame, timezone: str) -> list[dict[str, Any]]:

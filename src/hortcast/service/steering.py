@@ -56,15 +56,17 @@ class Steering:
                 site, outlook = self.ahead(entry)
                 plan = Plan.of(site, read_plan(file, site))
                 require_possible(file.name, plan, Course.of(site, outlook, MOST_HOURS, [plan]), run=1)
-            schedules.save(self.store, entry, "plan", plan.settings if plan else None)
+            schedules.save(
+                self.store, entry, "plan", plan and (plan.settings if plan.finer is None else plan.finer)
+            )
 
     def plan(self, name: str) -> dict[str, Any]:
         """What is left of the site's plan, and its usual one for a week, as JSON."""
         entry = self.store.entry(name)
         site, outlook = self.ahead(entry)
         usual = usual_plan(site, outlook)
-        own = schedules.stored(self.store, entry, "plan", usual.index[0])
-        rows = None if own is None else schedules.as_rows(own, site.timezone)
+        own = schedules.plan_of(self.store, entry, usual.index[0])
+        rows = None if own is None else schedules.as_rows(own.settings, site.timezone)
         return {"site": name, "plan": rows, "usual": schedules.as_rows(usual, site.timezone)}
 
     def set_prices(self, name: str, file: Path | None) -> None:
@@ -108,8 +110,8 @@ class Steering:
         start = forecast_start(site)
         earlier = advice_log.given(self.store, entry, _MOST_RECORDS, since=(start - _HABIT).timestamp())
         usual = usual_plan(advice_log.without_advice(site, earlier), outlook, question.hours)
-        if (own := schedules.stored(self.store, entry, "plan", start)) is not None:
-            usual.update(own)
+        if (own := schedules.plan_of(self.store, entry, start)) is not None:
+            usual.update(own.settings)
         prices, model = self.prices_of(entry, site, question.prices), self.live.models.of(entry, site)
         advice = advise(site, outlook, prices=prices, usual=usual, hours=question.hours, now=now, model=model)
         advice = replace(advice, status=advice.status if advice.status.needs_attention else status)

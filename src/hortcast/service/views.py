@@ -11,7 +11,6 @@ from hortcast.forecast import Forecast
 from hortcast.output import jsonable
 from hortcast.periods import DAY, QUARTER
 from hortcast.pipeline.run import outlook_for
-from hortcast.plan import Plan
 from hortcast.service import schedules
 from hortcast.service.issuing import as_of, of_working_sensors, table_of
 from hortcast.service.live import Live, NoForecast
@@ -46,13 +45,11 @@ def forecast_in_steps(live: Live, name: str, step: pd.Timedelta, horizon: int | 
     entry, now = live.store.entry(name), live.clock()
     site, start = live.site(entry), live.current(name, "climate").forecast.times[0]
     outlook = outlook_for(site)[0]
-    plan = schedules.stored(live.store, entry, "plan", start)
+    plan = schedules.plan_of(live.store, entry, start)
     model = live.models.of(entry, site.before(start))
     try:
         known = site.before(min(quarter_start(site), now.floor(QUARTER)) if step == QUARTER else start)
-        made = model.predict(
-            known, replace(outlook, plan=None if plan is None else Plan(plan)), step=step, horizon=horizon
-        )
+        made = model.predict(known, replace(outlook, plan=plan), step=step, horizon=horizon)
         return of_working_sensors(made, known) if step == QUARTER else made
     except InputError as reason:
         raise NoForecast(str(reason)) from reason

@@ -90,11 +90,13 @@ def target_in(site: Site, name: str, step: pd.Timedelta | None = None) -> Target
     is_hourly = column in site.hourly and site.hourly[column].notna().any()
     if step == HOUR and not is_hourly:
         raise InputError(f"{name} is logged by the day, so it has no hours to forecast.")
-    return target_named(name, step or (HOUR if is_hourly else DAY))
+    return target_named(column, step or (HOUR if is_hourly else DAY))
 
 
 def step_of(given: str | pd.Timedelta | None) -> pd.Timedelta | None:
     """The length of a step as a user writes it."""
+    if isinstance(given, int | float):
+        raise InputError(f'The step {given} has no unit. Write it as "15min", "1h" or "1D".')
     try:
         text = f"1{given}" if isinstance(given, str) and given.isalpha() else given
         return (

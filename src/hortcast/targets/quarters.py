@@ -7,12 +7,12 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE
-from hortcast.periods import FIVE_MINUTES, HOUR, HOUR_QUARTERS, QUARTER
+from hortcast.periods import DAY_QUARTERS, FIVE_MINUTES, HOUR, HOUR_QUARTERS, QUARTER, WEEK_DAYS
 from hortcast.site import Site
 from hortcast.targets.climate import ORIGINS_APART, Climate, forecast_start, rows_up_to_last, values
 
 _READINGS = QUARTER // FIVE_MINUTES
-_LEAST_SHARE = 0.8  # of the quarters in measured hours; a logger at 20 minutes fills 0.75
+_LEAST_SHARE = 0.6  # of the quarters in measured hours; a logger at 30 minutes fills half
 TOO_COARSE = (
     "Quarter-hours need inside climate that is logged every 15 minutes or more often, and this site's latest is "
     "coarser. Export it more finely, or forecast by the hour."
@@ -74,6 +74,14 @@ def mean_of(parts: np.ndarray) -> np.ndarray:
 
 
 def is_fine(quarters: np.ndarray) -> np.ndarray:
-    """Whether each column of whole hours' quarters (..., quarter, column) was logged by the quarter-hour."""
-    filled = (~np.isnan(quarters)).sum(axis=-2)
-    return filled > _LEAST_SHARE * HOUR_QUARTERS * (~np.isnan(by_hour(quarters))).sum(axis=-2)
+    """Whether each column of quarters (window, quarter, column) was logged that finely in the last week and day.
+
+    A logger that has just come back has a part of an hour in that day, which does not count against it.
+    """
+
+    def fills(days: int, slack: int) -> np.ndarray:
+        last = quarters[:, -days * DAY_QUARTERS :]
+        hours = (~np.isnan(by_hour(last))).sum(axis=1)
+        return (hours > 0) & ((~np.isnan(last)).sum(axis=1) + slack > _LEAST_SHARE * HOUR_QUARTERS * hours)
+
+    return fills(WEEK_DAYS, 0) & fills(1, HOUR_QUARTERS - 1)

@@ -84,3 +84,17 @@ def test_given_the_weather_it_beats_last_week(spring):
     scores = past.summary().set_index(["model", "variable"]).sort_index()
     assert scores["crps"]["ours", "temp_mean"] < scores["crps"]["last_week", "temp_mean"]
     assert 0.75 < scores["coverage_90"]["ours"].filter(like="temp").mean() < 0.99
+
+
+def test_todays_measured_light_counts_and_its_gaps_are_not_safe(model, spring):
+    site = spring.before("2025-03-20 23:00")
+    measured = days_of(spring).loc["2025-03-20"]
+    assert model.predict(site, step="1D").paths("light_sum")[:, 0] == pytest.approx(
+        measured["light_sum"], rel=1e-3
+    )
+    hourly = site.hourly.assign(relative_humidity=site.hourly["relative_humidity"] / 20 + 92)
+    hourly.iloc[-23:-3, hourly.columns.get_indexer(["temp_air", "relative_humidity"])] = np.nan
+    made = model.predict(replace(site, hourly=hourly), step="1D")
+    assert made.paths("hours_at_risk")[:, 0].min() >= 23
+    assert "Humidity lacks 20 of today's hours" in " ".join(made.notes)
+    assert np.median(made.paths("temp_min")[:, 0]) == pytest.approx(measured["temp_min"], abs=1.5)

@@ -42,7 +42,13 @@ def quarter_window(
     )
     if outlook.plan is None or not set(PLAN) <= set(inputs):
         return window
-    return replace(window, plan=by_hour(outlook.plan.quarters(start, DAY_QUARTERS))[None])
+    # In an hour that a plan gives only a part of, the rest is as it was yesterday.
+    given, yesterday = (
+        outlook.plan.quarters(start, DAY_QUARTERS),
+        filled[-DAY_QUARTERS:, [list(inputs).index(name) for name in PLAN]],
+    )
+    hours = by_hour(np.where(np.isnan(given), yesterday, given))
+    return replace(window, plan=np.where(np.isnan(by_hour(given)), np.nan, hours)[None])
 
 
 def replay_quarters(
@@ -96,6 +102,6 @@ def _tables(
 
 
 def _of_fine_variables(quarters: np.ndarray) -> np.ndarray:
-    coarse = ~is_fine(quarters[:, -DAY_QUARTERS:][_INSIDE])
+    coarse = ~is_fine(quarters[_INSIDE])
     quarters[_INSIDE] = np.where(coarse[:, None], np.nan, quarters[_INSIDE])
     return quarters

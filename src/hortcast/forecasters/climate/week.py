@@ -12,7 +12,7 @@ from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.distribution import Distribution
-from hortcast.forecasters.climate.windows import Windows, measured_weather
+from hortcast.forecasters.climate.windows import Windows, carried_forward, measured_weather
 from hortcast.forecasters.columns.days import Days
 from hortcast.forecasters.energy.weather import forecast_doubt
 from hortcast.glossary import CLIMATE, DAY_FIGURES, label
@@ -27,7 +27,7 @@ _DIRECT = 2 * DAY_HOURS  # hours that the hourly forecast reaches
 # lingers: growers change their settings, and weather systems pass. Set on the development tables.
 _DAILY_GROWTH, _LINGERING = 0.05, 96
 _LEAST_LINGERING = 0.15  # the share of any hour's variance that does
-_RECORD_DAYS = 60
+_RECORD_DAYS, _LIKE_DAYS = 60, 8
 
 
 def week_ahead(
@@ -45,13 +45,15 @@ def week_ahead(
     covered = replace(whole, ahead=whole.ahead[:, :hours], plan=None if plan is None else plan[:, :hours])
     hourly = model.described(site, outlook, covered, distribution.sample(0, samples, seed))
     require_finite(distribution.quantiles[:, :, np.isin(CLIMATE, hourly.variables)], distribution.factor)
-    figures = _by_date(site, hourly, dates)
+    figures, notes = _by_date(site, hourly, dates, np.random.default_rng(seed))
     for name, (quantity, factor) in LIGHT_SUMS.items():
         with suppress(KeyError, NotEnoughData):
-            figures[name] = factor * Days(site, outlook, site.daily[quantity], dates).paths(
-                "default", samples, seed
-            ).clip(0)
-    return _forecast(site, dates, figures, replace(hourly, notes=(*hourly.notes, *_lacks(figures))))
+            light = Days(site, outlook, site.daily[quantity], dates)
+            paths = light.paths("default", samples, seed).clip(0)
+            is_given = quantity in light.given and not np.isnan(light.given[quantity].iloc[-days])
+            paths[:, 0] = _after_todays_light(site, quantity, start, paths[:, 0], is_given)
+            figures[name] = factor * paths
+    return _forecast(site, dates, figures, replace(hourly, notes=(*hourly.notes, *notes, *_lacks(figures))))
 
 
 def week_by_rule(rule: str, site: Site, outlook: Outlook, days: int, samples: int, seed: int) -> Forecast:
@@ -106,21 +108,52 @@ def _width(distribution: Distribution) -> np.ndarray:
     return distribution.quantiles.std(axis=-1) + 1e-9
 
 
-def _by_date(site: Site, hourly: Forecast, dates: pd.DatetimeIndex) -> dict[str, np.ndarray]:
-    """Each figure's paths (sample, day). The eve is read too, for the spells that began on it."""
+def _after_todays_light(
+    site: Site, quantity: str, start: pd.Timestamp, means: np.ndarray, is_given: bool
+) -> np.ndarray:
+    """Today's mean light, of which only the share that usually comes after the measured hours is still uncertain."""
+    past = site.hourly.reindex(
+        index=pd.date_range(end=start - HOUR, periods=_LIKE_DAYS * DAY_HOURS, freq=HOUR), columns=[quantity]
+    )
+    by_day, passed = (
+        past.to_numpy(float).reshape(-1, DAY_HOURS),
+        (start - midnight(first_date(site), site.timezone)) // HOUR,
+    )
+    is_measured = ~np.isnan(by_day[-1]) & (np.arange(DAY_HOURS, 0, -1) <= passed)
+    so_far, usual = by_day[-1, is_measured].sum() / DAY_HOURS, np.nansum(by_day, axis=0) + 1e-9
+    to_come = usual[~is_measured].sum() / usual.sum()
+    expected = max(means.mean() - so_far, 0) if is_given else to_come * means.mean()
+    return so_far + (expected + to_come * (means - means.mean())).clip(0)
+
+
+def _by_date(
+    site: Site, hourly: Forecast, dates: pd.DatetimeIndex, random: np.random.Generator
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Each figure's paths (sample, day), and notes on today's gaps. The eve is read for the spells that began on it."""
     before = pd.date_range(
         midnight(dates[0] - DAY, site.timezone).tz_convert("UTC"),
         hourly.times[0],
         freq=HOUR,
         inclusive="left",
     )
-    measured = site.hourly.reindex(index=before, columns=hourly.variables)
-    paths = {
-        name: np.hstack(
-            [np.tile(measured[name].to_numpy(float), (len(hourly.samples), 1)), hourly.paths(name)]
-        )
-        for name in hourly.variables
-    }
+    earlier = np.stack(
+        [
+            site.hourly.reindex(index=before - back * DAY, columns=hourly.variables)
+            for back in range(_LIKE_DAYS)
+        ]
+    )
+    # An hour that was not measured must not pass for a safe one: each path takes it from some recent day.
+    stand_ins = np.where(np.isnan(earlier), carried_forward(earlier[None, ::-1])[0, -1], earlier)[
+        random.integers(1, _LIKE_DAYS, len(hourly.samples))
+    ]
+    whole = np.concatenate([np.where(np.isnan(earlier[0]), stand_ins, earlier[0]), hourly.samples], axis=1)
+    paths = dict(zip(hourly.variables, np.moveaxis(whole, -1, 0), strict=True))
+    gaps = np.isnan(earlier[0, dates_of(before, site.timezone) == dates[0]]).sum(axis=0)
+    notes = [
+        f"{label(name)} lacks {count} of today's hours, which are taken to have been like the last days'."
+        for name, count in zip(hourly.variables, gaps, strict=True)
+        if count > 1
+    ]
     times = pd.DatetimeIndex(before.append(hourly.times))
     days = [dates_of(times, site.timezone) == date for date in dates]
     figures = {}
@@ -134,11 +167,11 @@ def _by_date(site: Site, hourly: Forecast, dates: pd.DatetimeIndex) -> dict[str,
         figures[AT_RISK] = np.broadcast_to(at_risk, paths["temp_air"].shape) @ np.transpose(days).astype(
             float
         )
-    return figures
+    return figures, notes
 
 
 def _lacks(figures: dict[str, np.ndarray]) -> list[str]:
-    lacks = {"light_sum": "a record of the sunlight", AT_RISK: "both temperature and humidity"}
+    lacks = {"light_sum": "a week's record of the sunlight", AT_RISK: "both temperature and humidity"}
     return [
         f"{label(name)} is not forecast, for want of {lack}."
         for name, lack in lacks.items()
@@ -150,7 +183,9 @@ def _forecast(
     site: Site, dates: pd.DatetimeIndex, figures: dict[str, np.ndarray], like: Forecast
 ) -> Forecast:
     if not figures:
-        raise NotEnoughData("A week ahead needs a week of inside temperature. Export a longer period.")
+        raise NotEnoughData(
+            "A week ahead needs the inside temperature or the sunlight. Export a week of those, or more."
+        )
     names = [name for name in DAY_FIGURES if name in figures]
     samples = np.stack([figures[name] for name in names], axis=-1)
     return replace(like, times=midnights(dates, site.timezone), variables=names, samples=samples, step=DAY)

@@ -21,7 +21,7 @@ from hortcast.targets import target_in
 from hortcast.targets.columns import DailyColumn
 
 _AIR, _AIR_LEVEL, _AIR_SPREAD = "temp_air", 20.0, 3.0  # °C, to which a column is scaled
-_SCALED_OVER = 4 * WEEK
+_SCALED_OVER, _SILENT_HOURS = 4 * WEEK, 3
 _READ = (*WEATHER, "vent_lee", "screen_energy", "lamps", "pipe_rail")  # setpoints tell of the air alone
 
 
@@ -58,6 +58,13 @@ class ColumnForecaster(Forecaster):
         made = self.by_hour.forecast(stand_in, outlook, horizon, samples, seed)
         paths = self._bounded(level + scale * (made.samples - _AIR_LEVEL), self.kind.truth(site)[self.target])
         notes = tuple(note.replace(label(_AIR), label(self.target)) for note in made.notes)
+        if (
+            len(site.hourly)
+            and (behind := (site.hourly.index[-1] + HOUR - made.times[0]) // HOUR) > _SILENT_HOURS
+        ):
+            notes += (
+                f"{label(self.target)} ends {behind} hours before the site's other readings, and so this starts there.",
+            )
         return replace(made, target=self.target, variables=[self.target], samples=paths, notes=notes)
 
     def in_steps_of(

@@ -25,17 +25,25 @@ class Probed:
 
 def probed(sources: list[Source], phase: int, timezone: str) -> Probed:
     """From the sources that name a ``probe``. Days are counted from 1970, so that they do not depend on the export."""
-    quantity, names = sources[0].name, [at_probe(source.name, source.probe) for source in sources]
+    quantity, rows = (
+        sources[0].name,
+        {probe: row for row, probe in enumerate(dict.fromkeys(source.probe for source in sources))},
+    )
+    names = [at_probe(quantity, probe) for probe in rows]
     numbers = [grids.hour_numbers(source.seconds, phase) for source in sources]
     first, last = min(hours[0] for hours in numbers), max(hours[-1] for hours in numbers)
     origin, days = first - first % DAY_HOURS, last // DAY_HOURS - first // DAY_HOURS + 1
     start = origin * HOUR_S + phase
 
     def on_grid(bins: list[np.ndarray], step: int, used: list[bool]) -> np.ndarray:
-        table = np.full((len(sources), days * DAY_S // step), np.nan)
-        for row in np.flatnonzero(used):
-            table[row] = grids.binned(quantity, bins[row], sources[row].values, table.shape[1])
-        return table.reshape(len(sources), days, -1)
+        table = np.full((len(names), days * DAY_S // step), np.nan)
+        for index in np.flatnonzero(used):
+            row, means = (
+                table[rows[sources[index].probe]],
+                grids.binned(quantity, bins[index], sources[index].values, table.shape[1]),
+            )
+            np.copyto(row, means, where=np.isnan(row))
+        return table.reshape(len(names), days, -1)
 
     hours, are_fine = (
         on_grid([each - origin for each in numbers], HOUR_S, [True] * len(sources)),
@@ -60,11 +68,11 @@ def probed(sources: list[Source], phase: int, timezone: str) -> Probed:
         by_step[day] = np.nan if steps is None else steps
 
     def source(values: np.ndarray, step: int) -> Source:
-        rows = np.flatnonzero(~np.isnan(values.ravel()))
-        return Source(quantity, start + step * rows, values.ravel()[rows], daily=False, fine=step == FINE_S)
+        known = np.flatnonzero(~np.isnan(values.ravel()))
+        return Source(quantity, start + step * known, values.ravel()[known], daily=False, fine=step == FINE_S)
 
     table = pd.DataFrame(
-        hours.reshape(len(sources), -1).T, grids.utc_grid(start, days * DAY_HOURS, HOUR_S), names
+        hours.reshape(len(names), -1).T, grids.utc_grid(start, days * DAY_HOURS, HOUR_S), names
     )
     return Probed(
         source(house, HOUR_S), None if finer is None else source(by_step, FINE_S), table, probes.faults

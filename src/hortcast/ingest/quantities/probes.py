@@ -11,6 +11,7 @@ from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, column_line, quoted
 from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.text.words import words
 from hortcast.quality.grids import DAY_S, HOUR_S, binned
 from hortcast.quality.questions import Question
 
@@ -19,6 +20,9 @@ Reading = tuple[Channel, Converted]
 # names must say so too.
 _PROBES_DIFFER = {"temp_air": (5.0, 9.0), "relative_humidity": (20.0, 35.0)}
 _STEADY = 0.2  # of a difference: its usual swing, between probes that move together
+_DATE = re.compile(
+    r"[ _-]*20\d\d[_.-]?\d\d([_.-]?\d\d)?.*"
+)  # of an export, which the next one will not share
 _NAMING = {"position", "number", "sensor", "unknown"}
 # And beyond which it matters to a forecast whether sources of an unknown kind are probes or houses.
 _HOUSES_DIFFER = {"temp_air": 0.5, "relative_humidity": 3.0, "co2": 75.0}
@@ -63,35 +67,47 @@ def disagreement(found: list[Reading]) -> Question | None:
 
 def names_of(channels: list[Channel]) -> list[str]:
     """What tells each probe from the others: its source, the place or number in its heading, or else its file."""
-    own = [_own_name(channel) for channel in channels]
+    # A sensor's rows get another heading in a post that holds no other sensor's.
+    keys = [
+        (str(each.parts[0].origin), each.parts[0].heading.name, each.meaning.sources)
+        if each.meaning.sources
+        else each
+        for each in channels
+    ]
+    probes = dict(zip(keys, channels, strict=True))
+    own = [_own_name(channel) for channel in probes.values()]
     repeats = Counter(own)
     names = [
         name if name and repeats[name] == 1 else f"{_file_name(channel)} {name}".strip()
-        for channel, name in zip(channels, own, strict=True)
+        for channel, name in zip(probes.values(), own, strict=True)
     ]
     repeats = Counter(names)
-    return [
+    unique = [
         name if name and repeats[name] == 1 else f"{name} #{number}".strip()
         for number, name in enumerate(names, 1)
     ]
+    return list(map(dict(zip(probes, unique, strict=True)).__getitem__, keys))
 
 
 def _own_name(channel: Channel) -> str:
     heading = channel.parts[0].heading
     if probe := quantity_and_probe(heading.name)[1]:
         return probe
-    telling = [word.text for word in channel.meaning.words if word.concepts <= _NAMING]
+    sources = [source.text for source in channel.meaning.sources] or heading.tags
+    said = {word.text for text in (*sources, "sensor") for word in words(text)} if sources else set()
+    telling = [
+        word.text for word in channel.meaning.words if word.concepts <= _NAMING and word.text not in said
+    ]
     spelt = [
         found[0] if (found := re.search(re.escape(text), heading.label, re.IGNORECASE)) else text
         for text in telling
     ]
-    sources = [source.text for source in channel.meaning.sources] or heading.tags
     return " ".join(dict.fromkeys([*sources, *spelt]))
 
 
 def _file_name(channel: Channel) -> str:
     origin = channel.parts[0].origin
-    return f"{origin.stem} {origin.sheet}".strip()
+    return f"{_DATE.sub('', origin.stem)} {origin.sheet}".strip()
 
 
 def _is_elsewhere(channel: Channel, centre: Channel, gap: float, swing: float) -> bool:

@@ -15,7 +15,6 @@ from hortcast.forecasters.energy.bill import amounts
 from hortcast.glossary import TARGETS, label, unit
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, STEP_NAMES
-from hortcast.plan import Plan
 from hortcast.report.days import rounded
 from hortcast.report.page import Block, Bullets, Grid, Link, Note, Part, Section, Table, Tile
 from hortcast.report.plans import under_forecast
@@ -97,10 +96,8 @@ def _climate(
     plan, ask = [], []
     with suppress(InputError):  # the page of plans says why there is none
         known, outlook = steering.ahead(entry)
-        own = schedules.stored(steering.store, entry, "plan", forecast.times[0])
-        plan = under_forecast(
-            known, forecast, replace(outlook, plan=None if own is None else Plan(own)), units
-        )
+        own = schedules.plan_of(steering.store, entry, forecast.times[0])
+        plan = under_forecast(known, forecast, replace(outlook, plan=own), units)
         if not status.needs_attention:
             ask = [*_on_dear_lamps(steering, entry, known, outlook), Part("ask.html", {})]
     notes = [units.text(note) for note in answer["notes"]]
