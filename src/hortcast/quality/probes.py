@@ -140,7 +140,7 @@ class Probes:
     def _is_misjudged(self, told: np.ndarray, left_out: np.ndarray) -> bool:
         """Whether the rest of the day belies the blame that one of two probes has just got."""
         pair = np.flatnonzero(~np.isnan(told).all(axis=1))
-        blamed = left_out[pair].any(axis=1)
+        blamed = np.count_nonzero(left_out[pair], axis=1) > 0
         if len(pair) != 2 or blamed.sum() != 1 or self.saw_it_leap or self.days_in_doubt.max() > 1:
             return False
         return pairs.is_belied(

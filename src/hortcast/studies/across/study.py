@@ -208,8 +208,10 @@ def _work(
         examples = records.shared_examples(sites, task)
         naive |= {(task, house): records.naive_errors(each) for house, each in examples.items()}
         for model, fold, seed in product(models, folds(list(examples)), range(budget.seeds)):
-            parts = ([examples[house] for house in part] for part in (fold.sources, fold.tested))
-            work[_Key(task, model, seed, fold)] = partial(records.network_errors, model, *parts, recipe, seed)
+            learnt, scored = ([examples[house] for house in part] for part in (fold.sources, fold.tested))
+            work[_Key(task, model, seed, fold)] = partial(
+                records.network_errors, model, learnt, scored, recipe, seed
+            )
         for house, each in examples.items():
             work[_Key(task, DEFAULT, 0, Fold(OWN, (house,), (house,)))] = partial(
                 records.default_errors, sites[house], each
