@@ -24,7 +24,9 @@ PAGE_SIGNATURE = "Made by hortcast"  # in the footer of every page
 # The names that the commands give their results. Those with braces are one for each target.
 REPORT, SUMMARY, INDEX, MODELS = "report.html", "summary.json", "index.html", "models"
 FORECAST, BACKTEST, SCORES = "forecast-{}.csv", "backtest-{}.csv", "scores-{}.json"
-WEEK, SENSORS = "week", "sensors"  # which stand for a target in those: the climate by the day, and by probe
+WEEK, SENSORS = "week", "sensors"  # the climate by the day and by probe, which are no targets of their own
+OTHER_FORECASTS = {WEEK: "week-ahead-forecast.csv", SENSORS: "by-sensor-forecast.csv"}
+OTHER_BACKTESTS = {WEEK: "week-ahead-backtest.csv"}
 EXPLANATION = "explain-{}.csv", "explain-{}.html"
 WHAT_IF_FILES = _, EFFECTS, USUAL_PLAN, PLANS = REPORT, "effects.csv", "usual-plan.csv", "plans.csv"
 ADVICE_FILES = _, _, PLAN_FILE, PERIODS = REPORT, EFFECTS, "plan.csv", "periods.csv"
@@ -35,7 +37,9 @@ STUDY_FILES = (REPORT, *STUDY_TABLES, "figures/*.svg")
 RUN_FILES = (
     REPORT,
     SUMMARY,
-    *(name.format(target) for name in (FORECAST, BACKTEST, SCORES) for target in (*TARGETS, WEEK, SENSORS)),
+    *(name.format(target) for name in (FORECAST, BACKTEST, SCORES) for target in TARGETS),
+    *OTHER_FORECASTS.values(),
+    *OTHER_BACKTESTS.values(),
     *(f"{MODELS}/{target}/{name}" for target in TARGETS for name in MODEL_FILES),
 )
 _EXPLANATIONS = [name.format(target) for name in EXPLANATION for target in TARGETS]

@@ -89,7 +89,7 @@ def test_a_run_names_the_worst_spot_and_charts_the_spread(site, tmp_path, page):
     run(site, tmp_path, model="pretrained", now=site.hourly.index[-1])
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert {risk["name"]: risk for risk in summary["risks"]["risks"]}["cold"]["worst_spot"]["name"] == CORNER
-    assert set(pd.read_csv(tmp_path / "forecast-sensors.csv")["variable"]) == set(site.sensors)
+    assert set(pd.read_csv(tmp_path / "by-sensor-forecast.csv")["variable"]) == set(site.sensors)
     assert {row["model"] for row in summary["week"]["backtest"]["scores"]} == {"hortcast", "last_week"}
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((tmp_path / "report.html").as_uri())

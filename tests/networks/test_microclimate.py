@@ -20,7 +20,7 @@ def test_parameter_counts_follow_the_papers_tables():
     encoder = (45 * 3 + 1) * 128 + (128 * 3 + 1) * 128 + 2 * 2 * 128
     assert count_parameters(build("cnn", 45)) == encoder + 129 * 512 + 513 * 512 + 513 * 9
     assert count_parameters(build("cnn_deterministic", 45)) == encoder + 3 * (2 * 129 * 128 + 129)
-    recurrent = 4 * 128 * (45 + 128 + 2) + 4 * 128 * (128 + 128 + 2) + 2 * 2 * 128
+    recurrent = 4 * 128 * (45 + 128 + 1) + 4 * 128 * (128 + 128 + 1) + 2 * 2 * 128  # one bias, as in Keras
     assert count_parameters(build("lstm", 45).encoder) == recurrent
 
 

@@ -8,7 +8,6 @@ import torch
 
 import hortcast as hc
 from hortcast.errors import NotEnoughData
-from hortcast.networks.microclimate import count_parameters
 from hortcast.simulate.demo import demo_site
 from hortcast.studies.compass import with_wind_in_degrees
 from hortcast.studies.microclimate import trials
@@ -145,7 +144,6 @@ def test_networks_start_as_keras_starts_them():
     layer = lstm.encoder.layers[0]
     torch.testing.assert_close(layer.weight_hh_l0.T @ layer.weight_hh_l0, torch.eye(128), atol=1e-4, rtol=0)
     assert (layer.bias_ih_l0 + layer.bias_hh_l0).view(4, -1).mean(1).tolist() == [0, 1, 0, 0]
-    assert count_parameters(layer) == 4 * 128 * (45 + 128 + 1)
 
 
 def test_a_compass_code_becomes_degrees_and_averages_round_north(tmp_path):

@@ -74,11 +74,14 @@ def forecast(
     from hortcast.ingest.weather_file import read_weather
     from hortcast.output import write_csv
     from hortcast.pipeline.run import outlook_for
-    from hortcast.results import FORECAST, SENSORS, publishing, stem_of
+    from hortcast.results import FORECAST, OTHER_FORECASTS, SENSORS, publishing, stem_of
     from hortcast.status import standing_of
 
     model = hc.load(saved)
-    target, name = model.target, FORECAST.format(SENSORS if by_sensor else stem_of(model.target))
+    target, name = (
+        model.target,
+        OTHER_FORECASTS[SENSORS] if by_sensor else FORECAST.format(stem_of(model.target)),
+    )
     site = read_site(paths, timezone, config, compartment, out, [name], weather, [plan])
     outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
     made = model.predict(

@@ -29,6 +29,8 @@ from hortcast.results import (
     BACKTEST,
     FORECAST,
     MODELS,
+    OTHER_BACKTESTS,
+    OTHER_FORECASTS,
     REPORT,
     RUN_FILES,
     SENSORS,
@@ -118,10 +120,11 @@ def run(
         reasons = sentences(explanation, found.beats_baseline)
         told = {"importance": explanation.importance.to_dict(), "sentences": reasons}
         summary[target] = status | found.summary | {"drivers": told}
-        sections += [found.section, *(each.section for _, each in extras.values() if target not in others)]
+        sections.append(found.section)
         drivers.append(drivers_section(explanation, found.beats_baseline))
     details = [section for outcome in outcomes.values() for section in outcome.findings.details]
     sections += [
+        *(found.section for _, found in extras.values()),
         *[Section("What drives these forecasts", drivers)] * bool(drivers),
         *details,
         quality_section(site),
@@ -191,8 +194,10 @@ def _write(
         for target, outcome in outcomes.items():
             outcome.model.save(scratch / MODELS / target)
         for name, (forecast, found) in made.items():
-            write_csv(scratch / FORECAST.format(name), forecast.to_frame())
+            write_csv(scratch / OTHER_FORECASTS.get(name, FORECAST.format(name)), forecast.to_frame())
             if found.backtest:
-                write_csv(scratch / BACKTEST.format(name), found.backtest.to_frame())
+                write_csv(
+                    scratch / OTHER_BACKTESTS.get(name, BACKTEST.format(name)), found.backtest.to_frame()
+                )
         write_json(scratch / SUMMARY, summary)
         write_text(scratch / REPORT, report)
