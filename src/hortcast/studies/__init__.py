@@ -1,1 +1,1 @@
-"""The two published protocols, assembled from the library's parts."""
+"""The studies of the two papers, and one across greenhouses, assembled from the library's parts."""
