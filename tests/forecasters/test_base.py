@@ -4,6 +4,7 @@ import pytest
 import hortcast as hc
 from hortcast.forecasters.base import USERS_CLASSES
 from hortcast.forecasters.energy.naive import NaiveEnergy
+from hortcast.simulate.demo import demo_site
 
 
 class Scaled(NaiveEnergy):
@@ -71,3 +72,14 @@ def test_what_json_would_change_is_not_saved(tmp_path, level):
     model.level = level
     with pytest.raises(hc.InputError, match="cannot be saved"):
         model.save(tmp_path)
+
+
+def test_a_users_class_may_have_attributes_of_any_plain_name():
+    class Mine(hc.Forecaster):
+        def __init__(self):
+            self.kind, self.step = "level", 3
+
+        def forecast(self, site, outlook, horizon, samples, seed):
+            return hc.fit(site, "climate", "yesterday").forecast(site, outlook, horizon, samples, seed)
+
+    assert len(Mine().predict(demo_site(8)).times) == 24

@@ -35,7 +35,6 @@ class Forecaster:
 
     target: str = "climate"
     name: str = "own"
-    step: pd.Timedelta | None = None  # of a logged column, which has none of its own
 
     def __init__(self, target: str | None = None, name: str | None = None) -> None:
         self.target, self.name = target or self.target, name or self.name
@@ -52,10 +51,8 @@ class Forecaster:
         """What the model is, in words for a report."""
         return self.name
 
-    @property
-    def kind(self) -> Target:
-        """Its target, in the model's own step."""
-        return target_named(self.target, self.step)
+    def _own_target(self) -> Target:
+        return target_named(self.target)
 
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
@@ -89,23 +86,17 @@ class Forecaster:
             by_sensor: Forecast the columns of ``site.sensors``, along the paths of the hourly climate.
         """
         outlook = Outlook.of(site, weather, picks, measured_weather, plan)
-        length = self.kind.step if (given := step_of(step)) is None else given
+        length = self._own_target().step if (given := step_of(step)) is None else given
         if by_sensor and (self.target, length) != ("climate", HOUR):
             raise InputError("Only the hourly climate is forecast by sensor.")
         if outlook.plan and (start := target_named("climate", min(length, HOUR)).data_end(site)):
-            end = start + (
-                horizon * length
-                if horizon
-                else max(
-                    target_named(self.target, length).horizon * length, DAY if length >= HOUR else length
-                )
-            )
-            hours = outlook.plan.settings.index
+            span = (horizon or target_named(self.target, length).horizon) * length
+            hours, end = outlook.plan.settings.index, start + (span if horizon else max(span, DAY))
             if not ((hours > start - HOUR) & (hours < end)).any():
                 outlook = outlook.without_plan(
                     f"it has none of the hours forecast, from {start:%Y-%m-%d %H:%M}."
                 )
-        if length != self.kind.step:
+        if length != self._own_target().step:
             self.steps(None, samples)
             return self.in_steps_of(length, site, outlook, horizon, samples, seed)
         made = self.forecast(site, outlook, self.steps(horizon, samples), samples, seed)
@@ -161,7 +152,7 @@ class Forecaster:
         """The horizon, once it and the number of samples are checked."""
         if not 2 <= samples <= _MOST_SAMPLES:
             raise InputError(f"A forecast has 2 to {_MOST_SAMPLES:,} samples, not {samples}.")
-        return self.kind.steps(horizon)
+        return self._own_target().steps(horizon)
 
 
 def _path_of(kind: type) -> str:

@@ -17,7 +17,8 @@ from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR, WEEK, midnights
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
-from hortcast.targets import target_in
+from hortcast.targets import target_in, target_named
+from hortcast.targets.base import Target
 from hortcast.targets.columns import DailyColumn
 
 _AIR, _AIR_LEVEL, _AIR_SPREAD = "temp_air", 20.0, 3.0  # °C, to which a column is scaled
@@ -43,8 +44,7 @@ class ColumnForecaster(Forecaster):
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
         model = cls(target, name)
-        model.step = target_in(site, target).step
-        if model.step == HOUR:
+        if target_in(site, target).step == HOUR:
             options = {"tune": False} if name == "default" else {}  # the air's tuning would not hold for it
             model.by_hour = _climate_class(name).fit(model._as_air(site)[0], "climate", name, seed, **options)
         return model
@@ -56,7 +56,9 @@ class ColumnForecaster(Forecaster):
             outlook = outlook.without_plan("this model does not go by it.")
         stand_in, level, scale = self._as_air(site)
         made = self.by_hour.forecast(stand_in, outlook, horizon, samples, seed)
-        paths = self._bounded(level + scale * (made.samples - _AIR_LEVEL), self.kind.truth(site)[self.target])
+        paths = self._bounded(
+            level + scale * (made.samples - _AIR_LEVEL), self._own_target().truth(site)[self.target]
+        )
         notes = tuple(note.replace(label(_AIR), label(self.target)) for note in made.notes)
         if (
             len(site.hourly)
@@ -93,10 +95,12 @@ class ColumnForecaster(Forecaster):
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
         model, settings = cls(target, name), state[0]["by_hour"]
-        model.step = DAY if settings is None else HOUR
         if settings is not None:
             model.by_hour = _climate_class(name).from_state("climate", name, (settings, state[1]))
         return model
+
+    def _own_target(self) -> Target:
+        return target_named(self.target, HOUR if self.by_hour else DAY)
 
     def _as_air(self, site: Site) -> tuple[Site, float, float]:
         """A site whose air temperature is the column, scaled by its last weeks; and that level and scale."""

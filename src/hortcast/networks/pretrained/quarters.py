@@ -131,9 +131,9 @@ class _Layer(nn.Module):
         self.within = FeedForward(width, 2 * width)
 
     def forward(self, states: Tensor) -> Tensor:
-        states = states + self.leads(
-            functional.layer_norm(states, states.shape[-1:]).transpose(1, 3)
-        ).transpose(1, 3)
+        # Unless it is contiguous, torch rounds by whether the weights can be trained.
+        by_lead = functional.layer_norm(states, states.shape[-1:]).transpose(1, 3).contiguous()
+        states = states + self.leads(by_lead).transpose(1, 3)
         across = self.variables(functional.layer_norm(states, states.shape[-1:]).flatten(2))
         return self.within(states + across.view_as(states))
 
