@@ -9,6 +9,7 @@ HOUR, DAY, WEEK = pd.Timedelta(hours=1), pd.Timedelta(days=1), pd.Timedelta(days
 QUARTER, FIVE_MINUTES = HOUR / 4, pd.Timedelta(minutes=5)
 DAY_HOURS, WEEK_DAYS = 24, 7
 HOUR_QUARTERS, DAY_QUARTERS = 4, 96
+MOST_OF_A_DAY = 20  # measured hours, from which their mean stands for the day
 STEP_NAMES = {QUARTER: "quarter-hour", HOUR: "hour", DAY: "day", WEEK: "week"}
 
 

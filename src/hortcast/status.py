@@ -133,9 +133,7 @@ def by_age(
 
 def standing_of(site: Site, forecast: Forecast, now: pd.Timestamp) -> Status:
     """The whole status of a forecast that has not been tested."""
-    kind = target_named(
-        forecast.target, min(forecast.step, HOUR) if forecast.target == "climate" else forecast.step
-    )
+    kind = target_named(forecast.target, forecast.step)
     # Energy without a meter is as old as the climate that it is estimated from.
     end = kind.data_end(site) or target_named("climate").data_end(site)
     assert end is not None

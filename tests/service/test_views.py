@@ -1,6 +1,9 @@
 import pandas as pd
 import pytest
 
+from hortcast.periods import DAY
+from hortcast.service.views import forecast_in_steps
+
 DAYS = 12 * 24
 FORECAST = "/sites/north/forecast/climate"
 
@@ -86,3 +89,14 @@ def test_a_post_of_one_sensors_rows_goes_on_with_that_probe(service, greenhouse)
     site = service.live.site(service.live.store.entry("north"))
     assert set(site.sensors) == {f"temp_air@{name}" for name in rows}
     assert site.hourly["temp_air"].iloc[-24:].mean() == pytest.approx(air[-96:].mean(), abs=0.05)
+
+
+def test_the_week_is_made_once_and_anew_under_a_plan(service, greenhouse):
+    service.send_rows(greenhouse.rows(0, DAYS))
+    before = forecast_in_steps(service.live, "north", DAY)
+    assert forecast_in_steps(service.live, "north", DAY) is before
+    plan = pd.DataFrame(
+        {"setpoint_heating": 14.0}, pd.date_range(greenhouse.at(DAYS), periods=48, freq="h", name="time")
+    )
+    assert service.put("/sites/north/plan", content=plan.to_csv()).is_success
+    assert (before.plan, forecast_in_steps(service.live, "north", DAY).plan) == ((), ("setpoint_heating",))

@@ -9,11 +9,10 @@ from hortcast.forecasters.energy.base import records_of
 from hortcast.forecasters.energy.bill import tariff
 from hortcast.forecasters.harvest.steered import at_crop
 from hortcast.glossary import CLIMATE
-from hortcast.periods import DAY, DAY_HOURS, WEEK, dates_of, midnights
+from hortcast.periods import DAY, DAY_HOURS, MOST_OF_A_DAY, WEEK, dates_of, midnights
 from hortcast.quality.records import sound_picks
 from hortcast.site import Site
 
-_LEAST_HOURS = 20  # of a day, for its mean to count
 _UNLIT = 0.1  # kWh/m² a day, that pumps and fans may take
 _MOL_A_DAY = 86400 / 1e6  # for each µmol/s
 
@@ -51,7 +50,7 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[s
         times,
     )
     days = hours.groupby(day)
-    ledger = days.mean().where(days.count() >= _LEAST_HOURS).reindex(dates)
+    ledger = days.mean().where(days.count() >= MOST_OF_A_DAY).reindex(dates)
     ledger["cost"] = 0.0
     for target in ("heat", "electricity"):
         try:

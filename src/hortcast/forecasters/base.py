@@ -89,7 +89,7 @@ class Forecaster:
         length = self._own_target().step if (given := step_of(step)) is None else given
         if by_sensor and (self.target, length) != ("climate", HOUR):
             raise InputError("Only the hourly climate is forecast by sensor.")
-        if outlook.plan and (start := target_named("climate", min(length, HOUR)).data_end(site)):
+        if outlook.plan and (start := target_named("climate", length).data_end(site)):
             span = (horizon or target_named(self.target, length).horizon) * length
             hours, end = outlook.plan.settings.index, start + (span if horizon else max(span, DAY))
             if not ((hours > start - HOUR) & (hours < end)).any():

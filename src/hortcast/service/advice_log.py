@@ -11,7 +11,7 @@ from hortcast.errors import Damaged
 from hortcast.forecast import level_names
 from hortcast.glossary import unit
 from hortcast.output import jsonable
-from hortcast.periods import DAY_HOURS
+from hortcast.periods import DAY_HOURS, MOST_OF_A_DAY
 from hortcast.service import schedules
 from hortcast.service.questions import as_answer
 from hortcast.service.store import Entry, Store, pack_answer, unpack_answer
@@ -21,7 +21,6 @@ from hortcast.targets.days import energy_of
 
 RECORD_VERSION = 1
 _MOSTLY, _HARDLY = 0.8, 0.2  # shares of the changed hours
-_LEAST_HOURS = 20  # of the first day, for its mean to be told
 _DECIMALS = 4
 
 
@@ -82,8 +81,14 @@ def given(
     return records
 
 
-def with_outcome(record: dict[str, Any], site: Site) -> dict[str, Any]:
-    """The record, with how far it was ``followed`` and what was ``measured`` beside each prediction."""
+def with_outcomes(records: list[dict[str, Any]], site: Site) -> list[dict[str, Any]]:
+    """Each record, with how far it was ``followed`` and what was ``measured`` beside each prediction."""
+    metered = {row["quantity"] for record in records for row in record["predicted"] if row["date"]}
+    use = {name: energy_of(site, name)[0] for name in metered}
+    return [_with_outcome(record, site, use) for record in records]
+
+
+def _with_outcome(record: dict[str, Any], site: Site, use: dict[str, pd.Series]) -> dict[str, Any]:
     is_changed, is_followed = _followed(record, site)
     share = is_followed.sum(axis=None) / is_changed.sum(axis=None) if is_changed.any(axis=None) else None
     if share is None:
@@ -96,11 +101,13 @@ def with_outcome(record: dict[str, Any], site: Site) -> dict[str, Any]:
     predicted = []
     for row in record["predicted"]:
         if row["date"]:
-            measured = energy_of(site, row["quantity"])[0].get(pd.Timestamp(row["date"]), np.nan)
+            measured = use[row["quantity"]].get(pd.Timestamp(row["date"]), np.nan)
         else:
             hours = site.hourly.reindex(index=day, columns=[row["quantity"]]).iloc[:, 0]
             measured = (
-                hours.mean() if hours.count() >= _LEAST_HOURS and site.hourly.index[-1] >= day[-1] else np.nan
+                hours.mean()
+                if hours.count() >= MOST_OF_A_DAY and site.hourly.index[-1] >= day[-1]
+                else np.nan
             )
         predicted.append(row | {"unit": unit(row["quantity"]), "measured": round(float(measured), _DECIMALS)})
     followed = {"verdict": verdict, "share": share, "hours_checked": is_changed.any(axis=1).sum()}

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -32,12 +32,19 @@ _UNKNOWN = Status("untested", ("No status was recorded with this forecast.",))
 
 @dataclass(frozen=True, eq=False)
 class Issued:
-    """A forecast as it was put on record; ``answer`` is its JSON, and ``probes`` the same paths by sensor."""
+    """A forecast as it was put on record.
+
+    Attributes:
+        answer: Its JSON.
+        probes: The same paths by sensor.
+        weeks: The forecasts by the day that have since been asked for, by horizon. They rest on the same data.
+    """
 
     forecast: Forecast
     risks: list[Risk]
     answer: dict[str, Any]
     probes: Forecast | None = None
+    weeks: dict[int | None, Forecast] = field(default_factory=dict)
 
 
 def issue(store: Store, models: Models, entry: Entry, site: Site, target: str, now: pd.Timestamp) -> Issued:

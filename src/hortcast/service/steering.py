@@ -121,7 +121,7 @@ class Steering:
         """The latest advice first, each with whether it was followed and what came of it."""
         entry = self.store.entry(name)
         records = advice_log.given(self.store, entry, most, number)
-        return [advice_log.with_outcome(record, self.ahead(entry)[0]) for record in records]
+        return advice_log.with_outcomes(records, self.ahead(entry)[0]) if records else []
 
     def compare(
         self, names: Sequence[str], start: date | None, end: date | None, reference: str | None

@@ -42,8 +42,17 @@ def in_steps(live: Live, name: str, step: pd.Timedelta, horizon: int | None) -> 
 
 def forecast_in_steps(live: Live, name: str, step: pd.Timedelta, horizon: int | None = None) -> Forecast:
     """With the site's model, weather and plan. A quarter that is still coming in is forecast, not read."""
+    issued = live.current(name, "climate")
+    if step != DAY:
+        return _made(live, name, issued.forecast.times[0], step, horizon)
+    if horizon not in issued.weeks:
+        issued.weeks[horizon] = _made(live, name, issued.forecast.times[0], step, horizon)
+    return issued.weeks[horizon]
+
+
+def _made(live: Live, name: str, start: pd.Timestamp, step: pd.Timedelta, horizon: int | None) -> Forecast:
     entry, now = live.store.entry(name), live.clock()
-    site, start = live.site(entry), live.current(name, "climate").forecast.times[0]
+    site = live.site(entry)
     outlook = outlook_for(site)[0]
     plan = schedules.plan_of(live.store, entry, start)
     model = live.models.of(entry, site.before(start))

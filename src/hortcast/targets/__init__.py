@@ -51,10 +51,12 @@ _TARGETS = (
 BY_NAME: dict[str, Target] = {target.name: target for target in _TARGETS}
 
 
-_CLIMATE = BY_NAME["climate"]
+_CLIMATE, _HEAT = BY_NAME["climate"], BY_NAME["heat"]
 _OTHER_STEPS: dict[tuple[str, pd.Timedelta | None], Target] = {
-    ("climate", QUARTER): Quarters("climate", QUARTER, 12, 24, _CLIMATE.baselines, 3 * QUARTER, WEEK),
-    ("climate", DAY): ClimateDays("climate", DAY, 7, 7, _DAILY_RULES, 2 * DAY, 3 * WEEK),
+    ("climate", QUARTER): Quarters.like(
+        _CLIMATE, step=QUARTER, horizon=12, longest=24, stale_after=3 * QUARTER
+    ),
+    ("climate", DAY): ClimateDays.like(_HEAT, name="climate", longest=7, stale_after=_CLIMATE.stale_after),
 }
 
 
@@ -63,9 +65,9 @@ def target_named(name: str, step: pd.Timedelta | None = None) -> Target:
     if name in BY_NAME:
         return _OTHER_STEPS.get((name, step), BY_NAME[name])
     if step == HOUR:
-        return HourlyColumn(name, HOUR, 24, 48, _CLIMATE.baselines, 3 * HOUR, WEEK)
+        return HourlyColumn.like(_CLIMATE, name=name)
     if step == DAY:
-        return DailyColumn(name, DAY, 7, 14, _DAILY_RULES, 3 * DAY, 3 * WEEK)
+        return DailyColumn.like(_HEAT, name=name, longest=14)
     if step is not None:
         raise InputError(f'{name} is forecast in steps of "1h" or "1D".')
     raise InputError(f"There is no target {name!r}. Choose from: {', '.join(BY_NAME)}.")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -33,6 +33,11 @@ class Target(ABC):
     fair_test: pd.Timedelta
     refits: ClassVar[int | None] = None
     is_picked: ClassVar[bool] = False
+
+    @classmethod
+    def like(cls, other: "Target", **changes: Any) -> Self:
+        """One of this kind with the attributes of ``other``, but for ``changes``."""
+        return cls(**vars(other) | changes)
 
     def steps(self, horizon: int | None) -> int:
         """The number of steps that was asked for, if that can be forecast."""

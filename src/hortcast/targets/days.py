@@ -1,5 +1,6 @@
 """The targets that are recorded by date: energy by the day, and harvest by the week."""
 
+from abc import abstractmethod
 from dataclasses import replace
 from typing import ClassVar
 
@@ -34,20 +35,35 @@ class ByDate(Target):
             known, daily=known.daily.reindex(pd.date_range(min([*known.daily.index[:1], eve]), eve))
         )
 
+    @abstractmethod
     def _sound_days(self, site: Site) -> list[pd.Timestamp]:
-        return list(energy_of(site, self.name)[0].dropna().index)
+        """The dates that have a record to trust."""
 
 
-class Energy(ByDate):
-    """Heat or electricity, in kWh/m² a day."""
+class Metered(ByDate):
+    """One figure a day."""
 
     _origins = (25, 2)
 
+    @abstractmethod
+    def record(self, site: Site) -> pd.Series:
+        """By date, with NaN for a day that is bad, or that was exported before it was over."""
+
     def truth(self, site: Site) -> pd.DataFrame:
         """The sound days, but not those over which a meter's gain was spread."""
-        use = energy_of(site, self.name)[0]
-        use = use.mask(use.index.isin(site.spread[self.name].index)) if self.name in site.spread else use
-        return use.set_axis(midnights(use.index, site.timezone)).to_frame(self.name)
+        days = self.record(site)
+        days = days.mask(days.index.isin(site.spread[self.name].index)) if self.name in site.spread else days
+        return days.set_axis(midnights(days.index, site.timezone)).to_frame(self.name)
+
+    def _sound_days(self, site: Site) -> list[pd.Timestamp]:
+        return list(self.record(site).dropna().index)
+
+
+class Energy(Metered):
+    """Heat or electricity, in kWh/m² a day."""
+
+    def record(self, site: Site) -> pd.Series:
+        return energy_of(site, self.name)[0]
 
     def data_end(self, site: Site) -> pd.Timestamp | None:
         last = site.daily[self.name].last_valid_index() if self.name in site.daily else None
@@ -87,13 +103,9 @@ def seasons_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[Flag]]:
 
 
 def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
-    """Daily heat or electricity with NaN in place of every bad or unfinished day, and the flags.
-
-    A last total for the day during which the inside climate ends was exported before that day was over.
-    """
+    """Daily heat or electricity with NaN in place of every bad or unfinished day, and the flags."""
     use, flags = sound_energy(site.daily, name)
-    day = unfinished_day(site)
-    if day is None or name not in site.daily or site.daily[name].last_valid_index() != day:
+    if (day := unfinished_record(site, name)) is None:
         return use, flags
     flag = Flag(name, "an unfinished day: the inside climate ends during it", date=day)
     return use.mask(use.index == day), [*flags, flag]
@@ -127,6 +139,12 @@ def unfinished_day(site: Site) -> pd.Timestamp | None:
         return None
     day = date_of(last, site.timezone)
     return day if last + 2 * HOUR <= midnight(day + DAY, site.timezone) else None
+
+
+def unfinished_record(site: Site, column: str) -> pd.Timestamp | None:
+    """The date of a daily column's last value, if the inside climate ends during it: that day was not yet over."""
+    day = unfinished_day(site)
+    return day if column in site.daily and site.daily[column].last_valid_index() == day else None
 
 
 def _greenhouse_days(site: Site) -> pd.Index:

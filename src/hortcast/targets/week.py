@@ -3,9 +3,9 @@
 import pandas as pd
 
 from hortcast.crop.risk import hours_at_risk
-from hortcast.periods import DAY, HOUR, date_of, dates_of, midnight, midnights
+from hortcast.periods import DAY, HOUR, date_of, dates_of, midnights
 from hortcast.site import Site
-from hortcast.targets.climate import climate_end
+from hortcast.targets.climate import climate_end, forecast_start
 from hortcast.targets.days import ByDate
 
 TEMPERATURES = {"temp_mean": "mean", "temp_min": "min", "temp_max": "max"}
@@ -26,7 +26,7 @@ class ClimateDays(ByDate):
         return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))
 
     def data_end(self, site: Site) -> pd.Timestamp | None:
-        return midnight(first_date(site), site.timezone)
+        return forecast_start(site).tz_convert(site.timezone)
 
     def known_at(self, site: Site, origin: pd.Timestamp) -> Site:
         return site.before(origin)

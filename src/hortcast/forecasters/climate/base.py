@@ -1,5 +1,6 @@
 """What all climate models share: reading a site, calibrating, and drawing paths."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -111,14 +112,9 @@ class ClimateForecaster(Forecaster, ABC):
         ]
         if coarse and not (is_fine & np.isin(CLIMATE, self.variables)).any():
             raise InputError(TOO_COARSE)
-        distribution = self.by_quarter(window).first(steps)
+        distribution = self.by_quarter(window).during(slice(steps))
         require_finite(distribution.quantiles[:, :, is_fine], distribution.factor, distribution.in_time)
-        hours = -(-steps // HOUR_QUARTERS)
-        covered = replace(
-            window,
-            ahead=window.ahead[:, :hours],
-            plan=None if window.plan is None else window.plan[:, :hours],
-        )
+        covered = window.during(slice(math.ceil(steps / HOUR_QUARTERS)))
         made = self.described(site, outlook, covered, distribution.sample(0, samples, seed)).without(coarse)
         notes = [
             f"{label(name)} is not forecast: its last day was not logged by the quarter-hour."

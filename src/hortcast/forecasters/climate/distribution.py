@@ -43,11 +43,9 @@ class Distribution:
         median = self.median[..., None]
         return replace(self, quantiles=median + by[..., None] * (self.quantiles - median))
 
-    def first(self, hours: int) -> Self:
-        """The same for fewer hours."""
-        return type(self)(
-            self.quantiles[:, :hours], self.factor[:, :hours], self.in_time[..., :hours, :hours]
-        )
+    def during(self, steps: slice) -> Self:
+        """The same for only some of its steps."""
+        return type(self)(self.quantiles[:, steps], self.factor[:, steps], self.in_time[..., steps, steps])
 
     def crps(self, measured: np.ndarray) -> np.ndarray:
         """CRPS (window, hour, variable) as twice the mean pinball loss at 19 levels; NaN where not measured."""

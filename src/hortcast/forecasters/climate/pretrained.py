@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import safetensors.torch
 import torch
 
@@ -69,12 +68,9 @@ class Pretrained(ClimateForecaster):
         return self.inputs if outlook.plan is None else RECORDS
 
     def window(self, site: Site, outlook: Outlook, horizon: int) -> Windows:
-        window = super().window(site, outlook, horizon)
-        times = pd.date_range(window.starts[0], periods=horizon, freq="h")
+        window = super().window(site, outlook, horizon).under(outlook.plan)
         return replace(
-            window,
-            plan=None if outlook.plan is None else outlook.plan.hours(times)[None],
-            quarters=last_quarters(site, INPUTS, times[0], PAST) if self.sharpens else None,
+            window, quarters=last_quarters(site, INPUTS, window.starts[0], PAST) if self.sharpens else None
         )
 
     def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
@@ -87,7 +83,7 @@ class Pretrained(ClimateForecaster):
 
     def distribution(self, windows: Windows) -> Distribution:
         if windows.quarters is None:
-            return self.calibrated(self.uncalibrated(windows), windows)
+            return super().distribution(windows)
         longer = windows.of_at_least(DAY_HOURS)
         hourly = self.uncalibrated(longer)
         unplanned = hourly if windows.plan is None else self.uncalibrated(longer.without_plan(len(INPUTS)))
@@ -97,7 +93,8 @@ class Pretrained(ClimateForecaster):
             .numpy()
         )
         quantiles = np.where(are_fine(windows)[:, None, :, None], sharpened, hourly.quantiles)
-        return self.calibrated(replace(hourly, quantiles=quantiles), longer).first(windows.ahead.shape[1])
+        own = self.calibrated(replace(hourly, quantiles=quantiles), longer)
+        return own.during(slice(windows.ahead.shape[1]))
 
     def calibrated(self, own: Distribution, windows: Windows) -> Distribution:
         return super().calibrated(own, windows) if windows.plan is None else own.widened(self.planned_spread)
@@ -106,9 +103,7 @@ class Pretrained(ClimateForecaster):
         blind_to_plan = windows.without_plan(len(INPUTS))
         unplanned = self.uncalibrated(blind_to_plan)
         refined = self._refined(windows, unplanned)
-        quantiles, factor, persistence = refined.paths
-        own = Distribution(quantiles.numpy(), factor.numpy(), time_correlation(persistence).numpy())
-        own = own.widened(self.quarter_spread)
+        own = _as_distribution(*refined.paths).widened(self.quarter_spread)
         if windows.plan is None:
             return own
         hourly = (
@@ -146,8 +141,7 @@ class Pretrained(ClimateForecaster):
             for array in (windows.history, ahead, is_forecast, *plan)
         )
         outputs = [self.network(*batch) for batch in zip(*inputs, strict=True)]
-        quantiles, factor, persistence = (torch.cat(part)[:, :hours] for part in zip(*outputs, strict=True))
-        return Distribution(quantiles.numpy(), factor.numpy(), time_correlation(persistence).numpy())
+        return _as_distribution(*(torch.cat(part)[:, :hours] for part in zip(*outputs, strict=True)))
 
     def state(self) -> State:
         # The weights are stored too, so that a later release's weights never change a saved model.
@@ -168,6 +162,12 @@ class Pretrained(ClimateForecaster):
         model.planned_spread = state[1].get("planned_spread", model.spread[1])
         model.sharpens = state[0].get("sharpens", False)
         return model
+
+
+def _as_distribution(
+    quantiles: torch.Tensor, factor: torch.Tensor, persistence: torch.Tensor
+) -> Distribution:
+    return Distribution(quantiles.numpy(), factor.numpy(), time_correlation(persistence).numpy())
 
 
 def in_whole_days(ahead: np.ndarray) -> np.ndarray:

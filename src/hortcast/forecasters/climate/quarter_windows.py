@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.climate.windows import Windows, bridged, is_live, measured_weather
+from hortcast.forecasters.climate.windows import Windows, bridged, is_live, one_window
 from hortcast.glossary import CLIMATE, PLAN, WEATHER
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, DAY_QUARTERS, HOUR, HOUR_QUARTERS, QUARTER
@@ -32,13 +32,8 @@ def quarter_window(
     history, passed = bridged(by_hour(filled)[None]), (start - site.hourly.index[0]) % HOUR // QUARTER
     clock = pd.date_range(start - passed * QUARTER, periods=DAY_HOURS + 1, freq=HOUR)
     ahead = by_hour(outlook.hours(site, clock).repeat(HOUR_QUARTERS, axis=0)[passed : passed + DAY_QUARTERS])
-    ahead = np.where(measured_weather(inputs, history[0]), ahead, np.nan).astype(np.float32)
-    window = Windows(
-        pd.DatetimeIndex([start]),
-        history,
-        ahead[None],
-        outlook.is_measured and not outlook.is_daily,
-        quarters=_of_fine_variables(quarters[None]),
+    window = replace(
+        one_window(start, inputs, history, ahead, outlook), quarters=_of_fine_variables(quarters[None])
     )
     if outlook.plan is None or not set(PLAN) <= set(inputs):
         return window

@@ -12,7 +12,7 @@ from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.distribution import Distribution
-from hortcast.forecasters.climate.windows import Windows, carried_forward, measured_weather
+from hortcast.forecasters.climate.windows import Windows, carried_forward, one_window
 from hortcast.forecasters.columns.days import Days
 from hortcast.forecasters.energy.weather import forecast_doubt
 from hortcast.glossary import CLIMATE, DAY_FIGURES, label
@@ -38,16 +38,16 @@ def week_ahead(
     hours = (midnight(dates[-1] + DAY, site.timezone) - start) // HOUR
     times = pd.date_range(start, periods=max(hours + -hours % DAY_HOURS, _DIRECT), freq=HOUR)
     direct = model.window(site, outlook, _DIRECT)
-    ahead = np.where(measured_weather(model.inputs, direct.history[0]), outlook.hours(site, times), np.nan)
-    plan = None if outlook.plan is None else outlook.plan.hours(times)[None]
-    whole = replace(direct, ahead=ahead[None].astype(np.float32), plan=plan)
-    distribution = _carried_on(model, direct, whole).first(hours)
-    covered = replace(whole, ahead=whole.ahead[:, :hours], plan=None if plan is None else plan[:, :hours])
-    hourly = model.described(site, outlook, covered, distribution.sample(0, samples, seed))
+    whole = one_window(start, model.inputs, direct.history, outlook.hours(site, times), outlook)
+    whole = whole.under(outlook.plan)
+    distribution = _carried_on(model, direct, whole).during(slice(hours))
+    hourly = model.described(site, outlook, whole.during(slice(hours)), distribution.sample(0, samples, seed))
     require_finite(distribution.quantiles[:, :, np.isin(CLIMATE, hourly.variables)], distribution.factor)
     figures, notes = _by_date(site, hourly, dates, np.random.default_rng(seed))
     for name, (quantity, factor) in LIGHT_SUMS.items():
-        with suppress(KeyError, NotEnoughData):
+        if quantity not in site.daily:
+            continue
+        with suppress(NotEnoughData):
             light = Days(site, outlook, site.daily[quantity], dates)
             paths = light.paths("default", samples, seed).clip(0)
             is_given = quantity in light.given and not np.isnan(light.given[quantity].iloc[-days])
@@ -75,21 +75,11 @@ def _carried_on(model: ClimateForecaster, direct: Windows, whole: Windows) -> Di
     parts, share = [model.distribution(direct)], forecast_doubt(count) ** 2
     blind = None if direct.measured_weather else model.distribution(replace(direct, quarters=None).blind())
     for day in range(2, count):
-        hours = np.s_[:, (day - 1) * DAY_HOURS : (day + 1) * DAY_HOURS]
-        window = replace(
-            whole,
-            ahead=whole.ahead[hours],
-            plan=None if whole.plan is None else whole.plan[hours],
-            quarters=None,
-        )
-        own = model.distribution(window)
+        own = model.distribution(whole.during(slice((day - 1) * DAY_HOURS, (day + 1) * DAY_HOURS)))
         if blind:  # a weather forecast knows less with each day
             lost = (share[day] - share[1]) / (1 - share[1])
             own = own.widened(np.sqrt(1 + lost * np.maximum((_width(blind) / _width(own)) ** 2 - 1, 0)))
-        second = np.s_[DAY_HOURS:]
-        parts.append(
-            Distribution(own.quantiles[:, second], own.factor[:, second], own.in_time[..., second, second])
-        )
+        parts.append(own.during(slice(DAY_HOURS, None)))
     growth = 1 + _DAILY_GROWTH * np.maximum(np.arange(count) - 1, 0).repeat(DAY_HOURS)
     lingering, steps = 1 - (1 - _LEAST_LINGERING) / growth, np.arange(len(growth))
     slow = np.sqrt(np.outer(lingering, lingering)) * np.exp(-np.abs(steps[:, None] - steps) / _LINGERING)

@@ -11,6 +11,7 @@ from hortcast.errors import NotEnoughData
 from hortcast.glossary import CLIMATE, PLAN, WEATHER
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR
+from hortcast.plan import Plan
 from hortcast.site import Site
 from hortcast.targets.climate import climate_end, in_files, values
 
@@ -49,6 +50,20 @@ class Windows:
 
         return replace(self, ahead=padded(self.ahead), plan=None if self.plan is None else padded(self.plan))
 
+    def during(self, hours: slice) -> Self:
+        """The same history, with the weather and plan of only some of the hours ahead."""
+        return replace(
+            self, ahead=self.ahead[:, hours], plan=None if self.plan is None else self.plan[:, hours]
+        )
+
+    def under(self, plan: Plan | None) -> Self:
+        """One window, with a plan's settings for its hours ahead."""
+        if plan is None:
+            return self
+        return replace(
+            self, plan=plan.hours(pd.date_range(self.starts[0], periods=self.ahead.shape[1], freq=HOUR))[None]
+        )
+
     def without_plan(self, inputs: int) -> Self:
         """The same without a plan, and with only the first ``inputs`` columns of its history."""
         return replace(self, history=self.history[..., :inputs], plan=None)
@@ -63,11 +78,16 @@ def window_of(site: Site, outlook: Outlook, inputs: Sequence[str], context: int,
     end = climate_end(site)
     times = pd.date_range(site.hourly.index[end - 1] + HOUR, periods=horizon, freq=HOUR)
     history = bridged(values(site, inputs, end - context, end)[None])
-    ahead = np.where(measured_weather(inputs, history[0]), outlook.hours(site, times), np.nan)
+    return one_window(times[0], inputs, history, outlook.hours(site, times), outlook)
+
+
+def one_window(
+    start: pd.Timestamp, inputs: Sequence[str], history: np.ndarray, weather: np.ndarray, outlook: Outlook
+) -> Windows:
+    """A history (1, hour, input), with those kinds of ``weather`` (hour, ``WEATHER``) that it has measured."""
+    ahead = np.where(measured_weather(inputs, history[0]), weather, np.nan)[None].astype(np.float32)
     # Daily means say too little of the hours to be taken as exact.
-    return Windows(
-        times[:1], history, ahead[None].astype(np.float32), outlook.is_measured and not outlook.is_daily
-    )
+    return Windows(pd.DatetimeIndex([start]), history, ahead, outlook.is_measured and not outlook.is_daily)
 
 
 def measured_weather(inputs: Sequence[str], history: np.ndarray) -> np.ndarray:

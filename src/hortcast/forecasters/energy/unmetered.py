@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hortcast.periods import DAY_HOURS, dates_of
+from hortcast.periods import DAY_HOURS, MOST_OF_A_DAY, dates_of
 from hortcast.site import Site
 from hortcast.targets.days import energy_of
 
@@ -12,7 +12,7 @@ from hortcast.targets.days import energy_of
 # rail pipes and its grow pipes.
 _PIPES = {"pipe_rail": 2.1, "pipe_grow": 0.62}
 TYPICAL_LAMPS = 80.0  # W/m², between the 50 and the 130 that lit houses mostly have
-_LEAST_HOURS, _LIT_HOURS = 20, 4  # of a day: to estimate it, and for lamps to show their power
+_LIT_HOURS = 4  # of a day, for lamps to show their power
 # The standard deviation of the estimate's logarithm, with the sizes from the site file and with typical ones.
 _STATED_DOUBT, _TYPICAL_DOUBT = 0.12, 0.35
 
@@ -49,7 +49,7 @@ def estimate(site: Site, target: str) -> Estimate | None:
     else:
         return None
     days = power.groupby(dates_of(power.index, site.timezone))
-    use = (days.mean() * DAY_HOURS / 1000).where(days.count() >= _LEAST_HOURS)
+    use = (days.mean() * DAY_HOURS / 1000).where(days.count() >= MOST_OF_A_DAY)
     note = f"There is no meter for {target}, so it is estimated from {source}."
     if lacking:
         note += (
