@@ -24,7 +24,8 @@ def across(
     import hortcast as hc
     from hortcast.cli.inputs import claim_beside
     from hortcast.results import STUDY_FILES
-    from hortcast.studies.across.study import FULL, QUICK, run_study, write_study
+    from hortcast.studies.across.study import FULL, QUICK, run_study
+    from hortcast.studies.across.write import write_study
 
     claim_beside(out, STUDY_FILES, crops)
     names = [crop.resolve().name for crop in crops]

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 
+from hortcast.errors import NotEnoughData
 from hortcast.evaluation import scores
 from hortcast.glossary import QUANTITIES
 from hortcast.site import Site
-from hortcast.studies.across.folds import House
+from hortcast.studies.across.folds import House, Period, is_clear
 from hortcast.studies.microclimate.default import default_result, fitted_default
 from hortcast.studies.microclimate.protocols import LEAD, Dataset, prepare
 from hortcast.studies.microclimate.trials import NETWORKS, build, examples, naive_results, thinned
@@ -27,6 +29,8 @@ def shared_datasets(sites: Mapping[House, Site]) -> dict[House, Dataset]:
     known = [*QUANTITIES, *(name for name in TIME_FEATURES if name.startswith("hour"))]
     shared = [name for name in known if all(name in each.features for each in datasets.values())]
     variables = [name for name in shared if all(name in each.measured for each in datasets.values())]
+    if not variables:
+        raise NotEnoughData("The houses have no climate variable in common. Leave out those that differ.")
     return {
         house: replace(
             each,
@@ -37,26 +41,33 @@ def shared_datasets(sites: Mapping[House, Site]) -> dict[House, Dataset]:
     }
 
 
+def learning_rows(source: Dataset, tested: Sequence[Dataset]) -> list[np.ndarray]:
+    """The source's training rows and validation rows, less any that touch an hour on which a house is tested."""
+    times, periods = pd.DatetimeIndex(source.measured.index), list(map(_tested_period, tested))
+    return [
+        rows[is_clear(times[rows - _WINDOW + 1], times[rows + LEAD], periods)] for rows in source.split(0)[:2]
+    ]
+
+
 def network_errors(
     model: str, sources: Sequence[Dataset], tested: Sequence[Dataset], recipe: Recipe, most: int, seed: int
 ) -> Errors:
     """Scaled by the sources' training hours, and trained on at most ``most`` of them."""
+    rows = [learning_rows(each, tested) for each in sources]
     scaler = MinMax.fit(
-        np.concatenate([each.features.to_numpy(np.float32)[each.split(seed)[0]] for each in sources])
+        np.concatenate(
+            [each.features.to_numpy(np.float32)[own[0]] for each, own in zip(sources, rows, strict=True)]
+        )
     )
-    training, validation = (
-        [
-            torch.cat(parts)
-            for parts in zip(
-                *(
-                    examples(each, thinned(each.split(seed)[part], cap // len(sources)), _WINDOW, scaler)
-                    for each in sources
-                ),
-                strict=True,
-            )
+
+    def pooled(part: int, cap: int) -> list[torch.Tensor]:
+        pieces = [
+            examples(each, thinned(own[part], cap // len(sources)), _WINDOW, scaler)
+            for each, own in zip(sources, rows, strict=True)
         ]
-        for part, cap in ((0, most), (1, most // 4))
-    )
+        return [torch.cat(parts) for parts in zip(*pieces, strict=True)]
+
+    training, validation = pooled(0, most), pooled(1, most // 4)
     count = sources[0].measured.shape[1]
     with seeded(seed):
         network = build(model, sources[0].features.shape[1], count)
@@ -72,13 +83,20 @@ def network_errors(
 
 def default_errors(source: tuple[Site, Dataset], tested: Sequence[tuple[Site, Dataset]]) -> Errors:
     """Tuned and calibrated on one house. Like the networks, it reads the past of the house that it forecasts."""
-    model = fitted_default(*source)
+    own, times = source[0], pd.DatetimeIndex(source[0].hourly.index)
+    clear = is_clear(times, times, [_tested_period(dataset) for _, dataset in tested])
+    model = fitted_default(replace(own, hourly=own.hourly[clear].reindex(times)), source[1])
     return [_errors(dataset, default_result(model, site, dataset)["centre"]) for site, dataset in tested]
 
 
 def naive_errors(dataset: Dataset) -> dict[str, float]:
     """Of "same as yesterday"."""
     return _errors(dataset, naive_results(dataset, 0)["yesterday"]["centre"])
+
+
+def _tested_period(dataset: Dataset) -> Period:
+    times, test = dataset.measured.index, dataset.split(0)[2]
+    return times[test[0] + 1], times[test[-1] + LEAD]
 
 
 def _errors(dataset: Dataset, centre: np.ndarray) -> dict[str, float]:

@@ -1,9 +1,13 @@
 """Which houses a model learns from, and which it is then tested on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
 House = tuple[str, str]  # its crop, and its name
+Period = tuple[pd.Timestamp, pd.Timestamp]  # its first hour, and its last
 OWN, SAME_CROP, OTHER_CROPS = "own house", "same crop", "other crops"
 
 
@@ -14,6 +18,19 @@ class Fold:
     trained_on: str
     sources: tuple[House, ...]
     tested: tuple[House, ...]
+
+
+def in_words(house: House) -> str:
+    """A house in a note."""
+    return f"{house[1]} ({house[0]})"
+
+
+def is_clear(first: pd.DatetimeIndex, last: pd.DatetimeIndex, tested: Iterable[Period]) -> np.ndarray:
+    """Whether each example, which spans ``first`` to ``last``, lies wholly outside every tested period.
+
+    Houses that stand together share their weather, so nothing may be learnt from a neighbour on the days of a test.
+    """
+    return np.all([(last < start) | (first > end) for start, end in tested], axis=0)
 
 
 def folds(houses: Sequence[House]) -> Iterator[Fold]:

@@ -1,7 +1,6 @@
 """The yield and energy paper's tasks, in time order, learnt on some houses and tested on others."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,20 +11,23 @@ from hortcast.errors import NotEnoughData
 from hortcast.evaluation import scores
 from hortcast.evaluation.backtest import backtest
 from hortcast.glossary import QUANTITIES
+from hortcast.periods import HOUR
 from hortcast.site import Site
 from hortcast.studies.across.climate import Errors
-from hortcast.studies.across.folds import House
+from hortcast.studies.across.folds import House, in_words, is_clear
 from hortcast.studies.yield_energy.examples import Examples
 from hortcast.studies.yield_energy.protocols import honest_examples
 from hortcast.studies.yield_energy.table import hourly_inputs, targets_of
+from hortcast.targets import target_named
 from hortcast.training.loop import Recipe, apply
 from hortcast.training.regression import fit_regressor
 
 TARGETS = ("heat", "harvest")
 _WIDTH, _MOST_DAYS = 32, 2000
+_LEARNT = ("training", "validation")
 
 
-def shared_examples(sites: Mapping[House, Site], name: str) -> dict[House, Examples]:
+def shared_examples(sites: Mapping[House, Site], name: str, notes: list[str]) -> dict[House, Examples]:
     """Of the houses with enough of a target, from the inputs that all have. A harvest is the largest cultivar's."""
     targets = {
         house: own[0]
@@ -40,15 +42,28 @@ def shared_examples(sites: Mapping[House, Site], name: str) -> dict[House, Examp
     ]
     found = {}
     for house, target in targets.items():
-        with suppress(NotEnoughData):
+        try:
             found[house] = honest_examples(sites[house], target, _MOST_DAYS, fixed=shared)
+        except NotEnoughData as reason:
+            notes.append(f"{in_words(house)} is left out for {name}: {reason}.")
     return found
+
+
+def learning_rows(source: Examples, tested: Sequence[Examples]) -> list[np.ndarray]:
+    """The source's training cases and validation cases, less any that touch a day on which a house is tested."""
+    times, span = pd.DatetimeIndex(source.cases["time"]), target_named(source.target.name).step - HOUR
+    periods = [(each.test["time"].iloc[0], each.test["time"].iloc[-1] + span) for each in tested]
+    clear = is_clear(times - source.lengths[0] * source.step_hours * HOUR, times + span, periods)
+    return [source.parts[part][clear[source.parts[part]]] for part in _LEARNT]
 
 
 def network_errors(
     model: str, sources: Sequence[Examples], tested: Sequence[Examples], recipe: Recipe, seed: int
 ) -> Errors:
     """Untuned, on the shortest window, and scaled by the sources' training days."""
+    sources = [
+        replace(each, parts=dict(zip(_LEARNT, learning_rows(each, tested), strict=True))) for each in sources
+    ]
     known = pd.concat(
         each.inputs.iloc[: each.cases["end"].iloc[each.parts["training"][-1]] + 1] for each in sources
     )
@@ -67,7 +82,7 @@ def network_errors(
     length = sources[0].lengths[0]
     training, validation = (
         [torch.cat(parts) for parts in zip(*(each.tensors(part, length) for each in sources), strict=True)]
-        for part in ("training", "validation")
+        for part in _LEARNT
     )
     network, _ = fit_regressor(model, training, validation, _WIDTH, recipe, seed=seed)
     return [
@@ -97,7 +112,8 @@ def default_errors(site: Site, examples: Examples) -> Errors:
         baselines=False,
     )
     rows = past.forecasts
-    rows = rows[rows["variable"].isin([target.name, target.cultivar])].set_index("origin")["q50"]
+    is_named = rows["variable"] == target.cultivar
+    rows = rows[is_named if is_named.any() else rows["variable"] == target.name].set_index("origin")["q50"]
     # Where it gives no figure, it is charged the naive forecast's error.
     return [
         _errors(examples, rows.reindex(times).fillna(examples.test.set_index("time")["anchor"]).to_numpy())

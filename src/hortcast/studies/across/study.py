@@ -1,41 +1,30 @@
 """Running every fold, and the one table of what is lost."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
+from hortcast.forecasters.climate.windows import forecastable
+from hortcast.glossary import CLIMATE, label
 from hortcast.jobs import run_jobs
-from hortcast.output import write_csv, write_text
-from hortcast.report.page import Bullets, Note, Section, Table, render
 from hortcast.report.quality import without_folders
-from hortcast.results import REPORT, STUDY_FILES, publishing
 from hortcast.site import Site
 from hortcast.studies.across import climate, records
-from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP, Fold, House, folds
+from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP, Fold, House, folds, in_words
 from hortcast.studies.microclimate.default import DEFAULT
-from hortcast.studies.microclimate.figures import TITLES
-from hortcast.studies.microclimate.protocols import prepare
+from hortcast.studies.microclimate.protocols import Dataset, prepare
 from hortcast.studies.yield_energy.outcome import EXPLAINER
 from hortcast.studies.yield_energy.run import available_models
 from hortcast.training.loop import Recipe
 
-_TASKS = {"climate": "Climate, 3 h", "heat": "Heat, a day", "harvest": "Harvest, a week"}
-_METHOD = (
-    "Every model is tested on the same last part of each house, and learns only from earlier parts, so that no "
-    "neighbour gives the weather away. Heat is given the day's measured weather, and the harvest its pick dates.",
-    "Own house: the RMSE over that of a naive forecast, as a geometric mean over houses, variables and seeds.",
-    "Lost: how much higher the RMSE is after training on half of the crop's other houses, or on the other crops' "
-    "houses. A negative figure is a gain.",
-    "hortcast's climate model is tuned and calibrated on one of those houses. Its heat and harvest models learn "
-    "from the house's own records at each forecast, and have nothing to carry over.",
-)
+_Learnt = TypeVar("_Learnt")
 
 
 @dataclass(frozen=True)
@@ -146,33 +135,12 @@ def run_study(
     return Study(pd.DataFrame(rows, columns=columns).query("naive_rmse > 0"), notes, budget)
 
 
-def write_study(study: Study, out: Path) -> None:
-    """Write ``report.html`` and ``results.csv``."""
-    losses, houses = study.losses().reset_index(), study.results.drop_duplicates(["task", "crop", "house"])
-    table = pd.DataFrame(
-        {
-            "Task": losses["task"].map(_TASKS),
-            "Houses": losses["task"].map(houses["task"].value_counts()),
-            "Model": [TITLES.get(model, model) for model in losses["model"]],
-            "Own house": losses[OWN],
-        }
-        | {
-            f"Lost, {kind}": losses[kind].map("{:+.0%}".format, na_action="ignore")
-            for kind in (SAME_CROP, OTHER_CROPS)
-        }
-    )
-    section = Section("What is lost", [*map(Note, study.notes), Table(table), Bullets(_METHOD)])
-    with publishing(out, STUDY_FILES) as scratch:
-        write_text(scratch / REPORT, render("Across greenhouses", f"{study.budget}.", [section]))
-        write_csv(scratch / "results.csv", study.results)
-
-
 def _with_climate(sites: Mapping[House, Site], notes: list[str]) -> Iterator[tuple[House, Site]]:
     for house, site in sites.items():
         try:
             prepare(site, "honest")
         except InputError as reason:
-            notes.append(f"{house[1]} ({house[0]}) is left out. {without_folders(str(reason), site)}")
+            notes.append(f"{in_words(house)} is left out. {without_folders(str(reason), site)}")
         else:
             yield (
                 house,
@@ -194,7 +162,8 @@ def _work(
     datasets, work = climate.shared_datasets(sites), dict[_Key, Callable[[], climate.Errors]]()
     naive = {("climate", house): climate.naive_errors(dataset) for house, dataset in datasets.items()}
     recipe = Recipe(budget.epochs, 64, 2e-3, budget.patience, plateau=4, epsilon=1e-6, clip=1.0)
-    for fold in folds(list(sites)):
+    notes += _unshared(sites, datasets)
+    for fold in _usable_folds("climate", datasets, climate.learning_rows, notes):
         sources, tested = ([datasets[house] for house in part] for part in (fold.sources, fold.tested))
         for model, seed in product(climate.MODELS, range(budget.seeds)):
             work[_Key("climate", model, seed, fold)] = partial(
@@ -205,9 +174,10 @@ def _work(
     recipe = Recipe(budget.epochs, 32, 5e-3, budget.patience, plateau=4, clip=1.0)
     models = [model for model in available_models(notes) if model != EXPLAINER]
     for task in records.TARGETS:
-        examples = records.shared_examples(sites, task)
+        examples = records.shared_examples(sites, task, notes)
         naive |= {(task, house): records.naive_errors(each) for house, each in examples.items()}
-        for model, fold, seed in product(models, folds(list(examples)), range(budget.seeds)):
+        usable = _usable_folds(task, examples, records.learning_rows, notes)
+        for model, fold, seed in product(models, usable, range(budget.seeds)):
             learnt, scored = ([examples[house] for house in part] for part in (fold.sources, fold.tested))
             work[_Key(task, model, seed, fold)] = partial(
                 records.network_errors, model, learnt, scored, recipe, seed
@@ -217,6 +187,35 @@ def _work(
                 records.default_errors, sites[house], each
             )
     return work, naive
+
+
+def _usable_folds(
+    task: str,
+    houses: Mapping[House, _Learnt],
+    learning_rows: Callable[[_Learnt, Sequence[_Learnt]], list[np.ndarray]],
+    notes: list[str],
+) -> Iterator[Fold]:
+    """With only the sources that keep some training and some validation outside the tested days."""
+    for fold in folds(list(houses)):
+        tested = [houses[house] for house in fold.tested]
+        sources = tuple(
+            house for house in fold.sources if all(map(len, learning_rows(houses[house], tested)))
+        )
+        if unused := [in_words(house) for house in fold.sources if house not in sources]:
+            notes.append(
+                f"For {task}, {', '.join(unused)} cannot teach {', '.join(map(in_words, fold.tested))}: too much of "
+                "the record lies on the days of the test."
+            )
+        if sources:
+            yield replace(fold, sources=sources)
+
+
+def _unshared(sites: Mapping[House, Site], datasets: Mapping[House, Dataset]) -> Iterator[str]:
+    shared = next(iter(datasets.values())).measured
+    for name in CLIMATE:
+        lacking = [in_words(house) for house, site in sites.items() if name not in forecastable(site)]
+        if name not in shared and len(lacking) < len(sites):
+            yield f"{label(name)} is scored in no house, since {', '.join(lacking)} did not measure it."
 
 
 def _call(job: Callable[[], climate.Errors]) -> climate.Errors:
