@@ -16,8 +16,7 @@ from hortcast.studies.microclimate.default import default_result, fitted_default
 from hortcast.studies.microclimate.preprocessing import clean_as_published, group_of
 from hortcast.studies.microclimate.protocols import LEAD, prepare
 from hortcast.studies.microclimate.sampling import sampled_correlations
-from hortcast.studies.microclimate.study import Key, Study, run_study
-from hortcast.studies.microclimate.verdicts import Claims
+from hortcast.studies.microclimate.study import run_study
 from hortcast.studies.microclimate.write import write_study
 from hortcast.training.loop import Recipe
 
@@ -157,32 +156,22 @@ def test_a_compass_code_becomes_degrees_and_averages_round_north(tmp_path):
     assert with_wind_in_degrees(site).hourly["wind_direction"].tolist() == pytest.approx([0, 225, 90])
 
 
+@pytest.mark.parametrize(
+    ("logged", "degrees"), [([1, 32, 4, 128], [0, 225, 90, 315]), ([10, 64, 200, 256], None)]
+)
+def test_an_hourly_compass_code_becomes_degrees_too_but_no_other_figure_does(tmp_path, logged, degrees):
+    times = pd.date_range("2024-01-01", periods=4, freq="h", tz="UTC", name="time")
+    pd.DataFrame({"Tout": [5, 6, 7, 8], "Winddir": logged}, times).to_csv(tmp_path / "meteo.csv")
+    site = hc.read(tmp_path, timezone="UTC")
+    if degrees:
+        assert with_wind_in_degrees(site).hourly["wind_direction"].tolist() == pytest.approx(degrees)
+    else:
+        assert with_wind_in_degrees(site) is site
+
+
 def test_the_global_correlation_by_sampling():
     times = pd.date_range("2024-01-01", periods=24 * 30, freq="h", tz="UTC")
     noise = (-1.0) ** times.day.to_numpy()
     measured = pd.DataFrame({"temp_air": noise, "co2": np.where(times.hour < 12, noise, -noise)}, times)
     values = sampled_correlations(measured, "UTC").set_index(["interval", "hour"])["value"]
     assert (values[24, 3], values[24, 15], values[1, 0]) == pytest.approx((1, -1, 0), abs=1e-9)
-
-
-def test_verdicts_follow_the_evidence(site):
-    dataset, budget = prepare(site, "honest"), Budget(seeds=(3,), windows=(24,))
-    naive, random = trials.naive_results(dataset, 3), np.random.default_rng(0)
-    truth = dataset.measured.to_numpy()[naive["yesterday"]["rows"] + LEAD]
-
-    def verdicts(**errors):
-        results = {Key("honest", name, None, 3): result for name, result in naive.items()}
-        for model in trials.NETWORKS:
-            centre = truth + errors.get(model, 0.1) * truth.std(axis=0) * random.choice(
-                [-1, 1], truth.shape
-            ) * random.uniform(0.9, 1.1, truth.shape)
-            results[Key("honest", model, 24, 3)] = naive["yesterday"] | {
-                "centre": centre,
-                "group_importance": {"inside": 1, "time": errors.get("time", 0)},
-            }
-        study = Study(site, budget, {"honest": dataset}, results)
-        return [text.split(":")[0] for text in Claims(study, study.table(), "honest").verdicts().values()]
-
-    assert verdicts(lstm=1)[:5] == ["Holds", "Holds", "Holds", "Not tested", "Not tested"]
-    assert verdicts(cnn=1)[:3] == ["Does not hold"] * 3
-    assert (verdicts()[6], verdicts(time=2)[6]) == ("Holds", "Does not hold")

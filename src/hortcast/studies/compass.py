@@ -11,6 +11,7 @@ from hortcast.site import Site
 
 WIND = "wind_direction"
 _POINTS = 8
+_LEAST_CODES = 0.25  # of the readings; with fewer, the column holds something else, such as degrees
 _CODED = COMPASS_CODE + AS_READ
 
 
@@ -19,10 +20,13 @@ def with_wind_in_degrees(site: Site) -> Site:
 
     We take 1 for north and go clockwise, which makes Bleiswijk's commonest code, 32, its prevailing south-west.
     """
-    if WIND in site.hourly or site.fine is None or _CODED not in site.fine:
+    finest = site.fine if site.fine is not None and _CODED in site.fine else site.hourly
+    if WIND in site.hourly or _CODED not in finest:
         return site
-    point = np.log2(site.fine[_CODED].where(site.fine[_CODED] > 0))
-    is_code = (point - point.round()).abs() < 0.01  # and not a mean of two
+    point = np.log2(finest[_CODED].where(finest[_CODED] > 0))
+    is_code = ((point - point.round()).abs() < 0.01) & (point < _POINTS)  # and not a mean of two
+    if is_code.sum() <= _LEAST_CODES * point.count():
+        return site
     arrows = pd.Series(np.exp(2j * np.pi * point[is_code].round() / _POINTS))
     hours = arrows.groupby(site.hourly.index[0] + (arrows.index - site.hourly.index[0]) // HOUR * HOUR).sum()
 
@@ -30,4 +34,8 @@ def with_wind_in_degrees(site: Site) -> Site:
         degrees = pd.Series(np.angle(by, deg=True).round(6) % 360, by.index)
         return table.drop(columns=_CODED).assign(**{WIND: degrees})
 
-    return replace(site, hourly=replaced(site.hourly, hours), fine=replaced(site.fine, arrows))
+    return replace(
+        site,
+        hourly=replaced(site.hourly, hours),
+        fine=site.fine if finest is site.hourly else replaced(finest, arrows),
+    )

@@ -1,16 +1,20 @@
 """Whether each of the paper's claims holds under a protocol, with the evidence in a few words."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label
+from hortcast.periods import DAY_HOURS
 from hortcast.studies.microclimate.study import Study
 from hortcast.studies.microclimate.trials import CYCLIC_WIND, FEATURED
 
-Verdict = tuple[bool | None, str]  # None where it is not tested
+Verdict = tuple[bool | Literal["undecided"] | None, str]  # None where it is not tested
+_WORDS = {True: "Holds", False: "Does not hold", "undecided": "Undecided", None: "Not tested"}
 _LEVEL = 0.05
 _PUBLISHED_R2, _NEAR_R2, _NEAR_COVERAGE = 0.93, 0.03, 0.03
 _WIDE_RHO, _SUBSTANTIAL = 1.5, 0.3  # a range of correlations, of the 2 that is possible
@@ -26,6 +30,7 @@ class Claims:
             (self.rows["model"] == FEATURED) & (self.rows["window"] == study.budget.featured_window)
         ]
         self.tests = study.comparisons(protocol)
+        self.runs = [study.uncertainty(protocol, run) for run in range(len(study.budget.seeds))]
 
     def verdicts(self) -> dict[str, str]:
         """By claim."""
@@ -42,9 +47,8 @@ class Claims:
             "Predicted correlations span nearly −1 to 1": self._rho,
             "The global correlation depends on the sampling": self._sampling,
         }
-        words = {True: "Holds", False: "Does not hold", None: "Not tested"}
         return {
-            claim: f"{words[holds]}: {why}" for claim, judge in claims.items() for holds, why in [judge()]
+            claim: f"{_WORDS[holds]}: {why}" for claim, judge in claims.items() for holds, why in [judge()]
         }
 
     def _values(self, metric: str) -> pd.DataFrame:
@@ -74,17 +78,21 @@ class Claims:
         return better > worse, f"clearly better on {better} and worse on {worse} of {count}"
 
     def _window(self) -> Verdict:
-        """Beyond chance is beyond two standard deviations of the difference between two runs at the featured window."""
+        """It holds if no other scores better, and fails if one does by more than chance.
+
+        Chance is two standard errors of a difference, from the spread between seeds at the featured window.
+        """
         rows = self.rows[(self.rows["model"] == FEATURED) & (self.rows["metric"] == "rmse")]
         rmse = np.log(rows.pivot(index=["window", "seed"], columns="target", values="value")).mean(axis=1)
         featured = self.study.budget.featured_window
         if featured != 24 or len(self.study.budget.windows) < 2 or len(self.study.budget.seeds) < 2:
             return None, "it needs that window, another, and two seeds"
         # A seed also draws the shuffled split, so only runs of one seed are set side by side.
-        change = (rmse.unstack(0).sub(rmse[featured], axis=0)).mean().drop(featured)
-        chance = 2 * np.sqrt(2) * rmse[featured].std()
+        paired = rmse.unstack(0).sub(rmse[featured], axis=0).drop(columns=featured)
+        change, chance = paired.mean(), 2 * np.sqrt(2 / paired.count().min()) * rmse[featured].std()
         changes = ", ".join(f"{np.expm1(value):+.0%} at {window} h" for window, value in change.items())
-        return bool(change.min() > -chance), f"RMSE {changes}, where chance is ±{chance:.0%}"
+        why = f"RMSE {changes}, where chance is ±{chance:.0%}"
+        return ("undecided", why) if -chance <= change.min() < 0 else (bool(change.min() >= 0), why)
 
     def _coverage(self) -> Verdict:
         mean = self._values("coverage90")["value"].mean()
@@ -96,35 +104,39 @@ class Claims:
         return order[0] == "inside", f"the order is {', '.join(order)}"
 
     def _rarity(self) -> Verdict:
-        tests = [
-            each.rarity_test(name)
-            for each in (
-                self.study.uncertainty(self.protocol, run) for run in range(len(self.study.budget.seeds))
-            )
-            for name in each.centre
-        ]
+        tests = [run.rarity_test(name) for run in self.runs for name in run.centre]
         count = sum(test.estimate < 0 and test.p_value < _LEVEL for test in tests)
         return count > len(tests) / 2, f"in {count} of {len(tests)} variables and seeds"
 
     def _noisiest(self) -> Verdict:
         level = self.study.datasets[self.protocol].measured.median()
-        share = self._values("sigma_median").set_index("target")["value"] / level
+        share = pd.concat([run.sigma for run in self.runs]).median() / level
         shares = ", ".join(f"{label(name)} {share[name]:.1%}" for name in level.index)
         return (share.idxmax() == "co2" if "co2" in level else None), shares
 
     def _rho(self) -> Verdict:
-        low, high = self._values("rho_min")["value"].min(), self._values("rho_max")["value"].max()
-        return (
-            (None, "it needs two variables")
-            if np.isnan(low)
-            else (bool(high - low > _WIDE_RHO), f"{low:.2f} to {high:.2f}")
-        )
-
-    def _sampling(self) -> Verdict:
-        by_pair = self.study.sampled().groupby(["target", "against"])["value"]
-        spans = by_pair.max() - by_pair.min()
+        spans = pd.Series([np.ptp(rho) for run in self.runs for _, rho in run.rho.items()], dtype=float)
         if spans.empty:
             return None, "it needs two variables"
-        return bool(
-            spans.median() > _SUBSTANTIAL
-        ), f"a pair's moves by {spans.min():.2f} to {spans.max():.2f}"
+        why = f"a pair's spans {spans.median():.2f} of the possible 2, as a median over pairs and seeds"
+        return bool(spans.median() > _WIDE_RHO), why
+
+    def _sampling(self) -> Verdict:
+        """Most pairs must move substantially with the hour of a daily reading, and by more than so few readings would.
+
+        Fisher's z of n readings has a standard error of 1/√(n − 3); the level is shared among the day's hours.
+        """
+        daily = self.study.sampled().query(f"interval == {DAY_HOURS}")
+        if daily.empty:
+            return None, "it needs two variables"
+        extremes = daily.groupby(["target", "against"])["value"].agg(["min", "max"])
+        spans, in_z = (
+            extremes["max"] - extremes["min"],
+            np.arctanh(extremes["max"]) - np.arctanh(extremes["min"]),
+        )
+        days = len(self.study.datasets[self.protocol].measured.dropna()) / DAY_HOURS
+        chance = 2 * ndtri(1 - _LEVEL / 2 / DAY_HOURS) / np.sqrt(days - 3)
+        why = f"a pair's moves by {spans.min():.2f} to {spans.max():.2f}"
+        if spans.median() <= _SUBSTANTIAL:
+            return False, why
+        return (True, why) if in_z.median() > chance else ("undecided", f"{why}, which is within chance")
