@@ -51,8 +51,7 @@ class Metered(ByDate):
 
     def truth(self, site: Site) -> pd.DataFrame:
         """The sound days, but not those over which a meter's gain was spread."""
-        days = self.record(site)
-        days = days.mask(days.index.isin(site.spread[self.name].index)) if self.name in site.spread else days
+        days = as_read(site, self.record(site).rename(self.name))
         return days.set_axis(midnights(days.index, site.timezone)).to_frame(self.name)
 
     def _sound_days(self, site: Site) -> list[pd.Timestamp]:
@@ -109,6 +108,11 @@ def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
         return use, flags
     flag = Flag(name, "an unfinished day: the inside climate ends during it", date=day)
     return use.mask(use.index == day), [*flags, flag]
+
+
+def as_read(site: Site, days: pd.Series) -> pd.Series:
+    """A daily column, known by its name, with NaN for the days over which a later reading's gain was spread."""
+    return days.mask(days.index.isin(site.spread[days.name].index)) if days.name in site.spread else days
 
 
 def first_day(site: Site) -> pd.Timestamp:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,3 +112,17 @@ def test_faulty_records_are_neither_learnt_nor_scored(season, site_with, protoco
 def test_a_daily_record_is_not_selected_merely_because_it_names_its_day(site_with):
     information = paper_examples(site_with(), HEAT, 500).ranking["information"]
     assert information["drain"] < 0.2 < 1 < information["pipe_rail"]
+
+
+def test_days_over_which_a_later_reading_was_spread_are_neither_seen_nor_scored(site_with):
+    site = site_with()
+    weekends = site.daily.index[site.daily.index.day_of_week >= 5]
+    spread = dict.fromkeys(["heat", "drain"], pd.Series(weekends + pd.Timedelta(days=2), weekends))
+    changed = site.daily.mul(np.where(site.daily.index.isin(weekends), 1.2, 1), axis=0)
+    first, second = (
+        honest_examples(replace(site, daily=daily, spread=spread), HEAT, 1000)
+        for daily in (site.daily, changed)
+    )
+    assert set(first.cases["time"].dt.day_name()) == {"Tuesday", "Wednesday", "Thursday", "Friday"}
+    pd.testing.assert_frame_equal(first.cases, second.cases)
+    pd.testing.assert_series_equal(first.inputs["drain"], second.inputs["drain"])

@@ -74,7 +74,11 @@ def test_offline_the_other_networks_go_on_and_find_the_planted_driver(site_with,
     honest = study.experiments[1]
     assert findings.architecture_verdict(honest) == "not tested"
     assert set(findings.consensus(honest).index[:2]) == {"wind_speed", "pipe_rail"}
-    assert findings.driver_ranks(honest)["Outside CO₂"] == "not measured"
+    assert (
+        findings.driver_ranks(honest, findings.consensus(honest), findings.DRIVERS["energy"])["Outside CO₂"]
+        == "not measured"
+    )
+    assert findings.are_on_top(honest, findings.consensus(honest), {"Wind": ("wind_speed",)})
 
 
 def test_verdicts_need_a_gap_that_lasts(site_with):
@@ -106,29 +110,3 @@ def test_the_command_refuses_climate_alone(hortcast, season, tmp_path):
     )
     assert done.returncode == 2
     assert "nothing to study" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("spans", "for_yield", "for_energy"),
-    [
-        ([], False, False),
-        ([(5, 15), (60, 70)], True, False),
-        ([(85, 100)], False, True),
-        ([(5, 15)], False, False),
-    ],
-)
-def test_attention_is_judged_by_where_it_stands_out(spans, for_yield, for_energy):
-    curve = np.full(100, 0.4)
-    for first, end in spans:
-        curve[first:end] = 0.8
-    assert [findings.attends_as_claimed(curve, task) for task in ("yield", "energy")] == [
-        for_yield,
-        for_energy,
-    ]
-
-
-def test_long_windows_span_eight_weeks_and_end_where_the_short_ones_do(site_with):
-    examples = honest_examples(site_with(), Target("heat"), 1000)
-    short, long = examples.tensors("test", 48)[0], examples.over_the_crop().tensors("test", 224)[0]
-    assert examples.over_the_crop().step_hours * long.shape[1] == 8 * 7 * 24
-    np.testing.assert_allclose(long[:, -1], short[:, -6:].mean(dim=1), atol=1e-5)

@@ -9,13 +9,12 @@ import torch
 from torch import Tensor
 
 from hortcast.errors import NotEnoughData
-from hortcast.periods import HOUR, WEEK
+from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.studies.yield_energy.table import Target
 
 Parts = dict[str, np.ndarray]
 _FEWEST = {"training": 14, "validation": 3, "test": 5}
 LONG_WEEKS = 8  # from a tomato's flower to its pick, and several times a cucumber's
-_LONG_STEP_HOURS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +69,10 @@ class Examples:
         return self.cases.iloc[self.parts["test"]]
 
     def over_the_crop(self) -> Self:
-        """The same examples with one window of ``LONG_WEEKS``, in means of six hours."""
-        rows = round(_LONG_STEP_HOURS * self.stride / self.step_hours)
-        inputs = self.inputs if rows == self.stride else self.inputs.rolling(rows, min_periods=1).mean()
-        return replace(
-            self, inputs=inputs, stride=rows, lengths=(LONG_WEEKS * WEEK // (_LONG_STEP_HOURS * HOUR),)
-        )
+        """The same examples with one window of ``LONG_WEEKS``, in means of a day."""
+        rows = round(DAY_HOURS * self.stride / self.step_hours)
+        inputs = self.inputs.rolling(rows, min_periods=1).mean()
+        return replace(self, inputs=inputs, stride=rows, lengths=(LONG_WEEKS * WEEK_DAYS,))
 
     def are_whole(self, part: str, length: int) -> np.ndarray:
         """Whether each window of a part starts after the records do."""

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from hortcast.glossary import label
+from hortcast.periods import HOUR, WEEK
 from hortcast.report.attribution import attention_curve, beeswarm, heat_map, ranking_bars, time_profiles
 from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.studies.yield_energy.examples import LONG_WEEKS
@@ -78,10 +79,9 @@ def timing(experiment: Experiment) -> dict[str, Chart]:
 def attention(experiment: Experiment) -> dict[str, Chart]:
     """TCN-CBAM's channel ranking and temporal curve, and each seed's curve over the crop's phases."""
     steps = experiment.models[EXPLAINER].runs[0]["attention"][1]
-    step_hours = experiment.examples.over_the_crop().step_hours
     long = {
         f"attention-weeks-{seed}": attention_curve(
-            run["attention"][1], step_hours, f"Over {LONG_WEEKS} weeks, seed {seed}."
+            run["attention"][1], WEEK / HOUR, f"Over {LONG_WEEKS} weeks, seed {seed}."
         )
         for seed, run in enumerate(experiment.attended)
     }

@@ -7,14 +7,13 @@ import pandas as pd
 
 from hortcast.evaluation.significance import diebold_mariano
 from hortcast.explanation.agreement import agreement, by_group, correlated_groups
-from hortcast.explanation.attention import high_spans
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment
 from hortcast.training.selection import is_outside
 
 TOP = 5
-_EARLY, _LATER = 1 / 3, 1 / 2  # shares of a window; the paper shows its curves and gives no figures
+Drivers = dict[str, tuple[str, ...]]  # each that the paper names, and the columns that may stand for it
 _FAVOURITES = {"yield": ("LSTM", "BiLSTM"), "energy": ("TinyTimeMixer",)}
-_DRIVERS = {
+DRIVERS: dict[str, Drivers] = {
     "yield": {"Light": ("radiation", "radiation_in", "par", "par_out", "RadSum"), "Drain": ("drain",)},
     "energy": {
         "Outside temperature": ("temp_out",),
@@ -55,33 +54,6 @@ def skill_verdict(experiment: Experiment, model: str) -> str:
     return ("better" if ahead else "worse") + ("" if clear else ", within chance")
 
 
-def attends_as_claimed(curve: np.ndarray, task: str) -> bool:
-    """Figure 7 has a high span early in the window, and another later; figure 8 has its spans toward the end."""
-    middles = np.array([(first + end) / 2 / len(curve) for first, end in high_spans(curve)])
-    if task == "yield":
-        return bool((middles < _EARLY).any() and (middles > _LATER).any())
-    return bool(
-        len(middles) and np.argmax(curve) >= (1 - _EARLY) * len(curve) and middles.mean() > 1 - _EARLY
-    )
-
-
-def attention_verdict(experiment: Experiment) -> str:
-    """Does TCN-CBAM's attention over the crop's phases look like the paper's, for most seeds?"""
-    curves = [run["attention"][1] for run in experiment.attended]
-    if not curves:
-        return "not tested"
-    count = sum(attends_as_claimed(curve, experiment.examples.target.task) for curve in curves)
-    flat = sum(not high_spans(curve) for curve in curves)
-    verdict = "holds" if count > len(curves) / 2 else "does not hold"
-    return f"{verdict} ({count} of {len(curves)} seeds" + f"; flat in {flat}" * bool(flat) + ")"
-
-
-def attended_channels(experiment: Experiment) -> pd.Series:
-    """Channel attention over the crop's phases, averaged over seeds, highest first."""
-    weights = np.mean([run["attention"][0] for run in experiment.attended], axis=0)
-    return pd.Series(weights, experiment.examples.inputs.columns).sort_values(ascending=False)
-
-
 def consensus(experiment: Experiment, groups: Sequence[Sequence[str]] | None = None) -> pd.Series:
     """Each input's or group's share of Gradient SHAP, averaged over networks and seeds, largest first."""
     names = experiment.examples.inputs.columns
@@ -100,16 +72,33 @@ def input_groups(experiment: Experiment) -> list[list[str]]:
     return correlated_groups(experiment.examples.inputs.resample("D").mean())
 
 
-def driver_ranks(experiment: Experiment, ranking: pd.Series | None = None) -> dict[str, str]:
-    """Where each driver that the paper names stands in a ranking: by default, the consensus."""
-    order = list((consensus(experiment) if ranking is None else ranking).index)
+def driver_ranks(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> dict[str, str]:
+    """Where each driver stands among the inputs."""
+    ranks = _ranks(experiment, importance, drivers)
+    return {
+        driver: "not measured"
+        if driver not in ranks
+        else f"{ranks[driver]:.0f} of {len(importance)}"
+        if np.isfinite(ranks[driver])
+        else "not selected"
+        for driver in drivers
+    }
 
-    def rank(names: Sequence[str]) -> str:
-        if places := [order.index(name) + 1 for name in names if name in order]:
-            return f"{min(places)} of {len(order)}"
-        return "not selected" if experiment.examples.ranking.index.isin(names).any() else "not measured"
 
-    return {driver: rank(names) for driver, names in _DRIVERS[experiment.examples.target.task].items()}
+def are_on_top(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> bool | None:
+    """Whether all the drivers that were measured are among the ``TOP`` inputs; None if none was."""
+    ranks = _ranks(experiment, importance, drivers)
+    return max(ranks.values()) <= TOP if ranks else None
+
+
+def _ranks(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> dict[str, float]:
+    """Of each measured driver's best column; infinite if none was selected as an input."""
+    ranks = importance.rank(ascending=False, method="max").reindex(
+        experiment.examples.ranking.index, fill_value=np.inf
+    )
+    return {
+        driver: ranks.filter(names).min() for driver, names in drivers.items() if len(ranks.filter(names))
+    }
 
 
 def outside_share(experiment: Experiment) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """The study's jobs: a tuning trial, and a final fit with its explanations."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from hortcast.training.regression import fit_regressor
 from hortcast.training.tuning import Search
 
 Settings = dict[str, Any]
+Part = tuple[Tensor, Tensor]  # windows, and their targets
 _SHAP_NOISE = 0.1  # of an input's standard deviation; the paper names the noise and not its size
 _LEAST_BATCH = 8  # windows in one of TinyTimeMixer's backward passes, each of which takes 20 MB
 
@@ -51,7 +52,7 @@ def search(job: Job) -> Search:
 
 def validation_loss(job: Job, settings: Settings) -> float:
     """A trial. It never cuts a test window."""
-    return _fit(job, settings, decoder_epochs=0)[1]
+    return fit(job, settings, *learning_parts(job.examples, settings["length"]))[1]
 
 
 def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
@@ -61,9 +62,10 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     """
     job, settings, thorough = work
     examples, budget = job.examples, job.budget
-    network, loss = _fit(job, settings, budget.decoder_epochs)
+    parts = learning_parts(examples, settings["length"])
+    network, loss = fit(job, settings, *parts, budget.decoder_epochs)
     network.to(best_device()).requires_grad_(False)
-    training, _ = examples.tensors("training", settings["length"])
+    training = parts[0][0]
     windows, targets = examples.tensors("test", settings["length"])
     baselines, explained = _spread_over(training, budget.baselines), _spread_over(windows, budget.explained)
     draws, batch = budget.draws * effort(network), _LEAST_BATCH * effort(network)
@@ -72,7 +74,7 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     )
     recent = slice(-round(DAY_HOURS / examples.step_hours) if examples.target.task == "energy" else 0, None)
     result = {
-        "predicted": _predicted(examples, network, windows),
+        "predicted": predicted(examples, network, windows),
         "validation_rmse": examples.scale * loss**0.5,
         "values": explained[:, recent].mean(dim=1).numpy(),
         "shap": asdict(shap),
@@ -91,29 +93,20 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     return result
 
 
-def attend(work: tuple[Job, Settings]) -> dict[str, Any]:
-    """Train TCN-CBAM on windows that span the crop's phases, and average its attention over the test windows."""
-    job, settings = work
-    examples = job.examples.over_the_crop()
-    (length,) = examples.lengths
-    network, _ = _fit(replace(job, examples=examples), settings | {"length": length}, decoder_epochs=0)
-    assert isinstance(network, TcnCbam)
-    windows, _ = examples.tensors("test", length)
-    return {
-        "predicted": _predicted(examples, network, windows),
-        "attention": mean_attention(network, windows[examples.are_whole("test", length)]),
-    }
-
-
 def effort(network: nn.Module) -> int:
     """How many times the budget's gradients a network gets: TinyTimeMixer's cost far more, and vary less."""
     return 1 if isinstance(network, MixerRegressor) else 8
 
 
-def _fit(job: Job, settings: Settings, decoder_epochs: int) -> tuple[nn.Module, float]:
-    training, validation = (
-        job.examples.tensors(part, settings["length"]) for part in ("training", "validation")
-    )
+def learning_parts(examples: Examples, length: int) -> tuple[Part, Part]:
+    """The training part and the validation part."""
+    return examples.tensors("training", length), examples.tensors("validation", length)
+
+
+def fit(
+    job: Job, settings: Settings, training: Part, validation: Part, decoder_epochs: int = 0
+) -> tuple[nn.Module, float]:
+    """The job's network, trained, and its validation loss."""
     epochs = job.budget.epochs(len(training[0]))
     recipe = Recipe(
         epochs, settings["batch_size"], settings["learning_rate"], patience=12, plateau=4, clip=1.0
@@ -129,7 +122,8 @@ def _fit(job: Job, settings: Settings, decoder_epochs: int) -> tuple[nn.Module, 
     )
 
 
-def _predicted(examples: Examples, network: nn.Module, windows: Tensor) -> np.ndarray:
+def predicted(examples: Examples, network: nn.Module, windows: Tensor) -> np.ndarray:
+    """For the test windows, in the target's unit."""
     return (examples.test["anchor"].to_numpy() + examples.scale * apply(network, windows).numpy()).clip(0)
 
 

@@ -10,11 +10,12 @@ from hortcast.evaluation.scores import rmse
 from hortcast.glossary import label
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, render
 from hortcast.report.style import Chart
-from hortcast.studies.yield_energy import figures, findings
+from hortcast.studies.yield_energy import figures, findings, phases
 from hortcast.studies.yield_energy.examples import LONG_WEEKS
 from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Study
 
 _SOURCE = "After Explainable Deep Learning for Greenhouse Horticulture, doi:10.20944/preprints202602.1268.v1."
+_ANSWERS = {True: "yes", False: "no", None: "not measured"}
 _PROTOCOLS = (
     "paper: our reading of a paper that does not say how it splits its data. We shuffle overlapping windows, and "
     "let the energy models see the same day's pipes and lamps. Yield is interpolated toward the next pick, as the "
@@ -59,8 +60,10 @@ def _findings(study: Study) -> Section:
             "The paper found that light and drain drive yield, and that the outside climate drives energy. "
             "These rankings are the models' associations, not proven causes.",
             Table(pd.DataFrame(map(_drivers_row, ordered)), "Do its drivers appear in Gradient SHAP?"),
-            "For yield it found high attention early in the window and again in the crop's later phases, and for "
-            f"energy toward the window's end. Here TCN-CBAM is trained anew on windows of {LONG_WEEKS} weeks.",
+            "For yield it found attention on drain and irrigation, early in the window and again in the crop's later "
+            "phases; for energy, on the outside climate and at the window's end. Here TCN-CBAM is trained anew on "
+            f"windows of {LONG_WEEKS} weeks, and again on a control: a made-up target that depends on one input in "
+            "just those weeks. Where attention misses the control, this record cannot judge the claim.",
             Table(pd.DataFrame(map(_attention_row, ordered)), "Does its attention look like that?"),
         ],
     )
@@ -85,11 +88,12 @@ def _accuracy_row(experiment: Experiment) -> dict[str, str]:
 
 def _drivers_row(experiment: Experiment) -> dict[str, str]:
     credit, inputs = findings.outside_share(experiment)
-    ranks = findings.driver_ranks(experiment)
+    shares, drivers = findings.consensus(experiment), findings.DRIVERS[experiment.examples.target.task]
     return {
         "Target": experiment.examples.name,
-        "Top inputs": ", ".join(map(label, findings.consensus(experiment).index[:3])),
-        "Rank of the paper's drivers": "; ".join(f"{driver}: {rank}" for driver, rank in ranks.items()),
+        f"All in the top {findings.TOP}": _ANSWERS[findings.are_on_top(experiment, shares, drivers)],
+        "Rank of the paper's drivers": _ranks(experiment, shares, drivers),
+        "Top inputs": ", ".join(map(label, shares.index[:3])),
         "Weather's share": f"{credit:.0%} of the credit, {inputs:.0%} of the inputs",
         "Beats the baseline": "yes"
         if findings.skill_verdict(experiment, experiment.chosen) == "better"
@@ -98,7 +102,11 @@ def _drivers_row(experiment: Experiment) -> dict[str, str]:
 
 
 def _attention_row(experiment: Experiment) -> dict[str, str]:
-    row = {"Target": experiment.examples.name, "In time": findings.attention_verdict(experiment)}
+    row = {
+        "Target": experiment.examples.name,
+        "In time": phases.time_verdict(experiment),
+        "By input": phases.channel_verdict(experiment),
+    }
     if not experiment.attended:
         return row
     measured, baseline = (
@@ -106,11 +114,16 @@ def _attention_row(experiment: Experiment) -> dict[str, str]:
         experiment.rmse(experiment.best_baseline),
     )
     error = np.mean([rmse(measured, run["predicted"]) for run in experiment.attended])
-    ranks = findings.driver_ranks(experiment, findings.attended_channels(experiment))
+    drivers = phases.ATTENDED[experiment.examples.target.task]
     return row | {
-        "Rank of the paper's drivers": "; ".join(f"{driver}: {rank}" for driver, rank in ranks.items()),
+        "Rank of the paper's drivers": _ranks(experiment, phases.attended_channels(experiment), drivers),
         "Its RMSE against the best baseline's": f"× {error / baseline:.2f}" if baseline else "",
     }
+
+
+def _ranks(experiment: Experiment, importance: pd.Series, drivers: findings.Drivers) -> str:
+    ranks = findings.driver_ranks(experiment, importance, drivers)
+    return "; ".join(f"{driver}: {rank}" for driver, rank in ranks.items())
 
 
 def _experiment(experiment: Experiment, study: Study, stem: str, charts: dict[str, Chart]) -> Section:

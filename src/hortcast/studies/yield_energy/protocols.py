@@ -18,11 +18,12 @@ from hortcast.studies.yield_energy.examples import (
 )
 from hortcast.studies.yield_energy.table import (
     Target,
+    daily_use,
     hourly_inputs,
     season_table,
     utc_times,
 )
-from hortcast.targets.days import energy_of, seasons_of
+from hortcast.targets.days import seasons_of
 from hortcast.training.selection import informative, is_outside, select_inputs
 
 _PAPER_HOURS = (3, 6, 12, 24)
@@ -160,7 +161,7 @@ def _clock_baselines(training: pd.DataFrame, test: pd.DataFrame) -> dict[str, np
 
 
 def _daily_energy(site: Site, target: Target) -> pd.DataFrame:
-    used = energy_of(site, target.name)[0]
+    used = daily_use(site, target)
     yesterday = used.shift(1)
     week = yesterday.rolling(7, min_periods=1).mean()
     return pd.DataFrame(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hortcast.errors import InputError, NotEnoughData
+from hortcast.glossary import label
 from hortcast.jobs import run_jobs
 from hortcast.networks.regressors.tiny_time_mixer import WeightsUnavailable, load_pretrained
 from hortcast.quality.records import flag_notes
@@ -14,12 +15,12 @@ from hortcast.studies.yield_energy.examples import LONG_WEEKS, Examples
 from hortcast.studies.yield_energy.fitting import (
     Job,
     Settings,
-    attend,
     fit_and_explain,
     search,
     validation_loss,
 )
 from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Fitted, Study
+from hortcast.studies.yield_energy.phases import attend
 from hortcast.studies.yield_energy.protocols import honest_examples, paper_examples
 from hortcast.studies.yield_energy.table import ENERGY, Target, set_aside, targets_of
 from hortcast.training.regression import REGRESSORS
@@ -39,7 +40,11 @@ def run_study(
     Finished jobs are kept in ``folder``, so an interrupted study goes on where it stopped.
     """
     site = with_wind_in_degrees(site)
-    notes = flag_notes(set_aside(site))
+    notes = flag_notes(set_aside(site)) + [
+        f"{label(name)} was not read every day. The {len(days)} days over which its readings were spread are left out."
+        for name, days in site.spread.items()
+        if len(days)
+    ]
     prepared = _prepare(site, budget, notes)
     models = available_models(notes)
     jobs = {f"{model}, {each.name}": Job(each, model, budget, 0) for model in models for each in prepared}

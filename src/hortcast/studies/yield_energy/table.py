@@ -11,7 +11,7 @@ from hortcast.periods import HOUR, dates_of
 from hortcast.quality.frames import ONLY_CULTIVAR
 from hortcast.quality.log import Flag
 from hortcast.site import Site
-from hortcast.targets.days import energy_of, seasons_of
+from hortcast.targets.days import as_read, energy_of, seasons_of
 from hortcast.training.selection import informative
 
 ENERGY = ("heat", "electricity")
@@ -47,6 +47,11 @@ def targets_of(site: Site) -> list[Target]:
     return energy + [Target("harvest", cultivar) for cultivar in cultivars]
 
 
+def daily_use(site: Site, target: Target) -> pd.Series:
+    """Energy by date, on the sound days that have a reading of their own."""
+    return as_read(site, energy_of(site, target.name)[0].rename(target.name))
+
+
 def set_aside(site: Site) -> list[Flag]:
     """The energy and harvest records that are neither learnt from nor scored."""
     return [flag for name in ENERGY for flag in energy_of(site, name)[1]] + seasons_of(site)[1]
@@ -57,9 +62,8 @@ def hourly_inputs(site: Site) -> pd.DataFrame:
     hourly = site.hourly.drop(columns=[*ENERGY, "harvest"], errors="ignore")
     # Daily columns outside the glossary stay out: most are the harvest or the energy in another form.
     daily = [name for name in site.daily if name in QUANTITIES and name not in (*hourly, *ENERGY, "harvest")]
-    return hourly.join(
-        site.daily[daily].reindex(dates_of(hourly.index, site.timezone)).set_axis(hourly.index)
-    )
+    days = pd.DataFrame({name: as_read(site, site.daily[name]) for name in daily}, site.daily.index)
+    return hourly.join(days.reindex(dates_of(hourly.index, site.timezone)).set_axis(hourly.index))
 
 
 def season_table(site: Site) -> tuple[pd.DataFrame, dict[Target, pd.Series]]:
@@ -90,7 +94,7 @@ def utc_times(dates: pd.Index, site: Site) -> pd.DatetimeIndex:
 
 def _target_series(site: Site, target: Target, index: pd.Index) -> pd.Series:
     if target.task == "energy":
-        return energy_of(site, target.name)[0].reindex(dates_of(index, site.timezone)).set_axis(index)
+        return daily_use(site, target).reindex(dates_of(index, site.timezone)).set_axis(index)
     picks = seasons_of(site)[0][target.cultivar]["harvest"]
     noons = (utc_times(picks.index + 12 * HOUR, site) - index[0]) / HOUR
     curve = np.interp((index - index[0]) / HOUR, noons, picks.cumsum(), left=np.nan, right=np.nan)
