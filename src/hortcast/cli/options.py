@@ -16,6 +16,10 @@ Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the jobs on.")
 ]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, help="How many jobs run at once; by default one a core. Fewer take less memory."),
+]
 Quick = Annotated[bool, typer.Option("--quick", help="A reduced budget: minutes in place of hours.")]
 Model = Annotated[str, typer.Option(help="Which model; an unknown name lists the choices.")]
 Weather = Annotated[Path | None, typer.Option(help="A file with the weather forecast, hourly or daily.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hortcast.cli.options import Device, Out, Quick, Scheduler, Timezone
+from hortcast.cli.options import Device, Out, Quick, Scheduler, Timezone, Workers
 from hortcast.results import REPORT
 
 
@@ -17,6 +17,7 @@ def across(
     out: Out,
     timezone: Timezone = None,
     quick: Quick = False,
+    workers: Workers = None,
     scheduler: Scheduler = None,
     device: Device = None,
 ) -> None:
@@ -38,7 +39,7 @@ def across(
         for name, crop in zip(names, crops, strict=True)
         for house, site in hc.read_all(crop, timezone=timezone).items()
     }
-    study = run_study(sites, out / ".jobs", QUICK if quick else FULL, scheduler=scheduler)
+    study = run_study(sites, out / ".jobs", QUICK if quick else FULL, workers=workers, scheduler=scheduler)
     write_study(study, out)
     for note in study.notes:
         typer.echo(note, err=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone
+from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone, Workers
 from hortcast.results import REPORT
 
 
@@ -27,6 +27,7 @@ def microclimate(
     windows: Annotated[
         list[int] | None, typer.Option("--window", min=1, max=48, help="Hours; repeat it for more.")
     ] = None,
+    workers: Workers = None,
     scheduler: Scheduler = None,
     device: Device = None,
 ) -> None:
@@ -48,5 +49,5 @@ def microclimate(
         windows=tuple(sorted(set(windows or budget.windows))),
     )
     site = read_site(paths, timezone, config, compartment, out, STUDY_FILES)
-    write_study(run_study(site, out / ".jobs", budget, scheduler=scheduler), out)
+    write_study(run_study(site, out / ".jobs", budget, workers=workers, scheduler=scheduler), out)
     typer.echo(f"Wrote {out / REPORT}. {budget}.")

@@ -2,7 +2,7 @@
 
 import typer
 
-from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone
+from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone, Workers
 from hortcast.results import REPORT
 
 
@@ -13,6 +13,7 @@ def yield_energy(
     config: Config = None,
     compartment: Compartment = None,
     quick: Quick = False,
+    workers: Workers = None,
     scheduler: Scheduler = None,
     device: Device = None,
 ) -> None:
@@ -24,7 +25,7 @@ def yield_energy(
     from hortcast.studies.yield_energy.run import run_study
 
     site = read_site(paths, timezone, config, compartment, out, STUDY_FILES)
-    study = run_study(site, out / ".jobs", QUICK if quick else FULL, scheduler=scheduler)
+    study = run_study(site, out / ".jobs", QUICK if quick else FULL, workers=workers, scheduler=scheduler)
     write_study(study, out)
     for note in study.notes:
         typer.echo(note, err=True)
