@@ -214,3 +214,11 @@ def test_without_weather_the_baselines_are_matched_and_the_bands_hold(season, si
             inside.append(scores.covered(truth, paths["default"]))
     assert min(crps, key=crps.get) == "default"
     assert 0.83 < np.mean(inside) < 0.96
+
+
+def test_daily_heat_without_any_inside_climate_passes_over_a_plan():
+    days = pd.date_range("2025-01-01", periods=40)
+    site = hc.Site.from_frames(daily=pd.DataFrame({"heat": 1 + days.day % 3 / 10}, days))
+    plan = pd.DataFrame({"setpoint_heating": 16.0}, pd.date_range("2025-02-10", periods=48, freq="h"))
+    model = hc.fit(site, "heat")
+    assert (model.predict(site, plan=plan).samples == model.predict(site).samples).all()

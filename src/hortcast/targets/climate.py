@@ -31,10 +31,7 @@ class Climate(Target):
         return site.hourly.reindex(columns=CLIMATE)
 
     def data_end(self, site: Site) -> pd.Timestamp | None:
-        try:
-            return forecast_start(site).tz_convert(site.timezone)
-        except InputError:
-            return None
+        return local_end(site)
 
     def origins(self, site: Site, horizon: int) -> list[pd.Timestamp]:
         """Over the last 40 % of the measured climate (at most 70 days), wherever a forecast can start."""
@@ -52,6 +49,14 @@ class Climate(Target):
             for row in range(measured[skipped], measured[-1] - horizon + 2, self.origins_apart)
             if seen[row - 1] and seen[row : row + 3].any() and recent[row - 1] >= DAY_HOURS * hour
         ]
+
+
+def local_end(site: Site) -> pd.Timestamp | None:
+    """When the last hour with inside climate ends, on the site's clock; None if there is none."""
+    try:
+        return forecast_start(site).tz_convert(site.timezone)
+    except InputError:
+        return None
 
 
 def climate_end(site: Site) -> int:

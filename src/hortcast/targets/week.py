@@ -5,7 +5,7 @@ import pandas as pd
 from hortcast.crop.risk import hours_at_risk
 from hortcast.periods import DAY, HOUR, date_of, dates_of, midnights
 from hortcast.site import Site
-from hortcast.targets.climate import climate_end, forecast_start
+from hortcast.targets.climate import climate_end, local_end
 from hortcast.targets.days import ByDate
 
 TEMPERATURES = {"temp_mean": "mean", "temp_min": "min", "temp_max": "max"}
@@ -26,7 +26,7 @@ class ClimateDays(ByDate):
         return days.set_axis(midnights(pd.DatetimeIndex(days.index), site.timezone))
 
     def data_end(self, site: Site) -> pd.Timestamp | None:
-        return forecast_start(site).tz_convert(site.timezone)
+        return local_end(site)
 
     def known_at(self, site: Site, origin: pd.Timestamp) -> Site:
         return site.before(origin)
