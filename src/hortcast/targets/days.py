@@ -51,7 +51,7 @@ class Metered(ByDate):
 
     def truth(self, site: Site) -> pd.DataFrame:
         """The sound days, but not those over which a meter's gain was spread."""
-        days = as_read(site, self.record(site).rename(self.name))
+        days = as_read(site, self.name, self.record(site))
         return days.set_axis(midnights(days.index, site.timezone)).to_frame(self.name)
 
     def _sound_days(self, site: Site) -> list[pd.Timestamp]:
@@ -110,9 +110,9 @@ def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
     return use.mask(use.index == day), [*flags, flag]
 
 
-def as_read(site: Site, days: pd.Series) -> pd.Series:
-    """A daily column, known by its name, with NaN for the days over which a later reading's gain was spread."""
-    return days.mask(days.index.isin(site.spread[days.name].index)) if days.name in site.spread else days
+def as_read(site: Site, name: str, days: pd.Series) -> pd.Series:
+    """The ``days`` of a daily column, with NaN for those over which a later reading's gain was spread."""
+    return days.mask(days.index.isin(site.spread[name].index)) if name in site.spread else days
 
 
 def first_day(site: Site) -> pd.Timestamp:

@@ -83,9 +83,10 @@ def network_errors(
 
 def default_errors(source: tuple[Site, Dataset], tested: Sequence[tuple[Site, Dataset]]) -> Errors:
     """Tuned and calibrated on one house. Like the networks, it reads the past of the house that it forecasts."""
-    own, times = source[0], pd.DatetimeIndex(source[0].hourly.index)
+    own, learnt = source
+    times = pd.DatetimeIndex(own.hourly.index)
     clear = is_clear(times, times, [_tested_period(dataset) for _, dataset in tested])
-    model = fitted_default(replace(own, hourly=own.hourly[clear].reindex(times)), source[1])
+    model = fitted_default(replace(own, hourly=own.hourly[clear].reindex(times)), learnt)
     return [_errors(dataset, default_result(model, site, dataset)["centre"]) for site, dataset in tested]
 
 

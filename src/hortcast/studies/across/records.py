@@ -16,10 +16,11 @@ from hortcast.site import Site
 from hortcast.studies.across.climate import Errors
 from hortcast.studies.across.folds import House, in_words, is_clear
 from hortcast.studies.yield_energy.examples import Examples
+from hortcast.studies.yield_energy.fitting import predicted
 from hortcast.studies.yield_energy.protocols import honest_examples
 from hortcast.studies.yield_energy.table import hourly_inputs, targets_of
 from hortcast.targets import target_named
-from hortcast.training.loop import Recipe, apply
+from hortcast.training.loop import Recipe
 from hortcast.training.regression import fit_regressor
 
 TARGETS = ("heat", "harvest")
@@ -85,16 +86,7 @@ def network_errors(
         for part in _LEARNT
     )
     network, _ = fit_regressor(model, training, validation, _WIDTH, recipe, seed=seed)
-    return [
-        _errors(
-            each,
-            (
-                each.test["anchor"].to_numpy()
-                + scale * apply(network, each.tensors("test", length)[0]).numpy()
-            ).clip(0),
-        )
-        for each in tested
-    ]
+    return [_errors(each, predicted(each, network, each.tensors("test", length)[0])) for each in tested]
 
 
 def default_errors(site: Site, examples: Examples) -> Errors:
@@ -125,5 +117,5 @@ def naive_errors(examples: Examples) -> dict[str, float]:
     return _errors(examples, examples.test["anchor"].to_numpy())
 
 
-def _errors(examples: Examples, predicted: np.ndarray) -> dict[str, float]:
-    return {examples.target.name: scores.rmse(examples.test["measured"].to_numpy(), predicted)}
+def _errors(examples: Examples, forecast: np.ndarray) -> dict[str, float]:
+    return {examples.target.name: scores.rmse(examples.test["measured"].to_numpy(), forecast)}

@@ -19,7 +19,7 @@ from hortcast.site import Site
 from hortcast.studies.across import climate, records
 from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP, Fold, House, folds, in_words
 from hortcast.studies.microclimate.default import DEFAULT
-from hortcast.studies.microclimate.protocols import Dataset, prepare
+from hortcast.studies.microclimate.protocols import prepare
 from hortcast.studies.yield_energy.outcome import EXPLAINER
 from hortcast.studies.yield_energy.run import available_models
 from hortcast.training.loop import Recipe
@@ -162,7 +162,7 @@ def _work(
     datasets, work = climate.shared_datasets(sites), dict[_Key, Callable[[], climate.Errors]]()
     naive = {("climate", house): climate.naive_errors(dataset) for house, dataset in datasets.items()}
     recipe = Recipe(budget.epochs, 64, 2e-3, budget.patience, plateau=4, epsilon=1e-6, clip=1.0)
-    notes += _unshared(sites, datasets)
+    notes += _unshared(sites)
     for fold in _usable_folds("climate", datasets, climate.learning_rows, notes):
         sources, tested = ([datasets[house] for house in part] for part in (fold.sources, fold.tested))
         for model, seed in product(climate.MODELS, range(budget.seeds)):
@@ -210,11 +210,11 @@ def _usable_folds(
             yield replace(fold, sources=sources)
 
 
-def _unshared(sites: Mapping[House, Site], datasets: Mapping[House, Dataset]) -> Iterator[str]:
-    shared = next(iter(datasets.values())).measured
+def _unshared(sites: Mapping[House, Site]) -> Iterator[str]:
+    measured = {house: forecastable(site) for house, site in sites.items()}
     for name in CLIMATE:
-        lacking = [in_words(house) for house, site in sites.items() if name not in forecastable(site)]
-        if name not in shared and len(lacking) < len(sites):
+        lacking = [in_words(house) for house, variables in measured.items() if name not in variables]
+        if 0 < len(lacking) < len(sites):
             yield f"{label(name)} is scored in no house, since {', '.join(lacking)} did not measure it."
 
 

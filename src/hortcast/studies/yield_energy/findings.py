@@ -74,15 +74,16 @@ def input_groups(experiment: Experiment) -> list[list[str]]:
 
 def driver_ranks(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> dict[str, str]:
     """Where each driver stands among the inputs."""
-    ranks = _ranks(experiment, importance, drivers)
-    return {
-        driver: "not measured"
-        if driver not in ranks
-        else f"{ranks[driver]:.0f} of {len(importance)}"
-        if np.isfinite(ranks[driver])
-        else "not selected"
-        for driver in drivers
+    return dict.fromkeys(drivers, "not measured") | {
+        driver: f"{rank:.0f} of {len(importance)}" if np.isfinite(rank) else "not selected"
+        for driver, rank in _ranks(experiment, importance, drivers).items()
     }
+
+
+def measured_drivers(experiment: Experiment, drivers: Drivers) -> Drivers:
+    """Those that the site has a column for, whether or not it was selected as an input."""
+    candidates = experiment.examples.ranking.index
+    return {driver: names for driver, names in drivers.items() if candidates.isin(names).any()}
 
 
 def are_on_top(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> bool | None:
@@ -97,7 +98,7 @@ def _ranks(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> d
         experiment.examples.ranking.index, fill_value=np.inf
     )
     return {
-        driver: ranks.filter(names).min() for driver, names in drivers.items() if len(ranks.filter(names))
+        driver: ranks.filter(names).min() for driver, names in measured_drivers(experiment, drivers).items()
     }
 
 

@@ -13,7 +13,7 @@ from hortcast.explanation.checks import plant
 from hortcast.networks.regressors.tcn_cbam import TcnCbam
 from hortcast.periods import WEEK_DAYS
 from hortcast.studies.yield_energy.examples import LONG_WEEKS
-from hortcast.studies.yield_energy.findings import DRIVERS, TOP, Drivers, are_on_top
+from hortcast.studies.yield_energy.findings import DRIVERS, TOP, Drivers, are_on_top, measured_drivers
 from hortcast.studies.yield_energy.fitting import Job, Part, Settings, fit, learning_parts, predicted
 from hortcast.studies.yield_energy.outcome import Experiment
 
@@ -78,7 +78,7 @@ def channel_verdict(experiment: Experiment) -> str:
     """Is it highest on the inputs on which the paper's is?"""
     examples = experiment.examples
     drivers, names = ATTENDED[examples.target.task], examples.inputs.columns
-    if are_on_top(experiment, pd.Series(0.0, names), drivers) is None:
+    if not measured_drivers(experiment, drivers):
         return "not tested: those inputs were not measured"
 
     def as_claimed(run: dict[str, Any]) -> bool:
@@ -108,14 +108,10 @@ def _verdict(
     if not runs:
         return "not tested"
     alike, found = sum(map(as_claimed, runs)), sum(map(recovers, runs))
-    verdict = (
-        "cannot be judged"
-        if found <= len(runs) / 2
-        else "holds"
-        if alike > len(runs) / 2
-        else "does not hold"
-    )
-    return f"{verdict} (as claimed in {alike} of {len(runs)} seeds; the control is found in {found})"
+    evidence = f"as claimed in {alike} of {len(runs)} seeds; the control is found in {found}"
+    if found <= len(runs) / 2:
+        return f"cannot be judged ({evidence})"
+    return f"holds ({evidence})" if alike > len(runs) / 2 else f"does not hold ({evidence})"
 
 
 def _planted(parts: Sequence[Tensor], driver: int, weeks: Sequence[int]) -> list[Part]:

@@ -49,7 +49,7 @@ def targets_of(site: Site) -> list[Target]:
 
 def daily_use(site: Site, target: Target) -> pd.Series:
     """Energy by date, on the sound days that have a reading of their own."""
-    return as_read(site, energy_of(site, target.name)[0].rename(target.name))
+    return as_read(site, target.name, energy_of(site, target.name)[0])
 
 
 def set_aside(site: Site) -> list[Flag]:
@@ -62,7 +62,7 @@ def hourly_inputs(site: Site) -> pd.DataFrame:
     hourly = site.hourly.drop(columns=[*ENERGY, "harvest"], errors="ignore")
     # Daily columns outside the glossary stay out: most are the harvest or the energy in another form.
     daily = [name for name in site.daily if name in QUANTITIES and name not in (*hourly, *ENERGY, "harvest")]
-    days = pd.DataFrame({name: as_read(site, site.daily[name]) for name in daily}, site.daily.index)
+    days = pd.DataFrame({name: as_read(site, name, site.daily[name]) for name in daily}, site.daily.index)
     return hourly.join(days.reindex(dates_of(hourly.index, site.timezone)).set_axis(hourly.index))
 
 
