@@ -1,5 +1,6 @@
 """Whatever a release stored opens whole. What is damaged does not open at all."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,16 +9,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
 import hortcast as hc
+from hortcast.cli import app
 from hortcast.crop.risk import assess
 from hortcast.glossary import TARGETS
 from hortcast.results import RUN_FILES, claim
 from hortcast.service.app import create_app
 from hortcast.service.live import Live
 
+RELEASES = ["0.1.0", "0.2.0"]
 
-@pytest.fixture(scope="module", params=["0.1.0"])
+
+@pytest.fixture(scope="module", params=RELEASES)
 def released(shared, request):
     return shared / "released" / request.param
 
@@ -28,13 +33,14 @@ def site(released):
 
 
 def test_every_release_is_tried(shared):
-    assert [path.name for path in (shared / "released").iterdir() if path.is_dir()] == ["0.1.0"]
+    assert sorted(path.name for path in (shared / "released").iterdir() if path.is_dir()) == RELEASES
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_released_model_gives_the_forecast_that_it_gave(released, site, target):
-    made = hc.load(released / "models" / target).predict(site, measured_weather=False).to_frame()
-    then = pd.read_csv(released / f"forecast-{target}.csv")
+def test_a_released_model_gives_the_forecast_that_it_gave(released, target, tmp_path):
+    arguments = ["forecast", released / "models" / target, released / "exports", "--out", tmp_path]
+    assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 0
+    made, then = (pd.read_csv(folder / f"forecast-{target}.csv") for folder in (tmp_path, released))
     assert made["variable"].tolist() == then["variable"].tolist()
     np.testing.assert_allclose(made.iloc[:, 2:], then.iloc[:, 2:], rtol=2e-3, atol=1e-4)
 
@@ -43,7 +49,9 @@ def test_released_results_are_known_as_ours(released):
     assert len(claim(released, RUN_FILES)) == 12
 
 
-def test_a_released_store_opens_whole(released, site, tmp_path):
+def test_the_store_of_the_first_release_opens_whole(shared, tmp_path):
+    released = shared / "released/0.1.0"
+    site = hc.read(released / "exports")
     shutil.copytree(released / "store", tmp_path / "store", copy_function=shutil.copyfile)
     with closing(sqlite3.connect(tmp_path / "store/hortcast.sqlite")) as database:
         answers = database.execute("SELECT answer FROM forecasts").fetchall()
@@ -69,6 +77,39 @@ def test_a_released_store_opens_whole(released, site, tmp_path):
                 assert (receipt.json()["new"], receipt.json()["corrected"]) == (0, 0)
             live.settle()
             assert live.store.rows("SELECT answer FROM forecasts LIMIT 4") == answers
+
+
+def test_the_store_of_the_second_release_opens_whole(shared, tmp_path):
+    released = shared / "released/0.2.0"
+    facts = json.loads((released / "store.json").read_text())
+    shutil.copytree(released / "store", tmp_path / "store", copy_function=shutil.copyfile)
+    with closing(sqlite3.connect(tmp_path / "store/hortcast.sqlite")) as database:
+        answers = database.execute("SELECT id, answer FROM forecasts").fetchall()
+    now = pd.Timestamp(facts["made"]) + pd.Timedelta(minutes=5)
+    for _ in range(2):  # migrated, and then opened as it is
+        live = Live(tmp_path / "store", clock=lambda: now)
+        with TestClient(create_app(live, "token"), headers={"Authorization": "Bearer token"}) as client:
+            held = {
+                name: client.get(f"/sites/{name}").json()["readings"] for name in client.get("/sites").json()
+            }
+            assert held == facts["readings"]
+            assert client.get("/sites/north/advice").json()[-1]["headline"] == facts["advice"]
+            assert facts["advice"] in client.get("/sites/north/plans").text.replace("\xa0", " ")
+            assert len(client.get("/sites/north/prices").json()["prices"]) >= 24
+            assert client.get("/sites/north/plan").json()["plan"]
+            on_record = client.get(
+                "/sites/north/forecast/climate", params={"at": (now - pd.Timedelta(minutes=1)).isoformat()}
+            )
+            then, today = on_record.json(), client.get("/sites/north/forecast/climate").json()
+            assert then["plan"] == today["plan"] != []
+            assert [row["q50"] for row in today["forecast"]][::6] == pytest.approx(
+                [row["q50"] for row in then["forecast"]][::6], rel=1e-3
+            )
+            probes = client.get("/sites/south/forecast/climate", params={"by_sensor": True}).json()
+            assert len({name.partition("@")[2] for name in probes["units"]}) == 2
+            live.settle()
+        with closing(sqlite3.connect(tmp_path / "store/hortcast.sqlite")) as database:
+            assert set(answers) <= set(database.execute("SELECT id, answer FROM forecasts"))
 
 
 @pytest.mark.parametrize("saved_now", [True, False])

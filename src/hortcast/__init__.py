@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hortcast.steering.usual import usual_plan
     from hortcast.steering.what_if import what_if
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Advice",
     "Backtest",
