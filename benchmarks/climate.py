@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from climate_peers import CONTENDERS
 
-from hortcast.output import write_csv, write_text
-from hortcast.report.style import chart, drawing
+from hortcast.charts.style import chart, drawing
+from hortcast.storage.files import write_csv, write_text
 
 # Designs were chosen on these. The other seven only confirmed them.
 DEVELOPMENT = (

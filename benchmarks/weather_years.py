@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pvlib
 
-from hortcast.output import write_csv
+from hortcast.storage.files import write_csv
 
 DATA = Path(pvlib.__file__).parent / "data"
 HOURS = pd.date_range("2001-01-01", periods=8760, freq="h", name="time")

@@ -15,9 +15,9 @@ import hortcast as hc
 from hortcast.cli import app
 from hortcast.crop.risk import assess
 from hortcast.glossary import TARGETS
-from hortcast.results import RUN_FILES, claim
 from hortcast.service.app import create_app
-from hortcast.service.live import Live
+from hortcast.service.work.live import Live
+from hortcast.storage.results import RUN_FILES, claim
 
 RELEASES = ["0.1.0", "0.2.0"]
 

@@ -4,9 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hortcast.advice.advise import advise
-    from hortcast.advice.result import Advice
-    from hortcast.comparison.compare import Comparison, compare
     from hortcast.errors import InputError, NotEnoughData
     from hortcast.evaluation.backtest import Backtest, backtest
     from hortcast.explanation import explain
@@ -16,6 +13,9 @@ if TYPE_CHECKING:
     from hortcast.ingest import read, read_all
     from hortcast.outlook import Outlook
     from hortcast.site import Site
+    from hortcast.steering.advice.advise import advise
+    from hortcast.steering.advice.result import Advice
+    from hortcast.steering.comparison.compare import Comparison, compare
     from hortcast.steering.effects import Effects
     from hortcast.steering.usual import usual_plan
     from hortcast.steering.what_if import what_if
@@ -46,9 +46,9 @@ __all__ = [
 
 # Resolved on first use, so that `hortcast --help` waits for neither pandas nor torch.
 _HOMES = {
-    "Advice": "advice.result",
+    "Advice": "steering.advice.result",
     "Backtest": "evaluation.backtest",
-    "Comparison": "comparison.compare",
+    "Comparison": "steering.comparison.compare",
     "Effects": "steering.effects",
     "Forecast": "forecast",
     "Forecaster": "forecasters.base",
@@ -56,9 +56,9 @@ _HOMES = {
     "NotEnoughData": "errors",
     "Outlook": "outlook",
     "Site": "site",
-    "advise": "advice.advise",
+    "advise": "steering.advice.advise",
     "backtest": "evaluation.backtest",
-    "compare": "comparison.compare",
+    "compare": "steering.comparison.compare",
     "explain": "explanation",
     "fit": "forecasters.catalogue",
     "load": "forecasters.catalogue",

@@ -71,7 +71,7 @@ class Forecast:
 
     def plot(self, site: "Site | None" = None) -> "Figure":
         """The median and the 50 and 90 % bands of each variable, beside what ``site`` measured."""
-        from hortcast.report.plots import forecast_figure
+        from hortcast.charts.figures import forecast_figure
 
         return forecast_figure(self, site)
 

@@ -25,8 +25,8 @@ from rich import progress
 from rich.console import Console
 
 from hortcast.errors import Damaged, InputError
-from hortcast.output import jsonable, replacing
-from hortcast.packing import pack, unpack
+from hortcast.storage.files import jsonable, replacing
+from hortcast.storage.packing import pack, unpack
 
 FORMAT_VERSION = 2
 _ARRAY = "$array"

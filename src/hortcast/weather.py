@@ -15,8 +15,8 @@ from hortcast.config import Location
 from hortcast.errors import InputError
 from hortcast.glossary import WEATHER
 from hortcast.ingest import read
-from hortcast.output import replacing
 from hortcast.site import Site
+from hortcast.storage.files import replacing
 
 CREDIT = "The weather forecast is by Open-Meteo.com (CC BY 4.0)."
 _FREE = "https://api.open-meteo.com/v1/forecast"

@@ -5,7 +5,7 @@ import pytest
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.ingest.site_file_draft import draft_site_file
-from hortcast.output import write_csv
+from hortcast.storage.files import write_csv
 from hortcast.targets.climate import values
 
 AMSTERDAM = "Europe/Amsterdam"

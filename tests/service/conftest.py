@@ -14,7 +14,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from hortcast.service.app import create_app
-from hortcast.service.live import Live
+from hortcast.service.work.live import Live
 from hortcast.simulate.demo import write_exports
 
 TOKEN = "the-test-token"

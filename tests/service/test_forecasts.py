@@ -8,8 +8,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import hortcast as hc
-from hortcast.service import alerts, models
-from hortcast.service.verification import FIRST_STRETCH, Errors, pack_bands, stretched
+from hortcast.evaluation.track_record import FIRST_STRETCH, Errors, pack_bands, stretched
+from hortcast.service.work import models
+from hortcast.service.work import webhook as alerts
 
 WEEK = 168
 

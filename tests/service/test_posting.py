@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.service import posting
 from hortcast.service.routes import common
+from hortcast.service.store import posting
 
 TEMPERATURE = "Greenhouse temperature (°C)"
 

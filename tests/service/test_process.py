@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from hortcast import InputError
-from hortcast.service.store import Store
+from hortcast.service.store.database import Store
 
 
 def day(number):

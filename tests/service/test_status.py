@@ -10,7 +10,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from hortcast import InputError
-from hortcast.service.store import Store
+from hortcast.service.store.database import Store
 
 WEEK = 168
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hortcast.service.advice_log import without_advice
-from hortcast.service.schedules import as_rows
+from hortcast.service.store.schedules import as_rows
+from hortcast.service.work.advice_log import without_advice
 from hortcast.simulate.showcase import write_showcase
 
 HOURS = 20 * 24

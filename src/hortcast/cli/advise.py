@@ -31,12 +31,12 @@ def advise(
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.plan_file import read_plan, read_power_prices
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.output import write_csv, write_text
     from hortcast.pipeline.run import outlook_for, subtitle_of
     from hortcast.report.advice import advice_blocks, evidence_for
     from hortcast.report.page import Note, Section, render
     from hortcast.report.status import status_section
-    from hortcast.results import ADVICE_FILES, EFFECTS, PERIODS, PLAN_FILE, REPORT, publishing
+    from hortcast.storage.files import write_csv, write_text
+    from hortcast.storage.results import ADVICE_FILES, EFFECTS, PERIODS, PLAN_FILE, REPORT, publishing
 
     site = read_site(paths, timezone, config, compartment, out, ADVICE_FILES, weather, [usual, prices])
     now = pd.Timestamp.now(site.timezone)

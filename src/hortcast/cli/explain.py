@@ -37,13 +37,13 @@ def explain(
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.explanation.wording import sentences
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.output import write_csv, write_text
     from hortcast.pipeline.outcome import work_out
     from hortcast.pipeline.run import outlook_for
     from hortcast.report.drivers import drivers_section
     from hortcast.report.page import render
     from hortcast.report.status import status_section
-    from hortcast.results import EXPLANATION, publishing
+    from hortcast.storage.files import write_csv, write_text
+    from hortcast.storage.results import EXPLANATION, publishing
 
     names = [name.format(target) for name in EXPLANATION]
     site = read_site(paths, timezone, config, compartment, out, names, weather)

@@ -6,10 +6,10 @@ from pathlib import Path
 import typer
 
 from hortcast.errors import InputError
+from hortcast.evaluation.status import Status
 from hortcast.ingest import sound, survey
-from hortcast.results import claim
 from hortcast.site import Site
-from hortcast.status import Status
+from hortcast.storage.results import claim
 
 
 def read_site(

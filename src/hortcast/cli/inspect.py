@@ -27,9 +27,9 @@ def inspect(
     """Show what was read, mapped, converted, flagged and ignored."""
     from hortcast.ingest import survey
     from hortcast.ingest.site_file_draft import draft_site_file
-    from hortcast.output import write_csv, write_text
     from hortcast.report.quality import quality_summary
-    from hortcast.results import publishing
+    from hortcast.storage.files import write_csv, write_text
+    from hortcast.storage.results import publishing
 
     site = survey(paths, timezone, config, compartment)
     draft = draft_site_file(site)

@@ -23,7 +23,7 @@ def pretrain(
     device: Device = None,
 ) -> None:
     """Train the climate network on simulated greenhouses. Run it again to resume."""
-    from hortcast.results import claim
+    from hortcast.storage.results import claim
     from hortcast.training import pretraining
     from hortcast.training.real_weather import read_year
 

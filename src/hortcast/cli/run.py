@@ -19,7 +19,7 @@ from hortcast.cli.options import (
     Weather,
 )
 from hortcast.errors import InputError, SeveralCompartments
-from hortcast.results import INDEX, REPORT
+from hortcast.storage.results import INDEX, REPORT
 
 if TYPE_CHECKING:
     from hortcast.jobs import Finished
@@ -52,7 +52,7 @@ def run(
     if fleet:
         if any((paths, timezone, config, compartment, weather, picks, model != "default")):
             raise InputError("With --fleet, each site's files and settings go in the fleet file.")
-        from hortcast.fleet import run_fleet
+        from hortcast.pipeline.fleet import run_fleet
 
         return _tell(run_fleet(fleet, out, scheduler, seed, (start, end)), out)
     if not paths:
@@ -60,12 +60,12 @@ def run(
 
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.results import RUN_FILES
+    from hortcast.storage.results import RUN_FILES
 
     try:
         site = read_site(paths, timezone, config, compartment, out, RUN_FILES, weather)
     except SeveralCompartments as several:
-        from hortcast.fleet import Options, fleet_of, run_members
+        from hortcast.pipeline.fleet import Options, fleet_of, run_members
 
         _say(f"Running {len(several.names)} compartments: {', '.join(several.names)}")
         options = Options(weather and weather.absolute(), tuple(picks or ()), model)
@@ -91,8 +91,8 @@ def demo(out: Out, seed: Seed = 0) -> None:
     import pandas as pd
 
     from hortcast.cli.advise import advise
-    from hortcast.results import ADVICE_FILES, RUN_FILES, claim
     from hortcast.simulate.showcase import PRICES, write_showcase
+    from hortcast.storage.results import ADVICE_FILES, RUN_FILES, claim
 
     claim(out, RUN_FILES)
     claim(out / "advice", ADVICE_FILES)
@@ -106,7 +106,7 @@ def demo(out: Out, seed: Seed = 0) -> None:
 
 
 def _tell(finished: "Finished", out: Path) -> None:
-    from hortcast.fleet import houses_of
+    from hortcast.pipeline.fleet import houses_of
     from hortcast.report.status import by_attention
 
     for house in by_attention(houses_of(finished)):

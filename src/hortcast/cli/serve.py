@@ -38,7 +38,7 @@ def serve(
 
     from hortcast.config import load_config, zone_name
     from hortcast.service.app import create_app
-    from hortcast.service.live import Live
+    from hortcast.service.work.live import Live
 
     defaults = load_config(config)
     if timezone:

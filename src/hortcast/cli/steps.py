@@ -42,7 +42,7 @@ def fit(
     """Fit a model, and save it in a folder."""
     import hortcast as hc
     from hortcast.cli.inputs import read_site
-    from hortcast.results import MODEL_FILES
+    from hortcast.storage.results import MODEL_FILES
 
     hc.fit(read_site(paths, timezone, config, compartment, out, MODEL_FILES), target, model, seed).save(out)
     typer.echo(f"Wrote {out}")
@@ -70,12 +70,12 @@ def forecast(
 
     import hortcast as hc
     from hortcast.cli.inputs import read_site, say_status
+    from hortcast.evaluation.status import standing_of
     from hortcast.ingest.plan_file import read_plan
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.output import write_csv
     from hortcast.pipeline.run import outlook_for
-    from hortcast.results import FORECAST, OTHER_FORECASTS, SENSORS, publishing, stem_of
-    from hortcast.status import standing_of
+    from hortcast.storage.files import write_csv
+    from hortcast.storage.results import FORECAST, OTHER_FORECASTS, SENSORS, publishing, stem_of
 
     model = hc.load(saved)
     target, name = (
@@ -120,12 +120,12 @@ def backtest(
     import hortcast as hc
     from hortcast.cli.inputs import read_site
     from hortcast.evaluation.climate import MODEL, compare
-    from hortcast.output import write_csv, write_json
     from hortcast.periods import HOUR
     from hortcast.pipeline.climate import scores_by_lead
     from hortcast.pipeline.days import mean_scores
     from hortcast.pipeline.week import scores_by_variable
-    from hortcast.results import BACKTEST, SCORES, publishing, stem_of
+    from hortcast.storage.files import write_csv, write_json
+    from hortcast.storage.results import BACKTEST, SCORES, publishing, stem_of
     from hortcast.targets import step_of
 
     names = [name.format(stem_of(target)) for name in (BACKTEST, SCORES)]
@@ -160,7 +160,7 @@ def export(
     """Write the default climate model as ONNX, with its inputs described."""
     import hortcast as hc
     from hortcast.forecasters.climate.export import export_onnx
-    from hortcast.results import claim, onnx_files
+    from hortcast.storage.results import claim, onnx_files
 
     claim(out.parent, onnx_files(out))
     export_onnx(hc.load(saved) if saved else None, out, horizon, with_plan, step)

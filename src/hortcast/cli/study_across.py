@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hortcast.cli.options import Device, Out, Quick, Scheduler, Timezone, Workers
-from hortcast.results import REPORT
+from hortcast.storage.results import REPORT
 
 
 def across(
@@ -24,7 +24,7 @@ def across(
     """Train on some compartments and test on others, within a crop and across crops."""
     import hortcast as hc
     from hortcast.cli.inputs import claim_beside
-    from hortcast.results import STUDY_FILES
+    from hortcast.storage.results import STUDY_FILES
     from hortcast.studies.across.study import FULL, QUICK, run_study
     from hortcast.studies.across.write import write_study
 

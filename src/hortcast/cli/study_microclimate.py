@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone, Workers
-from hortcast.results import REPORT
+from hortcast.storage.results import REPORT
 
 
 def microclimate(
@@ -33,7 +33,7 @@ def microclimate(
 ) -> None:
     """Compare four networks on the climate three hours ahead, by the paper's protocol and in time order."""
     from hortcast.cli.inputs import read_site
-    from hortcast.results import STUDY_FILES
+    from hortcast.storage.results import STUDY_FILES
     from hortcast.studies.microclimate.budget import PAPER, PAPER_SEEDS, QUICK
     from hortcast.studies.microclimate.study import run_study
     from hortcast.studies.microclimate.write import write_study

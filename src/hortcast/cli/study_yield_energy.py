@@ -3,7 +3,7 @@
 import typer
 
 from hortcast.cli.options import Compartment, Config, Device, Out, Paths, Quick, Scheduler, Timezone, Workers
-from hortcast.results import REPORT
+from hortcast.storage.results import REPORT
 
 
 def yield_energy(
@@ -19,7 +19,7 @@ def yield_energy(
 ) -> None:
     """Compare and explain four networks on yield and daily energy, on shuffled windows and in time order."""
     from hortcast.cli.inputs import read_site
-    from hortcast.results import STUDY_FILES
+    from hortcast.storage.results import STUDY_FILES
     from hortcast.studies.yield_energy.budget import FULL, QUICK
     from hortcast.studies.yield_energy.files import write_study
     from hortcast.studies.yield_energy.run import run_study

@@ -37,20 +37,20 @@ def what_if(
 
     import hortcast as hc
     from hortcast.cli.inputs import read_site, say_status
+    from hortcast.evaluation.status import by_age, status_of
     from hortcast.glossary import unit
     from hortcast.ingest.plan_file import read_plan, read_power_prices
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.output import write_csv, write_text
     from hortcast.periods import DAY_HOURS
     from hortcast.pipeline.run import outlook_for, subtitle_of
     from hortcast.report.page import render
     from hortcast.report.status import status_section
     from hortcast.report.what_if import sentence, what_if_sections
-    from hortcast.results import EFFECTS, PLANS, REPORT, USUAL_PLAN, WHAT_IF_FILES, publishing
-    from hortcast.status import by_age, status_of
+    from hortcast.steering.parser import EXAMPLES, changes_in
     from hortcast.steering.questions import Scenario, refusals
     from hortcast.steering.record import past_changes
-    from hortcast.steering.wording import EXAMPLES, changes_in
+    from hortcast.storage.files import write_csv, write_text
+    from hortcast.storage.results import EFFECTS, PLANS, REPORT, USUAL_PLAN, WHAT_IF_FILES, publishing
     from hortcast.targets import data_ends
 
     scenarios: dict[str, Scenario] = {text: text for text in changes or () if changes_in(text)}

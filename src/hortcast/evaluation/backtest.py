@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.evaluation.asking import as_forecast, keywords_for
+from hortcast.evaluation.adapter import as_forecast, keywords_for
 from hortcast.evaluation.replay import JOINT, Replay, outcomes, summarise
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
@@ -73,7 +73,7 @@ class Backtest:
 
     def plot(self) -> "Figure":
         """Each model's CRPS by lead, for each variable."""
-        from hortcast.report.plots import backtest_figure
+        from hortcast.charts.figures import backtest_figure
 
         return backtest_figure(self)
 

@@ -11,11 +11,11 @@ from hortcast.errors import Damaged, InputError
 from hortcast.forecast import Forecast
 from hortcast.forecasters.sensors import at_sensors
 from hortcast.outlook import Outlook
-from hortcast.output import write_json
-from hortcast.packing import pack, unpack
 from hortcast.periods import DAY, HOUR, name_length
-from hortcast.results import MODEL_FILES, MODEL_HEADER, MODEL_WEIGHTS, publishing
 from hortcast.site import Site
+from hortcast.storage.files import write_json
+from hortcast.storage.packing import pack, unpack
+from hortcast.storage.results import MODEL_FILES, MODEL_HEADER, MODEL_WEIGHTS, publishing
 from hortcast.targets import step_of, target_named
 from hortcast.targets.base import Target
 

@@ -20,8 +20,8 @@ from hortcast.report.page import Block, Grid, Note, Section
 from hortcast.report.plans import under_forecast
 from hortcast.report.track_record import backtest_section, how_wrong, losses_to_baselines
 from hortcast.report.uncertainty import uncertainty_charts
-from hortcast.results import WEEK
 from hortcast.site import Site
+from hortcast.storage.results import WEEK
 
 
 def climate_findings(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hortcast.evaluation.status import Status, by_age, evidence_in, status_of
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
@@ -13,7 +14,6 @@ from hortcast.pipeline.climate import climate_findings
 from hortcast.pipeline.days import daily_findings
 from hortcast.pipeline.findings import Findings
 from hortcast.site import Site
-from hortcast.status import Status, by_age, evidence_in, status_of
 from hortcast.targets import data_ends
 
 

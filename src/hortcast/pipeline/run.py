@@ -9,13 +9,13 @@ import pandas as pd
 
 from hortcast import __version__
 from hortcast.errors import NotEnoughData
+from hortcast.evaluation.status import Status, failed
 from hortcast.explanation import explain
 from hortcast.explanation.wording import sentences
 from hortcast.forecast import Forecast
 from hortcast.forecasters.sensors import risks_and_probes
 from hortcast.glossary import TARGETS, WEATHER
 from hortcast.outlook import Outlook
-from hortcast.output import write_csv, write_json, write_text
 from hortcast.pipeline.findings import Findings
 from hortcast.pipeline.outcome import Outcome, work_out
 from hortcast.report.drivers import drivers_section
@@ -25,7 +25,9 @@ from hortcast.report.risk import risk_report
 from hortcast.report.sensors import sensors_section
 from hortcast.report.status import status_section
 from hortcast.report.tonight import tonight_blocks
-from hortcast.results import (
+from hortcast.site import Site
+from hortcast.storage.files import write_csv, write_json, write_text
+from hortcast.storage.results import (
     BACKTEST,
     FORECAST,
     MODELS,
@@ -38,8 +40,6 @@ from hortcast.results import (
     claim,
     publishing,
 )
-from hortcast.site import Site
-from hortcast.status import Status, failed
 from hortcast.targets import data_ends, target_named
 from hortcast.targets.climate import forecast_start
 from hortcast.weather import fetch_weather

@@ -6,8 +6,8 @@ from typing import Any, Literal, SupportsInt
 import pandas as pd
 
 from hortcast.glossary import TARGETS
-from hortcast.output import jsonable
 from hortcast.quality.questions import Question, listed
+from hortcast.storage.files import jsonable
 
 Status = Literal["mapped", "kept", "ignored"]
 Fate = Literal["used", "merged", "kept", "left out"]

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from hortcast.advice.result import SCENARIO, Advice, Saving
+from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.report.page import Action, Block, Bullets, Grid, Lead, Note, Section, Table
-from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.report.units import METRIC, Units
 from hortcast.report.what_if import limits_of, scenario_blocks
+from hortcast.steering.advice.result import SCENARIO, Advice, Saving
 
 _BY_HAND = "hortcast changes nothing by itself. Enter these together, since each saving is on top of those before it."
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.explanation.attention import high_spans
 from hortcast.glossary import label
 from hortcast.periods import DAY_HOURS
-from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 
 _ROWS = 10  # inputs in a heat map
 _LONGEST_LABEL = 30

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.plot import Plot
 from hortcast.crop.risk import assess
 from hortcast.forecast import Forecast
 from hortcast.glossary import label, unit
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table
-from hortcast.report.plot import Plot
 from hortcast.report.tonight import DECIMALS, climate_plots
 from hortcast.site import Site
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.comparison.compare import Comparison
+from hortcast.charts.plot import STYLES, Line, Plot
+from hortcast.charts.style import COLOURS
 from hortcast.glossary import label, unit
 from hortcast.report.days import rounded
 from hortcast.report.page import Bars, Block, Bullets, Grid, Lead, Section, Table
-from hortcast.report.plot import STYLES, Line, Plot
-from hortcast.report.style import COLOURS
 from hortcast.report.units import METRIC, Units
+from hortcast.steering.comparison.compare import Comparison
 
 _TITLES = {
     "harvest": "Harvest",

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.figures import date_axis
+from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.evaluation.backtest import Backtest
 from hortcast.evaluation.climate import MODEL
 from hortcast.evaluation.replay import Replay
 from hortcast.forecast import Forecast
 from hortcast.periods import STEP_NAMES
 from hortcast.report.page import Block, Grid, Note, Section, Table
-from hortcast.report.plots import date_axis
-from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 
 RANGE = (0.05, 0.5, 0.95)
 

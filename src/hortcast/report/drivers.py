@@ -5,11 +5,11 @@ import textwrap
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.explanation.forecasts.result import Explanation
 from hortcast.explanation.wording import Story, sentences, stories
 from hortcast.glossary import label
 from hortcast.report.page import Bullets, Grid, Section, Table
-from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 
 _BARS, _WATERFALLS = 5, 4
 _A_BAR = 0.1  # of the largest part; a chart with one bar says no more than its sentence

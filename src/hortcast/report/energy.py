@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from hortcast.charts.figures import fan_chart
 from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import Forecast
 from hortcast.forecasters.energy.bill import amounts
@@ -9,7 +10,6 @@ from hortcast.glossary import label
 from hortcast.periods import DAY, name_days
 from hortcast.report.days import RANGE, in_words, rounded, start_dates, track_record
 from hortcast.report.page import Block, Bullets, Note, Section, Table
-from hortcast.report.plots import fan_chart
 from hortcast.site import Site
 from hortcast.targets.days import energy_of
 

@@ -5,13 +5,13 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.figures import date_axis
+from hortcast.charts.style import COLOURS, Chart, chart, drawing
 from hortcast.evaluation.backtest import Backtest
 from hortcast.forecast import Forecast
 from hortcast.periods import DAY, name_days
 from hortcast.report.days import RANGE, in_words, rounded, start_dates, track_record
 from hortcast.report.page import Block, Bullets, Note, Section, Table
-from hortcast.report.plots import date_axis
-from hortcast.report.style import COLOURS, Chart, chart, drawing
 from hortcast.site import Site
 from hortcast.targets.days import variables_of
 

@@ -10,9 +10,9 @@ import jinja2
 import pandas as pd
 
 from hortcast import __version__
+from hortcast.charts.plot import Plot
+from hortcast.charts.style import GRID, INK, Chart
 from hortcast.crop.risk import in_words
-from hortcast.report.plot import Plot
-from hortcast.report.style import GRID, INK, Chart
 
 _THEMED = {"#ffffff": "var(--card)", "#000000": "var(--ink)", INK: "var(--ink)", GRID: "var(--line)"}
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from hortcast.charts.plot import STYLES, Line, Plot
 from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.forecasters.course import Course
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import label, unit
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR
-from hortcast.report.plot import STYLES, Line, Plot
 from hortcast.report.tonight import hours_drawn
 from hortcast.report.units import METRIC, Units
 from hortcast.site import Site

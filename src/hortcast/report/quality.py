@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from hortcast.glossary import QUANTITIES, label, unit
-from hortcast.output import jsonable
 from hortcast.quality.log import RowCount
 from hortcast.quality.records import flag_notes, record_flags
 from hortcast.report.page import Block, Bullets, Note, Section, Table
 from hortcast.site import Site
+from hortcast.storage.files import jsonable
 
 _CAPTIONS = {
     "Coverage": "Gaps stay gaps: the models know which hours are missing, and those are never scored.",

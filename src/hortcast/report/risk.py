@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
+from hortcast.charts.style import COLOURS, Chart, chart, drawing
 from hortcast.crop.limits import PRESETS, preset_of
 from hortcast.crop.risk import Risk, assess, site_limits
 from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.risks import TrackRecord, track_records
 from hortcast.forecast import Forecast
 from hortcast.report.page import Block, Chance, Grid, Note, Section, Table
-from hortcast.report.style import COLOURS, Chart, chart, drawing
 from hortcast.report.units import METRIC, Units
 from hortcast.site import Site
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from hortcast.charts.plot import STYLES, Line, Plot
 from hortcast.forecast import Forecast
 from hortcast.glossary import label, quantity_and_probe, unit
 from hortcast.report.page import Grid, Note, Section
-from hortcast.report.plot import STYLES, Line, Plot
 from hortcast.report.units import METRIC, Units
 from hortcast.site import Site
 from hortcast.steering.effects import LEVELS

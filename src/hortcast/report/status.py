@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hortcast.crop.risk import in_words
+from hortcast.evaluation.status import HEADLINES, Status, worst
 from hortcast.glossary import label
 from hortcast.report.page import Block, Card, Chance, Grid, Link, Note, Section
 from hortcast.report.units import METRIC, Units
-from hortcast.status import HEADLINES, Status, worst
 
 WORTH_NAMING, LIKELY = 0.05, 0.5
 

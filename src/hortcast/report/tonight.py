@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.plot import Line, Plot
+from hortcast.charts.style import COLOURS, VARIABLE_COLOURS
 from hortcast.crop import air
 from hortcast.crop.risk import Risk, in_words, likely_hours, site_limits, with_moist_air
 from hortcast.forecast import Forecast
 from hortcast.glossary import CLIMATE, label, unit
 from hortcast.periods import DAY_HOURS, clock_hours
 from hortcast.report.page import Block, Grid, Lead, Tile
-from hortcast.report.plot import Line, Plot
 from hortcast.report.status import LIKELY, WORTH_NAMING
-from hortcast.report.style import COLOURS, VARIABLE_COLOURS
 from hortcast.report.units import METRIC, Units
 from hortcast.site import Site
 from hortcast.steering.effects import LEVELS
-from hortcast.steering.wording import NIGHT
+from hortcast.steering.parser import NIGHT
 
 DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}
 _MARKED_ON = {

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.figures import date_axis, lead_chart
+from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.evaluation.backtest import Backtest
 from hortcast.evaluation.climate import MODEL, WITH_WEATHER
 from hortcast.evaluation.replay import JOINT
@@ -10,8 +12,6 @@ from hortcast.glossary import label, unit
 from hortcast.periods import DAY_HOURS
 from hortcast.report.climate import amount
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table
-from hortcast.report.plots import date_axis, lead_chart
-from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.targets.climate import ORIGINS_APART
 
 _HEADINGS = {

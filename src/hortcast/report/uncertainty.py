@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.figures import date_axis
+from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.glossary import label, unit
-from hortcast.report.plots import date_axis
-from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 
 
 def uncertainty_charts(uncertainty: Uncertainty, timezone: str) -> dict[str, Chart]:

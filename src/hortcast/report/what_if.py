@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.plot import Line, Plot
+from hortcast.charts.style import COLOURS, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.crop import risk
 from hortcast.glossary import QUANTITIES, label, unit
 from hortcast.periods import DAY_HOURS
 from hortcast.report.days import rounded
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, Tile
 from hortcast.report.plans import change_plots
-from hortcast.report.plot import Line, Plot
-from hortcast.report.style import COLOURS, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.report.units import METRIC, Units
 from hortcast.steering.climate import POINTS
 from hortcast.steering.effects import LEVELS, Effect, Effects

@@ -18,19 +18,19 @@ from starlette.requests import ClientDisconnect
 
 from hortcast import __version__
 from hortcast.errors import Damaged, InputError, NotEnoughData
-from hortcast.service.chores import logger
-from hortcast.service.guard import Guard
-from hortcast.service.live import Live, NoForecast
-from hortcast.service.metrics import SiteGauges, Timing
+from hortcast.evaluation.status import failed
 from hortcast.service.pages.frame import error_page, wants_page
-from hortcast.service.reports import Reports
 from hortcast.service.routes import forecasts, pages, sites
 from hortcast.service.routes import steering as steering_routes
 from hortcast.service.routes.common import guarded_router
-from hortcast.service.sessions import Sessions
-from hortcast.service.steering import Steering
-from hortcast.service.store import Conflict, UnknownSite
-from hortcast.status import failed
+from hortcast.service.routes.guard import Guard
+from hortcast.service.routes.metrics import SiteGauges, Timing
+from hortcast.service.routes.sessions import Sessions
+from hortcast.service.store.database import Conflict, UnknownSite
+from hortcast.service.work.live import Live, NoForecast
+from hortcast.service.work.reports import Reports
+from hortcast.service.work.steering import Steering
+from hortcast.service.work.worker import logger
 
 _PARSERS, _THINKERS = (
     4,

@@ -8,12 +8,12 @@ import pandas as pd
 from hortcast.crop.risk import with_moist_air
 from hortcast.errors import InputError
 from hortcast.forecast import Forecast
-from hortcast.output import jsonable
 from hortcast.periods import DAY, QUARTER
 from hortcast.pipeline.run import outlook_for
-from hortcast.service import schedules
-from hortcast.service.issuing import as_of, of_working_sensors, table_of
-from hortcast.service.live import Live, NoForecast
+from hortcast.service.store import schedules
+from hortcast.service.work.issuing import as_of, of_working_sensors, table_of
+from hortcast.service.work.live import Live, NoForecast
+from hortcast.storage.files import jsonable
 from hortcast.targets.quarters import quarter_start
 
 _SHARED = ("status", "version", "site", "target", "timezone", "model")

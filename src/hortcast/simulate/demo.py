@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from hortcast.glossary import WEATHER
-from hortcast.results import publishing
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.controller import Computers
 from hortcast.simulate.greenhouse import integrate
@@ -17,6 +16,7 @@ from hortcast.simulate.houses import KINDS, draw_houses
 from hortcast.simulate.season import Season, draw_upsets
 from hortcast.simulate.weather import Place, draw_weather
 from hortcast.site import Site
+from hortcast.storage.results import publishing
 
 TIMEZONE = "Europe/Amsterdam"
 START = pd.Timestamp("2025-01-13", tz=TIMEZONE)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from hortcast.glossary import WEATHER
 from hortcast.periods import DAY, DAY_HOURS, date_of, dates_of
-from hortcast.results import publishing
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.demo import (
     EVERYTHING,
@@ -21,6 +20,7 @@ from hortcast.simulate.demo import (
 )
 from hortcast.simulate.grower import Plan
 from hortcast.simulate.weather import Weather
+from hortcast.storage.results import publishing
 
 PRICES = "simulated-prices.csv"
 _DAYS, _DAYS_AHEAD = 70, 8

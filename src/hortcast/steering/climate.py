@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from hortcast.crop import risk
 from hortcast.forecast import Forecast
-from hortcast.forecasters.course import Course
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, label, unit
 from hortcast.periods import DAY_HOURS
 from hortcast.plan import in_words

@@ -8,11 +8,11 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecast import level_names
-from hortcast.forecasters.course import Course
 from hortcast.forecasters.energy import dosing
 from hortcast.forecasters.energy.balance import EnergyBalance
 from hortcast.forecasters.energy.steered import supply_of, why_unsteered
 from hortcast.forecasters.energy.supply import Supply
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import IMPLIED_BY, PLAN, label, unit
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR, date_of, dates_of

@@ -3,9 +3,9 @@
 import numpy as np
 
 from hortcast.errors import InputError
-from hortcast.forecasters.course import Course
 from hortcast.forecasters.harvest.growth import FruitGrowth
 from hortcast.forecasters.harvest.steered import Growth, crop_notes
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import unit
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, WEEK_DAYS

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.forecasters.course import Course
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import PLAN
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.plan import Plan, in_words
 from hortcast.site import Site
+from hortcast.steering.parser import changes_in
 from hortcast.steering.usual import WEEK_HOURS
-from hortcast.steering.wording import changes_in
 from hortcast.targets.climate import forecast_start
 
 Scenario: TypeAlias = pd.DataFrame | Plan | str

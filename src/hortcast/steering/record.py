@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from hortcast.evaluation.status import Evidence
 from hortcast.forecasters.climate.distribution import quantiles_at
 from hortcast.forecasters.climate.pretrained import shipped_network
 from hortcast.forecasters.climate.windows import replay, usable_rows
@@ -16,7 +17,6 @@ from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.quality.grids import HOUR_S, seconds_of
 from hortcast.site import Site
-from hortcast.status import Evidence
 from hortcast.targets.climate import climate_end
 
 _DAYS, _LEARNING_DAYS = 90, WEEK_DAYS

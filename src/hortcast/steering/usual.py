@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.forecasters.course import Course
+from hortcast.forecasters.rollout import Course
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.site import Site

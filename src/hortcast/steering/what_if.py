@@ -10,7 +10,7 @@ from hortcast.errors import InputError
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
-from hortcast.forecasters.course import Course
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import CLIMATE, IMPLIED_BY, PLAN
 from hortcast.outlook import Outlook
 from hortcast.periods import name_hours

@@ -22,9 +22,9 @@ from hortcast.errors import InputError
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INSIDE
 from hortcast.networks.pretrained.copula import Paths, copula_loss, quantile_loss
 from hortcast.networks.pretrained.planned import PlannedNetwork
-from hortcast.output import replacing
-from hortcast.packing import checksum
 from hortcast.periods import DAY_HOURS
+from hortcast.storage.files import replacing
+from hortcast.storage.packing import checksum
 from hortcast.training.effects import response_loss
 from hortcast.training.loop import best_device, seeded
 from hortcast.training.muon import Muon

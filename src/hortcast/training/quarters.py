@@ -11,7 +11,7 @@ from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.networks.pretrained.context import INPUTS, OUTSIDE
 from hortcast.networks.pretrained.copula import Paths, copula_loss, quantile_loss
 from hortcast.networks.pretrained.planned import PlannedNetwork
-from hortcast.networks.pretrained.quarter_guesses import DAYS, HOURS, LEADS, PAST, Guesses
+from hortcast.networks.pretrained.quarter_features import DAYS, HOURS, LEADS, PAST, Guesses
 from hortcast.networks.pretrained.quarters import QuarterNetwork
 from hortcast.periods import DAY_QUARTERS, HOUR_QUARTERS
 from hortcast.simulate.chance import Chance

@@ -8,7 +8,7 @@ import hortcast as hc
 from hortcast.forecasters.climate import default, finetuning
 from hortcast.forecasters.climate.pretrained import network_with, shipped_network
 from hortcast.networks.pretrained.analogues import HEADS
-from hortcast.networks.pretrained.guesses import GUESSES
+from hortcast.networks.pretrained.features import GUESSES
 from hortcast.simulate.demo import demo_site
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 import torch
 
-from hortcast.evaluation.calibration import spread_factor
 from hortcast.evaluation.scores import reach
 from hortcast.forecast import Forecast
+from hortcast.forecasters.calibration import spread_factor
 from hortcast.forecasters.climate.distribution import KNOTS, Distribution, fading_correlation
 from hortcast.networks.pretrained import copula
 

@@ -12,9 +12,9 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.evaluation import scores
-from hortcast.evaluation.calibration import spread_factor
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.base import Forecaster, State
+from hortcast.forecasters.calibration import spread_factor
 from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.quarter_windows import are_fine, quarter_window, replay_quarters
 from hortcast.forecasters.climate.windows import (

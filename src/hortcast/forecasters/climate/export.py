@@ -20,11 +20,11 @@ from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, WEATHER, unit
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, INSIDE, OUTSIDE
 from hortcast.networks.pretrained.copula import Paths, time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork
-from hortcast.networks.pretrained.quarter_guesses import LEADS, PAST
+from hortcast.networks.pretrained.quarter_features import LEADS, PAST
 from hortcast.networks.pretrained.settings import RECORDS
-from hortcast.output import write_json
 from hortcast.periods import DAY_HOURS, HOUR, HOUR_QUARTERS, QUARTER
-from hortcast.results import onnx_files, publishing
+from hortcast.storage.files import write_json
+from hortcast.storage.results import onnx_files, publishing
 from hortcast.targets import step_of
 
 FORMAT_VERSION = 1

@@ -21,7 +21,7 @@ from hortcast.glossary import CLIMATE
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
 from hortcast.networks.pretrained.copula import time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork, with_later_parts
-from hortcast.networks.pretrained.quarter_guesses import PAST, Guesses
+from hortcast.networks.pretrained.quarter_features import PAST, Guesses
 from hortcast.networks.pretrained.quarters import Refined
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.outlook import Outlook

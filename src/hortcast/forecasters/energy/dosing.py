@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hortcast.forecasters.course import Course
 from hortcast.forecasters.energy.supply import Supply
+from hortcast.forecasters.rollout import Course
 from hortcast.site import Site
 
 _OUTSIDE, _ENRICHED = 420, 500  # ppm; above the second, the air counts as dosed

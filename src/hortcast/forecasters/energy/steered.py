@@ -7,11 +7,11 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.forecasters.course import Course
 from hortcast.forecasters.daily import DailyForecaster
 from hortcast.forecasters.energy import weather
 from hortcast.forecasters.energy.base import records_of, size_doubt
 from hortcast.forecasters.energy.supply import Supply
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import WEATHER
 from hortcast.networks.pretrained.context import CONTEXT_HOURS
 from hortcast.outlook import Outlook

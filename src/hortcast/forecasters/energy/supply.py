@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import NotEnoughData
-from hortcast.forecasters.course import Course
 from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
 from hortcast.forecasters.energy.weather import forecast_doubt
+from hortcast.forecasters.rollout import Course
 from hortcast.periods import DAY_HOURS, dates_of
 from hortcast.site import Site
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from hortcast.crop import growth
 from hortcast.forecast import Forecast
-from hortcast.forecasters.course import Course
 from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
 from hortcast.forecasters.harvest.growth import efficacy
+from hortcast.forecasters.rollout import Course
 from hortcast.glossary import CLIMATE
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, WEEK_DAYS

@@ -14,7 +14,7 @@ from hortcast.ingest.columns.compartments import choose
 from hortcast.ingest.text.words import words
 from hortcast.ingest.text.written_dates import month_number
 from hortcast.quality.log import ReadingLog
-from hortcast.results import PAGE_SIGNATURE, REPORT, RESULT_NAMES, STUDY_TABLES
+from hortcast.storage.results import PAGE_SIGNATURE, REPORT, RESULT_NAMES, STUDY_TABLES
 
 Entry = Path | zipfile.Path
 SITE_FILE = "site.toml"

@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from hortcast.glossary import PLAN
 from hortcast.networks.pretrained.conditions import CLOCK, UNITS, least_pipes, outside, sun
-from hortcast.networks.pretrained.holding import MEMORIES, Held, Line, hold, slopes
 from hortcast.networks.pretrained.regression import WindowRegression, identity
+from hortcast.networks.pretrained.setpoint_control import MEMORIES, Held, Line, hold, slopes
 from hortcast.networks.pretrained.settings import columns
 
 _LINE = len(Line._fields)

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from hortcast.glossary import PLAN
 from hortcast.networks.pretrained.context import INSIDE, VARIABLES, WEATHER_FEATURES, Context
-from hortcast.networks.pretrained.guesses import absolute_profile, soften
-from hortcast.networks.pretrained.holding import remembered
+from hortcast.networks.pretrained.features import absolute_profile, soften
+from hortcast.networks.pretrained.setpoint_control import remembered
 from hortcast.networks.pretrained.settings import RECORDS, columns
 from hortcast.periods import DAY_HOURS
 

@@ -25,7 +25,7 @@ from hortcast.networks.pretrained.context import (
     recency,
 )
 from hortcast.networks.pretrained.copula import KNOT_STEP, KNOTS, MEMORIES, Paths, correlation_factor
-from hortcast.networks.pretrained.guesses import (
+from hortcast.networks.pretrained.features import (
     FORM,
     FUTURE_INPUTS,
     GUESSES,

@@ -9,8 +9,8 @@ from torch.nn import functional
 from hortcast.networks.pretrained.balances import from_zero
 from hortcast.networks.pretrained.context import VARIABLES
 from hortcast.networks.pretrained.copula import KNOT_STEP, KNOTS, MEMORIES, Paths, correlation_factor
-from hortcast.networks.pretrained.guesses import soften
-from hortcast.networks.pretrained.quarter_guesses import (
+from hortcast.networks.pretrained.features import soften
+from hortcast.networks.pretrained.quarter_features import (
     GUESSES,
     HOURS,
     LEADS,

@@ -24,8 +24,8 @@ from hortcast.networks.pretrained.balances import (
 )
 from hortcast.networks.pretrained.conditions import CONDITIONS, OBSERVED, UNITS
 from hortcast.networks.pretrained.context import INSIDE, SUMMARY, VARIABLES, Context, recency
-from hortcast.networks.pretrained.guesses import soften
-from hortcast.networks.pretrained.holding import LEAD_IN, MEMORIES, Held, remembered
+from hortcast.networks.pretrained.features import soften
+from hortcast.networks.pretrained.setpoint_control import LEAD_IN, MEMORIES, Held, remembered
 from hortcast.networks.pretrained.settings import logged, past_settings
 from hortcast.networks.pretrained.transformer import FeedForward
 

@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from hortcast.report.page import Block, Note, Part, Section, templates
 from hortcast.report.units import Units
-from hortcast.service.fields import asked_in
+from hortcast.service.pages.fields import asked_in
 from hortcast.service.wording import for_pages
 
 TABS = {"page": "Forecast", "plans": "What if and advice", "setup": "Data and settings"}

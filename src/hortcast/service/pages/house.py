@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 from starlette.requests import Request
 
+from hortcast.charts.plot import STYLES, Line, Plot
+from hortcast.charts.style import COLOURS
 from hortcast.crop.risk import Risk
 from hortcast.errors import Damaged, InputError
 from hortcast.evaluation.risks import TrackRecord, track_records
+from hortcast.evaluation.status import Status, failed
+from hortcast.evaluation.track_record import MEMORY
 from hortcast.forecasters.energy.bill import amounts
 from hortcast.glossary import TARGETS, label, unit
 from hortcast.outlook import Outlook
@@ -18,26 +22,22 @@ from hortcast.periods import DAY, DAY_HOURS, STEP_NAMES
 from hortcast.report.days import rounded
 from hortcast.report.page import Block, Bullets, Grid, Link, Note, Part, Section, Table, Tile
 from hortcast.report.plans import under_forecast
-from hortcast.report.plot import STYLES, Line, Plot
 from hortcast.report.risk import risk_section
 from hortcast.report.sensors import sensors_section
 from hortcast.report.status import status_section
-from hortcast.report.style import COLOURS
 from hortcast.report.tonight import climate_plots, tonight_blocks
 from hortcast.report.units import Units
 from hortcast.report.week import week_section
-from hortcast.service import schedules
-from hortcast.service.fields import asked_in
-from hortcast.service.issuing import Issued, as_of
-from hortcast.service.live import Live
+from hortcast.service.pages.fields import asked_in
 from hortcast.service.pages.frame import page, units_of
-from hortcast.service.showcase import is_simulated
-from hortcast.service.steering import Steering
-from hortcast.service.store import Entry, unpack_answer
-from hortcast.service.verification import MEMORY
+from hortcast.service.store import schedules
+from hortcast.service.store.database import Entry, unpack_answer
 from hortcast.service.views import forecast_in_steps
+from hortcast.service.work.issuing import Issued, as_of
+from hortcast.service.work.live import Live
+from hortcast.service.work.showcase import is_simulated
+from hortcast.service.work.steering import Steering
 from hortcast.site import Site
-from hortcast.status import Status, failed
 from hortcast.steering.effects import LEVELS
 from hortcast.steering.prices import hourly_prices, read_prices
 from hortcast.steering.usual import usual_plan

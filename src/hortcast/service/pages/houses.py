@@ -2,14 +2,14 @@
 
 from starlette.requests import Request
 
-from hortcast.comparison.compare import Comparison
+from hortcast.evaluation.status import Status
 from hortcast.report.comparison import comparison_section
 from hortcast.report.page import Block, Link, Part, Section
 from hortcast.report.status import House, index_sections
-from hortcast.service.fields import zone_field
-from hortcast.service.live import Live
+from hortcast.service.pages.fields import zone_field
 from hortcast.service.pages.frame import page, part, units_of
-from hortcast.status import Status
+from hortcast.service.work.live import Live
+from hortcast.steering.comparison.compare import Comparison
 
 
 def overview(request: Request, live: Live) -> str:

@@ -13,11 +13,11 @@ from hortcast.quality.log import ColumnEntry
 from hortcast.report.days import rounded
 from hortcast.report.page import Block, Bullets, Part, Section
 from hortcast.report.units import Units
-from hortcast.service import readings
-from hortcast.service.fields import Field, asked_in, column_fields, units_by_quantity, zone_field
-from hortcast.service.live import Live
+from hortcast.service.pages.fields import Field, asked_in, column_fields, units_by_quantity, zone_field
 from hortcast.service.pages.frame import page, units_of
-from hortcast.service.store import Entry
+from hortcast.service.store import readings
+from hortcast.service.store.database import Entry
+from hortcast.service.work.live import Live
 from hortcast.site import Site
 
 _POINTS, _WIDTH, _HEIGHT = 7 * 24, 120, 30  # of a column's small chart

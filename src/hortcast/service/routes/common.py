@@ -15,11 +15,11 @@ from pydantic import BaseModel, ValidationError
 
 from hortcast.errors import Damaged, InputError, SeveralCompartments
 from hortcast.ingest import limits
-from hortcast.names import site_name
-from hortcast.output import as_csv
-from hortcast.service.live import Live
-from hortcast.service.steering import Steering
-from hortcast.service.store import Conflict
+from hortcast.service.store.database import Conflict
+from hortcast.service.work.live import Live
+from hortcast.service.work.steering import Steering
+from hortcast.storage.files import as_csv
+from hortcast.storage.names import site_name
 
 MAX_BODY_BYTES = 32 * 2**20
 _Result = TypeVar("_Result")

@@ -9,13 +9,13 @@ from pydantic import AwareDatetime
 
 from hortcast.errors import InputError
 from hortcast.service import views
-from hortcast.service.issuing import as_of
 from hortcast.service.routes.common import (
     Name,
     Service,
     download,
     guarded_router,
 )
+from hortcast.service.work.issuing import as_of
 from hortcast.targets import target_named
 
 router = guarded_router()

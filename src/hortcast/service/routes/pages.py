@@ -5,9 +5,9 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from hortcast.service.pages import frame, house, houses, setup, trying
+from hortcast.service.pages import frame, house, houses, setup, what_if
 from hortcast.service.routes.common import Name, Service, Steerer
-from hortcast.service.sessions import LIFETIME_S, cookie_name
+from hortcast.service.routes.sessions import LIFETIME_S, cookie_name
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
 _LONGEST_FORM = 4096  # bytes
@@ -40,7 +40,7 @@ def house_page(name: Name, request: Request, steering: Steerer) -> str:
 @router.get("/sites/{name}/plans")
 def plans_page(name: Name, request: Request, steering: Steerer) -> str:
     """What-if and advice."""
-    return trying.plans(request, steering, name)
+    return what_if.plans(request, steering, name)
 
 
 @router.get("/sites/{name}/setup")

@@ -11,9 +11,6 @@ from pydantic import RootModel
 from hortcast.config import load_config, zone_name
 from hortcast.errors import InputError
 from hortcast.ingest.site_file_draft import site_file_of
-from hortcast.output import jsonable
-from hortcast.service import readings, showcase
-from hortcast.service.posting import Post
 from hortcast.service.routes.common import (
     Filename,
     Name,
@@ -27,6 +24,10 @@ from hortcast.service.routes.common import (
     received,
     table_name,
 )
+from hortcast.service.store import readings
+from hortcast.service.store.posting import Post
+from hortcast.service.work import showcase
+from hortcast.storage.files import jsonable
 
 router = guarded_router()
 

@@ -9,8 +9,7 @@ from fastapi import HTTPException, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from hortcast.glossary import unit
-from hortcast.service.pages import frame, houses, trying
-from hortcast.service.questions import AdviceQuestion, Question, as_answer
+from hortcast.service.pages import frame, houses, what_if
 from hortcast.service.routes.common import (
     Filename,
     Name,
@@ -23,6 +22,7 @@ from hortcast.service.routes.common import (
     received,
     table_name,
 )
+from hortcast.service.routes.schemas import AdviceQuestion, Question, as_answer
 
 router = guarded_router()
 _MOST_RECORDS = 200
@@ -78,7 +78,7 @@ async def post_what_if(name: Name, request: Request, steering: Steerer) -> Respo
     def answer() -> Response:
         status, effects = steering.what_if(name, question)
         if frame.wants_page(request):
-            return HTMLResponse(trying.effects_part(request, status, effects))
+            return HTMLResponse(what_if.effects_part(request, status, effects))
         return JSONResponse({"status": status.to_dict(), "site": name} | as_answer(effects))
 
     return await in_turn(request.app.state.parsers, answer)
@@ -92,7 +92,7 @@ async def post_advice(name: Name, request: Request, steering: Steerer) -> Respon
     def answer() -> Response:
         advice, record = steering.advise(name, question)
         return (
-            HTMLResponse(trying.advice_part(request, advice, record["id"]))
+            HTMLResponse(what_if.advice_part(request, advice, record["id"]))
             if frame.wants_page(request)
             else JSONResponse(record)
         )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from hortcast.output import write_csv, write_text
 from hortcast.report.page import Bullets, Note, Section, Table, render
-from hortcast.results import REPORT, STUDY_FILES, publishing
+from hortcast.storage.files import write_csv, write_text
+from hortcast.storage.results import REPORT, STUDY_FILES, publishing
 from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP
 from hortcast.studies.across.study import Study
 from hortcast.studies.microclimate.figures import TITLES

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.evaluation import scores
 from hortcast.forecasters.climate.baselines import BASELINES
 from hortcast.glossary import label, unit
-from hortcast.report.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.report.uncertainty import uncertainty_charts
 from hortcast.studies.microclimate.default import DEFAULT
 from hortcast.studies.microclimate.protocols import LEAD

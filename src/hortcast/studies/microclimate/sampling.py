@@ -4,9 +4,9 @@ from itertools import combinations
 
 import pandas as pd
 
+from hortcast.charts.style import COLOURS, Chart, chart, drawing
 from hortcast.glossary import label
 from hortcast.periods import DAY_HOURS
-from hortcast.report.style import COLOURS, Chart, chart, drawing
 
 INTERVALS = (1, 3, 6, 12, DAY_HOURS)  # hours between readings
 

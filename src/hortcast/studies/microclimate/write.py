@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from hortcast.charts.style import Chart
 from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
 from hortcast.networks.microclimate import count_flops, count_parameters
-from hortcast.output import write_csv, write_text
 from hortcast.report.days import rounded
 from hortcast.report.page import Grid, Note, Section, Table, render
-from hortcast.report.style import Chart
-from hortcast.results import REPORT, STUDY_FILES, publishing
+from hortcast.storage.files import write_csv, write_text
+from hortcast.storage.results import REPORT, STUDY_FILES, publishing
 from hortcast.studies.microclimate.budget import PAPER
 from hortcast.studies.microclimate.figures import TITLES, figures
 from hortcast.studies.microclimate.preprocessing import clean_as_published, ranges

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.glossary import label
 from hortcast.periods import HOUR, WEEK
 from hortcast.report.attribution import attention_curve, beeswarm, heat_map, ranking_bars, time_profiles
-from hortcast.report.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.studies.yield_energy.examples import LONG_WEEKS
 from hortcast.studies.yield_energy.findings import consensus, input_groups
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, Experiment

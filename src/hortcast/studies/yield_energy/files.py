@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from hortcast.output import write_csv, write_text
-from hortcast.results import REPORT, STUDY_FILES, publishing
+from hortcast.storage.files import write_csv, write_text
+from hortcast.storage.results import REPORT, STUDY_FILES, publishing
 from hortcast.studies.yield_energy.findings import agreements
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment, Study
 from hortcast.studies.yield_energy.page import study_page

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from hortcast.charts.style import Chart
 from hortcast.evaluation.scores import rmse
 from hortcast.glossary import label
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, render
-from hortcast.report.style import Chart
 from hortcast.studies.yield_energy import figures, findings, phases
 from hortcast.studies.yield_energy.examples import LONG_WEEKS
 from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Study

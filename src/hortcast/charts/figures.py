@@ -1,0 +1,121 @@
+"""Forecasts and backtests drawn on axes, for reports and for notebooks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing, house_style
+from hortcast.evaluation.backtest import Backtest
+from hortcast.forecast import REPORTED_LEVELS, Forecast
+from hortcast.glossary import label, quantity_of, unit
+from hortcast.periods import DAY, DAY_HOURS, HOUR, STEP_NAMES, WEEK
+from hortcast.quality.grids import aggregation
+from hortcast.site import Site
+from hortcast.targets import target_named
+
+
+def forecast_figure(forecast: Forecast, site: Site | None) -> Figure:
+    """``Forecast.plot``."""
+    with _panels(len(forecast.variables)) as figure:
+        for axes, name in zip(figure.axes, forecast.variables, strict=True):
+            _fan(axes, forecast, name, site)
+    return figure
+
+
+def backtest_figure(backtest: Backtest) -> Figure:
+    """``Backtest.plot``."""
+    variables = backtest.summary()["variable"].unique()
+    with _panels(len(variables)) as figure:
+        for axes, name in zip(figure.axes, variables, strict=True):
+            _by_lead(axes, backtest, name)
+    return figure
+
+
+def fan_chart(site: Site, forecast: Forecast, name: str) -> Chart:
+    """One variable's forecast, after what was lately measured."""
+    with drawing() as figure:
+        _fan(figure.subplots(), forecast, name, site)
+        figure.legend(loc="outside lower center", ncols=4, handlelength=1.4)
+        steps = f"{STEP_NAMES[forecast.step]}s"
+        return chart(figure, f"{label(name)}: 9 {steps} in 10 should fall inside the light band.")
+
+
+def lead_chart(backtest: Backtest, name: str) -> Chart:
+    """One variable's errors by lead."""
+    with drawing(height=3) as figure:
+        _by_lead(figure.subplots(), backtest, name)
+        figure.legend(loc="outside lower center", ncols=2)
+        return chart(
+            figure, f"{label(name)}: error by {STEP_NAMES[backtest.target.step]}s ahead. Lower is better."
+        )
+
+
+def date_axis(axes: Axes, zone: Any = None) -> None:
+    """A few short dates along the bottom."""
+    axes.xaxis.set_major_locator(dates.AutoDateLocator(zone, minticks=2, maxticks=6))
+    axes.xaxis.set_major_formatter(dates.DateFormatter("%d %b", zone))
+
+
+@contextmanager
+def _panels(count: int) -> Iterator[Figure]:
+    from matplotlib import pyplot  # only its figures show in a notebook or a window; reports never need it
+
+    with house_style():
+        figure = pyplot.subplots(count, figsize=(7, 0.8 + 2.2 * count), layout="constrained")[0]
+        yield figure
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
+def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
+    bands = np.quantile(forecast.paths(name), REPORTED_LEVELS, axis=0)
+    times, colour = forecast.times.tz_convert(forecast.timezone), VARIABLE_COLOURS.get(name, COLOURS[0])
+    if len(times) == 1:  # a line needs two ends
+        times, bands = times.append(times + forecast.step), bands.repeat(2, axis=1)
+    low, lower, median, upper, high = bands
+    is_hourly = forecast.step < DAY
+    is_amount = aggregation(quantity_of(forecast.target, name)) == "sum"
+    target = target_named(forecast.target, forecast.step)
+    truth = target.truth(site) if site and forecast.step == target.step else pd.DataFrame()
+    truth = site.sensors if site and name in site.sensors else truth
+    if name in truth:
+        shown = truth[name].loc[times[0] - (DAY_HOURS * forecast.step if is_hourly else 4 * WEEK) : times[-1]]
+        axes.plot(shown, "-" if is_hourly else ".-", color=INK, linewidth=1.2, label="Measured")
+    axes.plot(times, median, color=colour, linewidth=1.8, label="Forecast")
+    axes.fill_between(times, lower, upper, color=colour, alpha=0.3, linewidth=0, label="50 %")
+    axes.fill_between(times, low, high, color=colour, alpha=0.16, linewidth=0, label="90 %")
+    if is_hourly:
+        axes.xaxis.set_major_locator(
+            dates.HourLocator(range(0, DAY_HOURS, 12 if forecast.step >= HOUR else 2), tz=times.tz)
+        )
+        axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M\n%a", tz=times.tz))
+        axes.margins(x=0)
+    else:
+        date_axis(axes, times.tz)
+        axes.set_ylim(bottom=0 if is_amount else None)
+    per = "" if is_hourly or not is_amount else f" a {STEP_NAMES[forecast.step]}"
+    axes.set_title(f"{label(name)} ({forecast.unit(name)}{per})")
+
+
+def _by_lead(axes: Axes, backtest: Backtest, name: str) -> None:
+    target, table = backtest.target, backtest.scores
+    for (model, replay), colour in zip(backtest.replays.items(), cycle(COLOURS)):
+        is_naive = model in (*target.baselines, *target.baselines.values())
+        crps = table[(table["model"] == model) & (table["variable"] == name)].set_index("lead")["crps"]
+        given = ", given measured weather" * (replay.measured_weather and "weather" not in model)
+        axes.plot(
+            crps.sort_index(),
+            ".-" if len(crps) == 1 else "-",
+            color=colour,
+            linewidth=1 if is_naive else 2,
+            label=model + given,
+        )
+    axes.locator_params("x", integer=True)
+    measure, ahead = unit(quantity_of(target.name, name)), f"{STEP_NAMES[target.step].capitalize()}s ahead"
+    axes.set(title=label(name), xlabel=ahead, ylabel=f"CRPS ({measure})", ylim=(0, None))

@@ -1,0 +1,278 @@
+"""``hortcast run`` for many greenhouses: one job a site, and a page that links their reports."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from hortcast import __version__
+from hortcast.config import Settings, load_config, load_toml, zone_name
+from hortcast.errors import InputError
+from hortcast.evaluation.status import Status, by_age, failed
+from hortcast.ingest import sound, survey
+from hortcast.ingest.files.finding import SITE_FILE
+from hortcast.ingest.weather_file import read_weather
+from hortcast.jobs import Finished, fingerprint, run_jobs
+from hortcast.pipeline.run import SUMMARY_VERSION, run
+from hortcast.report.comparison import comparison_section
+from hortcast.report.page import Link, Note, Section, render, with_notice
+from hortcast.report.status import House, index_sections, status_section
+from hortcast.site import Site
+from hortcast.steering.comparison.compare import compare
+from hortcast.storage.files import jsonable, write_csv, write_json, write_text
+from hortcast.storage.names import as_site_name, site_name
+from hortcast.storage.results import (
+    COMPARISON,
+    INDEX,
+    INDEX_FILES,
+    MODELS,
+    REPORT,
+    RUN_FILES,
+    SUMMARY,
+    claim,
+    publishing,
+)
+
+_MARKED = (REPORT, SUMMARY)
+_Zone = Annotated[str, AfterValidator(zone_name)] | None
+
+
+class Member(Settings):
+    """One site of the fleet file. Its paths are relative to that file."""
+
+    paths: Annotated[list[Path], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)] = Field(
+        min_length=1
+    )
+    config: Path | None = None
+    timezone: _Zone = None
+    compartment: str | None = None
+
+
+class Fleet(Settings):
+    """The fleet file. ``config`` and ``timezone`` hold for the sites that give none of their own."""
+
+    version: Literal[1] = 1
+    config: Path | None = None
+    timezone: _Zone = None
+    sites: dict[Annotated[str, AfterValidator(site_name)], Member] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _folders_differ(self) -> Self:
+        if len({name.casefold() for name in self.sites}) < len(self.sites):
+            raise ValueError("two sites differ only in letter case, and would share a folder. Rename one")
+        return self
+
+
+@dataclass(frozen=True)
+class Options:
+    """What holds for every site."""
+
+    weather: Path | None = None
+    picks: tuple[date, ...] = ()
+    model: str = "default"
+
+
+@dataclass(frozen=True)
+class _Job:
+    name: str
+    paths: list[Path]
+    config: Path | None
+    timezone: str | None
+    default_timezone: str | None
+    compartment: str | None
+    out: str
+    seed: int
+    config_is_shared: bool
+    options: Options
+
+
+Period = tuple[date | None, date | None]
+
+
+def run_fleet(
+    fleet_file: str | Path,
+    out: str | Path,
+    scheduler: str | None = None,
+    seed: int = 0,
+    period: Period = (None, None),
+) -> Finished:
+    """Write each site's results to ``out/NAME``, and an index that compares the sites over a ``period``.
+
+    A site whose exports, settings and results are as the last run left them is not run again.
+    """
+    fleet = load_toml(Path(fleet_file), Fleet)
+    return run_members(
+        fleet, Path(fleet_file).absolute().parent, Path(out), scheduler, seed, period, Options()
+    )
+
+
+def fleet_of(
+    paths: list[Path], compartments: Sequence[str], timezone: str | None, config: Path | None
+) -> Fleet:
+    """The fleet that the compartments of some exports make."""
+    members: dict[str, Member] = {}
+    for compartment in compartments:
+        name = as_site_name(compartment)
+        while name.casefold() in map(str.casefold, members):
+            name = f"{name[:60]} {len(members) + 1}"
+        members[name] = Member(paths=paths, compartment=compartment, timezone=timezone, config=config)
+    return Fleet(sites=members)
+
+
+def run_members(
+    fleet: Fleet, home: Path, out: Path, scheduler: str | None, seed: int, period: Period, options: Options
+) -> Finished:
+    """As ``run_fleet``, with paths that are relative to ``home``."""
+    folder = out.absolute()
+    configs = {name: _site_file(member, fleet, home) for name, member in fleet.sites.items()}
+    jobs = {
+        name: _Job(
+            name,
+            [home / path.expanduser() for path in member.paths],
+            configs[name],
+            member.timezone,
+            fleet.timezone,
+            member.compartment,
+            str(folder / name),
+            seed,
+            list(configs.values()).count(configs[name]) > 1,
+            options,
+        )
+        for name, member in fleet.sites.items()
+    }
+    _claim_folders(jobs, folder)
+    finished = run_jobs(
+        _run_site,
+        jobs,
+        folder / ".jobs",
+        scheduler=scheduler,
+        label="Sites",
+        still_holds=lambda name, result: (
+            result["written"] == _written(folder / name)
+            and _status_now(result["summary"]).state == result["summary"]["status"]["state"]
+        ),
+    )
+    for name, why in finished.failures.items():
+        _mark_failed(name, folder / name, why)
+    about = f"{len(finished.results)} of {len(jobs)} sites were forecast, each from where its data ends."
+    sections, sites = index_sections(houses_of(finished)), {}
+    for name in sorted(jobs, key=str.casefold) if len(jobs) > 1 else ():
+        with suppress(InputError, OSError):  # its own job has told why
+            sites[name] = replace(_site_of(jobs[name]), fine=None)
+    with publishing(folder, INDEX_FILES) as scratch:
+        if len(sites) > 1:
+            try:
+                comparison = compare(sites, *period)
+                sections.append(comparison_section(comparison))
+                write_csv(scratch / COMPARISON, comparison.to_frame())
+            except InputError as reason:
+                sections.append(Section("Houses compared", [Note(str(reason))]))
+        write_text(scratch / INDEX, render("Fleet", about, sections))
+    return finished
+
+
+def houses_of(finished: Finished) -> list[House]:
+    """Each site's status and risks, as of now."""
+    houses = [House(_link(name), failed(why), []) for name, why in finished.failures.items()]
+    for name, result in finished.results.items():
+        risks = result["summary"]["risks"] or {"risks": [], "not_judged": []}
+        houses.append(
+            House(_link(name), _status_now(result["summary"]), risks["risks"], len(risks["not_judged"]))
+        )
+    return houses
+
+
+def _link(name: str) -> Link:
+    return Link(name, f"{name}/{REPORT}")
+
+
+def _status_now(summary: dict[str, Any]) -> Status:
+    status = Status.from_dict(summary["status"])
+    if not status.is_current:
+        return status
+    return by_age("climate", pd.Timestamp(summary["climate"]["start"]), pd.Timestamp.now("UTC")) & status
+
+
+def _claim_folders(jobs: dict[str, _Job], folder: Path) -> None:
+    """Refuse, before any work, to write among any site's exports or over a file that is not hortcast's."""
+    inputs = {path.resolve() for job in jobs.values() for path in (*job.paths, job.config) if path}
+    for out in (Path(job.out).resolve() for job in jobs.values()):
+        if clash := next(
+            (path for path in inputs if path.is_relative_to(out) or out.is_relative_to(path)), None
+        ):
+            raise InputError(
+                f"Results in {out} would lie among your own files in {clash}. Give another folder to --out."
+            )
+        claim(out, RUN_FILES)
+    claim(folder, INDEX_FILES)
+
+
+def _mark_failed(name: str, folder: Path, why: str) -> None:
+    """Put the failure at the head of a site's report and summary. What an earlier run found stays below it."""
+    status = failed(why)
+    report, summary = (folder / file for file in _MARKED)
+    earlier = (
+        json.loads(summary.read_bytes())
+        if summary.exists()
+        else {"version": SUMMARY_VERSION, "hortcast": __version__}
+    )
+    for part in (
+        earlier,
+        *(part for part in earlier.values() if isinstance(part, dict) and "status" in part),
+    ):
+        part["status"] = status.to_dict()
+    outdated = ["All that follows is from an earlier run, and is no longer current."] * ("quality" in earlier)
+    page = render(name, "", [status_section({"climate": status}, outdated)])
+    if outdated and report.exists():
+        page = with_notice(report.read_text(encoding="utf-8"), page)
+    with publishing(folder, _MARKED) as scratch:
+        write_text(scratch / report.name, page)
+        write_json(scratch / summary.name, earlier)
+
+
+def _site_file(member: Member, fleet: Fleet, home: Path) -> Path | None:
+    """The one that the site names, or else the one among its exports, or else the fleet's."""
+    beside = (file for path in member.paths if (file := home / path.expanduser() / SITE_FILE).is_file())
+    chosen = member.config or next(beside, None) or fleet.config
+    return home / chosen.expanduser() if chosen else None
+
+
+def _site_of(job: _Job) -> Site:
+    config = load_config(job.config).model_copy(update={"name": job.name})
+    timezone = job.timezone or config.timezone or job.default_timezone
+    return sound(
+        survey(
+            job.paths,
+            timezone,
+            config,
+            job.compartment,
+            weather=job.options.weather,
+            shared=job.config_is_shared,
+        )
+    )
+
+
+def _run_site(job: _Job) -> dict[str, Any]:
+    site, options = _site_of(job), job.options
+    weather = read_weather(options.weather, site)
+    summary = jsonable(
+        run(
+            site,
+            Path(job.out),
+            model=options.model,
+            weather=weather,
+            picks=options.picks or None,
+            seed=job.seed,
+        )
+    )
+    return {"summary": summary, "written": _written(Path(job.out))}
+
+
+def _written(folder: Path) -> str:
+    return fingerprint([folder / REPORT, folder / SUMMARY, folder / MODELS, *sorted(folder.glob("*.csv"))])

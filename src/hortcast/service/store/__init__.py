@@ -1,0 +1,1 @@
+"""The SQLite store. No SQL is written outside this package."""

@@ -1,0 +1,70 @@
+"""Kilos against cost, where the crop has a price."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.forecasters.harvest.steered import light_of
+from hortcast.forecasters.rollout import Course
+from hortcast.site import Site
+from hortcast.steering.advice.search import Search
+from hortcast.steering.costs import Costs
+from hortcast.steering.crop import daily_kilos, days_gained
+from hortcast.steering.effects import LEVELS
+
+_LIGHT_SUMS = (0.7, 0.85, 1.0, 1.15)  # of the usual
+
+
+@dataclass(frozen=True, eq=False)
+class Trade:
+    """``kilos`` are samples of the kg/m² of a day's growth, and ``price`` is for a kg on each m² of the bill."""
+
+    site: Site
+    costs: Costs
+    kilos: np.ndarray
+    price: float
+    seed: int
+
+    @classmethod
+    def of(cls, site: Site, costs: Costs, notes: list[str], samples: int, seed: int) -> Self | None:
+        """None without a price for the crop, or with a note if its kilos cannot be told."""
+        if not (price := site.config.prices.crop_per_kg):
+            return None
+        try:
+            # Cultivars are each weighed over their own part of the floor.
+            kilos = np.mean(list(daily_kilos(site, samples, seed).values()), axis=0)
+        except InputError as reason:
+            notes.append(f"The price of the crop was not used. {reason}")
+            return None
+        return cls(site, costs, kilos, price * costs.area, seed)
+
+    @property
+    def value(self) -> float:
+        """What a day's growth is expected to be worth."""
+        return self.price * float(self.kilos.mean())
+
+    def worth(self, course: Course) -> np.ndarray:
+        """Samples (plan, sample) of what each plan's extra kilos bring."""
+        return self.price * self.kilos * days_gained(self.site, course, len(self.kilos), self.seed)
+
+    def curve(self, search: Search, best: np.ndarray) -> pd.DataFrame:
+        """As ``Advice.curve``: the cheapest safe plan near the ``best`` one for each of some light sums."""
+        judge, found = search.judge, [best]
+        for share in _LIGHT_SUMS:
+            held = replace(judge, light=share, crop_value=None)
+            found.append(Search(search.levers, search.rules, held, search.daily_cost).best(near=best))
+        course = judge.course.under(search.levers.plans(np.array(found)))
+        light, cost, worth = (
+            light_of(self.site, course).sum(axis=1),
+            self.costs.priced(course).samples,
+            self.worth(course),
+        )
+        table = {"light": (100 * light[1:] / light[0]).round(), "cost": np.median(cost, axis=1)}
+        for name, samples in (("harvest", worth / self.price), ("margin", worth - cost)):
+            table |= dict(
+                zip((f"{name}_q05", name, f"{name}_q95"), np.quantile(samples, LEVELS, axis=1), strict=True)
+            )
+        return pd.DataFrame(table).drop_duplicates("light").sort_values("light", ignore_index=True)

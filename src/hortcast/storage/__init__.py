@@ -1,0 +1,1 @@
+"""Atomic writes, result folders, checksums and names."""
