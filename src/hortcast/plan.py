@@ -15,8 +15,20 @@ from hortcast.site import Site
 
 _REMEMBERED = 365 * DAY
 # How far beyond all that the house has done at that time of day a setting must be to count as far outside.
-_FAR = dict(zip(PLAN, (2, 3, 200, 5, 1.5, 10, 10, 10, 50, 50, 50), strict=True))
-_CROSSING = 0.05  # K by which rounding may put the ventilation line under the heating line
+_FAR = {
+    "setpoint_heating": 2,
+    "setpoint_vent": 3,
+    "setpoint_co2": 200,
+    "setpoint_humidity": 5,
+    "setpoint_deficit": 1.5,
+    "setpoint_pipe_rail": 10,
+    "setpoint_pipe_grow": 10,
+    "setpoint_vent_min": 10,
+    "lamps": 50,
+    "screen_energy": 50,
+    "screen_blackout": 50,
+}
+_CROSSING = 0.05  # K by which rounding may put the ventilation setpoint under the heating setpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,13 +183,13 @@ class Experience:
         return notes
 
     def crossing(self, plan: np.ndarray, allowed: np.ndarray | float = 0) -> str | None:
-        """A sentence on the hours in which the vents would open below the heating line, by more than ``allowed``."""
+        """The hours in which the vents would open below the heating setpoint, by more than ``allowed``."""
         heating, venting = (plan[:, PLAN.index(name)] for name in ("setpoint_heating", "setpoint_vent"))
         if not (crossed := heating - venting > allowed + _CROSSING).any():
             return None
         first = crossed.argmax()
         return (
-            f"The ventilation line is below the heating line for {name_hours(self.times[crossed])} "
+            f"The ventilation setpoint is below the heating setpoint for {name_hours(self.times[crossed])} "
             f"({venting[first]:.1f} against {heating[first]:.1f} °C), so the house would heat with its vents open."
         )
 

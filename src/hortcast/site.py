@@ -163,5 +163,5 @@ class Site:
 
     def require(self, target: str) -> None:
         """Refuse a target that waits for the answer to a question."""
-        if self.log.doubts and (question := self.log.withheld.get(target)):
+        if self.log.open_questions and (question := self.log.withheld.get(target)):
             raise Withheld(question)

@@ -43,11 +43,6 @@ def covered(measured: np.ndarray, samples: np.ndarray, level: float = 0.9) -> np
     return np.where(np.isnan(measured), np.nan, (low <= measured) & (measured <= high))
 
 
-def reach(measured: np.ndarray, low: np.ndarray, median: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The factor by which a band must widen about its median to just hold the outcome."""
-    return np.abs(measured - median) / (np.where(measured > median, high - median, median - low) + 1e-6)
-
-
 def moments(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean (..., variable) and covariance (..., variable, variable) of joint samples."""
     centre = samples.mean(axis=0, dtype=float)

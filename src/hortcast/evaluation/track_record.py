@@ -9,7 +9,7 @@ import numpy as np
 from hortcast.evaluation import scores
 from hortcast.evaluation.status import Evidence
 from hortcast.forecast import Forecast
-from hortcast.forecasters.calibration import spread_factor
+from hortcast.forecasters.calibration import reach_of, spread_factor
 from hortcast.glossary import QUANTITIES, quantity_of
 from hortcast.periods import DAY, HOUR
 from hortcast.quality.grids import DAY_S, seconds_of
@@ -94,7 +94,7 @@ class Errors:
     def stretch(self, had_weather: bool) -> float:
         """The factor on the model's spread. Forecasts with and without weather err differently, and count apart."""
         alike = self.had_weather == had_weather
-        reach = scores.reach(self.measured[alike], *self.points["own"][alike].T)
+        reach = reach_of(self.measured[alike], *self.points["own"][alike].T)
         _, step, sharing = np.unique(self.points["time"][alike], return_inverse=True, return_counts=True)
         return spread_factor(reach, self.age[alike], 1 / sharing[step] / self.horizon, _TRUST, FIRST_STRETCH)
 

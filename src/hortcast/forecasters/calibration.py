@@ -6,13 +6,18 @@ HALF_LIFE = 14  # horizons, after which an error counts half
 _RANGE = (0.3, 10)  # beyond these, it is the model that is wrong and not its spread
 
 
+def reach_of(measured: np.ndarray, low: np.ndarray, median: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The factor by which a band must widen about its median to just hold the outcome."""
+    return np.abs(measured - median) / (np.where(measured > median, high - median, median - low) + 1e-6)
+
+
 def spread_factor(
     reach: np.ndarray, age: np.ndarray, worth: np.ndarray | float, trust: float, prior: float = 1
 ) -> float:
     """The factor that would have made the 90 % band hold 90 %, approached from ``prior`` as evidence grows.
 
     Args:
-        reach: Each outcome's ``scores.reach``; NaN where nothing was measured.
+        reach: Each outcome's ``reach_of``; NaN where nothing was measured.
         age: Of each outcome's forecast, in horizons.
         worth: The evidence in each outcome, in horizons. Forecasts of one hour share its surprise, and its worth.
         trust: The evidence that weighs as much as ``prior``, so that a few days cannot sway it.

@@ -1,4 +1,4 @@
-"""The course that a house takes under its usual settings and under some plans. Every target's effects start here."""
+"""A house run forward under its usual settings and under some plans. Every target's effects start here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,20 +27,20 @@ _HOURS_AT_ONCE = 50_000  # over all plans, which bounds the memory
 _PATH_HOURS = 48  # as far as the climate is forecast
 _ROUNDING = 1e-3  # a smaller difference between two runs is the arithmetic's, and no effect
 _SD_OF_LAPLACE = 2**0.5  # in its mean absolute errors
-# The network's doubt is learnt in our own simulator. In two houses of GreenLight's, which are not among the
+# The network's uncertainty is learnt in our own simulator. In two houses of GreenLight's, which are not among the
 # benchmark's, its 90 % ranges had to be this much wider to hold.
 _OTHER_PHYSICS = 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class Rollout:
     """Arrays (run, hour, ...) by the response network. The first run is the usual one, and the rest are the plans.
 
     Attributes:
         times: The hours, in UTC, from where the site's climate ends.
         given: What each plan gives (plan, hour, ``PLAN``).
         settings: What that comes to, with the usual settings for the rest.
-        doubt: The standard deviation of each run's effect on the climate, beside the usual run.
+        effect_sd: The standard deviation of each run's effect on the climate, beside the usual run.
         heat: In W/m², if the house is of a typical build.
         dosing: In proportion to the CO₂ that is dosed.
         weather: (hour, ``WEATHER``) as far as it was given and could be used.
@@ -53,7 +53,7 @@ class Course:
     given: np.ndarray
     settings: np.ndarray
     climate: np.ndarray
-    doubt: np.ndarray
+    effect_sd: np.ndarray
     heat: np.ndarray
     dosing: np.ndarray
     weather: np.ndarray
@@ -118,7 +118,7 @@ class Course:
 
     @torch.inference_mode()
     def behind(self, site: Site, hours: int) -> Self:
-        """The course of the whole days before this one, in which the usual run has the settings that were logged."""
+        """The rollout of the whole days before this one, in which the usual run has the settings that were logged."""
         reading, times = self._house[0].rewound(hours), self.past.index[-hours:]
         house = reading, reading.settings[:, None, -hours:]
         return replace(
@@ -145,8 +145,8 @@ class Course:
             for x in (self.climate, self.heat, self.dosing, self._states)
         ]
         usual, planned = Run(*(x[:1] for x in parts)), Run(*(x[1:] for x in parts))
-        doubt = network.response.doubt(planned, usual) / torch.tensor(spread)
-        factors = torch.cat(network.widening_of(usual, planned, doubt), -1).numpy()
+        effect_error = network.response.effect_error(planned, usual) / torch.tensor(spread)
+        factors = torch.cat(network.widening_of(usual, planned, effect_error), -1).numpy()
         factors, change = factors / factors[0], (planned.climate - planned.climate[0]).numpy()
         medians, paths = np.median(samples, axis=0), {}
         for index, name in enumerate(first.variables):
@@ -177,12 +177,12 @@ class Course:
 
 @torch.inference_mode()
 def _runs(reading: Reading, usual: torch.Tensor, given: np.ndarray) -> dict[str, Any]:
-    """A course's fields that depend on its plans."""
+    """A rollout's fields that depend on its plans."""
     hours, parts, states = given.shape[1], [], []
     asked = torch.tensor(in_whole_days(given), dtype=usual.dtype)[None]
     for some in asked.split(max(_HOURS_AT_ONCE // hours, 1), 1):
-        _, settings, first, planned, doubt = shipped_network().respond_beside(reading, usual, some)
-        spread = _OTHER_PHYSICS * _SD_OF_LAPLACE * doubt
+        _, settings, first, planned, effect_error = shipped_network().respond_beside(reading, usual, some)
+        spread = _OTHER_PHYSICS * _SD_OF_LAPLACE * effect_error
         parts.append((settings[:, 1:], planned.climate, spread, planned.heat, planned.dosing))
         states.append(planned.state[0, :, :_PATH_HOURS].clone())
     as_usual = usual, first.climate, torch.zeros_like(first.climate), first.heat, first.dosing
@@ -193,7 +193,7 @@ def _runs(reading: Reading, usual: torch.Tensor, given: np.ndarray) -> dict[str,
     rounded = (np.where(np.abs(x - x[0]) < _ROUNDING, x[0], x) for x in outcomes)
     kept = torch.cat([first.state[0, :, :_PATH_HOURS], *states]).numpy()
     return {"given": given, "settings": set_to, "_states": kept} | dict(
-        zip(("climate", "doubt", "heat", "dosing"), rounded, strict=True)
+        zip(("climate", "effect_sd", "heat", "dosing"), rounded, strict=True)
     )
 
 

@@ -76,7 +76,7 @@ class Reader:
         has_others = len(site.harvests) or site.daily.columns.isin(["heat", "electricity"]).any()
         if not has_others:
             self.log.problems += [
-                str(doubt) for doubt in self.log.doubts.values() if "climate" in doubt.targets
+                str(doubt) for doubt in self.log.open_questions.values() if "climate" in doubt.targets
             ]
         return site
 

@@ -51,7 +51,7 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     outside = sound(reader.site(all_series, timezone))
     lost = [
         str(doubt)
-        for doubt in reader.log.doubts.values()
+        for doubt in reader.log.open_questions.values()
         if any(_is_lost(outside, column) for _, column in doubt.about)
     ]
     if lost:

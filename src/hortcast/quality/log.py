@@ -106,7 +106,7 @@ class ReadingLog:
         passed_over: The files, folders and sheets that were left out whole, each with the reason.
         unread: Those of them that look like exports, but hold nothing that could be read.
         notes: Decisions that were taken, as sentences.
-        doubts: What could not be settled, by kind.
+        open_questions: What could not be settled, by kind.
         problems: Faults so grave that no forecast may be made.
     """
 
@@ -116,20 +116,20 @@ class ReadingLog:
     columns: list[ColumnEntry] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    doubts: dict[str, Question] = field(default_factory=dict)
+    open_questions: dict[str, Question] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     @property
     def questions(self) -> list[str]:
         """The open questions, each with the lines of the site file that settle it; the gravest first."""
-        asked = map(str, sorted(self.doubts.values(), key=lambda doubt: not doubt.targets))
+        asked = map(str, sorted(self.open_questions.values(), key=lambda doubt: not doubt.targets))
         return [text for text in asked if text not in self.problems]
 
     @property
     def withheld(self) -> dict[str, str]:
         """The targets that are not forecast until a question is settled, each with that question."""
         waiting = {
-            target: [str(doubt) for doubt in self.doubts.values() if target in doubt.targets]
+            target: [str(doubt) for doubt in self.open_questions.values() if target in doubt.targets]
             for target in TARGETS
         }
         return {target: "\n".join(texts) for target, texts in waiting.items() if texts}
@@ -151,8 +151,8 @@ class ReadingLog:
 
     def ask(self, question: Question) -> None:
         """Record an open question, together with any other of its kind."""
-        known = self.doubts.get(question.text)
-        self.doubts[question.text] = (known or question).joined(question)
+        known = self.open_questions.get(question.text)
+        self.open_questions[question.text] = (known or question).joined(question)
 
     def column(self, file: object, label: str) -> ColumnEntry:
         """Open the entry of a column, for whatever decides its fate to settle."""

@@ -24,11 +24,11 @@ _TITLES = {
     "hours_at_risk": "Hours at risk",
 }
 _CAUSES = {
-    "lines": "Heating and ventilation lines",
+    "lines": "Heating and ventilation setpoints",
     "lamps": "Lamps",
     "screens": "Screens",
-    "drying": "Humidity limit and least vent",
-    "pipes": "Least pipes",
+    "drying": "Humidity limit and minimum vent position",
+    "pipes": "Minimum pipe temperatures",
     "unexplained": "Unexplained",
 }
 _MOST_DRAWN = 12

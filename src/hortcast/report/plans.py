@@ -7,7 +7,7 @@ import pandas as pd
 from hortcast.charts.plot import STYLES, Line, Plot
 from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import label, unit
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR
@@ -17,7 +17,7 @@ from hortcast.site import Site
 
 _COLOURS = {"setpoint_heating": 1, "setpoint_vent": 0, "setpoint_co2": 2, "lamps": 4, "screen_energy": 5}
 _TOGETHER = {
-    "Heating and ventilation lines": ("setpoint_heating", "setpoint_vent"),
+    "Heating and ventilation setpoints": ("setpoint_heating", "setpoint_vent"),
     "Lamps and screens": ("lamps", "screen_energy", "screen_blackout"),
 }
 
@@ -65,14 +65,14 @@ def _line(plan: pd.DataFrame, name: str, title: str, colour: int | None, style: 
 def under_forecast(site: Site, forecast: Forecast, outlook: Outlook, units: Units = METRIC) -> list[Plot]:
     """The settings as they were logged, and then as planned or else as usual."""
     try:
-        course = Course.of(site, outlook, len(forecast.times), [outlook.plan])
+        rollout = Rollout.of(site, outlook, len(forecast.times), [outlook.plan])
     except NotEnoughData:
         return []
-    ahead, times = course.frame(1)[list(course.experience.logged)], hours_drawn(forecast)
-    plan = ahead.reindex(times).fillna(site.hourly.loc[: course.times[0] - HOUR])
+    ahead, times = rollout.frame(1)[list(rollout.experience.logged)], hours_drawn(forecast)
+    plan = ahead.reindex(times).fillna(site.hourly.loc[: rollout.times[0] - HOUR])
     whose = "your plan" if outlook.plan else "what you usually set"
     return plan_plots(
         plan.tz_convert(site.timezone),
-        f"As logged, and from {course.experience.times[0]:%a %H:%M} {whose}.",
+        f"As logged, and from {rollout.experience.times[0]:%a %H:%M} {whose}.",
         units,
     )

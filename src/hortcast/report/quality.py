@@ -20,7 +20,7 @@ _CAPTIONS = {
 
 def questions_sections(site: Site) -> list[Section]:
     """The open questions that withhold no target, for the top of a report; no section if there are none."""
-    others = [str(doubt) for doubt in site.log.doubts.values() if not doubt.targets]
+    others = [str(doubt) for doubt in site.log.open_questions.values() if not doubt.targets]
     notes: list[Block] = [Note(without_folders(text, site)) for text in site.log.problems + others]
     return [Section("Please check", notes)] if notes else []
 

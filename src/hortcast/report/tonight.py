@@ -65,14 +65,14 @@ def tonight_blocks(
             Grid(list(tiles.values())),
         ]
     words = {"Coolest tonight": "cools to about", "Dampest tonight": "reaches a humidity of about"}
-    course = " and ".join(
+    rollout = " and ".join(
         f"{text} {tiles[title].value}\u00a0{tiles[title].unit}"
         for title, text in words.items()
         if title in tiles
     )
     verdict = _verdict(risks, len(site_limits(site, forecast)[1]))
     return [
-        Lead(f"Tonight the house {course}; {verdict}." if course else f"{verdict.capitalize()}."),
+        Lead(f"Tonight the house {rollout}; {verdict}." if rollout else f"{verdict.capitalize()}."),
         Grid(list(tiles.values())),
     ]
 

@@ -23,7 +23,7 @@ _CHANGES = {
 }
 SETTINGS = tuple(_CHANGES)
 _BORROWED = 0.4  # of questions, which take over most of another grower's plan; the rest move a few settings
-_CROSSED = 0.06  # of questions, in which the vents may open below the heating line
+_CROSSED = 0.06  # of questions, in which the vents may open below the heating setpoint
 
 
 def draw_change(

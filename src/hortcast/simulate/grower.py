@@ -125,7 +125,10 @@ def plain_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) -
     bright = np.clip((lagged(weather.radiation, 0.7) - uniform(0, 150)) / chance.scale(100, 600), 0, 1)
     light_sum = lagged(weather.radiation, chance.scale(8, 30))
 
-    night = uniform(by_kind(houses.kind, 12, 12, 8, 4, 10), by_kind(houses.kind, 21, 20, 20, 12, 20))
+    night = uniform(
+        by_kind(houses.kind, lit=12, unlit=12, nursery=8, tunnel=4, pad=10),
+        by_kind(houses.kind, lit=21, unlit=20, nursery=20, tunnel=12, pad=20),
+    )
     heating = setting(night, 0.5) + (1 - day) * setting(0, 0.8) + day * setting(uniform(0, 6.5), 1)
     heating += grower.some_hours(0.5) * setting(uniform(-3, 3), 0.7)
     heating += (
@@ -134,7 +137,7 @@ def plain_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) -
     heating += grower.some_hours(0.35) * setting(uniform(-2, 2), 1)
     heating += bright * has(0.5) * uniform(0, 4) + 2 * grower.influence(weather, 0.15)
     heating += has(0.3) * uniform(0, 2.5) * np.tanh(light_sum / (light_sum.mean(axis=0) + 10) - 1)
-    dead_zone = chance.scale(0.5, 6) + by_kind(houses.kind, 0, 0, 1.5, 9, 4)
+    dead_zone = chance.scale(0.5, 6) + by_kind(houses.kind, lit=0, unlit=0, nursery=1.5, tunnel=9, pad=4)
     dead_zone = (
         setting(dead_zone, 0.5) + day * setting(uniform(-1, 2), 0.6) + bright * has(0.4) * uniform(0, 3)
     )
@@ -143,7 +146,7 @@ def plain_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) -
     cold = np.clip((heating - weather.temp_out) / 15, 0, 1.5)
 
     # In many tunnels someone rolls the sides up in the morning and down at dusk.
-    by_hand = has(by_kind(houses.kind, 0, 0.03, 0.12, 0.45, 0.03))
+    by_hand = has(by_kind(houses.kind, lit=0, unlit=0.03, nursery=0.12, tunnel=0.45, pad=0.03))
     opened = grower.period(setting(uniform(7, 11), 1.2), setting(uniform(15, 19), 1.2))
     fine_day = lagged(weather.temp_out + weather.radiation / 40, 2) > uniform(0, 20)
     rolled_up = np.maximum(opened * fine_day, lagged(weather.temp_out, 48) > uniform(14, 24))
@@ -174,7 +177,7 @@ def plain_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) -
         vent_minimum=np.where(by_hand, rolled_up, airing),
         vent_maximum=np.where(by_hand, rolled_up, storm_limit),
         humidity_ceiling=setting(uniform(0.7, 0.92), 0.03) + day * uniform(-0.06, 0.04),
-        humidity_gain=has(by_kind(houses.kind, 0.8, 0.8, 0.5, 0.15, 0.3))
+        humidity_gain=has(by_kind(houses.kind, lit=0.8, unlit=0.8, nursery=0.5, tunnel=0.15, pad=0.3))
         * chance.scale(0.2, 2)
         / (0.5 + cold),
         humidity_floor=setting(uniform(0.55, 0.8), 0.03),
@@ -213,7 +216,7 @@ def _with_refinements(grower: _Grower, plan: Plan, houses: Houses, weather: Weat
     aired = np.maximum(
         has(0.15) * setting(uniform(0.01, 0.12), 0.03) + 0.03 * restless * grower.whims(0.3), 0
     )
-    # A least pipe below the air does nothing, and many logs hold one.
+    # A minimum pipe temperature below the air does nothing, and many logs hold one.
     idle = np.where(has(0.15), plan.heating, has(0.3) * uniform(5, 20))
     return replace(
         plan,

@@ -122,7 +122,7 @@ class Inside:
         )
         drying = plan.humidity_gain[hour] * self.too_humid
         least = np.minimum(np.maximum(plan.vent_minimum[hour], drying), plan.vent_maximum[hour])
-        # Vents that open below the heating line stay open while it is held.
+        # Vents that open below the heating setpoint stay open while it is held.
         crossed = np.maximum(self.heating_line - self.vent_line, 0) / plan.vent_band[hour]
         airing = AIR_HEAT * open_flow * np.minimum(np.maximum(least, crossed), plan.vent_maximum[hour])
         shortfall = self.heating_line + miss - balance(unheated, shut, 0, (airing, intake))

@@ -40,7 +40,7 @@ def measure(chance: Chance, truth: Record) -> Record:
 
 
 def vent_travel(chance: Chance, truth: Record) -> Record:
-    """The vents and their least opening as logged: by the lee side's travel, whose start lets little by."""
+    """The vents and their minimum vent position as logged: by the lee side's travel, whose start lets little by."""
     travel, slack = chance.scale(1.2, 5), chance.has(0.5) * chance.uniform(0, 1)
     return {
         name: np.minimum(travel * (truth[name] + slack * (4 * np.sqrt(truth[name] + 1) - 4)), 100)

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from hortcast.crop import risk
 from hortcast.forecast import Forecast
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, label, unit
 from hortcast.periods import DAY_HOURS
 from hortcast.plan import in_words
@@ -14,9 +14,7 @@ from hortcast.steering.effects import LEVELS, Effect, Findings
 
 # The lines that, with all else unchanged, can only move a variable their own way, and no further than they move.
 _FOLLOWS = {"temp_air": ("setpoint_heating", "setpoint_vent"), "co2": ("setpoint_co2",)}
-_LASTING = (
-    0.75  # the share of an hour's doubt that is of the house, and so does not average out over the hours
-)
+_LASTING = 0.75  # the share of an hour's uncertainty that is of the house, and so does not average out over the hours
 _HOUSES = 5  # groups of paths, by what they take the house to be, over which a chance's effect varies
 POINTS = "% points"
 
@@ -24,11 +22,11 @@ POINTS = "% points"
 class ClimateEffects:
     """Each plan's hourly effect on the climate, in as many imagined houses as the usual ``forecast`` has paths."""
 
-    def __init__(self, site: Site, course: Course, forecast: Forecast, seed: int) -> None:
-        self.site, self.course, self.forecast = site, course, forecast
+    def __init__(self, site: Site, rollout: Rollout, forecast: Forecast, seed: int) -> None:
+        self.site, self.rollout, self.forecast = site, rollout, forecast
         self.columns = [CLIMATE.index(name) for name in forecast.variables]
-        self.change = (course.climate[1:] - course.climate[0])[..., self.columns]
-        self.doubt = course.doubt[1:][..., self.columns]
+        self.change = (rollout.climate[1:] - rollout.climate[0])[..., self.columns]
+        self.effect_sd = rollout.effect_sd[1:][..., self.columns]
         self.low, self.high = self._by_physics()
         count, random = len(forecast.samples), np.random.default_rng([seed, 3])
         evenly = ndtri((np.arange(count) + 0.5) / count)
@@ -36,13 +34,13 @@ class ClimateEffects:
 
     def hourly(self) -> np.ndarray:
         """Array (plan, hour, variable, level) at ``LEVELS``."""
-        bands = self.change[..., None] + self.doubt[..., None] * ndtri(LEVELS)
+        bands = self.change[..., None] + self.effect_sd[..., None] * ndtri(LEVELS)
         return bands.clip(self.low[:, None, :, None], self.high[:, None, :, None])
 
     def _paths(self, plan: int) -> dict[str, np.ndarray]:
         """By variable, the first day's paths (usual or planned, path, hour)."""
         usual, day = self.forecast.samples[:, :DAY_HOURS], np.s_[plan, :DAY_HOURS]
-        moved = (self.change[day] + self.doubt[day] * self.houses[:, None]).clip(
+        moved = (self.change[day] + self.effect_sd[day] * self.houses[:, None]).clip(
             self.low[plan], self.high[plan]
         )
         both = np.stack([usual, usual + moved]).astype(np.float32)
@@ -53,10 +51,12 @@ class ClimateEffects:
 
     def add_means(self, found: Findings) -> None:
         """The effect on each variable's mean over all the hours."""
-        means = self.change.mean(axis=1)[:, None] + _LASTING * self.doubt.mean(axis=1)[:, None] * self.houses
+        means = (
+            self.change.mean(axis=1)[:, None] + _LASTING * self.effect_sd.mean(axis=1)[:, None] * self.houses
+        )
         means = means.clip(self.low[:, None], self.high[:, None])
         # The response network's own level is off by what the forecast has learnt of the house.
-        usual, hours = self.course.climate[0][:, self.columns], len(self.forecast.times)
+        usual, hours = self.rollout.climate[0][:, self.columns], len(self.forecast.times)
         levels = usual.mean(axis=0) + (self.forecast.samples.mean(axis=0) - usual[:hours]).mean(axis=0)
         for index, name in enumerate(self.forecast.variables):
             level = float(np.clip(levels[index], *QUANTITIES[name].bounds))
@@ -73,7 +73,7 @@ class ClimateEffects:
         }
         if not limits:
             return
-        clock, changes = self.course.experience.times.hour.to_numpy()[:DAY_HOURS], []
+        clock, changes = self.rollout.experience.times.hour.to_numpy()[:DAY_HOURS], []
         before = {
             name: risk.spell_before(self.site, limit, self.forecast.times[0])
             for name, limit in limits.items()
@@ -88,7 +88,7 @@ class ClimateEffects:
             found.effects[f"risk_{name}"] = Effect(limit.label, POINTS, 100 * as_usual[index].mean(), samples)
 
     def _by_house(self, tipped: np.ndarray) -> np.ndarray:
-        """Means (risk, group) of what tipped over, in groups of paths along the direction of doubt that matters."""
+        """Means (risk, group) of what tipped over, in groups of paths along the uncertainty that matters."""
         order = (tipped @ self.houses @ self.houses.T).argsort(axis=1)
         groups = np.array_split(
             np.take_along_axis(tipped, order, axis=1), min(_HOUSES, len(self.houses)), axis=1
@@ -96,8 +96,8 @@ class ClimateEffects:
         return np.stack([group.mean(axis=1) for group in groups], axis=1)
 
     def _by_physics(self) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the most (plan, variable) that an effect can be: no doubt makes a higher line cool a house."""
-        moved = self.course.settings[1:] - self.course.settings[0]
+        """The least and the most (plan, variable) that an effect can be: a higher setpoint never cools a house."""
+        moved = self.rollout.settings[1:] - self.rollout.settings[0]
         low, high = np.full((2, len(moved), len(self.columns)), [[[-np.inf]], [[np.inf]]])
         for index, name in enumerate(self.forecast.variables):
             if name in _FOLLOWS:

@@ -12,7 +12,7 @@ from hortcast.forecasters.energy import dosing
 from hortcast.forecasters.energy.balance import EnergyBalance
 from hortcast.forecasters.energy.steered import supply_of, why_unsteered
 from hortcast.forecasters.energy.supply import Supply
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import IMPLIED_BY, PLAN, label, unit
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR, date_of, dates_of
@@ -28,7 +28,7 @@ class Item:
     """One line of the bill.
 
     Attributes:
-        price: By the hour of the course; NaN where there is none.
+        price: By the hour of the rollout; NaN where there is none.
         remark: On hours that lack a price, or take the site file's.
     """
 
@@ -36,11 +36,11 @@ class Item:
     price: np.ndarray
     remark: str
 
-    def total(self, course: Course, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def total(self, rollout: Rollout, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The usual use, and samples (plan, sample) of each plan's change in it, summed with these hourly weights."""
-        supply = self.supply.under(course)
+        supply = self.supply.under(rollout)
         weights = np.r_[np.zeros(len(supply.times) - len(weights)), weights]
-        moved = course.settings[1:] - course.settings[0]
+        moved = rollout.settings[1:] - rollout.settings[0]
         one_way = ((moved >= 0).all(axis=(1, 2)) | (moved <= 0).all(axis=(1, 2))) & ~moved[
             ..., _NO_LINES
         ].any(axis=(1, 2))
@@ -48,14 +48,14 @@ class Item:
         usual = supply.usual(weights)
         return usual, changes.clip(-usual if weights.min() >= 0 else -np.inf)
 
-    def expected(self, course: Course) -> np.ndarray:
+    def expected(self, rollout: Rollout) -> np.ndarray:
         """The mean change in use (plan, hour)."""
-        return self.supply.under(course).expected_changes()[:, -len(course.times) :]
+        return self.supply.under(rollout).expected_changes()[:, -len(rollout.times) :]
 
 
 @dataclass(frozen=True, eq=False)
 class Costs:
-    """A house's bill in the hours of one course, under any plans.
+    """A house's bill in the hours of one rollout, under any plans.
 
     Attributes:
         items: ``heat``, ``electricity`` and ``dosing``, as far as each can be told.
@@ -72,10 +72,10 @@ class Costs:
 
     @classmethod
     def of(
-        cls, site: Site, course: Course, outlook: Outlook, prices: pd.Series | None, samples: int, seed: int
+        cls, site: Site, rollout: Rollout, outlook: Outlook, prices: pd.Series | None, samples: int, seed: int
     ) -> Self:
         """With ``prices`` of power from ``read_prices``."""
-        config, dates = site.config, dates_of(course.times, site.timezone).unique()
+        config, dates = site.config, dates_of(rollout.times, site.timezone).unique()
         supplies, unknown, notes = {}, {}, []
         for number, target in enumerate(("heat", "electricity")):
             try:
@@ -83,28 +83,30 @@ class Costs:
                     raise NotEnoughData(lack)
                 model = EnergyBalance.fit(site, target, "default")
                 supplies[target], said = supply_of(
-                    model, site, course, dates, outlook, samples, 2 * seed + number
+                    model, site, rollout, dates, outlook, samples, 2 * seed + number
                 )
                 notes += said
             except InputError as reason:
                 unknown[target] = str(reason)
-        if config.prices.co2_per_kg is not None and "co2" in course.variables:
-            supplies["dosing"] = dosing.dosing_supply(site, course, samples, np.random.default_rng([seed, 4]))
+        if config.prices.co2_per_kg is not None and "co2" in rollout.variables:
+            supplies["dosing"] = dosing.dosing_supply(
+                site, rollout, samples, np.random.default_rng([seed, 4])
+            )
             notes.append(dosing.NOTE)
         items = {
-            name: Item(supply, *hourly_prices(site, name, prices, course.times))
+            name: Item(supply, *hourly_prices(site, name, prices, rollout.times))
             for name, supply in supplies.items()
         }
         money = config.prices.currency + ("" if config.floor_m2 else "/m²")
-        return cls(items, unknown, tuple(notes), money, config.floor_m2 or 1, len(course.times))
+        return cls(items, unknown, tuple(notes), money, config.floor_m2 or 1, len(rollout.times))
 
     def has_price(self, name: str) -> np.ndarray:
         """By the hour, whether an item is known and has a price."""
         return ~np.isnan(self.items[name].price) if name in self.items else np.zeros(self.hours, bool)
 
-    def priced(self, course: Course) -> Effect:
+    def priced(self, rollout: Rollout) -> Effect:
         """The cost of all that has a price."""
-        totals = [item.total(course, self.area * np.nan_to_num(item.price)) for item in self.items.values()]
+        totals = [item.total(rollout, self.area * np.nan_to_num(item.price)) for item in self.items.values()]
         usual, changes = zip(*totals, strict=True)
         return Effect(
             "Cost of heat, power and CO₂" if "dosing" in self.items else "Cost of heat and power",
@@ -113,36 +115,36 @@ class Costs:
             np.sum(changes, axis=0),
         )
 
-    def whole_days(self, course: Course) -> pd.DataFrame:
-        """Under the first plan: a row for each ``target`` and ``date`` that ends within the course, at ``LEVELS``."""
-        zone, rows = str(course.experience.times.tz), []
-        dates = dates_of(course.times, zone).unique()
-        dates = dates[dates < date_of(course.times[-1] + HOUR, zone)]
+    def whole_days(self, rollout: Rollout) -> pd.DataFrame:
+        """Under the first plan: a row for each ``target`` and ``date`` that ends within the rollout, at ``LEVELS``."""
+        zone, rows = str(rollout.experience.times.tz), []
+        dates = dates_of(rollout.times, zone).unique()
+        dates = dates[dates < date_of(rollout.times[-1] + HOUR, zone)]
         for name in [name for name in self.items if name != "dosing"]:
-            days = np.quantile(self.items[name].supply.under(course).days(1), LEVELS, axis=0).T
+            days = np.quantile(self.items[name].supply.under(rollout).days(1), LEVELS, axis=0).T
             rows += [(name, date, *levels) for date, levels in zip(dates, days, strict=False)]
         return pd.DataFrame(rows, columns=["target", "date", *level_names(LEVELS)])
 
-    def scale(self, course: Course) -> float:
+    def scale(self, rollout: Rollout) -> float:
         """What the usual plan would cost if no price were negative, which is never quite zero."""
         return (
             sum(
-                item.total(course, self.area * np.abs(np.nan_to_num(item.price)))[0]
+                item.total(rollout, self.area * np.abs(np.nan_to_num(item.price)))[0]
                 for item in self.items.values()
             )
             + 1e-9
         )
 
-    def add_to(self, found: Findings, course: Course) -> None:
-        """The totals over the course's hours, and their cost if all that a plan changes has a price."""
+    def add_to(self, found: Findings, rollout: Rollout) -> None:
+        """The totals over the rollout's hours, and their cost if all that a plan changes has a price."""
         found.notes += self.notes
         found.not_judged |= self.unknown
-        moves_lamps = np.ptp(course.setting("lamps"), axis=0).any()
+        moves_lamps = np.ptp(rollout.setting("lamps"), axis=0).any()
         gaps = [f"The {name} is not judged." for name in self.unknown if name == "heat" or moves_lamps]
         for name, item in self.items.items():
             title, measure = ("CO₂ dosed", "kg/m²") if name == "dosing" else (label(name), unit(name))
-            found.effects[name] = Effect(title, measure, *item.total(course, np.ones(len(course.times))))
-            if item.expected(course)[:, np.isnan(item.price)].any():
+            found.effects[name] = Effect(title, measure, *item.total(rollout, np.ones(len(rollout.times))))
+            if item.expected(rollout)[:, np.isnan(item.price)].any():
                 gaps.append(item.remark)
             elif item.remark and not np.isnan(item.price).all():
                 found.notes.append(item.remark)
@@ -150,9 +152,9 @@ class Costs:
         if gaps or not has_price.any():
             found.not_judged["cost"] = " ".join(gaps) or "Give [prices] in the site file."
             return
-        cost = self.priced(course)
+        cost = self.priced(rollout)
         found.effects["cost"] = cost if has_price.all() else replace(cost, usual=np.nan)
-        if "dosing" not in self.items and np.ptp(course.setting("setpoint_co2"), axis=0).any():
+        if "dosing" not in self.items and np.ptp(rollout.setting("setpoint_co2"), axis=0).any():
             found.notes.append(
                 "The cost leaves out the CO₂ that is dosed. Give co2_per_kg under [prices] to count it."
             )

@@ -5,7 +5,7 @@ import numpy as np
 from hortcast.errors import InputError
 from hortcast.forecasters.harvest.growth import FruitGrowth
 from hortcast.forecasters.harvest.steered import Growth, crop_notes
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import unit
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
@@ -21,17 +21,17 @@ def daily_kilos(site: Site, samples: int, seed: int) -> dict[str, np.ndarray]:
     return dict(zip(picked.variables, picked.samples.mean(axis=1).T / WEEK_DAYS, strict=True))
 
 
-def days_gained(site: Site, course: Course, samples: int, seed: int) -> np.ndarray:
+def days_gained(site: Site, rollout: Rollout, samples: int, seed: int) -> np.ndarray:
     """The days' worth of growth (plan, sample) that each plan adds."""
-    growth = Growth.of(site, course, samples, seed)
-    return np.array([growth.gain(run).sum(axis=1) for run in range(1, len(course.settings))])
+    growth = Growth.of(site, rollout, samples, seed)
+    return np.array([growth.gain(run).sum(axis=1) for run in range(1, len(rollout.settings))])
 
 
-def add_crop(found: Findings, site: Site, course: Course, samples: int, seed: int) -> None:
-    """The growth during the course's days, and the kilos that it comes to once that fruit is picked."""
-    days, count = days_gained(site, course, samples, seed), len(course.times) // DAY_HOURS
+def add_crop(found: Findings, site: Site, rollout: Rollout, samples: int, seed: int) -> None:
+    """The growth during the rollout's days, and the kilos that it comes to once that fruit is picked."""
+    days, count = days_gained(site, rollout, samples, seed), len(rollout.times) // DAY_HOURS
     found.effects["growth"] = Effect("Crop growth", "%", np.nan, 100 * days / count)
-    found.notes += crop_notes(course)
+    found.notes += crop_notes(rollout)
     try:
         rates = daily_kilos(site, samples, seed)
     except InputError as reason:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR
@@ -43,36 +43,36 @@ def plans_of(
         )
     hours = int(hours)
     if worded := {name: text for name, text in scenarios.items() if isinstance(text, str)}:
-        course = Course.of(site, outlook, hours, [None])
-        usual = course.frame(0)
+        rollout = Rollout.of(site, outlook, hours, [None])
+        usual = rollout.frame(0)
         in_fahrenheit = any(
             entry.name == "temp_air" and "F" in entry.unit.upper() for entry in site.log.columns
         )
         for name, text in worded.items():
             plan = usual
             for change in changes_in(text, in_fahrenheit):
-                plan = change.applied(plan, course.sun, site.timezone)
+                plan = change.applied(plan, rollout.sun, site.timezone)
             with _naming(name):
                 plans[name] = Plan.of(site, plan.where(plan != usual))
     return {name: plans[name] for name in scenarios}, hours
 
 
-def require_possible(name: str, plan: Plan, course: Course, run: int) -> None:
+def require_possible(name: str, plan: Plan, rollout: Rollout, run: int) -> None:
     """Refuse a plan that cannot be run, or not be judged."""
-    experience, usual = course.experience, course.settings[0]
+    experience, usual = rollout.experience, rollout.settings[0]
     with _naming(name):
-        if not plan.settings.index.isin(course.times).any():
+        if not plan.settings.index.isin(rollout.times).any():
             start, first = experience.times[0], plan.settings.index[0].tz_convert(experience.times.tz)
             raise InputError(
-                f"The plan starts at {first:%Y-%m-%d %H:%M}, and has none of the {len(course.times)} hours from "
+                f"The plan starts at {first:%Y-%m-%d %H:%M}, and has none of the {len(rollout.times)} hours from "
                 f"{start:%Y-%m-%d %H:%M}, where the site's climate ends."
             )
-        if unknown := experience.unknown(course.given[run - 1]):
+        if unknown := experience.unknown(rollout.given[run - 1]):
             raise InputError(
                 f"The house has no recent record of {in_words(unknown)}, so its effect cannot be told."
             )
         heating, venting = (usual[:, PLAN.index(line)] for line in ("setpoint_heating", "setpoint_vent"))
-        if crossing := experience.crossing(course.settings[run], allowed=(heating - venting).clip(0)):
+        if crossing := experience.crossing(rollout.settings[run], allowed=(heating - venting).clip(0)):
             raise InputError(f'{crossing} Move both lines, as with "temperature +1".')
 
 
@@ -84,7 +84,7 @@ def refusals(
     for name, scenario in scenarios.items():
         try:
             plans, span = plans_of(site, {name: scenario}, outlook, hours)
-            require_possible(name, plans[name], Course.of(site, outlook, span, [plans[name]]), run=1)
+            require_possible(name, plans[name], Rollout.of(site, outlook, span, [plans[name]]), run=1)
         except InputError as reason:
             refused[name] = reason
     return refused

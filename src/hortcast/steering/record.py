@@ -21,7 +21,19 @@ from hortcast.targets.climate import climate_end
 
 _DAYS, _LEARNING_DAYS = 90, WEEK_DAYS
 # By how much a setting must differ from the usual one to count as changed, and for how many hours of a day.
-_CHANGED = dict(zip(PLAN, (1, 1.5, 100, 3, 0.8, 10, 10, 5, 50, 50, 50), strict=True))
+_CHANGED = {
+    "setpoint_heating": 1,
+    "setpoint_vent": 1.5,
+    "setpoint_co2": 100,
+    "setpoint_humidity": 3,
+    "setpoint_deficit": 0.8,
+    "setpoint_pipe_rail": 10,
+    "setpoint_pipe_grow": 10,
+    "setpoint_vent_min": 5,
+    "lamps": 50,
+    "screen_energy": 50,
+    "screen_blackout": 50,
+}
 _LEAST_HOURS = 4
 # The variable that shows a change best; the rest act on the temperature.
 _SHOWS = {"setpoint_co2": "co2"} | dict.fromkeys(

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.site import Site
@@ -18,9 +18,9 @@ def usual_plan(
     """The settings that the last two weeks lead one to expect, by the hour in UTC, from where the climate ends.
 
     Lamps and screens follow the ``weather``. The columns are the settings that the house logs. The heating,
-    ventilation and CO₂ lines are always among them if their climate is measured: where they are not logged,
+    ventilation and CO₂ setpoints are always among them if their climate is measured: where they are not logged,
     they are read from it.
     """
     if not 1 <= hours <= MOST_HOURS:
         raise InputError(f"A plan covers 1 to {MOST_HOURS} hours, not {hours}.")
-    return Course.of(site, Outlook.of(site, weather), hours, [None]).frame(0)
+    return Rollout.of(site, Outlook.of(site, weather), hours, [None]).frame(0)

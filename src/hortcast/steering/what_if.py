@@ -10,7 +10,7 @@ from hortcast.errors import InputError
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import CLIMATE, IMPLIED_BY, PLAN
 from hortcast.outlook import Outlook
 from hortcast.periods import name_hours
@@ -53,31 +53,31 @@ def what_if(
     """
     outlook = replace(Outlook.of(site, weather, measured_weather=measured_weather), plan=None)
     read, hours = plans_of(site, plans, outlook, hours)
-    hourly_prices, course = read_prices(site, prices), Course.of(site, outlook, hours, list(read.values()))
+    hourly_prices, rollout = read_prices(site, prices), Rollout.of(site, outlook, hours, list(read.values()))
     for run, (name, plan) in enumerate(read.items(), 1):
-        require_possible(name, plan, course, run)
+        require_possible(name, plan, rollout, run)
 
-    forecast = climate_under(site, course, outlook, model, samples, seed)(
-        np.full_like(course.settings[0], np.nan)
+    forecast = climate_under(site, rollout, outlook, model, samples, seed)(
+        np.full_like(rollout.settings[0], np.nan)
     )
-    costs = Costs.of(site, course, outlook, hourly_prices, samples, seed)
-    return effects_of(site, course, list(read), forecast, costs, seed)
+    costs = Costs.of(site, rollout, outlook, hourly_prices, samples, seed)
+    return effects_of(site, rollout, list(read), forecast, costs, seed)
 
 
 def climate_under(
-    site: Site, course: Course, outlook: Outlook, model: Forecaster | None, samples: int, seed: int
+    site: Site, rollout: Rollout, outlook: Outlook, model: Forecaster | None, samples: int, seed: int
 ) -> Callable[[np.ndarray], Forecast]:
-    """What forecasts the climate under any settings (hour, ``PLAN``) of the course, from the same random draws."""
+    """What forecasts the climate under any settings (hour, ``PLAN``) of the rollout, from the same random draws."""
     model = model or fit(site, "climate", "pretrained")
     if model.target != "climate":
         raise InputError(f"The model must be one of the climate, and this one is of {model.target}.")
-    horizon = min(len(course.times), target_named("climate").longest)
+    horizon = min(len(rollout.times), target_named("climate").longest)
 
     def predict(settings: np.ndarray) -> Forecast:
         plan = Plan(
-            pd.DataFrame(settings, course.times, PLAN)
+            pd.DataFrame(settings, rollout.times, PLAN)
             .dropna(axis=1, how="all")
-            .filter(course.experience.known)
+            .filter(rollout.experience.known)
         )
         return model.predict(site, replace(outlook, plan=plan), horizon=horizon, samples=samples, seed=seed)
 
@@ -85,21 +85,21 @@ def climate_under(
 
 
 def effects_of(
-    site: Site, course: Course, names: Sequence[str], forecast: Forecast, costs: Costs, seed: int
+    site: Site, rollout: Rollout, names: Sequence[str], forecast: Forecast, costs: Costs, seed: int
 ) -> Effects:
-    """What the course's plans, which have these ``names``, do beside the ``forecast`` under its usual one."""
-    found = Findings(notes=[*forecast.notes, *on_weather(course)])
-    climate = ClimateEffects(site, course, forecast, seed)
+    """What the rollout's plans, which have these ``names``, do beside the ``forecast`` under its usual one."""
+    found = Findings(notes=[*forecast.notes, *on_weather(rollout)])
+    climate = ClimateEffects(site, rollout, forecast, seed)
     climate.add_means(found)
-    costs.add_to(found, course)
-    add_crop(found, site, course, len(forecast.samples), seed)
+    costs.add_to(found, rollout)
+    add_crop(found, site, rollout, len(forecast.samples), seed)
     climate.add_risks(found)
 
-    cautions = {name: _cautions(course, run) for run, name in enumerate(names, 1)}
-    followed = {name: course.frame(run) for run, name in enumerate(names, 1)}
+    cautions = {name: _cautions(rollout, run) for run, name in enumerate(names, 1)}
+    followed = {name: rollout.frame(run) for run, name in enumerate(names, 1)}
     notes = tuple(dict.fromkeys(found.notes))
     return Effects(
-        course.frame(0),
+        rollout.frame(0),
         followed,
         found.effects,
         found.not_judged,
@@ -110,19 +110,19 @@ def effects_of(
     )
 
 
-def _cautions(course: Course, run: int) -> tuple[str, ...]:
-    settings, experience = course.settings[run], course.experience
-    if not (is_changed := settings != course.settings[0]).any():
+def _cautions(rollout: Rollout, run: int) -> tuple[str, ...]:
+    settings, experience = rollout.settings[run], rollout.experience
+    if not (is_changed := settings != rollout.settings[0]).any():
         return (_NO_CHANGE,)
     cautions = experience.notes(np.where(is_changed, settings, np.nan))
     for line, (way, margin) in _MISSED.items():
         asked, reached = (
-            way * course.setting(line),
-            way * course.climate[..., CLIMATE.index(IMPLIED_BY[line])],
+            way * rollout.setting(line),
+            way * rollout.climate[..., CLIMATE.index(IMPLIED_BY[line])],
         )
         more = asked[run] - asked[0]
         is_missed = (more > 0) & (asked[run] - reached[run] > margin) & (reached[run] - reached[0] < more / 3)
-        if IMPLIED_BY[line] in course.variables and is_missed.any():
+        if IMPLIED_BY[line] in rollout.variables and is_missed.any():
             cautions.append(
                 f"By its records, the house cannot follow this {in_words([line])} for "
                 f"{name_hours(experience.times[is_missed])}: it seems to lack the equipment, or the capacity."
@@ -130,8 +130,8 @@ def _cautions(course: Course, run: int) -> tuple[str, ...]:
     return tuple(cautions)
 
 
-def on_weather(course: Course) -> list[str]:
-    lacking = np.isnan(course.weather).all(axis=1)
+def on_weather(rollout: Rollout) -> list[str]:
+    lacking = np.isnan(rollout.weather).all(axis=1)
     if not lacking.any():
         return []
-    return [f"For {name_hours(course.experience.times[lacking])}, the weather is taken to be as of late."]
+    return [f"For {name_hours(rollout.experience.times[lacking])}, the weather is taken to be as of late."]

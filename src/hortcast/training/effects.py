@@ -10,7 +10,14 @@ from hortcast.networks.pretrained.response import ResponseNetwork, Run
 from hortcast.periods import DAY_HOURS
 from hortcast.training.pairs import Pairs
 
-_WEIGHTS = {"effect": 1.5, "ahead": 1.0, "past": 0.5, "supply effect": 0.6, "supply": 0.3, "doubt": 0.02}
+_WEIGHTS = {
+    "effect": 1.5,
+    "ahead": 1.0,
+    "past": 0.5,
+    "supply effect": 0.6,
+    "supply": 0.3,
+    "effect error": 0.02,
+}
 _FLOORS = (12.0, 0.5)  # W/m² of heat and ppm·m³/s of CO₂ that count as little
 _HOURLY_FADING = 0.75  # what is left of the last hour's residual an hour later
 
@@ -30,7 +37,7 @@ def response_loss(network: ResponseNetwork, batch: Pairs) -> Tensor:
     missed = (batch.climate[:, 0] - ahead.climate[:, 0]) / own - _foreseen(residual, seen)
     wrong = ((_effects(ahead.climate) - _effects(batch.climate)) / units) * recorded[:, None]
     changed, followed = Run(*(x[:, 1:].detach() for x in ahead)), Run(*(x[:, :1].detach() for x in ahead))
-    doubt = network.doubt(changed, followed) / units + 0.02
+    effect_error = network.effect_error(changed, followed) / units + 0.02
 
     supplies, supplied = (torch.stack([run.heat, run.dosing], -1) for run in (ahead, reading.past))
     floors, usual = supplies.new_tensor(_FLOORS), batch.supplied.mean(1, keepdim=True)
@@ -44,7 +51,9 @@ def response_loss(network: ResponseNetwork, batch: Pairs) -> Tensor:
         "past": _huber((residual[:, 1:] - 0.5 * residual[:, :-1]) * seen[:, 1:] * seen[:, :-1], 0.2),
         "supply effect": _huber(_effects(error), 0.5),
         "supply": _huber(error[:, 0], 0.3) + 0.3 * _huber(size.log() * recorded[..., ::2], 0.3),
-        "doubt": ((wrong.detach().abs() / doubt + doubt.log()) * recorded[:, None]).mean(),
+        "effect error": (
+            (wrong.detach().abs() / effect_error + effect_error.log()) * recorded[:, None]
+        ).mean(),
     }
     return torch.stack([_WEIGHTS[name] * part for name, part in parts.items()]).sum()
 

@@ -11,7 +11,7 @@ from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.networks.pretrained.context import INPUTS, OUTSIDE
 from hortcast.networks.pretrained.copula import Paths, copula_loss, quantile_loss
 from hortcast.networks.pretrained.planned import PlannedNetwork
-from hortcast.networks.pretrained.quarter_features import DAYS, HOURS, LEADS, PAST, Guesses
+from hortcast.networks.pretrained.quarter_features import DAYS, HOURS, LEADS, PAST, Features
 from hortcast.networks.pretrained.quarters import QuarterNetwork
 from hortcast.periods import DAY_QUARTERS, HOUR_QUARTERS
 from hortcast.simulate.chance import Chance
@@ -37,12 +37,12 @@ _HOURLY_WEIGHT, _COPULA_WEIGHT, _COPULA_WINDOWS = 0.3, 0.02, 16
 
 
 class Lesson(NamedTuple):
-    """The fields of ``Guesses``, and then what they are scored with."""
+    """The fields of ``Features``, and then what they are scored with."""
 
     curve: Tensor
     unit: Tensor
     typical: Tensor
-    guesses: Tensor
+    features: Tensor
     signs: Tensor
     overall: Tensor
     hourly: Tensor
@@ -87,7 +87,7 @@ def prepared(network: PlannedNetwork, seed: int, houses: int, years: Sequence[np
         ahead = (torch.from_numpy(x).to(device) for x in as_foreseen(rng, exact, foreseen, blind=0.5))
         hourly = network(_hours(quarters[..., : len(INPUTS)]).to(device), *ahead).quantiles
         read = network.quarters.reader(torch.from_numpy(quarters).to(device), hourly)
-        read = read._replace(guesses=read.guesses.clamp(-1e3, 1e3).half(), signs=read.signs.half())
+        read = read._replace(features=read.features.clamp(-1e3, 1e3).half(), signs=read.signs.half())
         is_logged = ~np.isnan(quarters[:, -DAY_QUARTERS:, : len(CLIMATE)]).all(axis=1, keepdims=True)
         scored = (
             hourly[:, :HOURS].clone(),
@@ -101,7 +101,7 @@ def prepared(network: PlannedNetwork, seed: int, houses: int, years: Sequence[np
 def quarter_loss(network: QuarterNetwork, lesson: Lesson) -> Tensor:
     """CRPS of the quarters and of the sharpened hours, and the copula's likelihood."""
     refined, weight = (
-        network.weigh(Guesses(*lesson[: len(Guesses._fields)])),
+        network.weigh(Features(*lesson[: len(Features._fields)])),
         lesson.is_logged / lesson.typical,
     )
     with torch.autocast(weight.device.type, enabled=False):

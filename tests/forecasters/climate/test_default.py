@@ -8,7 +8,7 @@ import hortcast as hc
 from hortcast.forecasters.climate import default, finetuning
 from hortcast.forecasters.climate.pretrained import network_with, shipped_network
 from hortcast.networks.pretrained.analogues import HEADS
-from hortcast.networks.pretrained.features import GUESSES
+from hortcast.networks.pretrained.features import FEATURES
 from hortcast.simulate.demo import demo_site
 
 
@@ -17,7 +17,7 @@ def biased(monkeypatch):
     """The default, starting from a network whose medians are too high."""
     network = network_with(shipped_network().state_dict())
     with torch.no_grad():
-        network.output.bias[GUESSES + 2 * HEADS] += 8  # the shift of the median
+        network.output.bias[FEATURES + 2 * HEADS] += 8  # the shift of the median
     monkeypatch.setattr(default, "shipped_network", lambda: network)
     return network
 

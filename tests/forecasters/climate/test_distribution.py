@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 import torch
 
-from hortcast.evaluation.scores import reach
 from hortcast.forecast import Forecast
-from hortcast.forecasters.calibration import spread_factor
+from hortcast.forecasters.calibration import reach_of, spread_factor
 from hortcast.forecasters.climate.distribution import KNOTS, Distribution, fading_correlation
 from hortcast.networks.pretrained import copula
 
@@ -33,7 +32,7 @@ def test_samples_have_the_stated_margins_and_correlations():
 @pytest.mark.parametrize("error", [0.5, 2.0])
 def test_calibration_finds_how_wrong_the_spread_is(error):
     measured = CENTRE + error * SIGMA * np.random.default_rng(0).normal(size=(130, 24, 3))
-    reaches = reach(measured, *np.moveaxis(normal(130).at([0.05, 0.5, 0.95]), -1, 0)).T
+    reaches = reach_of(measured, *np.moveaxis(normal(130).at([0.05, 0.5, 0.95]), -1, 0)).T
     age = np.arange(130)[::-1] * 5 / 24
     for trust, expected in ((0, error), (15, error**0.5)):
         factors = [spread_factor(one, age, 5 / 24 / 24, trust) for one in reaches]

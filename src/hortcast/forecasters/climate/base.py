@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.evaluation import scores
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.base import Forecaster, State
-from hortcast.forecasters.calibration import spread_factor
+from hortcast.forecasters.calibration import reach_of, spread_factor
 from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.quarter_windows import are_fine, quarter_window, replay_quarters
 from hortcast.forecasters.climate.windows import (
@@ -265,7 +264,7 @@ def _spreads(own: Distribution, windows: Windows, measured: np.ndarray, trust_da
     age = ((windows.starts[-1] - windows.starts) / DAY).to_numpy()
     worth = (np.median(-np.diff(age)) if len(age) > 1 else 0) / measured.shape[1]
     band = np.moveaxis(own.at([0.05, 0.5, 0.95]), -1, 0)
-    by_variable = np.moveaxis(scores.reach(measured, *band), -1, 0)
+    by_variable = np.moveaxis(reach_of(measured, *band), -1, 0)
     return [spread_factor(reach, age[:, None], worth, trust_days) for reach in by_variable]
 
 

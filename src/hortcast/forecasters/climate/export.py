@@ -163,7 +163,7 @@ def _describe(horizon: int, with_plan: bool) -> dict[str, Any]:
     plan = {
         "shape": [1, horizon, len(PLAN)],
         "meaning": "Hourly settings for the hours to forecast. NaN stays as usual. A setting that the history lacks "
-        "is not used, but for the heating, ventilation and CO₂ lines.",
+        "is not used, but for the heating, ventilation and CO₂ setpoints.",
         "columns": columns(PLAN),
     }
     return {

@@ -21,7 +21,7 @@ from hortcast.glossary import CLIMATE
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
 from hortcast.networks.pretrained.copula import time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork, with_later_parts
-from hortcast.networks.pretrained.quarter_features import PAST, Guesses
+from hortcast.networks.pretrained.quarter_features import PAST, Features
 from hortcast.networks.pretrained.quarters import Refined
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.outlook import Outlook
@@ -129,7 +129,7 @@ class Pretrained(ClimateForecaster):
             for array in (quarters, unplanned.quantiles)
         )
         parts = [self.network.quarters.reader(*batch) for batch in zip(*inputs, strict=True)]
-        return self.network.quarters.weigh(Guesses(*map(torch.cat, zip(*parts, strict=True))))
+        return self.network.quarters.weigh(Features(*map(torch.cat, zip(*parts, strict=True))))
 
     @torch.inference_mode()
     def uncalibrated(self, windows: Windows) -> Distribution:

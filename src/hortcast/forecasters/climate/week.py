@@ -14,7 +14,7 @@ from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.windows import Windows, carried_forward, one_window
 from hortcast.forecasters.columns.days import Days
-from hortcast.forecasters.energy.weather import forecast_doubt
+from hortcast.forecasters.energy.weather import forecast_error_share
 from hortcast.glossary import CLIMATE, DAY_FIGURES, label
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, HOUR, dates_of, midnight, midnights
@@ -72,7 +72,7 @@ def week_by_rule(rule: str, site: Site, outlook: Outlook, days: int, samples: in
 def _carried_on(model: ClimateForecaster, direct: Windows, whole: Windows) -> Distribution:
     """Each later day is the second of a forecast from now, under the weather and plan of that day and its eve."""
     count = whole.ahead.shape[1] // DAY_HOURS
-    parts, share = [model.distribution(direct)], forecast_doubt(count) ** 2
+    parts, share = [model.distribution(direct)], forecast_error_share(count) ** 2
     blind = None if direct.measured_weather else model.distribution(replace(direct, quarters=None).blind())
     for day in range(2, count):
         own = model.distribution(whole.during(slice((day - 1) * DAY_HOURS, (day + 1) * DAY_HOURS)))

@@ -8,7 +8,7 @@ import pandas as pd
 from hortcast.errors import NotEnoughData
 from hortcast.forecasters.daily import daily_weather
 from hortcast.forecasters.energy.naive import DAYS_AVERAGED, rule_paths
-from hortcast.forecasters.energy.weather import continued, forecast_doubt, lacking
+from hortcast.forecasters.energy.weather import continued, forecast_error_share, lacking
 from hortcast.glossary import label
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, WEEK_DAYS
@@ -61,8 +61,8 @@ class Days:
         random = np.random.default_rng(seed)
         if model in DAYS_AVERAGED:
             return rule_paths(self.known, model, len(self.dates), samples, random)[:, -self.count :]
-        doubt = forecast_doubt(len(self.dates)) * (not self.is_exact)
-        weather = continued(self.weather.to_numpy(), self.given.to_numpy(float), doubt, samples, random)
+        error_share = forecast_error_share(len(self.dates)) * (not self.is_exact)
+        weather = continued(self.weather.to_numpy(), self.given.to_numpy(float), error_share, samples, random)
         if self.known.name in self.weather:
             return weather[:, -self.count :, self.weather.columns.get_loc(self.known.name)]
         rules = (

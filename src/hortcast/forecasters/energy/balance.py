@@ -29,6 +29,7 @@ _RULE_SHARE = 0.15
 _LATELY, _LEAST_COVER = 2 * WEEK_DAYS, 0.5
 _SEASON_DAYS = 5 * WEEK_DAYS  # the week ahead's sun is set against these, less the last week
 _DIM = 5  # W/m², added to both so that the darkest weeks do not pass for a turn of season
+_STORED_AS = {"effect_sd": "doubt"}  # the key in saved models
 
 
 class EnergyBalance(EnergyForecaster):
@@ -69,11 +70,12 @@ class EnergyBalance(EnergyForecaster):
         )
 
     def state(self) -> State:
-        return {"drivers": [asdict(driver) for driver in self.drivers]}, {}
+        return {"drivers": [_with_keys(asdict(driver), _STORED_AS) for driver in self.drivers]}, {}
 
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
-        return cls(target, name, [Driver(**driver) for driver in state[0]["drivers"]])
+        fields = {stored: field for field, stored in _STORED_AS.items()}
+        return cls(target, name, [Driver(**_with_keys(driver, fields)) for driver in state[0]["drivers"]])
 
     def _paths(
         self,
@@ -93,7 +95,7 @@ class EnergyBalance(EnergyForecaster):
         felt = as_felt(drivers, past)
 
         share, memory = use.to_numpy() / (scale or 1), _MEMORY[self.target]
-        priors = np.array([(driver.effect, driver.doubt) for driver in drivers]).reshape(-1, 2)
+        priors = np.array([(driver.effect, driver.effect_sd) for driver in drivers]).reshape(-1, 2)
         beliefs = filters.track(share, felt, priors, memory)
         weights = filters.weigh(beliefs, share, felt, memory)
         fluke = random.random(samples) < filters.fluke_chance(beliefs, weights, share)
@@ -136,10 +138,18 @@ def _driver_values(
     """Each driver as it acts on the past days (day, driver) and on those ahead (sample, day, driver)."""
     names = list(dict.fromkeys(driver.name for driver in drivers))
     past = measured[names].ffill().bfill().to_numpy(float)
-    doubt = np.outer(weather.forecast_doubt(len(given)), [not exact and name in WEATHER for name in names])
-    ahead = weather.continued(past, given.reindex(columns=names).to_numpy(float), doubt, samples, random)
+    error_share = np.outer(
+        weather.forecast_error_share(len(given)), [not exact and name in WEATHER for name in names]
+    )
+    ahead = weather.continued(
+        past, given.reindex(columns=names).to_numpy(float), error_share, samples, random
+    )
     columns = [names.index(driver.name) for driver in drivers]
     rows = (np.arange(len(past) + len(given))[:, None] - np.array([d.delay for d in drivers], int)).clip(0)
     before, after = rows[: len(past)], rows[len(past) :] - len(past)
     known = past[(after + len(past)).clip(max=len(past) - 1), columns]
     return past[before, columns], np.where(after < 0, known, ahead[:, after.clip(0), columns])
+
+
+def _with_keys(table: dict, renamed: dict[str, str]) -> dict:
+    return {renamed.get(key, key): value for key, value in table.items()}

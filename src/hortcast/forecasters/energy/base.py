@@ -49,7 +49,7 @@ class EnergyForecaster(DailyForecaster):
         dates = pd.date_range(use.index[-1] + DAY, periods=horizon)
         given, random = daily_weather(site, outlook, dates), np.random.default_rng(seed)
         paths = self._paths(use, site.daily.reindex(use.index), given, outlook.is_measured, samples, random)
-        size = size_doubt(site, self.target, samples, random)
+        size = size_factor(site, self.target, samples, random)
 
         def respond(values: np.ndarray) -> np.ndarray:
             drawn = size * paths.draw(values)
@@ -78,10 +78,10 @@ class EnergyForecaster(DailyForecaster):
         """Forecast the days of ``given`` (their weather, ``exact`` or not) from ``use`` and all else ``measured``."""
 
 
-def size_doubt(site: Site, target: str, samples: int, random: np.random.Generator) -> np.ndarray | float:
+def size_factor(site: Site, target: str, samples: int, random: np.random.Generator) -> np.ndarray | float:
     """A factor (sample, 1) on use that is only estimated, and 1 on use that is metered."""
     estimated = estimate(site, target)
-    return np.exp(estimated.doubt * random.normal(size=(samples, 1))) if estimated else 1.0
+    return np.exp(estimated.size_sd * random.normal(size=(samples, 1))) if estimated else 1.0
 
 
 def records_of(site: Site, target: str) -> tuple[pd.Series, list[str]]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hortcast.forecasters.energy.supply import Supply
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.site import Site
 
 _OUTSIDE, _ENRICHED = 420, 500  # ppm; above the second, the air counts as dosed
@@ -12,29 +12,29 @@ _KG_PER_M3_AND_PPM = 1.8e-6  # at 20 °C
 _LEAKAGE, _VENTS = 2.5, {"vent_lee": 50, "vent_wind": 70}
 _UPTAKE = 0.002  # kg/m² an hour, a round figure for a full canopy in middling light
 _LIGHT = 20  # W/m² of sun or % of lamps, below which respiration and not dosing has raised the CO₂
-_SIZE_DOUBT, _EFFECT_DOUBT = 0.6, 0.3  # of their logarithms
+_SIZE_SD, _EFFECT_SD = 0.6, 0.3  # of their logarithms
 NOTE = "The CO₂ that is dosed is estimated from its level and the vents, and may be off by a factor of two."
 
 
-def dosing_supply(site: Site, course: Course, samples: int, random: np.random.Generator) -> Supply:
-    """In kg/m², with all of the course's hours as one day."""
-    past = site.hourly.reindex(index=course.past.index, columns=["co2", "radiation", "lamps", *_VENTS])
+def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.Generator) -> Supply:
+    """In kg/m², with all of the rollout's hours as one day."""
+    past = site.hourly.reindex(index=rollout.past.index, columns=["co2", "radiation", "lamps", *_VENTS])
     flow = _LEAKAGE + past[list(_VENTS)].fillna(0) @ list(_VENTS.values()) / 100
     is_dark = (past["radiation"] < _LIGHT) & ~(past["lamps"] >= _LIGHT)
     dosed = (_KG_PER_M3_AND_PPM * flow * (past["co2"] - _OUTSIDE) + _UPTAKE)[
         (past["co2"] > _ENRICHED) & ~is_dark
     ]
-    asked = course.past["dosing"].sum()
-    size = (dosed.sum() / asked if asked > 0 else 0) * np.exp(_SIZE_DOUBT * random.normal(size=(samples, 1)))
+    asked = rollout.past["dosing"].sum()
+    size = (dosed.sum() / asked if asked > 0 else 0) * np.exp(_SIZE_SD * random.normal(size=(samples, 1)))
     trust, imbalance = (
-        np.exp(_EFFECT_DOUBT * random.normal(size=(samples, 1))),
-        _EFFECT_DOUBT * random.normal(size=samples),
+        np.exp(_EFFECT_SD * random.normal(size=(samples, 1))),
+        _EFFECT_SD * random.normal(size=samples),
     )
-    day = np.zeros(len(course.times), int)
+    day = np.zeros(len(rollout.times), int)
     return Supply(
-        course.times,
+        rollout.times,
         day,
-        course.dosing,
+        rollout.dosing,
         lambda other: other.dosing,
         size + 1e-12,
         0 * size,

@@ -28,7 +28,7 @@ class Driver:
 
     name: str
     effect: float
-    doubt: float
+    effect_sd: float
     delay: int = 0
     at_night: bool = False
 
@@ -84,8 +84,8 @@ def find_drivers(use: pd.Series, measured: pd.DataFrame, target: str, most_found
     found = _search(change, known, steps, {driver.name for driver in present}, most_found)
     effects, errors = _regress(change.to_numpy(), np.c_[known, _delayed(steps, found, change.index)])
     for driver, effect, error in zip(present, effects, errors, strict=False):
-        if abs(effect - driver.effect) > _CONTRADICTION * np.hypot(error, driver.doubt / 2):
-            drivers[drivers.index(driver)] = replace(driver, effect=effect, doubt=abs(effect) / 2 + error)
+        if abs(effect - driver.effect) > _CONTRADICTION * np.hypot(error, driver.effect_sd / 2):
+            drivers[drivers.index(driver)] = replace(driver, effect=effect, effect_sd=abs(effect) / 2 + error)
     news = zip(found, effects[len(present) :], strict=True)
     return drivers + [Driver(name, effect, abs(effect) / 2, delay) for (name, delay), effect in news]
 

@@ -72,24 +72,24 @@ class Draws:
 
     def use(self, moves: np.ndarray) -> np.ndarray:
         """Use (sample, day), given how far the drivers have moved since the last day: (sample, day, driver)."""
-        return _unbend(self.still + (moves @ self.effects[..., None])[..., 0], self.power[:, None])
+        return _inverse_box_cox(self.still + (moves @ self.effects[..., None])[..., 0], self.power[:, None])
 
 
 def track(use: np.ndarray, drivers: np.ndarray, priors: np.ndarray, memory: Memory) -> Beliefs:
     """Filter ``use`` (day) through ``drivers`` (day, driver), whose ``priors`` are (driver, mean and sd)."""
     size = 2 + drivers.shape[1]
     diagonal = np.arange(size)
-    prior, doubt = (np.pad(np.outer(_TRUST, column), ((0, 0), (2, 0))) for column in priors.T)
+    prior, prior_sd = (np.pad(np.outer(_TRUST, column), ((0, 0), (2, 0))) for column in priors.T)
     shares = np.pad(np.c_[_LASTING, 1 - _LASTING], ((0, 0), (0, size - 2)))
     transition = np.zeros((_MEMBERS, size, size))
     transition[:, diagonal, diagonal] = 1 - _RETURN
     transition[:, LEVEL, LEVEL], transition[:, DEVIATION, DEVIATION] = 1, _PERSISTENCE
 
-    bent, off = _bend(use[:, None], _POWER), _bend(np.zeros(1), _POWER)
+    transformed, off = _box_cox(use[:, None], _POWER), _box_cox(np.zeros(1), _POWER)
     mean, covariance = prior.copy(), np.zeros_like(transition)
-    mean[:, LEVEL] = bent[~np.isnan(use)][0]
-    covariance[:, diagonal, diagonal] = doubt**2 + np.pad([1, _FIRST_NOISE], (0, size - 2))
-    noise, evidence, drift = np.full(_MEMBERS, _FIRST_NOISE), _FIRST_EVIDENCE, _DRIFT[:, None] * doubt**2
+    mean[:, LEVEL] = transformed[~np.isnan(use)][0]
+    covariance[:, diagonal, diagonal] = prior_sd**2 + np.pad([1, _FIRST_NOISE], (0, size - 2))
+    noise, evidence, drift = np.full(_MEMBERS, _FIRST_NOISE), _FIRST_EVIDENCE, _DRIFT[:, None] * prior_sd**2
     days, unmoved = [], mean
     for day, move in enumerate(np.diff(drivers, axis=0, prepend=drivers[:1])):
         transition[:, LEVEL, EFFECTS] = move
@@ -103,13 +103,13 @@ def track(use: np.ndarray, drivers: np.ndarray, priors: np.ndarray, memory: Memo
             )
             covariance[:, diagonal, diagonal] += shares * noise[:, None]
         else:
-            error = bent[day] - mean[:, LEVEL] - mean[:, DEVIATION]
+            error = transformed[day] - mean[:, LEVEL] - mean[:, DEVIATION]
             unknown = covariance[:, :2, :2].sum(axis=(1, 2))
             covariance[:, diagonal, diagonal] += shares * _shock(error, unknown, noise)[:, None]
             link = covariance[:, LEVEL] + covariance[:, DEVIATION]
             gain = link / (link[:, LEVEL] + link[:, DEVIATION])[:, None]
             # No use says only that the balance was at or below zero, which may be no news.
-            news = np.where((use[day] == 0) & (bent[day] - error < off), 0, error)
+            news = np.where((use[day] == 0) & (transformed[day] - error < off), 0, error)
             unmoved, surprise = mean, news / np.sqrt(unknown + noise)
             mean = mean + gain * news[:, None]
             covariance = covariance - gain[:, :, None] * link[:, None, :]
@@ -135,7 +135,7 @@ def weigh(beliefs: Beliefs, use: np.ndarray, drivers: np.ndarray, memory: Memory
         unknown = ((beliefs.covariance[origins] @ reading[..., None])[..., 0] * reading).sum(axis=-1)
         shocks = _LASTING * lead + (1 - _LASTING) * (1 - _PERSISTENCE ** (2 * lead)) / (1 - _PERSISTENCE**2)
         spread = np.sqrt(np.maximum(unknown, 0) + shocks * beliefs.noise[origins])
-        quantiles = _unbend(centre[..., None] + spread[..., None] * _T_QUANTILES, _POWER[:, None])
+        quantiles = _inverse_box_cox(centre[..., None] + spread[..., None] * _T_QUANTILES, _POWER[:, None])
         error = use[days, None, None] - quantiles
         pinball = np.maximum(_LEVELS * error, (_LEVELS - 1) * error).mean(axis=-1)
         loss += memory.skill ** (recent[-1] - days) @ pinball
@@ -194,9 +194,9 @@ def _noise_seen(error: np.ndarray, unknown: np.ndarray, noise: np.ndarray) -> np
     return np.maximum(noise * np.maximum(bounded, _OUTLIER_WEIGHT * ratio), _LEAST_NOISE)
 
 
-def _bend(use: np.ndarray, power: np.ndarray) -> np.ndarray:
+def _box_cox(use: np.ndarray, power: np.ndarray) -> np.ndarray:
     return (use + _OFFSET) ** power / power
 
 
-def _unbend(bent: np.ndarray, power: np.ndarray) -> np.ndarray:
-    return np.maximum(np.maximum(bent * power, 0) ** (1 / power) - _OFFSET, 0)
+def _inverse_box_cox(transformed: np.ndarray, power: np.ndarray) -> np.ndarray:
+    return np.maximum(np.maximum(transformed * power, 0) ** (1 / power) - _OFFSET, 0)

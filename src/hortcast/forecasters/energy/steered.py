@@ -9,9 +9,9 @@ from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecast import Forecast
 from hortcast.forecasters.daily import DailyForecaster
 from hortcast.forecasters.energy import weather
-from hortcast.forecasters.energy.base import records_of, size_doubt
+from hortcast.forecasters.energy.base import records_of, size_factor
 from hortcast.forecasters.energy.supply import Supply
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import WEATHER
 from hortcast.networks.pretrained.context import CONTEXT_HOURS
 from hortcast.outlook import Outlook
@@ -42,26 +42,26 @@ def why_unsteered(site: Site, target: str) -> str | None:
 
 
 def hours_until_end(site: Site, date: pd.Timestamp) -> int:
-    """The hours that a course must run to finish a local date."""
+    """The hours that a rollout must run to finish a local date."""
     return max(int(np.ceil((midnight(date + DAY, site.timezone) - forecast_start(site)) / HOUR)), 1)
 
 
 def supply_of(
     model: DailyForecaster,
     site: Site,
-    course: Course,
+    rollout: Rollout,
     dates: pd.DatetimeIndex,
     outlook: Outlook,
     samples: int,
     seed: int,
 ) -> tuple[Supply, list[str]]:
-    """How the site's use follows the course on ``dates``, and what to tell the reader."""
+    """How the site's use follows the rollout on ``dates``, and what to tell the reader."""
     (use, notes), random = records_of(site, model.target), np.random.default_rng(seed)
     is_exact = outlook.is_measured and not outlook.is_daily
-    supply = Supply.learn(site, use[use.index < dates[0]], course, dates, is_exact, samples, random)
-    size = size_doubt(site, model.target, samples, random)
+    supply = Supply.learn(site, use[use.index < dates[0]], rollout, dates, is_exact, samples, random)
+    size = size_factor(site, model.target, samples, random)
     supply = replace(supply, size=size * supply.size, rest=size * supply.rest)
-    # A course knows only the usual day's weather. The daily model knows how that varies, and where the season goes.
+    # A rollout knows only the usual day's weather. The daily model knows how that varies, and where the season goes.
     leads = (dates - first_day(site)).days.to_numpy()
     is_blind = outlook.days(site, dates).reindex(columns=["temp_out"]).isna().to_numpy()[:, 0] & (leads >= 0)
     if model.target == "heat" and is_blind.any():
@@ -92,17 +92,17 @@ def forecast(
     else:
         times = pd.date_range(forecast_start(site), periods=horizon, freq="h")
         dates = dates_of(times, site.timezone).unique()
-    course = Course.of(site, outlook, hours_until_end(site, dates[-1]), [outlook.plan])
-    supply, notes = supply_of(model, site, course, dates, outlook, samples, seed)
+    rollout = Rollout.of(site, outlook, hours_until_end(site, dates[-1]), [outlook.plan])
+    supply, notes = supply_of(model, site, rollout, dates, outlook, samples, seed)
     if step == DAY:
         paths = supply.days(1)
     else:
         paths = supply.hours(1, np.random.default_rng([seed, 1]))[:, supply.times.get_indexer(times)]
-    used, experience = course.used_weather, course.experience
+    used, experience = rollout.used_weather, rollout.experience
     notes += weather.lacking(outlook.days(site, dates).reindex(columns=["temp_out", "radiation"]))
     notes += outlook.unused(used, WEATHER, with_plan=True)
     notes += (
-        experience.notes(course.given[0]) if outlook.plan else ["The settings are taken to stay as usual."]
+        experience.notes(rollout.given[0]) if outlook.plan else ["The settings are taken to stay as usual."]
     )
     return Forecast(
         times,
@@ -113,5 +113,5 @@ def forecast(
         target,
         step,
         used,
-        experience.used(course.given[0]),
+        experience.used(rollout.given[0]),
     ).checked()

@@ -15,8 +15,8 @@ import pandas as pd
 
 from hortcast.errors import NotEnoughData
 from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
-from hortcast.forecasters.energy.weather import forecast_doubt
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.energy.weather import forecast_error_share
+from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY_HOURS, dates_of
 from hortcast.site import Site
 
@@ -53,9 +53,9 @@ class Supply:
     """How a site's use follows the demand on the days ahead. Arrays are (sample, day), or (run, hour) for ``demand``.
 
     Attributes:
-        times: The hours of those days, in UTC, as far as the course goes.
+        times: The hours of those days, in UTC, as far as the rollout goes.
         day: The number of each hour's day.
-        demand_in: Gives the demand in a course's own hours.
+        demand_in: Gives the demand in a rollout's own hours.
         trust: A factor (sample, 1) on a plan's effect.
         imbalance: (sample): the share by which what a plan adds may outweigh what it saves, or the other way.
     """
@@ -63,7 +63,7 @@ class Supply:
     times: pd.DatetimeIndex
     day: np.ndarray
     demand: np.ndarray
-    demand_in: Callable[[Course], np.ndarray]
+    demand_in: Callable[[Rollout], np.ndarray]
     size: np.ndarray
     rest: np.ndarray
     trust: np.ndarray
@@ -75,7 +75,7 @@ class Supply:
         cls,
         site: Site,
         use: pd.Series,
-        course: Course,
+        rollout: Rollout,
         dates: pd.DatetimeIndex,
         is_exact: bool,
         samples: int,
@@ -85,12 +85,12 @@ class Supply:
         target = str(use.name)
         power = (lamp_watts(site) or TYPICAL_LAMPS) / 1000 / 100  # kW/m² for each %
         before, demand_in = (
-            (course.past["heat"] / 1000, _heat_in)
+            (rollout.past["heat"] / 1000, _heat_in)
             if target == "heat"
-            else (course.past["lamps"] * power, partial(_lamps_in, power))
+            else (rollout.past["lamps"] * power, partial(_lamps_in, power))
         )
-        ahead = demand_in(course)
-        times = before.index.append(course.times)
+        ahead = demand_in(rollout)
+        times = before.index.append(rollout.times)
         demand = np.c_[np.tile(before.interpolate(limit_direction="both"), (len(ahead), 1)), ahead]
         by_day = before.groupby(dates_of(before.index, site.timezone))
         past = (by_day.mean() * by_day.size()).where(by_day.count() >= _LEAST_HOURS)
@@ -104,7 +104,7 @@ class Supply:
         prior, lead = _PRIORS[target], (dates - dates[0]).days.to_numpy()
         size, rest = _drawn(prior, records, (records.index - dates[0]).days.to_numpy(), lead, samples, random)
         # A weather forecast's error moves the demand by a share of what the weather has moved it lately.
-        unknown = 0 if is_exact else forecast_doubt(len(dates))
+        unknown = 0 if is_exact else forecast_error_share(len(dates))
         lasting = np.linalg.cholesky(_fading(lead, 2)) @ random.normal(size=(len(dates), samples))
         rest += (target == "heat") * size * unknown * records["demand"].tail(14).std() * lasting.T
         rest *= _covered(day[day >= 0])
@@ -122,9 +122,9 @@ class Supply:
             prior.hourly,
         )
 
-    def under(self, course: Course) -> Self:
+    def under(self, rollout: Rollout) -> Self:
         """The same for other plans in the same house and hours."""
-        ahead = self.demand_in(course)
+        ahead = self.demand_in(rollout)
         return replace(self, demand=np.c_[np.tile(self.demand[0, : -ahead.shape[1]], (len(ahead), 1)), ahead])
 
     def expected_changes(self) -> np.ndarray:
@@ -157,7 +157,7 @@ class Supply:
     def effect(self, run: int, weights: np.ndarray, goes_one_way: bool) -> np.ndarray:
         """Samples of the change in use that a plan makes, summed over the hours with these weights.
 
-        Unless the plan ``goes_one_way``, what it adds and what it saves are each in doubt, though they cancel.
+        Unless the plan ``goes_one_way``, what it adds and what it saves are each uncertain, though they cancel.
         """
         change = weights * (self.demand[run] - self.demand[0])
         cancelling = 0 if goes_one_way else min(change.clip(0).sum(), -change.clip(max=0).sum())
@@ -170,16 +170,16 @@ class Supply:
         return self.demand[run] + rest + _IDLE_SHARE * self.unevenness * self.demand[0].mean() + 1e-9
 
 
-def _heat_in(course: Course) -> np.ndarray:
+def _heat_in(rollout: Rollout) -> np.ndarray:
     """Each run's demand in kWh/m², at a first guess of the size."""
     # The further beyond all that the boiler has had to give, the likelier it is to fall short.
-    proven = max(course.past["heat"].max(), course.heat[0].max(), _LEAST_BOILER)
-    beyond = (course.heat / proven - 1).clip(0)
-    return (course.heat - proven * (beyond - np.tanh(beyond))) / 1000
+    proven = max(rollout.past["heat"].max(), rollout.heat[0].max(), _LEAST_BOILER)
+    beyond = (rollout.heat / proven - 1).clip(0)
+    return (rollout.heat - proven * (beyond - np.tanh(beyond))) / 1000
 
 
-def _lamps_in(power: float, course: Course) -> np.ndarray:
-    return course.setting("lamps") * power
+def _lamps_in(power: float, rollout: Rollout) -> np.ndarray:
+    return rollout.setting("lamps") * power
 
 
 def _drawn(
@@ -225,7 +225,7 @@ def _drawn(
 
 
 def _covered(day: np.ndarray) -> np.ndarray:
-    """The share of each day that some hours cover, since a course may end during one."""
+    """The share of each day that some hours cover, since a rollout may end during one."""
     return np.minimum(np.bincount(day) / (DAY_HOURS - 1), 1)
 
 

@@ -14,15 +14,15 @@ _PIPES = {"pipe_rail": 2.1, "pipe_grow": 0.62}
 TYPICAL_LAMPS = 80.0  # W/m², between the 50 and the 130 that lit houses mostly have
 _LIT_HOURS = 4  # of a day, for lamps to show their power
 # The standard deviation of the estimate's logarithm, with the sizes from the site file and with typical ones.
-_STATED_DOUBT, _TYPICAL_DOUBT = 0.12, 0.35
+_STATED_SD, _TYPICAL_SD = 0.12, 0.35
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Daily ``use`` in kWh/m², the ``doubt`` of its size as a share, and a ``note`` that says what it is."""
+    """Daily ``use`` in kWh/m², the standard deviation of its size as a share, and a ``note`` that says what it is."""
 
     use: pd.Series
-    doubt: float
+    size_sd: float
     note: str
 
 
@@ -55,7 +55,7 @@ def estimate(site: Site, target: str) -> Estimate | None:
         note += (
             f" That size is a typical one: give {' and '.join(lacking)} under [equipment] in the site file."
         )
-    return Estimate(use.rename(target), _TYPICAL_DOUBT if lacking else _STATED_DOUBT, note)
+    return Estimate(use.rename(target), _TYPICAL_SD if lacking else _STATED_SD, note)
 
 
 def lamp_watts(site: Site) -> float | None:

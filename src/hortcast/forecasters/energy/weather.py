@@ -15,7 +15,7 @@ _MOST_PERSISTENCE = 0.9  # from day to day; more would never fall back within th
 _MOST_SEASON = 1.4  # times the recent trend
 
 
-def forecast_doubt(days: int) -> np.ndarray:
+def forecast_error_share(days: int) -> np.ndarray:
     """A weather forecast's error by day ahead, as a share of the error without one.
 
     It is assumed, not measured: 0.43 on the first day and 0.83 on the seventh, which at mid-latitudes is
@@ -25,7 +25,7 @@ def forecast_doubt(days: int) -> np.ndarray:
 
 
 def continued(
-    past: np.ndarray, given: np.ndarray, doubt: np.ndarray, samples: int, random: np.random.Generator
+    past: np.ndarray, given: np.ndarray, error_share: np.ndarray, samples: int, random: np.random.Generator
 ) -> np.ndarray:
     """Paths (sample, day, input) around ``given`` (day, input) wherever it is not NaN.
 
@@ -33,7 +33,7 @@ def continued(
     are those of real days, so that dark days stay wet and windy ones.
 
     Args:
-        doubt: The error of ``given``, as a share of the spread that there would be without it.
+        error_share: The error of ``given``, as a share of the spread that there would be without it.
     """
     usual = pd.DataFrame(past).rolling(_USUAL_DAYS, min_periods=1).mean().to_numpy()
     before, after = (past[:-1] - usual[:-1])[-_VARIETY_DAYS:], (past[1:] - usual[:-1])[-_VARIETY_DAYS:]
@@ -46,7 +46,7 @@ def continued(
     shocks = (shocks - season)[random.integers(len(shocks), size=(len(given), samples))]
     season = season * random.uniform(0, _MOST_SEASON, (samples, 1))
     days, error = [np.tile(past[-1], (samples, 1))], np.zeros_like(season)
-    for known, share, shock in zip(given, doubt, shocks, strict=True):
+    for known, share, shock in zip(given, error_share, shocks, strict=True):
         error = persistence * error + shock
         unknown = usual[-1] + persistence * (days[-1] - usual[-1]) + season + shock
         days.append(np.where(np.isnan(known), unknown, known + share * error))

@@ -10,7 +10,7 @@ from hortcast.site import Site
 from hortcast.targets.days import daily_rate
 
 _DAYS_AVERAGED = 21
-_FIRST_DOUBT = 0.25  # of a week's harvest; it counts as one week of errors
+_FIRST_SD = 0.25  # of a week's harvest; it counts as one week of errors
 
 
 class RunRate(HarvestForecaster):
@@ -28,6 +28,6 @@ def _weekly(crop: Crop) -> np.ndarray:
     rate = daily_rate(crop.season).dropna()
     rule = rate.rolling(_DAYS_AVERAGED, min_periods=1).mean()
     errors = ((rate.rolling(7).mean().shift(-7) - rule) / rule.iloc[-1]).dropna().tail(56)
-    doubt = np.sqrt((7 * _FIRST_DOUBT**2 + (errors**2).sum()) / (7 + len(errors)))
+    sd = np.sqrt((7 * _FIRST_SD**2 + (errors**2).sum()) / (7 + len(errors)))
     days = np.diff(crop.edges)
-    return (rule.iloc[-1] * days * (1 + doubt * crop.luck[:, : days.shape[1]])).clip(0)
+    return (rule.iloc[-1] * days * (1 + sd * crop.luck[:, : days.shape[1]])).clip(0)

@@ -10,7 +10,7 @@ from hortcast.crop import growth
 from hortcast.forecast import Forecast
 from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
 from hortcast.forecasters.harvest.growth import efficacy
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import CLIMATE
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, WEEK_DAYS
@@ -22,7 +22,7 @@ _CAUTION = (
     "can hardly test those, so its range is wide. It leaves out disease, fruit quality and the crop's balance."
 )
 # Standard deviations of the logarithm of each response's size.
-_LIGHT_DOUBT, _CO2_DOUBT, _WARMTH_DOUBT, _TYPICAL_LAMPS_DOUBT = 0.25, 0.4, 0.6, 0.35
+_LIGHT_SD, _CO2_SD, _WARMTH_SD, _TYPICAL_LAMPS_SD = 0.25, 0.4, 0.6, 0.35
 _WARMTH_SHARE = 0.5  # of the rules on temperature that is believed: they overstate what real crops show
 _PER_KELVIN = 0.01  # what 1 K may do to growth, either way, where the rules say that it does nothing
 _UNMEASURED_SUN = 400.0  # W/m² at noon of a day of twelve hours, in a house without a record of the sun
@@ -32,7 +32,7 @@ _LEAST_SPAN = 5  # K above the base temperature
 
 @dataclass(frozen=True, eq=False)
 class Growth:
-    """Logarithms (run, day) of growth beside the usual run's, by cause. Days are 24 hours from the course's start.
+    """Logarithms (run, day) of growth beside the usual run's, by cause. Days are 24 hours from the rollout's start.
 
     Attributes:
         warming: In K.
@@ -48,13 +48,13 @@ class Growth:
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, site: Site, course: Course, samples: int, seed: int) -> Self:
-        """From the course's whole days."""
+    def of(cls, site: Site, rollout: Rollout, samples: int, seed: int) -> Self:
+        """From the rollout's whole days."""
         traits, random = growth.traits_of(site.config.crop), np.random.default_rng([seed, 2])
-        light = light_of(site, course)
+        light = light_of(site, rollout)
         # A quantity that the house does not measure is taken not to change.
         air, _, co2 = (
-            course.climate[slice(None) if name in course.variables else [0] * len(light), :, index]
+            rollout.climate[slice(None) if name in rollout.variables else [0] * len(light), :, index]
             for index, name in enumerate(CLIMATE)
         )
         photons, mean = _daily(light), _daily(air)
@@ -63,12 +63,12 @@ class Growth:
             np.log(x / x[0]) for x in (photons, fed, growth.by_temperature(traits, mean) + 0.01)
         )
         pace = (mean - mean[0]) / (mean[0] - traits.base_temperature).clip(_LEAST_SPAN)
-        doubts = (
-            np.hypot(_LIGHT_DOUBT, 0 if lamp_watts(site) else _TYPICAL_LAMPS_DOUBT),
-            _CO2_DOUBT,
-            _WARMTH_DOUBT,
+        sds = (
+            np.hypot(_LIGHT_SD, 0 if lamp_watts(site) else _TYPICAL_LAMPS_SD),
+            _CO2_SD,
+            _WARMTH_SD,
         )
-        believed = np.exp(doubts * random.normal(size=(samples, 3)))
+        believed = np.exp(sds * random.normal(size=(samples, 3)))
         believed *= np.c_[
             random.uniform(*traits.light, samples), np.ones(samples), np.full(samples, _WARMTH_SHARE)
         ]
@@ -87,11 +87,11 @@ class Growth:
         return np.expm1(self.sizes @ causes).clip(max=1)
 
 
-def light_of(site: Site, course: Course) -> np.ndarray:
+def light_of(site: Site, rollout: Rollout) -> np.ndarray:
     """The light (run, hour) that reaches the crop, in µmol/m²/s. It is never quite zero."""
-    from_noon = course.experience.times.hour.to_numpy() + 0.5 - DAY_HOURS / 2
+    from_noon = rollout.experience.times.hour.to_numpy() + 0.5 - DAY_HOURS / 2
     middling = _UNMEASURED_SUN * np.cos(2 * np.pi * from_noon / DAY_HOURS).clip(0)
-    return at_crop(site, np.where(np.isnan(course.sun), middling, course.sun), course.setting) + _DIM
+    return at_crop(site, np.where(np.isnan(rollout.sun), middling, rollout.sun), rollout.setting) + _DIM
 
 
 def at_crop(site: Site, sun: np.ndarray, setting: Callable[[str], np.ndarray]) -> np.ndarray:
@@ -102,18 +102,18 @@ def at_crop(site: Site, sun: np.ndarray, setting: Callable[[str], np.ndarray]) -
     return light + setting("lamps") / 100 * (lamp_watts(site) or TYPICAL_LAMPS) * efficacy(site)
 
 
-def crop_notes(course: Course) -> list[str]:
+def crop_notes(rollout: Rollout) -> list[str]:
     """What the reader of an effect on the crop must know."""
     sunless = "The house has no record of the sun, so its crop is taken to get middling daylight."
-    return [_CAUTION, *[sunless] * bool(np.isnan(course.sun).all())]
+    return [_CAUTION, *[sunless] * bool(np.isnan(rollout.sun).all())]
 
 
 def under_plan(usual: Forecast, site: Site, outlook: Outlook, plan: Plan, seed: int) -> Forecast:
     """A harvest forecast with what a plan adds: growth as its fruit is picked, and earlier ripening."""
     days, fruit_days = WEEK_DAYS * len(usual.times), growth.traits_of(site.config.crop).fruit_days
-    course = Course.of(site, outlook, DAY_HOURS * days, [plan])
-    effects = Growth.of(site, course, len(usual.samples), seed)
-    late = round((course.times[0] - usual.times[0]) / DAY)
+    rollout = Rollout.of(site, outlook, DAY_HOURS * days, [plan])
+    effects = Growth.of(site, rollout, len(usual.samples), seed)
+    late = round((rollout.times[0] - usual.times[0]) / DAY)
     waited = np.arange(days) - (np.arange(days)[:, None] + late)  # from each day of growth to each of picking
     ripening = (waited >= 0) & (waited <= fruit_days)
     shares = np.where(ripening, growth.uptake_by_age(fruit_days)[waited.clip(0, fruit_days)], 0)
@@ -121,12 +121,12 @@ def under_plan(usual: Forecast, site: Site, outlook: Outlook, plan: Plan, seed: 
     earlier = (waited == 0) - shares
     daily = effects.gain(1) @ shares + effects.sizes[:, 2:3] * (effects.pace[1] @ earlier)
     factor = (1 + daily.reshape(len(daily), -1, WEEK_DAYS).mean(axis=-1)).clip(0)
-    notes = (*usual.notes, *course.experience.notes(course.given[0]), *crop_notes(course))
+    notes = (*usual.notes, *rollout.experience.notes(rollout.given[0]), *crop_notes(rollout))
     return replace(
         usual,
         samples=usual.samples * factor[..., None],
         notes=notes,
-        plan=course.experience.used(course.given[0]),
+        plan=rollout.experience.used(rollout.given[0]),
     ).checked()
 
 

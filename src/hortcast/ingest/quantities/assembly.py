@@ -144,7 +144,7 @@ def _with_probes(site: Site, houses: list[Probed]) -> Site:
 
 def without_withheld(site: Site) -> Site:
     """The site without the quantities that wait for the answer to a question."""
-    withheld = list({quantity for doubt in site.log.doubts.values() for quantity in doubt.withholds})
+    withheld = list({quantity for doubt in site.log.open_questions.values() for quantity in doubt.withholds})
     for entry in site.log.columns:
         if entry.status == "mapped" and entry.name.replace("rejects", "harvest") in withheld:
             entry.settle("ignored", IN_DOUBT)

@@ -15,7 +15,9 @@ UNITS = (1.0, 4.0, 100.0)  # of the climate, in which the network reckons
 _TYPICAL = (20.0, 20.0, 6.0)  # climate, in those units
 _HARMONICS = 3  # of the day
 CLOCK = 2 * _HARMONICS
-_SETTINGS = len(PLAN) - 3 + 2  # all but the lines, and a second view of the least opening and of the screens
+_SETTINGS = (
+    len(PLAN) - 3 + 2
+)  # all but the lines, and a second view of the minimum vent position and of the screens
 _LASTING = 3 * 2  # the pipes, the lamps and the screens, an hour and a few hours before
 CONDITIONS = WEATHER_FEATURES + VARIABLES + _SETTINGS + _LASTING
 OBSERVED = 4 * VARIABLES + 9
@@ -73,7 +75,7 @@ def conditions_of(surroundings: Tensor, settings: Tensor, level: Tensor, logged:
 
 
 def least_pipes(settings: Tensor, level: Tensor) -> Tensor:
-    """By how many K the least pipes stand above the house's usual temperature."""
+    """By how many K the minimum pipe temperatures stand above the house's usual temperature."""
     least = columns(settings, PLAN, "setpoint_pipe_rail", "setpoint_pipe_grow")
     return functional.softplus(least - level[..., :1] - 1, 0.7)
 

@@ -1,6 +1,6 @@
-"""The pretrained network's first guesses and hourly inputs, made from a window and its regressions.
+"""The pretrained network's features and hourly inputs, made from a window and its regressions.
 
-Anomalies, residuals and guesses are departures from the daily profile, in units of the variable's usual
+Anomalies, residuals and features are departures from the daily profile, in units of the variable's usual
 change from day to day. Tensors are (window, hour, ...).
 """
 
@@ -28,10 +28,10 @@ REGRESSIONS = (
     0.1,
     0.8,
 )  # how much of the hour before each starts by taking off: one fits levels, one changes
-_HELD_LEVELS, _DAILY_MEANS, _LATEST_ERRORS = 3, 3, 7  # as ``first_guesses`` lists them
+_HELD_LEVELS, _DAILY_MEANS, _LATEST_ERRORS = 3, 3, 7  # as ``candidate_features`` lists them
 # The last week's anomalies, sorted and in order, and its residuals; and the rest.
-GUESSES = 3 * LAG_DAYS + _HELD_LEVELS + _DAILY_MEANS + len(REGRESSIONS) + _LATEST_ERRORS
-_SPANS = (3, 12, 24, 72, 168)  # hours over which first guesses are judged
+FEATURES = 3 * LAG_DAYS + _HELD_LEVELS + _DAILY_MEANS + len(REGRESSIONS) + _LATEST_ERRORS
+_SPANS = (3, 12, 24, 72, 168)  # hours over which features are judged
 _JUDGED = 4  # the profile, the regression, yesterday and the hour before
 FORM = _JUDGED * len(_SPANS)
 _WATCHED = (
@@ -58,8 +58,8 @@ class Fits(NamedTuple):
     weather: Tensor  # all hours: the weather's departure from its own profile
 
 
-def first_guesses(context: Context, fits: Fits) -> Tensor:
-    """Corrections to the profile that the head may mix: (window, hour ahead, variable, guess).
+def candidate_features(context: Context, fits: Fits) -> Tensor:
+    """Corrections to the profile that the head may mix: (window, hour ahead, variable, feature).
 
     The first ``LAG_DAYS`` are the same hour's anomalies over the last week, in ascending order.
     """

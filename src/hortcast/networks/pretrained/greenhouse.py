@@ -3,7 +3,7 @@
 1. Ridge regressions, solved for each window, fit the house's response to the weather.
 2. A transformer reads the last week in patches, finer toward the present, with those fits' residuals.
 3. Each hour ahead attends to single past hours that resemble it: its analogues.
-4. A head weighs these first guesses, corrects them, and gives quantiles and a copula.
+4. A head weighs these features, corrects them, and gives quantiles and a copula.
 """
 
 from typing import NamedTuple
@@ -26,15 +26,15 @@ from hortcast.networks.pretrained.context import (
 )
 from hortcast.networks.pretrained.copula import KNOT_STEP, KNOTS, MEMORIES, Paths, correlation_factor
 from hortcast.networks.pretrained.features import (
+    FEATURES,
     FORM,
     FUTURE_INPUTS,
-    GUESSES,
     LAG_DAYS,
     PAST_INPUTS,
     REGRESSIONS,
     Fits,
     absolute_profile,
-    first_guesses,
+    candidate_features,
     future_inputs,
     past_inputs,
     recent_form,
@@ -50,9 +50,9 @@ _HEAD_WIDTH = 32
 _SUMMARY = SUMMARY + VARIABLES * FORM + 1  # and whether the weather is a forecast
 _DAY_FEATURES = 2 * VARIABLES + 1  # a past day's bias and error, and its age
 _VIEWS = 3  # that analogues give of each variable: anomaly, residual, and the residual's size
-_SIGNED = 2 * HEADS  # the first two of those can serve as guesses
+_SIGNED = 2 * HEADS  # the first two of those can serve as features
 _OUTPUTS = {
-    "mix": GUESSES + _SIGNED,
+    "mix": FEATURES + _SIGNED,
     "shift": 1,
     "width": 1,
     "shape": len(KNOTS) - 1,
@@ -90,7 +90,7 @@ class GreenhouseNetwork(nn.Module):
 
         self.old = nn.Linear(_OLD_PATCH * PAST_INPUTS, width)
         self.recent = nn.Linear(_RECENT_PATCH * PAST_INPUTS, width)
-        self.hourly = nn.Linear(FUTURE_INPUTS + VARIABLES * GUESSES, width)
+        self.hourly = nn.Linear(FUTURE_INPUTS + VARIABLES * FEATURES, width)
         self.future = nn.Linear(_FUTURE_PATCH * width, width)
         self.summary = nn.Sequential(nn.Linear(_SUMMARY, width), nn.ReLU(), nn.Linear(width, width))
         self.usual_day = nn.Linear(DAY_HOURS * len(INPUTS), width)
@@ -104,7 +104,7 @@ class GreenhouseNetwork(nn.Module):
         self.day_relevance = nn.Linear(_DAY_FEATURES, HEADS)
         self.analogues = Analogues(width)
         self.to_variables = nn.Sequential(FeedForward(width, 2 * width), nn.Linear(width, VARIABLES * width))
-        self.own = nn.Linear(GUESSES + _VIEWS * HEADS + FORM, width)
+        self.own = nn.Linear(FEATURES + _VIEWS * HEADS + FORM, width)
         self.head = nn.Sequential(FeedForward(width, width), FeedForward(width, width))
         self.output = nn.Linear(width, sum(_OUTPUTS.values()))
         nn.init.zeros_(self.output.weight)
@@ -136,9 +136,9 @@ class GreenhouseNetwork(nn.Module):
         learnt, keys = self.features(hidden.relu().flatten(1, 2)).split([_LEARNT_FEATURES, KEY_WIDTH], -1)
         with full_precision(history):
             fits = self._fit(context, learnt.float())
-            guesses = first_guesses(context, fits)
+            features = candidate_features(context, fits)
             before, after = past_inputs(context, fits), future_inputs(context, fits)
-            softened, form = soften(guesses), recent_form(context, fits)
+            softened, form = soften(features), recent_form(context, fits)
         hours = self.hourly(torch.cat([after, softened.flatten(2)], -1)) + hints.hours_ahead
         overall = torch.cat([context.summary, form.flatten(1), is_forecast[:, None]], -1)
         past_tokens, future_tokens = self._attend(
@@ -148,28 +148,28 @@ class GreenhouseNetwork(nn.Module):
         values = torch.cat([fits.anomaly, fits.residual, fits.residual.abs()], -1)
         found = self.analogues(hours, keys, self._relevance(context, fits, past_tokens), values)
         found = found.unflatten(2, (_VIEWS, VARIABLES)).transpose(2, 3).flatten(3).float()
-        # One head serves all three variables: which guess to trust is much the same question for each.
+        # One head serves all three variables: which feature to trust is much the same question for each.
         own = torch.cat([softened, soften(found), form[:, None].expand(-1, hours.shape[1], -1, -1)], -1)
         states = self.head(self.to_variables(hours).unflatten(-1, (VARIABLES, -1)) + self.own(own))
         output = self.output(functional.layer_norm(states, states.shape[-1:])).float()
         with full_precision(history):
-            guesses = torch.cat([guesses, found[..., :_SIGNED]], -1)
+            features = torch.cat([features, found[..., :_SIGNED]], -1)
             unit = context.day_to_day * context.scale[..., INSIDE]
             usual = context.centre[..., INSIDE] + context.profile[..., INSIDE] * context.scale[..., INSIDE]
             fading = _HOURLY_FADING ** torch.arange(1, ahead.shape[1] + 1, device=ahead.device)[:, None]
             departure = fits.ahead[..., 0] + fading * fits.residual[:, -1:]
             level = usual.repeat(1, ahead.shape[1] // DAY_HOURS, 1) + departure * unit
-            return self._distribution(output, guesses, level, unit), unit
+            return self._distribution(output, features, level, unit), unit
 
     def _fit(self, context: Context, learnt: Tensor) -> Fits:
         anomaly, measured = context.anomaly[..., INSIDE] / context.day_to_day, context.seen[..., INSIDE]
         past, seen = anomaly.shape[1], measured.amax(-1, keepdim=True)
-        features = torch.cat([context.weather, learnt], -1).unflatten(1, (-1, DAY_HOURS))
+        inputs = torch.cat([context.weather, learnt], -1).unflatten(1, (-1, DAY_HOURS))
         weight = (seen * recency(seen)).unflatten(1, (-1, DAY_HOURS))
-        usual = (features[:, : past // DAY_HOURS] * weight).sum(1, keepdim=True) / (
+        usual = (inputs[:, : past // DAY_HOURS] * weight).sum(1, keepdim=True) / (
             weight.sum(1, keepdim=True) + 1e-3
         )
-        departures = functional.pad((features - usual).flatten(1, 2), (0, 1), value=1.0)
+        departures = functional.pad((inputs - usual).flatten(1, 2), (0, 1), value=1.0)
         fits = [regression(departures, anomaly, seen) for regression in self.regressions]
         first, second = ((anomaly - fit[:, :past]) * measured for fit in fits)
         return Fits(
@@ -206,12 +206,12 @@ class GreenhouseNetwork(nn.Module):
         unmeasured = 1 - context.seen[..., INSIDE].amax(-1, keepdim=True)
         return torch.cat(by_patch, 1) + by_day.repeat_interleave(DAY_HOURS, 1) - _NEVER * unmeasured
 
-    def _distribution(self, output: Tensor, guesses: Tensor, level: Tensor, unit: Tensor) -> Paths:
+    def _distribution(self, output: Tensor, features: Tensor, level: Tensor, unit: Tensor) -> Paths:
         """Quantiles whose gaps are learnt, plus a learnt share of the gaps in the last week's own values."""
         mix, shift, width, shape, trust, below_diagonal, memory = output.split(list(_OUTPUTS.values()), -1)
-        median = 0.3 * (mix * guesses).sum(-1, keepdim=True) + 0.5 * shift
+        median = 0.3 * (mix * features).sum(-1, keepdim=True) + 0.5 * shift
         middle = len(KNOTS) // 2
-        empirical = (guesses[..., :LAG_DAYS] @ self.week_to_knots) * (trust - 1).sigmoid().repeat_interleave(
+        empirical = (features[..., :LAG_DAYS] @ self.week_to_knots) * (trust - 1).sigmoid().repeat_interleave(
             middle, -1
         )
         gaps = 0.5 * KNOT_STEP * torch.exp((width + shape).clamp(-6, 5)) + empirical.clamp(min=0)

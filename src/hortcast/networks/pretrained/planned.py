@@ -31,7 +31,7 @@ class Responses(NamedTuple):
     settings: Tensor  # the usual ones, and then those that each plan comes to
     usual: Run  # with one plan
     planned: Run
-    doubt: Tensor  # of each plan's effect beside the usual one's
+    effect_error: Tensor  # of each plan's effect beside the usual one's
 
 
 class PlannedNetwork(GreenhouseNetwork):
@@ -75,14 +75,14 @@ class PlannedNetwork(GreenhouseNetwork):
         settings = torch.cat([usual, followed(plans, usual, reading.house.logged[:, None] > 0)], 1)
         runs = self.response.run(reading.house, settings)
         as_usual, planned = (Run(*(part[:, which] for part in runs)) for which in (slice(1), slice(1, None)))
-        return Responses(reading, settings, as_usual, planned, self.response.doubt(planned, as_usual))
+        return Responses(reading, settings, as_usual, planned, self.response.effect_error(planned, as_usual))
 
     def under_plans(
         self, history: Tensor, ahead: Tensor, is_forecast: Tensor, plans: Tensor
     ) -> tuple[Paths, Tensor]:
         """As ``read``, from what ``respond`` takes. The quantiles have a second axis for the plans."""
         with full_precision(history):
-            reading, _, usual, planned, doubt = self.respond(history, ahead, plans)
+            reading, _, usual, planned, effect_error = self.respond(history, ahead, plans)
             climate = history[..., INSIDE]
             day = daily_profile(reading.past.climate, torch.ones_like(climate))
             unexplained = climate - reading.past.climate + day.repeat(1, history.shape[1] // DAY_HOURS, 1)
@@ -102,17 +102,17 @@ class PlannedNetwork(GreenhouseNetwork):
             quantiles = paths.quantiles[:, None]
             median = quantiles[..., _MEDIAN, None]
             spread = (quantiles[..., _ONE_SIGMA:] - quantiles[..., :-_ONE_SIGMA]).amin(-1) / 2 + 1e-6
-            below, above = self.widening_of(usual, planned, doubt / spread.detach())
+            below, above = self.widening_of(usual, planned, effect_error / spread.detach())
             widened = (quantiles - median) * torch.where(KNOTS.to(median) < 0, below, above)
             response = planned.climate - day.repeat(1, ahead.shape[1] // DAY_HOURS, 1)[:, None]
             return paths._replace(quantiles=median + response[..., None] + widened), unit
 
-    def widening_of(self, usual: Run, planned: Run, doubt: Tensor) -> tuple[Tensor, Tensor]:
-        """Factors on the spread below and above the median: by ``doubt`` over that, and how firmly a plan holds."""
-        state, by_doubt = _standard(planned.state), 0.5 * doubt.square().log1p()
-        felt = [state, state - _standard(usual.state), by_doubt, (doubt + 0.05).log() / 2]
+    def widening_of(self, usual: Run, planned: Run, effect_error: Tensor) -> tuple[Tensor, Tensor]:
+        """Factors on the spread below and above the median: by ``effect_error`` over that, and the plan's grip."""
+        state, by_error = _standard(planned.state), 0.5 * effect_error.square().log1p()
+        felt = [state, state - _standard(usual.state), by_error, (effect_error + 0.05).log() / 2]
         learnt = 0.5 * self.widening(torch.cat(felt, -1)).unflatten(-1, (VARIABLES, 2))
-        below, above = (by_doubt[..., None] + learnt).exp().chunk(2, -1)
+        below, above = (by_error[..., None] + learnt).exp().chunk(2, -1)
         return below, above
 
 

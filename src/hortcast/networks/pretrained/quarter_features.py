@@ -1,6 +1,6 @@
-"""First guesses at the coming quarter-hours, and at their errors, from a house's last two weeks. Nothing is learnt.
+"""Features for the coming quarter-hours and their errors, from a house's last two weeks. Nothing is learnt.
 
-Quarters are counted from the forecast's start. Guesses are departures from the hourly forecast, laid out as a
+Quarters are counted from the forecast's start. Features are departures from the hourly forecast, laid out as a
 smooth curve, in units of the error that is to be expected at that lead and time of day.
 """
 
@@ -35,18 +35,18 @@ _ANALOGUES, _RANKS = (
     (1, 3, 5, 7, 9),
 )  # how many like moments are found, and which of their outcomes are kept
 _CARRIED = 0.95  # a quarter later, of the difference between now and such a moment
-GUESSES = 14 + 2 * _SINGLE_DAYS + len(_RANKS)
+FEATURES = 14 + 2 * _SINGLE_DAYS + len(_RANKS)
 SIGNS = 13 + 3 * len(_ERROR_WINDOWS) + len(_SPREAD_KNOTS) + 2 * _LAGS + len(_TRAIL)
 OVERALL = 5 * len(INPUTS)
 
 
-class Guesses(NamedTuple):
+class Features(NamedTuple):
     """Tensors (window, lead, variable, ...), but for ``overall``."""
 
     curve: Tensor  # the hourly forecast's median, in the variable's unit
     unit: Tensor  # the error to be expected, in the variable's unit
     typical: Tensor  # that error at any time of day, one for all leads
-    guesses: Tensor
+    features: Tensor
     signs: Tensor  # of how large the error will be, and the latest errors
     overall: Tensor  # (window, feature): where each input stands, and how it is moving
 
@@ -63,7 +63,7 @@ def smooth_through_means(hours: int) -> Tensor:
 
 
 class QuarterReader(nn.Module):
-    """Turns raw quarter-hours, with NaN for what is unknown, and an hourly forecast into ``Guesses``."""
+    """Turns raw quarter-hours, with NaN for what is unknown, and an hourly forecast into ``Features``."""
 
     curve: Tensor
     profiles: Tensor
@@ -93,7 +93,7 @@ class QuarterReader(nn.Module):
         for name, values in buffers.items():
             self.register_buffer(name, values, persistent=False)
 
-    def forward(self, quarters: Tensor, hourly: Tensor) -> Guesses:
+    def forward(self, quarters: Tensor, hourly: Tensor) -> Features:
         """Read ``quarters`` (window, PAST, COLUMNS) and the ``hourly`` quantiles (window, hour, variable, knot)."""
         raw, lean = quarters.split([len(INPUTS), VARIABLES], -1)
         seen = (~raw.isnan()).float()
@@ -117,7 +117,7 @@ class QuarterReader(nn.Module):
         ranked, novelty = self._analogues(anomaly + profile, measured)
         usual, lately = slow[:, PAST : PAST + LEADS], quick[:, PAST : PAST + LEADS]
         onward = usual + anomaly[:, -1:, INSIDE]
-        guesses = [
+        features = [
             now.expand_as(curve),
             usual,
             onward,
@@ -153,11 +153,11 @@ class QuarterReader(nn.Module):
         weeks = measured.sum(1, keepdim=True).expand_as(unit)[..., None] / (PAST / 2)
         moves = anomaly[:, -1], values[:, -1] - values[:, -2], anomaly[:, -1] - anomaly[:, -_LAGS - 1]
         standing = (raw[:, -1].nan_to_num() - self.hourly.level) / self.hourly.spread * seen[:, -1]
-        return Guesses(
+        return Features(
             centre[..., INSIDE] + curve * inside,
             unit * inside,
             (sizes[0].mean(1, keepdim=True) + 5 * least) * inside,
-            (torch.stack(guesses, -1) - curve[..., None]) / unit[..., None],
+            (torch.stack(features, -1) - curve[..., None]) / unit[..., None],
             torch.cat([logs, soften(last), weeks], -1),
             soften(torch.cat([moves[0], 3 * moves[1], 2 * moves[2], standing, seen[:, -1]], -1)),
         )
@@ -233,7 +233,7 @@ class QuarterReader(nn.Module):
         apart = (before - anomaly[:, None, -_BEFORE:]).abs().mean(2, keepdim=True)
         unlike = 3 * apart[..., INSIDE] + 6 * apart.mean(-1, keepdim=True)
         recent, alike = (prior - 0.25 * age).softmax(1), (prior - 0.15 * age - unlike).softmax(1)
-        guesses = [
+        features = [
             *(
                 series[:, -day]
                 for series in (onward, shape + curve[:, None])
@@ -249,7 +249,7 @@ class QuarterReader(nn.Module):
             (alike * (series - (alike * series).sum(1, keepdim=True)).abs()).sum(1)
             for series in (came, onward, shape)
         ]
-        return guesses, [*variety, (recent * shape.abs()).sum(1)]
+        return features, [*variety, (recent * shape.abs()).sum(1)]
 
 
 def _ridge(rows: Tensor, targets: Tensor, weight: Tensor, penalty: float) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,19 +11,19 @@ from hortcast.networks.pretrained.context import VARIABLES
 from hortcast.networks.pretrained.copula import KNOT_STEP, KNOTS, MEMORIES, Paths, correlation_factor
 from hortcast.networks.pretrained.features import soften
 from hortcast.networks.pretrained.quarter_features import (
-    GUESSES,
+    FEATURES,
     HOURS,
     LEADS,
     OVERALL,
     SIGNS,
-    Guesses,
+    Features,
     QuarterReader,
 )
 from hortcast.networks.pretrained.transformer import FeedForward
 from hortcast.periods import HOUR_QUARTERS
 
 _OUTPUTS = {
-    "mix": GUESSES,
+    "mix": FEATURES,
     "shift": 1,
     "width": 1,
     "shape": len(KNOTS) - 1,
@@ -88,12 +88,12 @@ _EASING = _easing()
 
 
 class QuarterNetwork(nn.Module):
-    """A mixer (Tolstikhin et al., 2021) over leads and variables, which weighs the first guesses."""
+    """A mixer (Tolstikhin et al., 2021) over leads and variables, which weighs the features."""
 
     def __init__(self, width: int = 80, depth: int = 3) -> None:
         super().__init__()
         self.reader = QuarterReader()
-        self.own = nn.Linear(GUESSES + SIGNS, width)
+        self.own = nn.Linear(FEATURES + SIGNS, width)
         self.overall = nn.Sequential(
             nn.Linear(OVERALL, width), nn.ReLU(), nn.Linear(width, VARIABLES * width)
         )
@@ -105,14 +105,14 @@ class QuarterNetwork(nn.Module):
         """As ``QuarterReader`` takes them."""
         return self.weigh(self.reader(quarters, hourly))
 
-    def weigh(self, read: Guesses) -> Refined:
+    def weigh(self, read: Features) -> Refined:
         """The part that has weights."""
-        states = self.own(torch.cat([soften(read.guesses), read.signs], -1)) + self.position
+        states = self.own(torch.cat([soften(read.features), read.signs], -1)) + self.position
         states = self.layers(states + self.overall(read.overall).unflatten(-1, (1, VARIABLES, -1)))
         output = self.output(functional.layer_norm(states, states.shape[-1:])).float()
         mix, shift, width, shape, hourly, below_diagonal, memory = output.split(list(_OUTPUTS.values()), -1)
         unit = read.unit[..., None]
-        departure = unit * (0.2 * (mix * read.guesses).sum(-1, keepdim=True) + 0.3 * shift)
+        departure = unit * (0.2 * (mix * read.features).sum(-1, keepdim=True) + 0.3 * shift)
         edges = functional.pad((KNOT_STEP * (width + shape).clamp(-6, 4).exp()).cumsum(-1), (1, 0))
         quantiles = read.curve[..., None] + departure + unit * (edges - edges[..., _MEDIAN, None])
         factor, persistence = correlation_factor(below_diagonal[..., 0]), (memory.softmax(-1) + 1e-8).sqrt()

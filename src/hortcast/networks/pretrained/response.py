@@ -41,7 +41,7 @@ class Run(NamedTuple):
     climate: Tensor  # (window, hour, variable), in each one's unit
     heat: Tensor  # (window, hour), in W/m² if the house is of a typical build
     dosing: Tensor  # (window, hour), in proportion to the CO₂ that is dosed
-    state: Tensor  # (window, hour, feature), for ``doubt``
+    state: Tensor  # (window, hour, feature), for ``effect_error``
 
 
 class House(NamedTuple):
@@ -93,6 +93,7 @@ class ResponseNetwork(nn.Module):
         self.before_heat, self.after_heat = FeedForward(STATE, 2 * STATE), FeedForward(STATE, 2 * STATE)
         self.heat, self.vapour = HeatBalance(STATE, CODE), VapourBalance(STATE)
         self.carbon = CarbonBalance(STATE, CODE)
+        # The head of ``effect_error``, under the name that its weights have in saved models.
         self.doubting = nn.Sequential(
             nn.Linear(2 * STATE + VARIABLES, STATE), nn.ReLU(), from_zero(STATE, 2 * VARIABLES)
         )
@@ -129,7 +130,7 @@ class ResponseNetwork(nn.Module):
         run, _ = self._run(hours, felt, house[-VARIABLES:])
         return Run(*(part[:, LEAD_IN:].unflatten(0, (-1, plans)) for part in run))
 
-    def doubt(self, one: Run, other: Run) -> Tensor:
+    def effect_error(self, one: Run, other: Run) -> Tensor:
         """The mean size of the error in the difference between two runs' climates; zero where they agree."""
         units = one.climate.new_tensor(UNITS)
         effect, apart = ((one.climate - other.climate) / units).abs(), (one.state - other.state).abs()

@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 class Push(NamedTuple):
-    """What holding one line does."""
+    """What control to one setpoint does."""
 
     size: Tensor
     slopes: Tensor  # (window, hour, 3): how that follows the gap, the grip and the reach

@@ -9,7 +9,7 @@ from hortcast.periods import DAY_HOURS
 
 RECORDS = (*INPUTS, "pipe_grow", *(name for name in PLAN if name not in INPUTS))
 # For each implied line, the share of days on which its climate stays below it. Sun lifts the air over the
-# heating line more often than cold keeps it under.
+# heating setpoint more often than cold keeps it under.
 _DAYS_BELOW = (0.2, 0.8, 0.5)
 _LEAST_GAP = 1.0  # K between the lines, where one of them is implied
 _SAME = 0.002  # a difference from the usual setting that is only rounding
@@ -79,7 +79,7 @@ def followed(plans: Tensor, usual: Tensor, known: Tensor) -> Tensor:
         known | known.new_tensor([name in IMPLIED_BY for name in PLAN])
     )
     heating, venting, rest = torch.where(is_given, plans, usual).split([1, 1, len(PLAN) - 2], -1)
-    # A ventilation line that nobody states makes way for the heating line.
+    # A ventilation setpoint that nobody states makes way for the heating setpoint.
     is_stated = (known | is_given)[..., 1:2]
     venting = torch.where(is_stated, venting, venting.maximum(heating + _LEAST_GAP * is_given[..., :1]))
     return torch.cat([heating, venting, rest], -1)

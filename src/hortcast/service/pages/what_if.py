@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from hortcast.errors import InputError
 from hortcast.evaluation.status import Status
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import label
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.report.advice import advice_blocks, evidence_for
@@ -30,7 +30,7 @@ def plans(request: Request, steering: Steering, name: str) -> str:
     try:
         site, outlook = steering.ahead(entry)
         known, prices = (
-            Course.of(site, outlook, DAY_HOURS, [None]).experience.known,
+            Rollout.of(site, outlook, DAY_HOURS, [None]).experience.known,
             steering.prices(name)["prices"],
         )
     except InputError as reason:
@@ -55,7 +55,7 @@ def plans(request: Request, steering: Steering, name: str) -> str:
     ]
     if "setpoint_deficit" in known and "setpoint_humidity" not in known:
         sliders[-1] = (
-            "Humidity limit, as the least deficit",
+            "Humidity limit, as the minimum deficit",
             "deficit {}",
             "g/m³",
             1.5,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.evaluation.status import Status
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.ingest.plan_file import read_plan, read_power_prices
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR, WEEK
@@ -56,7 +56,7 @@ class Steering:
             if file:
                 site, outlook = self.ahead(entry)
                 plan = Plan.of(site, read_plan(file, site))
-                require_possible(file.name, plan, Course.of(site, outlook, MOST_HOURS, [plan]), run=1)
+                require_possible(file.name, plan, Rollout.of(site, outlook, MOST_HOURS, [plan]), run=1)
             schedules.save(
                 self.store, entry, "plan", plan and (plan.settings if plan.finer is None else plan.finer)
             )

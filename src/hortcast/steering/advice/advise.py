@@ -7,7 +7,7 @@ import pandas as pd
 from hortcast.errors import InputError
 from hortcast.evaluation.status import by_age, status_of
 from hortcast.forecasters.base import Forecaster
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR
@@ -52,32 +52,34 @@ def advise(
     """
     outlook = replace(Outlook.of(site, weather, measured_weather=measured_weather), plan=None)
     stated, start = None if usual is None else Plan.of(site, usual), forecast_start(site)
-    course = Course.of(site, outlook, _span(site, stated, start, hours), [None], stated)
-    shown = course.frame(0) if stated is None else _on_clock_of(usual, stated.settings)
+    rollout = Rollout.of(site, outlook, _span(site, stated, start, hours), [None], stated)
+    shown = rollout.frame(0) if stated is None else _on_clock_of(usual, stated.settings)
     asked = max(site.time(now) if now else start, shown.index[0])
-    predict = climate_under(site, course, outlook, model, _PATHS, seed)
-    forecast = predict(course.settings[0])
+    predict = climate_under(site, rollout, outlook, model, _PATHS, seed)
+    forecast = predict(rollout.settings[0])
     if not forecast.plan:
         raise InputError("Advice needs a climate model that goes by a plan, such as the default one.")
-    costs = Costs.of(site, course, outlook, read_prices(site, prices), _PATHS, seed)
+    costs = Costs.of(site, rollout, outlook, read_prices(site, prices), _PATHS, seed)
     tested = status_of(site, forecast, past_changes(site, _TESTED_DAYS).evidence)
     status = by_age("climate", start.tz_convert(site.timezone), asked) & tested
 
     if status.needs_attention:
-        choice = Choice(course.settings[0], f"No advice. {status.reasons[0]}")
+        choice = Choice(rollout.settings[0], f"No advice. {status.reasons[0]}")
     else:
-        is_free = course.times.isin(shown.index) & (course.times + HOUR / 2 >= asked)
-        levers = Levers.of(site, course, list(shown.columns), is_free, costs.has_price("electricity"))
-        risks = Risks(site, course, forecast, predict)
-        choice = choose(site, course, levers, costs, risks, seed)
-    planned = course.under(choice.plan[None])
+        is_free = rollout.times.isin(shown.index) & (rollout.times + HOUR / 2 >= asked)
+        levers = Levers.of(site, rollout, list(shown.columns), is_free, costs.has_price("electricity"))
+        risks = Risks(site, rollout, forecast, predict)
+        choice = choose(site, rollout, levers, costs, risks, seed)
+    planned = rollout.under(choice.plan[None])
     effects = effects_of(site, planned, [SCENARIO], forecast, costs, seed)
-    changed = pd.DataFrame(choice.plan.round(3), course.times, PLAN).where(choice.plan != course.settings[0])
+    changed = pd.DataFrame(choice.plan.round(3), rollout.times, PLAN).where(
+        choice.plan != rollout.settings[0]
+    )
     notes = [
         *choice.notes,
         *effects.cautions[SCENARIO] * bool(choice.steps),
         *forecast.notes,
-        *on_weather(course),
+        *on_weather(rollout),
     ]
     return Advice(
         status=status,

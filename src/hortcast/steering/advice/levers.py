@@ -7,7 +7,7 @@ import numpy as np
 
 from hortcast.crop.growth import traits_of
 from hortcast.crop.limits import limits_for
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN, QUANTITIES
 from hortcast.periods import DAY_HOURS, WEEK_DAYS, clock_hours
 from hortcast.site import Site
@@ -62,7 +62,19 @@ _LEVERS = (
     Shift("co2", ("setpoint_co2",), 50, -3, 3, ((DAYLIGHT, LIT),)),
 )
 # How far a line may go beyond all that the house has done at that time of day: short of what counts as far outside.
-_BEYOND = dict(zip(PLAN, (1.5, 2.5, 150, 2, 0.5, 10, 10, 0, 0, 0, 0), strict=True))
+_BEYOND = {
+    "setpoint_heating": 1.5,
+    "setpoint_vent": 2.5,
+    "setpoint_co2": 150,
+    "setpoint_humidity": 2,
+    "setpoint_deficit": 0.5,
+    "setpoint_pipe_rail": 10,
+    "setpoint_pipe_grow": 10,
+    "setpoint_vent_min": 0,
+    "lamps": 0,
+    "screen_energy": 0,
+    "screen_blackout": 0,
+}
 _LEAST_GAP = 0.5  # K between the lines
 _CO2_LINES, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
 
@@ -77,7 +89,7 @@ class Knob(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Levers:
-    """The knobs of one house over some days, each of which is 24 hours of a course.
+    """The knobs of one house over some days, each of which is 24 hours of a rollout.
 
     Attributes:
         usual, low, high: Arrays (hour, ``PLAN``).
@@ -85,7 +97,7 @@ class Levers:
         is_sunny: By hour.
         start, least, most: Each knob's usual position, and its range.
         on: By column of ``PLAN``, the level of lamps or a screen that is switched on.
-        co2_lines: The levels in the dark and in the light, if the CO₂ line follows the lamps.
+        co2_lines: The levels in the dark and in the light, if the CO₂ setpoint follows the lamps.
     """
 
     knobs: list[Knob]
@@ -102,14 +114,14 @@ class Levers:
 
     @classmethod
     def of(
-        cls, site: Site, course: Course, columns: list[str], is_free: np.ndarray, has_price: np.ndarray
+        cls, site: Site, rollout: Rollout, columns: list[str], is_free: np.ndarray, has_price: np.ndarray
     ) -> Self:
         """Levers on ``columns``. Lamps move only in hours for which power ``has_price``."""
-        usual, options, clock = course.settings[0], site.config.advice, course.experience.times.hour
-        names = [name for name in columns if name in course.experience.known and name not in options.keep]
-        is_sunny = np.where(np.isnan(course.sun), ~clock.isin(clock_hours(*NIGHT)), course.sun >= DARK_SUN)
+        usual, options, clock = rollout.settings[0], site.config.advice, rollout.experience.times.hour
+        names = [name for name in columns if name in rollout.experience.known and name not in options.keep]
+        is_sunny = np.where(np.isnan(rollout.sun), ~clock.isin(clock_hours(*NIGHT)), rollout.sun >= DARK_SUN)
         on = {column: _level_when_on(site, usual, column) for column in (LAMPS, SCREEN)}
-        may_switch = {LAMPS: is_free & has_price, SCREEN: is_free & ((course.sun < _LOW_SUN) | ~is_sunny)}
+        may_switch = {LAMPS: is_free & has_price, SCREEN: is_free & ((rollout.sun < _LOW_SUN) | ~is_sunny)}
         is_barred = clock.isin(clock_hours(*options.no_lamps or (0, 0)))
         prices = site.config.prices
         must_dry, rows = any("accept" in table for table in site.config.risks.values()), []
@@ -137,9 +149,9 @@ class Levers:
                 least = was if column == SCREEN and not is_sunny[hour] else 0
                 rows.append((Knob(lever, hour // DAY_HOURS, hour), was, least, 1))
         start, least, most = np.array([row[1:] for row in rows], int).reshape(-1, 3).T
-        follows = "setpoint_co2" in names and "setpoint_co2" in course.experience.logged
+        follows = "setpoint_co2" in names and "setpoint_co2" in rollout.experience.logged
         co2_lines = _co2_lines(usual, is_sunny) if follows else None
-        low, high = _bounds(site, course)
+        low, high = _bounds(site, rollout)
         return cls(
             [row[0] for row in rows], usual, low, high, is_free, is_sunny, start, least, most, on, co2_lines
         )
@@ -219,10 +231,10 @@ def _co2_lines(usual: np.ndarray, is_sunny: np.ndarray) -> tuple[float, float] |
     return (dark, light) if light - dark >= _DOSED else None
 
 
-def _bounds(site: Site, course: Course) -> tuple[np.ndarray, np.ndarray]:
+def _bounds(site: Site, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
     """By the site file; or else by the crop, and near to what the house has done."""
-    config, experience, beyond = site.config, course.experience, np.array(list(_BEYOND.values()))
-    usual, (coolest, warmest) = course.settings[0], traits_of(config.crop).lines
+    config, experience, beyond = site.config, rollout.experience, np.array([_BEYOND[name] for name in PLAN])
+    usual, (coolest, warmest) = rollout.settings[0], traits_of(config.crop).lines
     ceilings = [
         limit.above - _HUMID_MARGIN
         for limit in limits_for(config.crop, config.risks).values()

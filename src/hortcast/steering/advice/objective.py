@@ -7,7 +7,7 @@ import numpy as np
 
 from hortcast.crop import growth
 from hortcast.forecasters.harvest.steered import light_of
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.steering.advice.risks import Risks
@@ -26,19 +26,19 @@ _LEAST_LIGHT = 0.7  # of the usual, where kilos are traded against cost
 _WARMTH_UNIT, _SHARE_UNIT = (
     0.2,
     0.02,
-)  # what counts as one unit of failing: in K, and as a share of light or heat
+)  # what counts as one unit of violation: in K, and as a share of light or heat
 
 
-class Marks(NamedTuple):
-    """Each plan's expected change in ``cost``, and ``failings`` (plan, day, condition) that must not be positive."""
+class Evaluation(NamedTuple):
+    """Each plan's expected change in ``cost``, and ``violations`` (plan, day, condition) that must not be positive."""
 
     cost: np.ndarray
-    failings: np.ndarray
+    violations: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """Marks plans beside the usual one of a course.
+class Objective:
+    """Scores plans beside the usual one of a rollout.
 
     Attributes:
         warmth: The aim for the mean temperature, in K over the usual.
@@ -47,7 +47,7 @@ class Judge:
     """
 
     site: Site
-    course: Course
+    rollout: Rollout
     costs: Costs
     risks: Risks
     warmth: float
@@ -58,7 +58,7 @@ class Judge:
     def of(
         cls,
         site: Site,
-        course: Course,
+        rollout: Rollout,
         costs: Costs,
         risks: Risks,
         shortfall: Shortfall,
@@ -68,30 +68,32 @@ class Judge:
         swing = site.config.advice.temperature_swing
         warmth = float(np.clip(shortfall.warmth / _MAKING_UP_DAYS, -swing, swing))
         light = _LEAST_LIGHT if crop_value else 1 + min(shortfall.light / _MAKING_UP_DAYS, _MOST_MADE_UP)
-        return cls(site, course, costs, risks, warmth, light, crop_value)
+        return cls(site, rollout, costs, risks, warmth, light, crop_value)
 
-    def __call__(self, plans: np.ndarray, days: int | None = None) -> Marks:
-        """Marks for ``plans`` (plan, hour, ``PLAN``), exact for the first. Failings are of the first ``days``."""
-        course, items = self.course.under(plans), self.costs.items
+    def __call__(self, plans: np.ndarray, days: int | None = None) -> Evaluation:
+        """Of ``plans`` (plan, hour, ``PLAN``), exact for the first. Violations are of the first ``days``."""
+        rollout, items = self.rollout.under(plans), self.costs.items
         cost = np.zeros(len(plans))
         for name, item in items.items():
-            change = item.expected(course)
-            doubted = change + (name == "heat") * _HEAT_DISTRUST * np.abs(change)
-            cost += self.costs.area * doubted @ np.nan_to_num(item.price)
-        light, (air, _, co2) = light_of(self.site, course), np.moveaxis(course.climate, -1, 0)
-        fixed = growth.by_hourly_light(light) * (growth.by_co2(co2) if "co2" in course.variables else 1)
+            change = item.expected(rollout)
+            distrusted = change + (name == "heat") * _HEAT_DISTRUST * np.abs(change)
+            cost += self.costs.area * distrusted @ np.nan_to_num(item.price)
+        light, (air, _, co2) = light_of(self.site, rollout), np.moveaxis(rollout.climate, -1, 0)
+        fixed = growth.by_hourly_light(light) * (growth.by_co2(co2) if "co2" in rollout.variables else 1)
         heat, warmth, *sums = (
-            x.reshape(len(x), -1, DAY_HOURS).mean(axis=-1) for x in (course.heat, air, light, fixed)
+            x.reshape(len(x), -1, DAY_HOURS).mean(axis=-1) for x in (rollout.heat, air, light, fixed)
         )
         # Nothing is borrowed from a later day, since that day's advice may not be followed.
         missed = warmth[1:] - warmth[0] - self.warmth
-        failings = [(-missed - _COOLER) / _WARMTH_UNIT, (missed - _WARMER) / _WARMTH_UNIT]
-        failings += [(self.light - _DIMMER - each[1:] / each[0]) / _SHARE_UNIT for each in sums]
+        violations = [(-missed - _COOLER) / _WARMTH_UNIT, (missed - _WARMER) / _WARMTH_UNIT]
+        violations += [(self.light - _DIMMER - each[1:] / each[0]) / _SHARE_UNIT for each in sums]
         if not self.costs.has_price("heat").any():
-            failings.append((heat[1:] - heat[0]) / (heat[0] + 1) / _SHARE_UNIT)
+            violations.append((heat[1:] - heat[0]) / (heat[0] + 1) / _SHARE_UNIT)
         if self.crop_value:
-            cost -= self.crop_value * days_gained(self.site, course, _CROPS, seed=0).mean(axis=1)
-        return Marks(
+            cost -= self.crop_value * days_gained(self.site, rollout, _CROPS, seed=0).mean(axis=1)
+        return Evaluation(
             cost,
-            np.dstack([np.dstack(failings)[:, :days], self.risks.failings(course, days or missed.shape[1])]),
+            np.dstack(
+                [np.dstack(violations)[:, :days], self.risks.violations(rollout, days or missed.shape[1])]
+            ),
         )

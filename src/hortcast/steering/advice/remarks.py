@@ -5,7 +5,7 @@ import numpy as np
 from hortcast import plan
 from hortcast.crop.limits import preset_of
 from hortcast.crop.risk import in_words
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY_HOURS, clock_hours, name_hours
 from hortcast.site import Site
 from hortcast.steering.advice.levers import is_on
@@ -17,14 +17,14 @@ _SOME_WARMTH, _SOME_LIGHT = 0.6, 0.03  # the least shortfall that is named: in K
 _SOME_CHANCE = 0.02  # by which a grower's own limit must be missed to be named
 
 
-def on_prices(costs: Costs, course: Course) -> list[str]:
+def on_prices(costs: Costs, rollout: Rollout) -> list[str]:
     """What becomes of all that has no price."""
     notes = [item.remark for item in costs.items.values() if item.remark]
     if not costs.has_price("heat").any():
         unpriced = "The saving leaves out heat, of which the plan is to take no more than usual."
         notes.append(f"{costs.unknown.get('heat', '')} {unpriced}".strip())
-    if "lamps" in course.experience.known and (lacking := ~costs.has_price("electricity")).any():
-        fixed = f"The lamps stay as usual for {name_hours(course.experience.times[lacking])}."
+    if "lamps" in rollout.experience.known and (lacking := ~costs.has_price("electricity")).any():
+        fixed = f"The lamps stay as usual for {name_hours(rollout.experience.times[lacking])}."
         notes.append(f"{costs.unknown.get('electricity', '')} {fixed}".strip())
     return notes
 
@@ -58,18 +58,18 @@ def on_own_limits(risks: Risks, settings: np.ndarray) -> list[str]:
     ]
 
 
-def on_bounds(site: Site, course: Course) -> list[str]:
+def on_bounds(site: Site, rollout: Rollout) -> list[str]:
     """The site file's bounds that the usual plan itself breaks."""
-    options, lamps = site.config.advice, course.setting("lamps")[0]
+    options, lamps = site.config.advice, rollout.setting("lamps")[0]
     broken = [
         f"the bounds on {plan.in_words([name])}"
         for name, (low, high) in options.bounds.items()
-        if name in course.experience.known
-        and not low <= course.setting(name)[0].min() <= course.setting(name)[0].max() <= high
+        if name in rollout.experience.known
+        and not low <= rollout.setting(name)[0].min() <= rollout.setting(name)[0].max() <= high
     ]
     most = np.inf if options.most_lamp_hours is None else options.most_lamp_hours
     broken += ["the most lamp hours"] * bool(is_on(lamps).reshape(-1, DAY_HOURS).sum(axis=1).max() > most)
-    is_barred = course.experience.times.hour.isin(clock_hours(*options.no_lamps or (0, 0)))
+    is_barred = rollout.experience.times.hour.isin(clock_hours(*options.no_lamps or (0, 0)))
     broken += ["the hours without lamps"] * bool(is_on(lamps)[is_barred].any())
     return [
         f"The usual plan itself breaks {' and '.join(broken)}. Advice goes no further, and does not mend that."

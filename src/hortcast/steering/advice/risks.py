@@ -10,7 +10,7 @@ from hortcast.crop import risk
 from hortcast.crop.growth import traits_of
 from hortcast.crop.limits import Limit
 from hortcast.forecast import Forecast
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 
@@ -18,9 +18,9 @@ _QUICK_PATHS = 128
 _SAME, _FAINT = 0.005, 0.03  # a rise in a chance, and a chance, that the paths cannot tell from none
 _SPARE_HOURS = 0.1  # a day, that a plan may be expected to add beyond a threshold
 _COUNTED = ("temp_air", "relative_humidity")  # whose hours are counted
-_DIP = 2  # K under the lowest heating line that advice sets
+_DIP = 2  # K under the lowest heating setpoint that advice sets
 _REMOTE = 7  # standard deviations of the paths, beyond which only the full forecast watches a risk
-_SPREAD_UNIT, _HOURS_UNIT = 0.5, 0.5  # what counts as one unit of failing
+_SPREAD_UNIT, _HOURS_UNIT = 0.5, 0.5  # what counts as one unit of violation
 _AROUND = np.array([-0.03, 0, 0.03])  # levels whose mean is a steadier quantile of few paths
 _EXTREMES = (0.02, 0.99)
 Paths = Mapping[str, np.ndarray]
@@ -28,7 +28,7 @@ Paths = Mapping[str, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Watch:
-    """One limit in one day of a course.
+    """One limit in one day of a rollout.
 
     Attributes:
         allowed: Its greatest chance.
@@ -57,7 +57,7 @@ class Watch:
         return bool(np.median(np.maximum(margin, excess.max(axis=-1))) > -_REMOTE * self.spread)
 
     def level(self, paths: Paths) -> np.ndarray:
-        """The margin that has the allowed chance, in units of failing.
+        """The margin that has the allowed chance, in units of violation.
 
         A chance is at most p where the margin's quantile at 1 − p is at most zero; and that has a slope.
         """
@@ -66,7 +66,7 @@ class Watch:
         return np.quantile(margin, levels, axis=-1).mean(axis=0) / self.spread / _SPREAD_UNIT
 
     def hours(self, paths: Paths) -> np.ndarray:
-        """The expected hours beyond the threshold, smoothed, in units of failing."""
+        """The expected hours beyond the threshold, smoothed, in units of violation."""
         return expit(8 * self.severity(paths)[1] / self.spread).sum(axis=-1).mean(axis=-1) / _HOURS_UNIT
 
 
@@ -79,40 +79,40 @@ class Risks:
     """
 
     def __init__(
-        self, site: Site, course: Course, forecast: Forecast, predict: Callable[[np.ndarray], Forecast]
+        self, site: Site, rollout: Rollout, forecast: Forecast, predict: Callable[[np.ndarray], Forecast]
     ) -> None:
-        self._predict, self._forecasts = predict, {course.settings[0].tobytes(): forecast}
+        self._predict, self._forecasts = predict, {rollout.settings[0].tobytes(): forecast}
         self.paths, usual = len(forecast.samples), _paths(forecast)
         limits = list(risk.site_limits(site, forecast)[0].values())
-        # When lamps go off or a screen opens, the air can dip under the heating line before the pipes are warm.
+        # When lamps go off or a screen opens, the air can dip under the heating setpoint before the pipes are warm.
         dip = Limit(label="Dip", variable="temp_air", below=traits_of(site.config.crop).lines[0] - _DIP)
         counted = [
             limit
             for limit in limits
             if limit.variable in _COUNTED and limit.accept is None and _is_gravest(limit, limits)
         ]
-        self.watches = _watches(site, course, limits, usual)
+        self.watches = _watches(site, rollout, limits, usual)
         self._conditions = [
             (each, each.level, 0 if each.limit.accept is not None else max(each.level(usual), 0))
             for each in self.watches
         ]
-        for each in _watches(site, course, counted + [dip] * ("temp_air" in usual), usual):
+        for each in _watches(site, rollout, counted + [dip] * ("temp_air" in usual), usual):
             self._conditions.append((each, each.hours, each.hours(usual) + _SPARE_HOURS / _HOURS_UNIT))
 
     def chances(self, plan: np.ndarray) -> list[float]:
         """That of each of the ``watches``."""
         return [float((watch.severity(_paths(self._under(plan)))[0] > 0).mean()) for watch in self.watches]
 
-    def failings(self, course: Course, days: int) -> np.ndarray:
+    def violations(self, rollout: Rollout, days: int) -> np.ndarray:
         """Array (plan, day, condition). The first plan is forecast in full, and the others beside it."""
-        first, count = self._under(course.settings[1]), len(course.settings) - 1
-        full, quick = _paths(first), course.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {}
-        failings: list[list[np.ndarray]] = [[] for _ in range(days)]
+        first, count = self._under(rollout.settings[1]), len(rollout.settings) - 1
+        full, quick = _paths(first), rollout.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {}
+        violations: list[list[np.ndarray]] = [[] for _ in range(days)]
         for watch, measure, most in self._conditions:
             if watch.day < days:
                 others = measure(quick) if quick and watch.is_near(full) else np.zeros(count)
-                failings[watch.day].append(measure(full) - most + others - others[0])
-        return np.reshape(failings, (days, -1, count)).transpose(2, 0, 1)
+                violations[watch.day].append(measure(full) - most + others - others[0])
+        return np.reshape(violations, (days, -1, count)).transpose(2, 0, 1)
 
     def _under(self, plan: np.ndarray) -> Forecast:
         if (key := plan.tobytes()) not in self._forecasts:
@@ -120,10 +120,10 @@ class Risks:
         return self._forecasts[key]
 
 
-def _watches(site: Site, course: Course, limits: list[Limit], usual: Paths) -> list[Watch]:
-    watches, clock = [], course.experience.times.hour.to_numpy()
+def _watches(site: Site, rollout: Rollout, limits: list[Limit], usual: Paths) -> list[Watch]:
+    watches, clock = [], rollout.experience.times.hour.to_numpy()
     for limit in limits:
-        before = risk.spell_before(site, limit, course.times[0])
+        before = risk.spell_before(site, limit, rollout.times[0])
         for day in range(len(clock) // DAY_HOURS):
             watch = Watch(limit, day, before, clock)
             margin = watch.severity(usual)[0]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.crop.growth import traits_of
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
 from hortcast.periods import DAY, DAY_HOURS, HOUR, WEEK_DAYS, dates_of
 from hortcast.site import Site
@@ -45,7 +45,7 @@ class Rules:
     start: np.ndarray
 
     @classmethod
-    def of(cls, site: Site, course: Course, levers: Levers) -> Self:
+    def of(cls, site: Site, rollout: Rollout, levers: Levers) -> Self:
         """The usual plan keeps them all."""
         switchings, lamp_hours = [], []
         for lever, day in levers.groups:
@@ -61,7 +61,7 @@ class Rules:
                 if column == LAMPS:
                     total = Hours(*(part.sum(axis=0, keepdims=True) for part in states))
                     lamp_hours.append((total, int(max(_most_lamp_hours(site), total.at(levers.start)[0]))))
-        return cls(switchings, lamp_hours, _nights(site, course, levers) if lamp_hours else [], levers.start)
+        return cls(switchings, lamp_hours, _nights(site, rollout, levers) if lamp_hours else [], levers.start)
 
     def count(self, position: np.ndarray) -> int:
         """How often lamps and screens switch."""
@@ -103,16 +103,16 @@ def _most_lamp_hours(site: Site) -> float:
     return lit.groupby(lit.index[::-1] // DAY_HOURS).sum().max() + _SPARE_LAMP_HOURS
 
 
-def _nights(site: Site, course: Course, levers: Levers) -> list[Hours]:
+def _nights(site: Site, rollout: Rollout, levers: Levers) -> list[Hours]:
     """A night runs from noon to noon. None may rest on a later day's advice, which may never be followed."""
     hours, lamps = len(levers.usual), _states(levers, LAMPS)
-    times = pd.date_range(course.times[0] - DAY, periods=hours + 2 * DAY_HOURS, freq="h")
+    times = pd.date_range(rollout.times[0] - DAY, periods=hours + 2 * DAY_HOURS, freq="h")
     # The days before and after are taken to be like their neighbours, but for the lamps that were logged. An hour
     # that was not logged may have been lit.
     like = np.r_[:DAY_HOURS, :hours, hours - DAY_HOURS : hours]
     as_usual = 1.0 * is_on(levers.usual[like, LAMPS])
     as_usual[:DAY_HOURS] = is_on(site.hourly["lamps"].reindex(times[:DAY_HOURS]).fillna(100).to_numpy())
-    daylight = (levers.is_sunny & (course.setting("screen_blackout")[0] < _SHUT))[like]
+    daylight = (levers.is_sunny & (rollout.setting("screen_blackout")[0] < _SHUT))[like]
     night = pd.factorize(dates_of(times + DAY_HOURS // 2 * HOUR, site.timezone))[0]
     wanted, found = dark_hours(site), []
     for stop in range(DAY_HOURS, hours + 1, DAY_HOURS):

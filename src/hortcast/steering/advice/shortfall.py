@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hortcast.forecasters.harvest.steered import light_of
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
 from hortcast.periods import DAY_HOURS, clock_hours
 from hortcast.site import Site
@@ -32,7 +32,7 @@ class Shortfall:
     light: float = 0.0
 
 
-def shortfall_of(site: Site, ahead: Course) -> Shortfall:
+def shortfall_of(site: Site, ahead: Rollout) -> Shortfall:
     """Run the last days twice: as they were set, and under the usual plan of the days ``ahead``."""
     days = site.config.advice.temperature_days
     if not days:

@@ -5,7 +5,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN, unit
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.steering.advice.levers import CO2, LAMPS, Levers, Shift, Switch, is_on
@@ -29,13 +29,13 @@ _WORDS = {
         "It keeps the heat in when that matters most, and lets in light or lets out moisture at other times.",
     ),
     "temperature": (
-        "Heating and ventilation lines",
+        "Heating and ventilation setpoints",
         "The mean temperature has warmth to spare, and here heat is dearest.",
         "It keeps up the mean temperature, in the hours when that takes least heat.",
         "It moves warmth to the hours when that takes least heat.",
     ),
     "venting": (
-        "Ventilation line",
+        "Ventilation setpoint",
         "Earlier venting keeps the house cool and dry enough.",
         "Later venting keeps the free warmth of sun and lamps.",
         "It keeps free warmth where that is safe, and vents earlier where it is not.",
@@ -47,19 +47,19 @@ _WORDS = {
         "",
     ),
     "deficit": (
-        "Least humidity deficit",
+        "Minimum humidity deficit",
         "Less drying takes less heat, and the risks allow it.",
         "It keeps the air dry enough.",
         "",
     ),
     "pipe": (
-        "Least rail pipe",
+        "Minimum rail pipe temperature",
         "It gives heat that the house does not need.",
         "It keeps the air dry enough.",
         "",
     ),
     "co2": (
-        "CO₂ line",
+        "CO₂ setpoint",
         "The last of the CO₂ costs more than its kilos bring.",
         "More CO₂ gets more growth from the same light.",
         "",
@@ -73,7 +73,7 @@ def saving_of(changes: np.ndarray, money: str) -> Saving:
     return Saving(low, middle, high, money)
 
 
-def steps_of(levers: Levers, position: np.ndarray, course: Course, costs: Costs) -> tuple[Step, ...]:
+def steps_of(levers: Levers, position: np.ndarray, rollout: Rollout, costs: Costs) -> tuple[Step, ...]:
     """Day by day, and in the order of the levers, since the later ones' hours go by the lamps."""
     so_far, made = levers.start.copy(), [levers.usual]
     taken = []
@@ -84,8 +84,8 @@ def steps_of(levers: Levers, position: np.ndarray, course: Course, costs: Costs)
             taken.append((lever, slice(DAY_HOURS * day, DAY_HOURS * (day + 1))))
     if not taken:
         return ()
-    changes = np.diff(costs.priced(course.under(np.array(made[1:]))).samples, axis=0, prepend=0)
-    clock, steps = _Clock(course.experience.times), []
+    changes = np.diff(costs.priced(rollout.under(np.array(made[1:]))).samples, axis=0, prepend=0)
+    clock, steps = _Clock(rollout.experience.times), []
     for (lever, hours), before, after, change in zip(taken, made, made[1:], changes, strict=False):
         if isinstance(lever, Switch):
             action, reason = _switched(lever, hours, before, after, clock, levers)
@@ -103,7 +103,7 @@ def steps_of(levers: Levers, position: np.ndarray, course: Course, costs: Costs)
 
 
 class _Clock:
-    """The hours of a course in local time."""
+    """The hours of a rollout in local time."""
 
     def __init__(self, times: pd.DatetimeIndex) -> None:
         self.edges = times.append(times[-1:] + HOUR)

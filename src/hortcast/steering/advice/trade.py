@@ -8,7 +8,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.forecasters.harvest.steered import light_of
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.site import Site
 from hortcast.steering.advice.search import Search
 from hortcast.steering.costs import Costs
@@ -46,21 +46,21 @@ class Trade:
         """What a day's growth is expected to be worth."""
         return self.price * float(self.kilos.mean())
 
-    def worth(self, course: Course) -> np.ndarray:
+    def worth(self, rollout: Rollout) -> np.ndarray:
         """Samples (plan, sample) of what each plan's extra kilos bring."""
-        return self.price * self.kilos * days_gained(self.site, course, len(self.kilos), self.seed)
+        return self.price * self.kilos * days_gained(self.site, rollout, len(self.kilos), self.seed)
 
     def curve(self, search: Search, best: np.ndarray) -> pd.DataFrame:
         """As ``Advice.curve``: the cheapest safe plan near the ``best`` one for each of some light sums."""
-        judge, found = search.judge, [best]
+        objective, found = search.objective, [best]
         for share in _LIGHT_SUMS:
-            held = replace(judge, light=share, crop_value=None)
+            held = replace(objective, light=share, crop_value=None)
             found.append(Search(search.levers, search.rules, held, search.daily_cost).best(near=best))
-        course = judge.course.under(search.levers.plans(np.array(found)))
+        rollout = objective.rollout.under(search.levers.plans(np.array(found)))
         light, cost, worth = (
-            light_of(self.site, course).sum(axis=1),
-            self.costs.priced(course).samples,
-            self.worth(course),
+            light_of(self.site, rollout).sum(axis=1),
+            self.costs.priced(rollout).samples,
+            self.worth(rollout),
         )
         table = {"light": (100 * light[1:] / light[0]).round(), "cost": np.median(cost, axis=1)}
         for name, samples in (("harvest", worth / self.price), ("margin", worth - cost)):

@@ -147,7 +147,7 @@ def compare(
                     f"{name}: only one of it and {reference} logs {in_words(lone)}, so that is left unexplained."
                 )
     notes += [
-        f"{name}: it logs no heating line, so its lines are read from its climate."
+        f"{name}: it logs no heating setpoint, so its lines are read from its climate."
         for name in heat.index
         if reference
         and pd.isna(means.loc[name].get("setpoint_heating"))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import NotEnoughData
-from hortcast.forecasters.rollout import Course
+from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN, WEATHER
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR, WEEK_DAYS
@@ -30,10 +30,10 @@ _LEARNING_HOURS = 3 * DAY_HOURS
 
 
 class Weeks:
-    """A house's courses through some hours. Each knows the house up to its own start."""
+    """A house's rollouts through some hours. Each knows the house up to its own start."""
 
     def __init__(self, site: Site, times: pd.DatetimeIndex, heat: pd.Series) -> None:
-        self.times, self.courses = times, []
+        self.times, self.rollouts = times, []
         self.settings = pd.DataFrame(np.nan, times, PLAN)
         first = site.hourly["temp_air"].first_valid_index() if "temp_air" in site.hourly else None
         later = times[times >= first + _LEARNING_HOURS * HOUR] if first is not None else times[:0]
@@ -42,15 +42,15 @@ class Weeks:
             record = site.hourly.reindex(week)
             try:
                 outlook = Outlook.of(site, record.filter(WEATHER).dropna(axis=1, how="all"))
-                course = Course.of(site.before(week[0]), outlook, len(week), [None])
+                rollout = Rollout.of(site.before(week[0]), outlook, len(week), [None])
             except NotEnoughData:
                 continue
-            if course.times[0] == week[0]:
-                course = course.under(record.reindex(columns=PLAN).to_numpy()[None])
-                self.courses.append(course)
-                self.settings.loc[week, course.experience.known] = course.frame(1)
+            if rollout.times[0] == week[0]:
+                rollout = rollout.under(record.reindex(columns=PLAN).to_numpy()[None])
+                self.rollouts.append(rollout)
+                self.settings.loc[week, rollout.experience.known] = rollout.frame(1)
         demand = pd.concat(
-            [pd.Series(each.heat[1], each.times) for each in self.courses] or [pd.Series(dtype=float)]
+            [pd.Series(each.heat[1], each.times) for each in self.rollouts] or [pd.Series(dtype=float)]
         )
         both = pd.DataFrame({"demand": demand, "heat": heat}).dropna()
         # kWh/m² an hour for each W/m² of the network's, as the meter shows it.
@@ -59,10 +59,10 @@ class Weeks:
     def shares_of_becoming(self, other: "Weeks") -> np.ndarray:
         """By group: the kWh/m² that this house would add over all the hours, with the other's settings."""
         heat, hours = np.zeros(len(_MIXES)), 0
-        for course in self.courses:
-            theirs = other.settings.reindex(course.times).to_numpy()
+        for rollout in self.rollouts:
+            theirs = other.settings.reindex(rollout.times).to_numpy()
             is_swapped = (_MIXES @ _IN_GROUP)[:, None] & ~np.isnan(theirs)
-            heat += course.under(np.where(is_swapped, theirs, course.settings[1])).heat[1:].sum(axis=1)
+            heat += rollout.under(np.where(is_swapped, theirs, rollout.settings[1])).heat[1:].sum(axis=1)
             hours += int((~np.isnan(theirs)).any(axis=1).sum())
         return (
             _SHAPLEY @ heat * self.size * len(self.times) / hours if hours else np.full(len(GROUPS), np.nan)

@@ -135,11 +135,11 @@ def _experiment(experiment: Experiment, study: Study, stem: str, charts: dict[st
         return Grid(list(drawn.values()))
 
     counts = ", ".join(f"{len(rows)} for {part}" for part, rows in examples.parts.items())
-    doubt, clock = _doubt(experiment, experiment.chosen), _clock(experiment)
+    caveats, clock = _caveats(experiment, experiment.chosen), _clock(experiment)
     parts: dict[str, list[Block]] = {
         "Inputs and tuning": [grid(figures.selection), _tuning(experiment)],
-        "Gradient SHAP": [*doubt, grid(figures.beeswarms), grid(figures.groups)],
-        "Integrated Gradients and Grad-CAM": [*doubt, *clock, grid(figures.timing)],
+        "Gradient SHAP": [*caveats, grid(figures.beeswarms), grid(figures.groups)],
+        "Integrated Gradients and Grad-CAM": [*caveats, *clock, grid(figures.timing)],
     }
     if EXPLAINER in experiment.models:
         own = experiment.scores(EXPLAINER).mean()
@@ -148,7 +148,7 @@ def _experiment(experiment: Experiment, study: Study, stem: str, charts: dict[st
         )
         parts["TCN-CBAM attention"] = [
             accuracy,
-            *_doubt(experiment, EXPLAINER),
+            *_caveats(experiment, EXPLAINER),
             *clock,
             grid(figures.attention),
         ]
@@ -164,7 +164,7 @@ def _experiment(experiment: Experiment, study: Study, stem: str, charts: dict[st
     )
 
 
-def _doubt(experiment: Experiment, model: str) -> list[Block]:
+def _caveats(experiment: Experiment, model: str) -> list[Block]:
     verdict = findings.skill_verdict(experiment, model)
     if verdict == "better":
         return []
