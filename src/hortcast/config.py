@@ -24,13 +24,12 @@ from pydantic import (
 
 from hortcast.crop.limits import ClockHour, limits_for
 from hortcast.errors import InputError
-from hortcast.glossary import PLAN, QUANTITIES, SWITCHED
+from hortcast.glossary import PLAN, QUANTITIES, SQUARE_FOOT, SWITCHED
 from hortcast.periods import DAY_HOURS
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _MAX_BYTES = 1_000_000
 LEGACY_ENCODINGS = ("cp1252", "cp949")
-SQUARE_FOOT = 0.09290304  # m²
 # What a column may say of its rows, in place of holding a quantity.
 LABELS = ("compartment", "sensor", "plot", "cultivar", "class")
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?([0-5]\d))?")

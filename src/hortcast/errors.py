@@ -1,8 +1,14 @@
 """The errors that a user can mend."""
 
+from hortcast.messages import Message
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the file, the cause and what to do."""
+
+    def __init__(self, message: str) -> None:
+        self.message = Message.of(message)
+        super().__init__(self.message)
 
 
 class NotEnoughData(InputError):

@@ -102,6 +102,8 @@ PLAN = (
     "screen_energy",
     "screen_blackout",
 )
+OFF_AT_ZERO = ("pipe_rail", "pipe_grow", "setpoint_pipe_rail", "setpoint_pipe_grow")  # 0 °C is logged for off
+SQUARE_FOOT = 0.09290304  # m²
 SWITCHED = ("lamps", "screen_energy", "screen_blackout")  # equipment, which a house may lack
 # The lines that a house follows whether or not it logs them, and the climate that shows each.
 IMPLIED_BY = {"setpoint_heating": "temp_air", "setpoint_vent": "temp_air", "setpoint_co2": "co2"}
@@ -147,6 +149,12 @@ def label(name: str) -> str:
     if probe or name in DAY_FIGURES:
         return f"{label(quantity)} at {probe}" if probe else DAY_FIGURES[name][0]
     return QUANTITIES[name].label if name in QUANTITIES else name
+
+
+def label_in_sentence(name: str) -> str:
+    """The same without its capital, unless it starts with an abbreviation or is the user's own name."""
+    text = label(name)
+    return text if text == name or text[:2].isupper() else text[0].lower() + text[1:]
 
 
 def unit(name: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hortcast.messages import Message
+
 HOUR, DAY, WEEK = pd.Timedelta(hours=1), pd.Timedelta(days=1), pd.Timedelta(days=7)
 QUARTER, FIVE_MINUTES = HOUR / 4, pd.Timedelta(minutes=5)
 DAY_HOURS, WEEK_DAYS = 24, 7
@@ -46,25 +48,27 @@ def steps_from(start: pd.Timestamp, count: int, step: pd.Timedelta, timezone: st
     return midnights(pd.date_range(date_of(start, timezone), periods=count, freq=step), timezone)
 
 
-def name_length(length: pd.Timedelta) -> str:
+def name_length(length: pd.Timedelta) -> Message:
     """A length of time in minutes, if it is under an hour, and else in hours."""
-    return f"{length / HOUR:g} hours" if length >= HOUR else f"{60 * (length / HOUR):g} minutes"
+    if length < HOUR:
+        return Message("time.minutes", count=60 * (length / HOUR))
+    return Message("time.hours", count=length / HOUR)
 
 
-def name_days(dates: Sequence[pd.Timestamp]) -> str:
-    """Dates in words: a span if they follow one another, or else a list."""
-    names = [f"{date.day} {date:%b}" for date in dates]
+def name_days(dates: Sequence[pd.Timestamp]) -> Message:
+    """Dates as a span if they follow one another, or else as a list."""
+    names = [Message("time.date", date=date) for date in dates]
     if len(dates) > 2 and (dates[-1] - dates[0]).days == len(dates) - 1:
-        return f"{names[0]} to {names[-1]}"
-    return ", ".join(names)
+        return Message("time.span", first=names[0], last=names[-1])
+    return Message("time.list", dates=names)
 
 
-def name_hours(times: pd.DatetimeIndex) -> str:
-    """Some hours in words, by their number and their span, on the clock of ``times``."""
+def name_hours(times: pd.DatetimeIndex) -> Message:
+    """Some hours by their number and their span, on the clock of ``times``."""
     if len(times) == 1:
-        return f"the hour from {times[0]:%a %H:%M}"
-    form = "%a %H:%M" if times[-1] - times[0] < WEEK - DAY else "%d %b %H:%M"
-    return f"{len(times)} hours, from {times[0]:{form}} to {times[-1]:{form}}"
+        return Message("time.one_hour", time=times[0])
+    code = "time.hours_in_a_week" if times[-1] - times[0] < WEEK - DAY else "time.hours_further"
+    return Message(code, count=len(times), first=times[0], last=times[-1])
 
 
 def clock_hours(start: int, end: int) -> list[int]:

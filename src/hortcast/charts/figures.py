@@ -1,9 +1,11 @@
 """Forecasts and backtests drawn on axes, for reports and for notebooks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +14,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing, house_style
-from hortcast.evaluation.backtest import Backtest
-from hortcast.forecast import REPORTED_LEVELS, Forecast
 from hortcast.glossary import label, quantity_of, unit
 from hortcast.periods import DAY, DAY_HOURS, HOUR, STEP_NAMES, WEEK
 from hortcast.quality.grids import aggregation
 from hortcast.site import Site
 from hortcast.targets import target_named
+
+if TYPE_CHECKING:
+    from hortcast.evaluation.backtest import Backtest
+    from hortcast.forecast import Forecast
 
 
 def forecast_figure(forecast: Forecast, site: Site | None) -> Figure:
@@ -74,7 +78,7 @@ def _panels(count: int) -> Iterator[Figure]:
 
 
 def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
-    bands = np.quantile(forecast.paths(name), REPORTED_LEVELS, axis=0)
+    bands = np.quantile(forecast.paths(name), (0.05, 0.25, 0.5, 0.75, 0.95), axis=0)
     times, colour = forecast.times.tz_convert(forecast.timezone), VARIABLE_COLOURS.get(name, COLOURS[0])
     if len(times) == 1:  # a line needs two ends
         times, bands = times.append(times + forecast.step), bands.repeat(2, axis=1)

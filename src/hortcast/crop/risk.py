@@ -1,9 +1,11 @@
 """The chance of conditions that last, counted over a forecast's joint sample paths."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +13,13 @@ from scipy.ndimage import binary_opening
 
 from hortcast.crop import air
 from hortcast.crop.limits import Limit, limits_for
-from hortcast.forecast import Forecast
 from hortcast.glossary import CLIMATE
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.quality.sensors import silent_sensors
-from hortcast.site import Site
+
+if TYPE_CHECKING:
+    from hortcast.forecast import Forecast
+    from hortcast.site import Site
 
 _DERIVED = {"vpd": air.vpd, "dew_point": air.dew_point, "humidity_deficit": air.humidity_deficit}
 _FROM = ("temp_air", "relative_humidity")
@@ -39,7 +43,7 @@ class Risk:
     onset: pd.Timestamp | None
     under_way: bool
     last_week: float
-    worst_spot: "Spot | None" = None
+    worst_spot: Spot | None = None
 
     @property
     def highest(self) -> float:

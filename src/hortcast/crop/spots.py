@@ -1,17 +1,22 @@
 """The risks at each probe, and the worst of them."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hortcast.crop.air import saturation_pressure
 from hortcast.crop.risk import Risk, Spot, assess, needs
-from hortcast.forecast import Forecast
 from hortcast.glossary import at_probe, quantity_and_probe
 from hortcast.periods import DAY
-from hortcast.site import Site
+
+if TYPE_CHECKING:
+    from hortcast.forecast import Forecast
+    from hortcast.site import Site
 
 _READ_BACK = 10 * DAY  # a week of past outcomes, and the spells before them
 _REMEMBERED = 60 * DAY  # after which a silent probe counts as taken away

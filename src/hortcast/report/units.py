@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from hortcast.config import SQUARE_FOOT
+from hortcast.glossary import SQUARE_FOOT
 
 _Amount = TypeVar("_Amount", float, np.ndarray)
 _NUMBER = r"-?\d+(?:\.\d+)?"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from starlette.requests import Request
 
-from hortcast.config import SQUARE_FOOT, ColumnSettings, SiteConfig
+from hortcast.config import ColumnSettings, SiteConfig
 from hortcast.crop.limits import PRESETS, WATCHED, limits_for
 from hortcast.errors import InputError
-from hortcast.glossary import QUANTITIES, label, unit
+from hortcast.glossary import QUANTITIES, SQUARE_FOOT, label, unit
 from hortcast.quality.log import ColumnEntry
 from hortcast.report.days import rounded
 from hortcast.report.page import Block, Bullets, Part, Section
