@@ -15,7 +15,7 @@ import pandas as pd
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.crop.risk import assess
-from hortcast.evaluation.risks import TrackRecord, track_records
+from hortcast.evaluation.risks import RiskRecord, chances_of, risk_records
 from hortcast.glossary import CLIMATE
 
 
@@ -29,8 +29,8 @@ def replayed(path: Path, with_weather: bool) -> tuple[hc.Site, list[hc.Forecast]
     return site, result.replays["default"].forecasts
 
 
-def pooled(records: list[TrackRecord]) -> TrackRecord:
-    return TrackRecord(*np.hstack([[one.chance, one.last_week, one.outcome] for one in records]))
+def pooled(records: list[RiskRecord]) -> RiskRecord:
+    return RiskRecord(*np.hstack([[one.chance, one.last_week, one.outcome] for one in records]))
 
 
 def main() -> None:
@@ -40,8 +40,8 @@ def main() -> None:
     options, by_risk = parser.parse_args(), defaultdict(list)
     for path in sorted((options.shared / "benchmark/tables").glob("*.parquet")):
         site, forecasts = replayed(path, options.weather)
-        issued = [(forecast.times[0], assess(site, forecast)) for forecast in forecasts]
-        for name, record in track_records(site, issued, steps=24).items():
+        issued = {int(made.times[0].timestamp()): chances_of(assess(site, made)) for made in forecasts}
+        for name, record in risk_records(site, issued, steps=24).items():
             by_risk[name].append(record)
     records = {name: pooled(each) for name, each in sorted(by_risk.items())}
     records["all"] = pooled(list(records.values()))

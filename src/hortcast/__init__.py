@@ -12,13 +12,12 @@ if TYPE_CHECKING:
     from hortcast.forecasters.catalogue import fit, load
     from hortcast.ingest import read, read_all
     from hortcast.outlook import Outlook
+    from hortcast.pipeline.questions import advise, what_if
     from hortcast.site import Site
-    from hortcast.steering.advice.advise import advise
     from hortcast.steering.advice.result import Advice
     from hortcast.steering.comparison.compare import Comparison, compare
     from hortcast.steering.effects import Effects
     from hortcast.steering.usual import usual_plan
-    from hortcast.steering.what_if import what_if
 
 __version__ = "0.3.0"
 __all__ = [
@@ -56,7 +55,7 @@ _HOMES = {
     "NotEnoughData": "errors",
     "Outlook": "outlook",
     "Site": "site",
-    "advise": "steering.advice.advise",
+    "advise": "pipeline.questions",
     "backtest": "evaluation.backtest",
     "compare": "steering.comparison.compare",
     "explain": "explanation",
@@ -65,7 +64,7 @@ _HOMES = {
     "read": "ingest",
     "read_all": "ingest",
     "usual_plan": "steering.usual",
-    "what_if": "steering.what_if",
+    "what_if": "pipeline.questions",
 }
 
 

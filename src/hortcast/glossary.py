@@ -152,9 +152,13 @@ def label(name: str) -> str:
 
 
 def label_in_sentence(name: str) -> str:
-    """The same without its capital, unless it starts with an abbreviation or is the user's own name."""
-    text = label(name)
-    return text if text == name or text[:2].isupper() else text[0].lower() + text[1:]
+    """The same within a sentence. The user's own name for a column stays as it is."""
+    return name if label(name) == name else within_sentence(label(name))
+
+
+def within_sentence(title: str) -> str:
+    """Without its capital, unless it starts with an abbreviation."""
+    return title if title[:2].isupper() else title[:1].lower() + title[1:]
 
 
 def unit(name: str) -> str:

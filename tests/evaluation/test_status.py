@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.evaluation.climate import MODEL
+from hortcast.evaluation.own_backtests import MODEL
 from hortcast.evaluation.status import Evidence, status_of
 from hortcast.pipeline.run import run
 from hortcast.report.climate import forecast_section

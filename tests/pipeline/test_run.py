@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.evaluation.climate import MODEL, compare
+from hortcast.evaluation.own_backtests import MODEL, compare
 from hortcast.glossary import WEATHER
 from hortcast.pipeline.run import run
 from hortcast.simulate.demo import TIMEZONE, demo_site, write_exports

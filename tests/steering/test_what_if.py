@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.crop import growth
-from hortcast.steering.record import past_changes
+from hortcast.steering.past_changes import past_changes
 
 LEVELS = ["q05", "q50", "q95"]
 LINES = ["setpoint_heating", "setpoint_vent"]

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing, house_style
 from hortcast.glossary import label, quantity_of, unit
+from hortcast.messages import TERMINAL, Message, Reader
 from hortcast.periods import DAY, DAY_HOURS, HOUR, STEP_NAMES, WEEK
 from hortcast.quality.grids import aggregation
 from hortcast.site import Site
@@ -38,27 +39,16 @@ def backtest_figure(backtest: Backtest) -> Figure:
     variables = backtest.summary()["variable"].unique()
     with _panels(len(variables)) as figure:
         for axes, name in zip(figure.axes, variables, strict=True):
-            _by_lead(axes, backtest, name)
+            _by_lead(axes, backtest, name, TERMINAL)
     return figure
 
 
-def fan_chart(site: Site, forecast: Forecast, name: str) -> Chart:
-    """One variable's forecast, after what was lately measured."""
-    with drawing() as figure:
-        _fan(figure.subplots(), forecast, name, site)
-        figure.legend(loc="outside lower center", ncols=4, handlelength=1.4)
-        steps = f"{STEP_NAMES[forecast.step]}s"
-        return chart(figure, f"{label(name)}: 9 {steps} in 10 should fall inside the light band.")
-
-
-def lead_chart(backtest: Backtest, name: str) -> Chart:
-    """One variable's errors by lead."""
+def lead_chart(backtest: Backtest, name: str, reader: Reader) -> Chart:
+    """One variable's errors by lead, from a backtest that is in the reader's units."""
     with drawing(height=3) as figure:
-        _by_lead(figure.subplots(), backtest, name)
+        _by_lead(figure.subplots(), backtest, name, reader)
         figure.legend(loc="outside lower center", ncols=2)
-        return chart(
-            figure, f"{label(name)}: error by {STEP_NAMES[backtest.target.step]}s ahead. Lower is better."
-        )
+        return chart(figure, reader("chart.error_by_lead", variable=name))
 
 
 def date_axis(axes: Axes, zone: Any = None) -> None:
@@ -90,8 +80,10 @@ def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
     truth = site.sensors if site and name in site.sensors else truth
     if name in truth:
         shown = truth[name].loc[times[0] - (DAY_HOURS * forecast.step if is_hourly else 4 * WEEK) : times[-1]]
-        axes.plot(shown, "-" if is_hourly else ".-", color=INK, linewidth=1.2, label="Measured")
-    axes.plot(times, median, color=colour, linewidth=1.8, label="Forecast")
+        axes.plot(
+            shown, "-" if is_hourly else ".-", color=INK, linewidth=1.2, label=TERMINAL("chart.measured")
+        )
+    axes.plot(times, median, color=colour, linewidth=1.8, label=TERMINAL("chart.forecast"))
     axes.fill_between(times, lower, upper, color=colour, alpha=0.3, linewidth=0, label="50 %")
     axes.fill_between(times, low, high, color=colour, alpha=0.16, linewidth=0, label="90 %")
     if is_hourly:
@@ -103,23 +95,28 @@ def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
     else:
         date_axis(axes, times.tz)
         axes.set_ylim(bottom=0 if is_amount else None)
-    per = "" if is_hourly or not is_amount else f" a {STEP_NAMES[forecast.step]}"
-    axes.set_title(f"{label(name)} ({forecast.unit(name)}{per})")
+    step = STEP_NAMES[forecast.step] if is_amount and not is_hourly else None
+    axes.set_title(TERMINAL("chart.title", variable=name, unit=forecast.unit(name), step=step))
 
 
-def _by_lead(axes: Axes, backtest: Backtest, name: str) -> None:
+def _by_lead(axes: Axes, backtest: Backtest, name: str, reader: Reader) -> None:
     target, table = backtest.target, backtest.scores
     for (model, replay), colour in zip(backtest.replays.items(), cycle(COLOURS)):
         is_naive = model in (*target.baselines, *target.baselines.values())
         crps = table[(table["model"] == model) & (table["variable"] == name)].set_index("lead")["crps"]
-        given = ", given measured weather" * (replay.measured_weather and "weather" not in model)
+        is_unsaid = replay.measured_weather and not isinstance(
+            model, Message
+        )  # our own titles say it themselves
         axes.plot(
             crps.sort_index(),
             ".-" if len(crps) == 1 else "-",
             color=colour,
             linewidth=1 if is_naive else 2,
-            label=model + given,
+            label=reader("chart.given_weather", model=model) if is_unsaid else reader.words(model),
         )
     axes.locator_params("x", integer=True)
-    measure, ahead = unit(quantity_of(target.name, name)), f"{STEP_NAMES[target.step].capitalize()}s ahead"
-    axes.set(title=label(name), xlabel=ahead, ylabel=f"CRPS ({measure})", ylim=(0, None))
+    measure, ahead = (
+        unit(quantity_of(target.name, name)),
+        reader("chart.steps_ahead", step=STEP_NAMES[target.step]),
+    )
+    axes.set(title=label(name), xlabel=ahead, ylabel=reader.heading("CRPS", measure), ylim=(0, None))

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
+from hortcast.messages import Reader
 from hortcast.periods import DAY
 from hortcast.storage.files import jsonable
 
 Style = Literal["solid", "dashed", "dotted"]
 STYLES: tuple[Style, ...] = ("solid", "dashed", "dotted")  # so that no line is told by its colour alone
 _MOST_TICKS = 6
+_FEW_STEPS = 10  # which each get a dot, since a lone one makes no line
+_SHOWN = " "  # before a label, since matplotlib leaves out one that starts with an underscore
 _WARNING = COLOURS[4]
 
 
@@ -62,7 +65,7 @@ class Plot:
         own = {"labels": list(self.times.strftime(form)), "ticks": self._ticks(), "lines": lines}
         return jsonable(own | {name: getattr(self, name) for name in ("unit", "limits", "at_risk", "is_low")})
 
-    def drawn(self) -> Chart:
+    def drawn(self, reader: Reader) -> Chart:
         """As SVG."""
         with drawing(height=2.1 if self.is_low else 2.8) as figure:
             axes, steps = figure.subplots(), np.arange(len(self.times))
@@ -72,10 +75,11 @@ class Plot:
                 axes.plot(
                     steps,
                     line.values,
+                    marker="." if len(steps) < _FEW_STEPS else "",
                     color=colour,
                     linestyle=line.style,
                     drawstyle=drawstyle,
-                    label=line.label,
+                    label=_SHOWN + line.label,
                 )
                 if line.band is not None:
                     axes.fill_between(steps, *line.band, color=colour, alpha=0.2, linewidth=0)
@@ -88,12 +92,13 @@ class Plot:
                     "color": _WARNING,
                     "alpha": 0.2,
                     "linewidth": 0,
-                    "label": "Hours at risk",
+                    "label": reader("report.hours_at_risk"),
                 }
                 axes.fill_between(edges, 0, 1, marked.tolist(), transform=axes.get_xaxis_transform(), **style)
             axes.set_xticks(*zip(*self._ticks(), strict=True))
             axes.margins(x=0)
             handles, labels = axes.get_legend_handles_labels()
+            labels = [text.removeprefix(_SHOWN) for text in labels]
             figure.legend(
                 handles,
                 [label[:24] for label in labels],

@@ -16,6 +16,7 @@ from hortcast.cli.study_microclimate import microclimate
 from hortcast.cli.study_yield_energy import yield_energy
 from hortcast.cli.what_if import what_if
 from hortcast.errors import InputError
+from hortcast.messages import Message
 
 app = typer.Typer(
     help="Forecast a greenhouse's climate, energy use and harvest from its raw exports.",
@@ -55,7 +56,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         for extra, modules in _EXTRAS.items():
             if str(error.name).partition(".")[0] in modules:
-                _stop(f'This needs the "{extra}" extra. In hortcast\'s folder: pip install ".[{extra}]"')
+                _stop(Message("command.needs_extra", extra=extra))
         raise
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from hortcast.cli.options import Compartment, Config, Out, Paths, Plan, Prices, Seed, Timezone, Weather
+from hortcast.messages import Message
 
 
 def advise(
@@ -31,7 +32,8 @@ def advise(
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.plan_file import read_plan, read_power_prices
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.pipeline.run import outlook_for, subtitle_of
+    from hortcast.messages import IN_REPORT
+    from hortcast.pipeline.ahead import outlook_for
     from hortcast.report.advice import advice_blocks, evidence_for
     from hortcast.report.page import Note, Section, render
     from hortcast.report.status import status_section
@@ -50,27 +52,18 @@ def advise(
         stated = given.resample("h").mean().combine_first(hc.usual_plan(site, outlook, hours))
     advice = hc.advise(site, outlook, prices=power, usual=stated, hours=hours, now=asked, seed=seed)
 
-    replay = (
-        [
-            Note(
-                f"This is a replay of {asked.tz_convert(site.timezone):%Y-%m-%d %H:%M}, and no advice for now."
-            )
-        ]
-        if at
-        else []
-    )
+    replay = [Message("command.replay", time=asked.tz_convert(site.timezone))] if at else []
     sections = [
-        status_section({"climate": advice.status}, replay),
-        Section("What to do", advice_blocks(advice)),
-        *evidence_for(advice),
+        status_section({"climate": advice.status}, list(map(Note, replay))),
+        Section(Message("effects.what_to_do"), advice_blocks(advice)),
+        *evidence_for(advice, IN_REPORT),
     ]
-    subtitle = subtitle_of(site, source)
+    title = Message("effects.advice_title", name=site.config.name)
+    subtitle = Message.joined(Message("report.local_times", timezone=site.timezone), source)
     with publishing(out, ADVICE_FILES) as scratch:
         write_csv(scratch / PLAN_FILE, advice.plan.tz_convert(site.timezone).reset_index(names="time"))
         write_csv(scratch / PERIODS, advice.periods())
         write_csv(scratch / EFFECTS, advice.effects.to_frame())
-        write_text(
-            scratch / REPORT, render(f"Advice: {site.config.name or 'greenhouse'}", subtitle, sections, now)
-        )
+        write_text(scratch / REPORT, render(title, subtitle, sections, now))
     say_status({"climate": advice.status})
-    typer.echo("\n".join([*(note.text for note in replay), repr(advice), f"Wrote {out / REPORT}"]))
+    typer.echo("\n".join([*replay, repr(advice), Message("command.wrote", paths=[out / REPORT])]))

@@ -15,6 +15,7 @@ from hortcast.cli.options import (
     Weather,
 )
 from hortcast.cli.steps import Target
+from hortcast.messages import Message
 
 
 def explain(
@@ -33,31 +34,33 @@ def explain(
     """Say what drives one forecast, if its backtest shows that the model is worth listening to."""
     import pandas as pd
 
-    import hortcast as hc
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.explanation.wording import sentences
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.pipeline.outcome import work_out
-    from hortcast.pipeline.run import outlook_for
+    from hortcast.messages import IN_REPORT
+    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.bulletin import Subject
+    from hortcast.pipeline.review import issue_and_review
+    from hortcast.report.bulletin import bulletin_sections
     from hortcast.report.drivers import drivers_section
     from hortcast.report.page import render
-    from hortcast.report.status import status_section
     from hortcast.storage.files import write_csv, write_text
     from hortcast.storage.results import EXPLANATION, publishing
 
     names = [name.format(target) for name in EXPLANATION]
     site = read_site(paths, timezone, config, compartment, out, names, weather)
-    now = pd.Timestamp.now(site.timezone)
+    now, subject = pd.Timestamp.now(site.timezone), Subject(target)
     outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
-    outcome = work_out(site, target, outlook, model, seed, now)
-    found, has_skill = hc.explain(outcome.model, site, outlook, seed=seed), outcome.findings.beats_baseline
-    sections = [
-        status_section({target: outcome.status}),
-        drivers_section(found, has_skill),
-        outcome.findings.section,
-    ]
+    bulletin, review = issue_and_review(site, outlook, source, now, [subject], {target: model}, seed)
+    status = bulletin[subject].status(now)
+    found, has_skill, shown = (
+        review.explanations[target],
+        review.has_skill(target),
+        bulletin_sections(bulletin, IN_REPORT),
+    )
+    sections = [shown["status"], drivers_section(found, has_skill, IN_REPORT), shown[target]]
     with publishing(out, names) as scratch:
         write_csv(scratch / names[0], found.to_frame())
-        write_text(scratch / names[1], render("What drives the forecast", source or "", sections, now))
-    say_status({target: outcome.status})
-    typer.echo("\n".join([*sentences(found, has_skill), f"Wrote {out / names[1]}"]))
+        write_text(scratch / names[1], render(Message("command.explanation"), "", sections, now))
+    say_status({target: status})
+    typer.echo("\n".join([*sentences(found, has_skill), Message("command.wrote", paths=[out / names[1]])]))

@@ -8,6 +8,7 @@ import typer
 from hortcast.errors import InputError
 from hortcast.evaluation.status import Status
 from hortcast.ingest import sound, survey
+from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.storage.results import claim
 
@@ -35,12 +36,12 @@ def claim_beside(out: Path, results: Sequence[str], inputs: Sequence[Path | None
     replaced = {(out / name).resolve() for name in claim(out, results)} | {out.resolve()}
     for path in filter(None, inputs):
         if path.resolve() in replaced:
-            raise InputError(
-                f"Results in {out} could replace your own files in {path}. Give another folder to --out."
-            )
+            raise InputError(Message("command.out_replaces_inputs", out=out, path=path))
 
 
 def say_status(statuses: Mapping[str, Status]) -> None:
     """Print whether each forecast can be relied on."""
     for target, status in statuses.items():
-        typer.echo(f"{target.capitalize()} ({status.state}): {status}")
+        typer.echo(
+            Message("command.status", name=target.capitalize(), state=status.state, status=status.message)
+        )

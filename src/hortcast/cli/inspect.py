@@ -10,6 +10,7 @@ import typer
 
 from hortcast.cli.options import Compartment, Config, Paths, Timezone
 from hortcast.errors import InputError
+from hortcast.messages import Message
 
 if TYPE_CHECKING:
     from hortcast.site import Site
@@ -34,11 +35,9 @@ def inspect(
     site = survey(paths, timezone, config, compartment)
     draft = draft_site_file(site)
     if write_config and write_config.exists() and write_config.read_bytes() not in (b"", draft.encode()):
-        raise InputError(
-            f"{write_config} exists, and may hold your own edits. Remove it, or give another name."
-        )
+        raise InputError(Message("command.site_file_exists", path=write_config))
     if hourly and hourly.exists() and any(hourly.samefile(path) for path in _inputs(site, paths, config)):
-        raise InputError(f"{hourly} is one of the files that were read. Give --hourly another name.")
+        raise InputError(Message("command.hourly_is_an_input", path=hourly))
     if hourly:
         if hourly.is_file() and not hourly.stat().st_size:
             hourly.unlink()
@@ -49,7 +48,7 @@ def inspect(
     if as_json:
         print(json.dumps(quality_summary(site), indent=2))
         if site.log.problems:
-            print('No forecast can be made from these exports: see "problems".', file=sys.stderr)
+            print(Message("command.see_problems"), file=sys.stderr)
     else:
         _show(site)
 
@@ -61,23 +60,25 @@ def _inputs(site: "Site", paths: list[Path], config: Path | None) -> list[Path]:
 
 
 def _show(site: "Site") -> None:
+    from hortcast.messages import TERMINAL
     from hortcast.report.quality import describe, quality_notes, quality_tables
 
-    lines = [describe(site)]
-    for title, frame in quality_tables(site).items():
+    lines: list[str] = [describe(site)]
+    for title, frame in quality_tables(site, TERMINAL).items():
         rows = [
             list(frame.columns),
-            *(
-                [f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row]
-                for row in frame.itertuples(index=False)
-            ),
+            *(list(map(TERMINAL.phrase, row)) for row in frame.itertuples(index=False)),
         ]
         widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
-        lines += ["", title, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+        lines += [
+            "",
+            TERMINAL(f"account.{title}"),
+            *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+        ]
     lists = {
-        "Notes": quality_notes(site),
-        "Please check": site.log.questions,
-        "Problems that stop a forecast": site.log.problems,
+        Message("report.notes"): quality_notes(site),
+        Message("account.please_check"): site.log.questions,
+        Message("command.problems"): site.log.problems,
     }
     for title, texts in lists.items():
         lines += ["", title, *(line for text in texts for line in f"  - {text}".split("\n"))] if texts else []

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from hortcast.messages import Message
+
 from hortcast.cli.options import Device, Out, Seed
 
 
@@ -36,4 +38,4 @@ def pretrain(
             typer.echo(f"The {part} network, round {done} of {rounds}: loss {loss:.4f}", err=True)
 
         weights = pretraining.pretrain(out, stage, start=weights, years=years, on_round=report)
-    typer.echo(f"Wrote {out / pretraining.WEIGHTS}")
+    typer.echo(Message("command.wrote", paths=[out / pretraining.WEIGHTS]))

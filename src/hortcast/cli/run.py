@@ -19,6 +19,7 @@ from hortcast.cli.options import (
     Weather,
 )
 from hortcast.errors import InputError, SeveralCompartments
+from hortcast.messages import Message
 from hortcast.storage.results import INDEX, REPORT
 
 if TYPE_CHECKING:
@@ -51,12 +52,12 @@ def run(
     """Forecast, backtest and explain everything in the exports, and write one report."""
     if fleet:
         if any((paths, timezone, config, compartment, weather, picks, model != "default")):
-            raise InputError("With --fleet, each site's files and settings go in the fleet file.")
+            raise InputError(Message("command.fleet_takes_no_options"))
         from hortcast.pipeline.fleet import run_fleet
 
         return _tell(run_fleet(fleet, out, scheduler, seed, (start, end)), out)
     if not paths:
-        raise InputError("Give the exports to read, or --fleet.")
+        raise InputError(Message("command.no_exports"))
 
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.weather_file import read_weather
@@ -67,14 +68,12 @@ def run(
     except SeveralCompartments as several:
         from hortcast.pipeline.fleet import Options, fleet_of, run_members
 
-        _say(f"Running {len(several.names)} compartments: {', '.join(several.names)}")
+        _say(Message("command.running_compartments", names=several.names))
         options = Options(weather and weather.absolute(), tuple(picks or ()), model)
         members = fleet_of(paths, several.names, timezone, config)
         return _tell(run_members(members, Path.cwd(), out, scheduler, seed, (start, end), options), out)
     if scheduler or start or end:
-        raise InputError(
-            "--scheduler, --from and --to go with --fleet, or with exports of several compartments."
-        )
+        raise InputError(Message("command.only_for_a_fleet"))
     outlook = read_weather(weather, site)
 
     from hortcast.pipeline.run import run as run_site
@@ -82,7 +81,7 @@ def run(
 
     summary = run_site(site, out, model=model, weather=outlook, picks=picks or None, seed=seed, on_step=_say)
     say_status(statuses_in(summary))
-    typer.echo(f"Wrote {out / REPORT}")
+    typer.echo(Message("command.wrote", paths=[out / REPORT]))
     return None
 
 
@@ -98,9 +97,9 @@ def demo(out: Out, seed: Seed = 0) -> None:
     claim(out / "advice", ADVICE_FILES)
     exports = out / "exports"
     if exports.is_dir() and any(exports.iterdir()) and not (exports / "simulated-climate.csv").exists():
-        raise InputError(f"{exports} holds files that the demo did not write. Give another folder to --out.")
+        raise InputError(Message("command.not_the_demos", folder=exports))
     write_showcase(exports, out, pd.Timestamp.now("UTC"), seed)
-    _say(f"Wrote simulated exports to {exports}")
+    _say(Message("command.wrote_simulated", folder=exports))
     run(out, [exports], config=exports / "site.toml", seed=seed)
     advise([exports], out / "advice", prices=out / PRICES, seed=seed)
 
@@ -110,12 +109,14 @@ def _tell(finished: "Finished", out: Path) -> None:
     from hortcast.report.status import by_attention
 
     for house in by_attention(houses_of(finished)):
-        typer.echo(f"{house.link.text} ({house.status.state}): {house.status}")
-    typer.echo(f"Wrote {out / INDEX}")
-    if finished.failures:
-        raise InputError(
-            "\n".join(["Some sites failed:", *(f"{name}: {why}" for name, why in finished.failures.items())])
+        typer.echo(
+            Message(
+                "command.status", name=house.link.text, state=house.status.state, status=house.status.message
+            )
         )
+    typer.echo(Message("command.wrote", paths=[out / INDEX]))
+    if finished.failures:
+        raise InputError(Message("command.sites_failed", failures=finished.failures))
 
 
 def _say(step: str) -> None:

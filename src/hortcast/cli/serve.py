@@ -10,6 +10,7 @@ import typer
 
 from hortcast.cli.options import Config, Device, Timezone
 from hortcast.errors import InputError
+from hortcast.messages import Message
 
 
 def serve(
@@ -49,19 +50,17 @@ def serve(
         )
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port."
+            Message("command.cannot_listen", host=host, port=port, cause=error.strerror)
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms
     store = store or platformdirs.user_data_path("hortcast", appauthor=False) / "store"
     live = Live(store, defaults, webhook)
     if not (token := os.environ.get("HORTCAST_TOKEN", "").strip()):
         token = secrets.token_urlsafe(24)
-        typer.echo(f"HORTCAST_TOKEN is not set, so the token of this run is: {token}")
+        typer.echo(Message("command.token", token=token))
     app, address = (
         create_app(live, token),
         f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/",
     )
-    typer.echo(f"Serving on {address}")
-    typer.echo(f"Your houses are kept in {store}")
-    typer.echo(f"Open this link to sign in: {address}sign-in?code={app.state.sessions.code}")
+    typer.echo(Message("command.serving", address=address, store=store, code=app.state.sessions.code))
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

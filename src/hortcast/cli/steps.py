@@ -18,6 +18,7 @@ from hortcast.cli.options import (
     Timezone,
     Weather,
 )
+from hortcast.messages import Message
 
 Target = Annotated[str, typer.Option(help="climate, heat, electricity, harvest, or any logged column.")]
 Step = Annotated[
@@ -45,7 +46,7 @@ def fit(
     from hortcast.storage.results import MODEL_FILES
 
     hc.fit(read_site(paths, timezone, config, compartment, out, MODEL_FILES), target, model, seed).save(out)
-    typer.echo(f"Wrote {out}")
+    typer.echo(Message("command.wrote", paths=[out]))
 
 
 def forecast(
@@ -70,35 +71,30 @@ def forecast(
 
     import hortcast as hc
     from hortcast.cli.inputs import read_site, say_status
-    from hortcast.evaluation.status import standing_of
     from hortcast.ingest.plan_file import read_plan
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.pipeline.run import outlook_for
+    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.bulletin import Subject
+    from hortcast.pipeline.issuing import issue
     from hortcast.storage.files import write_csv
-    from hortcast.storage.results import FORECAST, OTHER_FORECASTS, SENSORS, publishing, stem_of
+    from hortcast.storage.results import SENSORS, forecast_file, publishing
+    from hortcast.targets import step_of
 
     model = hc.load(saved)
-    target, name = (
-        model.target,
-        OTHER_FORECASTS[SENSORS] if by_sensor else FORECAST.format(stem_of(model.target)),
-    )
+    name = forecast_file(SENSORS if by_sensor else model.target)
     site = read_site(paths, timezone, config, compartment, out, [name], weather, [plan])
     outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
-    made = model.predict(
-        site,
-        outlook,
-        plan=read_plan(plan, site) if plan else None,
-        horizon=horizon,
-        step=step,
-        seed=seed,
-        by_sensor=by_sensor,
-    )
+    outlook = hc.Outlook.of(site, outlook, plan=read_plan(plan, site) if plan else None)
+    subject, now = Subject(model.target, step_of(step), horizon), pd.Timestamp.now("UTC")
+    issued = issue(site, outlook, now, [subject], models={model.target: model}, source=source, seed=seed)[
+        subject
+    ]
     with publishing(out, [name]) as scratch:
-        write_csv(scratch / name, made.to_frame())
-    say_status({target: standing_of(site, made, pd.Timestamp.now("UTC"))})
-    for note in filter(None, (source, *made.notes)):
+        write_csv(scratch / name, (issued.by_sensor if by_sensor else issued.forecast).to_frame())
+    say_status({model.target: issued.status(now)})
+    for note in dict.fromkeys([*issued.notes, *(issued.by_sensor.notes if by_sensor else ())]):
         typer.echo(note, err=True)
-    typer.echo(f"Wrote {out / name}")
+    typer.echo(Message("command.wrote", paths=[out / name]))
 
 
 def backtest(
@@ -119,11 +115,9 @@ def backtest(
     """Replay past forecasts in time order, beside the naive baselines."""
     import hortcast as hc
     from hortcast.cli.inputs import read_site
-    from hortcast.evaluation.climate import MODEL, compare
+    from hortcast.evaluation.own_backtests import MODEL, Fits, climate_backtest
     from hortcast.periods import HOUR
-    from hortcast.pipeline.climate import scores_by_lead
-    from hortcast.pipeline.days import mean_scores
-    from hortcast.pipeline.week import scores_by_variable
+    from hortcast.pipeline.summary import scores_of
     from hortcast.storage.files import write_csv, write_json
     from hortcast.storage.results import BACKTEST, SCORES, publishing, stem_of
     from hortcast.targets import step_of
@@ -131,18 +125,16 @@ def backtest(
     names = [name.format(stem_of(target)) for name in (BACKTEST, SCORES)]
     site = read_site(paths, timezone, config, compartment, out, names)
     if target == "climate" and step_of(step) in (None, HOUR):
-        past = compare(site, model, measured_weather, seed)
-        summary = scores_by_lead(past)
+        past = climate_backtest(site, Fits(model, seed), measured_weather)
     else:
         past = hc.backtest(
             site, target, {MODEL: model}, measured_weather=measured_weather, step=step, seed=seed
         )
-        summary = (scores_by_variable if target == "climate" else mean_scores)(past)
     typer.echo(repr(past))
     with publishing(out, names) as scratch:
         write_csv(scratch / names[0], past.replays[MODEL].to_frame())
-        write_json(scratch / names[1], summary)
-    typer.echo(f"Wrote {out / names[0]} and {out / names[1]}")
+        write_json(scratch / names[1], scores_of(past))
+    typer.echo(Message("command.wrote", paths=[out / name for name in names]))
 
 
 def export(
@@ -164,4 +156,4 @@ def export(
 
     claim(out.parent, onnx_files(out))
     export_onnx(hc.load(saved) if saved else None, out, horizon, with_plan, step)
-    typer.echo(f"Wrote {out} and {out}.json")
+    typer.echo(Message("command.wrote", paths=[out, f"{out}.json"]))

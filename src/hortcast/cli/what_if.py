@@ -7,8 +7,7 @@ import typer
 
 from hortcast.cli.options import Compartment, Config, Out, Paths, Plan, Prices, Seed, Timezone, Weather
 from hortcast.errors import InputError
-
-_TOGETHER = "all the changes together"
+from hortcast.messages import Message
 
 
 def what_if(
@@ -35,50 +34,51 @@ def what_if(
     """Say what a change of plan would do to the climate, risks, energy, cost and kilos."""
     import pandas as pd
 
-    import hortcast as hc
     from hortcast.cli.inputs import read_site, say_status
-    from hortcast.evaluation.status import by_age, status_of
     from hortcast.glossary import unit
     from hortcast.ingest.plan_file import read_plan, read_power_prices
     from hortcast.ingest.weather_file import read_weather
+    from hortcast.messages import IN_REPORT
     from hortcast.periods import DAY_HOURS
-    from hortcast.pipeline.run import outlook_for, subtitle_of
+    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.questions import baseline_for
     from hortcast.report.page import render
     from hortcast.report.status import status_section
     from hortcast.report.what_if import sentence, what_if_sections
-    from hortcast.steering.parser import EXAMPLES, changes_in
-    from hortcast.steering.questions import Scenario, refusals
-    from hortcast.steering.record import past_changes
+    from hortcast.steering.parser import changes_in
+    from hortcast.steering.past_changes import past_changes
+    from hortcast.steering.scenarios import Scenario, refusals
+    from hortcast.steering.what_if import try_scenarios
     from hortcast.storage.files import write_csv, write_text
     from hortcast.storage.results import EFFECTS, PLANS, REPORT, USUAL_PLAN, WHAT_IF_FILES, publishing
-    from hortcast.targets import data_ends
 
     scenarios: dict[str, Scenario] = {text: text for text in changes or () if changes_in(text)}
     if not (scenarios or plan):
-        raise InputError(f"Give a --plan, or a --change such as {EXAMPLES}.")
+        raise InputError(Message("command.no_change", examples=Message("change.examples")))
+    together = Message("command.all_changes")
     if len(scenarios) > 1:
-        scenarios[_TOGETHER] = "; ".join(scenarios)
+        scenarios[together] = "; ".join(scenarios)
     site = read_site(paths, timezone, config, compartment, out, WHAT_IF_FILES, weather, [plan, prices])
     outlook, source = outlook_for(site, read_weather(weather, site))
     hours = days and days * DAY_HOURS
     refused = refusals(site, scenarios, outlook, hours)
     # Changes may be possible only together, or only apart. One that is neither is a mistake.
-    if refused.keys() - {_TOGETHER} and (_TOGETHER in refused or _TOGETHER not in scenarios):
+    if refused.keys() - {together} and (together in refused or together not in scenarios):
         raise next(iter(refused.values()))
     scenarios = {name: text for name, text in scenarios.items() if name not in refused}
     scenarios |= {plan.name: read_plan(plan, site)} if plan else {}
     power = read_power_prices(prices, site) if prices else None
-    effects = hc.what_if(site, scenarios, outlook, prices=power, hours=hours, seed=seed)
-    effects = replace(
-        effects, notes=(*(f"Not judged: {reason}" for reason in refused.values()), *effects.notes)
-    )
+    now = pd.Timestamp.now(site.timezone)
+    baseline = baseline_for(site, outlook, now, seed=seed)
+    effects = try_scenarios(site, outlook, baseline, scenarios, prices=power, hours=hours, seed=seed)
+    unjudged = [Message("what_if.refused", reason=reason.message) for reason in refused.values()]
+    effects = replace(effects, notes=(*unjudged, *effects.notes))
 
-    now, past = pd.Timestamp.now(site.timezone), past_changes(site)
-    status = by_age("climate", data_ends(site)["climate"], now) & status_of(
-        site, effects.forecast, past.evidence
-    )
-    subtitle = subtitle_of(site, source)
-    sections = [status_section({"climate": status}), *what_if_sections(effects, past)]
+    subtitle = Message.joined(Message("report.local_times", timezone=site.timezone), source)
+    sections = [
+        status_section({"climate": baseline.status}),
+        *what_if_sections(effects, past_changes(site), IN_REPORT),
+    ]
     plans = pd.concat(effects.plans, names=["scenario"]).tz_convert(site.timezone, level="time")
     usual = effects.usual.tz_convert(site.timezone).rename(columns=lambda name: f"{name} ({unit(name)})")
     with publishing(out, WHAT_IF_FILES) as scratch:
@@ -86,13 +86,11 @@ def what_if(
         write_csv(scratch / USUAL_PLAN, usual.reset_index())
         write_csv(scratch / PLANS, plans.reset_index())
         write_text(
-            scratch / REPORT, render(f"What if: {site.config.name or 'greenhouse'}", subtitle, sections, now)
+            scratch / REPORT, render(Message("effects.title", name=site.config.name), subtitle, sections, now)
         )
-    say_status({"climate": status})
+    say_status({"climate": baseline.status})
     for name in scenarios:
         typer.echo("\n  ".join([f"{name}:", sentence(effects, name), *effects.cautions[name]]))
-    for name, why in effects.not_judged.items():
-        typer.echo(f"Not judged: {name}. {why}", err=True)
-    for note in effects.notes:
+    for note in (*effects.not_judged.values(), *effects.notes):
         typer.echo(note, err=True)
-    typer.echo(f"Wrote {out / REPORT}")
+    typer.echo(Message("command.wrote", paths=[out / REPORT]))

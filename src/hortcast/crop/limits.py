@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, clock_hours
 
 # What a limit can watch: how it is named in a sentence, its unit, and the values that it can take.
@@ -72,22 +73,29 @@ class Limit(BaseModel):
         """The hours of the local day that count."""
         return clock_hours(*self.between)
 
-    def __str__(self) -> str:
-        name, unit, _, _ = WATCHED[self.variable]
-        side = "below" if self.above is None else "above"
-        if self.variable == "dew_point_margin":
-            side = "within" if self.above is None else "not within"
-        level = f"{side} {self.threshold:g} {unit} {name}".strip()
-        hours = "1 hour" if self.hours == 1 else f"{self.hours} hours"
-        words = {
-            "spell": f"more than {hours} {level}" if self.hours else f"an hour or more {level}",
-            "mean": f"a mean {level}",
-            "lack": f"fewer than {hours} at or {level}",
-        }[self.rule]
-        start, end = self.between
-        return (
-            words if len(self.clock_hours) == DAY_HOURS else f"{words} between {start:02}:00 and {end:02}:00"
+    @property
+    def definition(self) -> dict[str, Any]:
+        """What decides whether it is broken, in the types that JSON has."""
+        return self.model_dump(mode="json", exclude={"label", "alert_at", "accept"}, exclude_none=True)
+
+    @property
+    def level(self) -> Amount:
+        """The threshold with its unit."""
+        return Amount(
+            self.threshold, WATCHED[self.variable][1], is_change=self.variable == "dew_point_margin"
         )
+
+    @property
+    def condition(self) -> Message:
+        """Such as "more than 4 hours above 90 % humidity"."""
+        level = Message(f"risk.level_{self.variable}", is_above=self.above is not None, threshold=self.level)
+        condition = Message(f"risk.rule_{self.rule}", hours=self.hours, level=level)
+        if len(self.clock_hours) == DAY_HOURS:
+            return condition
+        return Message("risk.between", condition=condition, start=self.between[0], end=self.between[1])
+
+    def __str__(self) -> str:
+        return self.condition
 
 
 Table = Mapping[str, Mapping[str, Any]]

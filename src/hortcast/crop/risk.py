@@ -14,6 +14,7 @@ from scipy.ndimage import binary_opening
 from hortcast.crop import air
 from hortcast.crop.limits import Limit, limits_for
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.quality.sensors import silent_sensors
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _DERIVED = {"vpd": air.vpd, "dew_point": air.dew_point, "humidity_deficit": air.humidity_deficit}
 _FROM = ("temp_air", "relative_humidity")
 _WEEK = 7
+WORTH_NAMING, LIKELY = 0.05, 0.5  # chances
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,15 @@ class Risk:
         return max(self.probability, self.worst_spot.risk.probability if self.worst_spot else 0)
 
     @property
-    def statement(self) -> str:
-        """Such as "70 % chance of more than 4 hours above 90 % humidity, from about 02:00"."""
-        words = f"{in_words(self.probability)} chance of {self.limit}"
-        if self.onset is None or self.probability < 0.05:
-            return words
-        return f"{words}, {'already under way' if self.under_way else f'from about {self.onset:%H:%M}'}"
+    def statement(self) -> Message:
+        """Such as "70 % chance of more than 4 hours above 90 % humidity, from about Sun 02:00"."""
+        return Message(
+            "risk.statement",
+            chance=chance(self.probability),
+            condition=self.limit.condition,
+            onset=self.onset if self.probability >= WORTH_NAMING else None,
+            under_way=self.under_way,
+        )
 
     def summary(self) -> dict[str, Any]:
         """The same in the types that JSON has."""
@@ -68,9 +73,7 @@ class Risk:
             "under_way": self.under_way,
             "statement": self.statement,
             "last_week": None if np.isnan(self.last_week) else self.last_week,
-            "limit": self.limit.model_dump(
-                mode="json", exclude={"label", "alert_at", "accept"}, exclude_none=True
-            ),
+            "limit": self.limit.definition,
         } | ({"worst_spot": self.worst_spot.summary()} if self.worst_spot else {})
 
 
@@ -88,11 +91,15 @@ class Spot:
     not_judged: tuple[str, ...] = ()
 
     @property
-    def statement(self) -> str:
+    def statement(self) -> Message:
         """Such as "Worst spot: North, 85 %"."""
-        doubt = " (that probe is in doubt)" * self.in_doubt
-        gap = f"; not judged at {', '.join(self.not_judged)}" * bool(self.not_judged)
-        return f"Worst spot: {self.name}, {in_words(self.risk.probability)}{doubt}{gap}"
+        return Message(
+            "risk.worst_spot",
+            probe=self.name,
+            chance=chance(self.risk.probability),
+            in_doubt=self.in_doubt,
+            not_judged=self.not_judged,
+        )
 
     def summary(self) -> dict[str, Any]:
         """The same in the types that JSON has."""
@@ -108,11 +115,13 @@ class Spot:
         )
 
 
-def in_words(probability: float) -> str:
+def chance(probability: float) -> Message:
     """A probability to the nearest 5 %, which never promises certainty."""
-    if probability < 0.05:
-        return "under 5 %"
-    return "over 95 %" if probability > 0.95 else f"{5 * round(20 * probability)} %"
+    if probability < WORTH_NAMING:
+        return Message("risk.very_unlikely")
+    if probability > 1 - WORTH_NAMING:
+        return Message("risk.very_likely")
+    return Message("risk.chance", share=round(20 * probability) / 20)
 
 
 def with_moist_air(forecast: Forecast) -> Forecast:

@@ -4,12 +4,13 @@ The words are in the catalogue ``en/``, where the code ``topic.name`` is the ent
 """
 
 from hortcast.messages.message import Message
-from hortcast.messages.reader import API, TERMINAL, Reader
+from hortcast.messages.reader import API, IN_REPORT, TERMINAL, Reader
 from hortcast.messages.remedies import Allow, ChooseCompartment, Remedy, Setting
 from hortcast.messages.values import Amount, File
 
 __all__ = [
     "API",
+    "IN_REPORT",
     "TERMINAL",
     "Allow",
     "Amount",

@@ -134,6 +134,13 @@ def _number(reader: "Reader", amount: Amount) -> str:
 
 
 @_filter
+def _signed(reader: "Reader", amount: Amount) -> str:
+    """A change without its unit, and with its sign unless it rounds to nothing."""
+    digits = reader.number(amount)
+    return digits.replace("-", "−") if amount.value < 0 or not digits.strip("0.") else f"+{digits}"
+
+
+@_filter
 def _unit(reader: "Reader", unit: str) -> str:
     return reader.unit(unit)
 

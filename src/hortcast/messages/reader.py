@@ -9,7 +9,7 @@ from typing import Any, Literal
 from hortcast.glossary import OFF_AT_ZERO, SQUARE_FOOT
 from hortcast.messages.message import Message
 from hortcast.messages.remedies import Allow, Remedy
-from hortcast.messages.values import Amount, File, fixed, plain
+from hortcast.messages.values import Amount, File, decimals_for, fixed, plain
 
 Medium = Literal["terminal", "api", "report", "page"]
 _AMOUNT_FIGURES = 4
@@ -70,6 +70,9 @@ class Reader:
     def number(self, amount: Amount) -> str:
         """An amount in the reader's unit, which is not named."""
         value = self.convert(amount.value, amount.unit, amount.is_change)
+        if amount.precision:
+            figures, largest = amount.precision
+            return fixed(value, decimals_for(self.convert(largest, amount.unit, amount.is_change), figures))
         return plain(value, _AMOUNT_FIGURES) if amount.decimals is None else fixed(value, amount.decimals)
 
     def unit(self, unit: str) -> str:
@@ -77,6 +80,10 @@ class Reader:
         if self.fahrenheit and unit == "°C":
             return "°F"
         return unit.replace("/m²", "/ft²") if self.feet and "mol" not in unit else unit
+
+    def heading(self, title: str, unit: str) -> str:
+        """A title with its unit, as over a column."""
+        return f"{self.words(title)} ({self.unit(unit)})" if unit else self.words(title)
 
     def convert(self, values: Any, unit: str, is_change: bool = False) -> Any:
         """A number or an array of ``unit``, in what that becomes."""
@@ -102,4 +109,4 @@ class _Terms:
         return self._reader(f"terms.{name}")
 
 
-TERMINAL, API = Reader(), Reader("api")
+TERMINAL, API, IN_REPORT = Reader(), Reader("api"), Reader("report")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 _MOST_DECIMALS = 6  # beyond which nothing in a greenhouse differs from zero
 
@@ -16,6 +17,7 @@ class Amount:
         is_change: Whether it is a difference, so that 1 °C is 1.8 °F.
         decimals: By default, as many as four figures take.
         quantity: Its glossary name, where that matters: a pipe at 0 °C is off.
+        precision: In place of ``decimals``: those that give this many figures to this value, once both are converted.
     """
 
     value: float
@@ -23,6 +25,15 @@ class Amount:
     is_change: bool = False
     decimals: int | None = None
     quantity: str = ""
+    precision: tuple[int, float] | None = None
+
+    @classmethod
+    def alike(
+        cls, values: Iterable[float], unit: str, figures: int = 3, is_change: bool = False
+    ) -> list[Self]:
+        """Amounts to one precision, as for a range: that many figures of the largest."""
+        values = list(map(float, values))
+        return [cls(value, unit, is_change, precision=(figures, max(values, key=abs))) for value in values]
 
 
 @dataclass(frozen=True)

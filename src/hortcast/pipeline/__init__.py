@@ -1,1 +1,1 @@
-"""What `hortcast run` does: fit, forecast, backtest and report."""
+"""What is said of a house at one moment, and the runs that write it down."""

@@ -19,10 +19,14 @@ from hortcast.ingest import sound, survey
 from hortcast.ingest.files.finding import SITE_FILE
 from hortcast.ingest.weather_file import read_weather
 from hortcast.jobs import Finished, fingerprint, run_jobs
-from hortcast.pipeline.run import SUMMARY_VERSION, run
+from hortcast.messages import IN_REPORT, Message
+from hortcast.periods import HOUR
+from hortcast.pipeline.run import run
+from hortcast.pipeline.summary import SUMMARY_VERSION
 from hortcast.report.comparison import comparison_section
+from hortcast.report.downloads import comparison_table
 from hortcast.report.page import Link, Note, Section, render, with_notice
-from hortcast.report.status import House, index_sections, status_section
+from hortcast.report.status import House, Likeliest, index_sections, status_section
 from hortcast.site import Site
 from hortcast.steering.comparison.compare import compare
 from hortcast.storage.files import jsonable, write_csv, write_json, write_text
@@ -38,6 +42,7 @@ from hortcast.storage.results import (
     claim,
     publishing,
 )
+from hortcast.targets import target_named
 
 _MARKED = (REPORT, SUMMARY)
 _Zone = Annotated[str, AfterValidator(zone_name)] | None
@@ -65,7 +70,7 @@ class Fleet(Settings):
     @model_validator(mode="after")
     def _folders_differ(self) -> Self:
         if len({name.casefold() for name in self.sites}) < len(self.sites):
-            raise ValueError("two sites differ only in letter case, and would share a folder. Rename one")
+            raise ValueError(Message("command.same_folder"))
         return self
 
 
@@ -160,7 +165,7 @@ def run_members(
     )
     for name, why in finished.failures.items():
         _mark_failed(name, folder / name, why)
-    about = f"{len(finished.results)} of {len(jobs)} sites were forecast, each from where its data ends."
+    about = Message("command.fleet_forecast", done=len(finished.results), count=len(jobs))
     sections, sites = index_sections(houses_of(finished)), {}
     for name in sorted(jobs, key=str.casefold) if len(jobs) > 1 else ():
         with suppress(InputError, OSError):  # its own job has told why
@@ -169,22 +174,27 @@ def run_members(
         if len(sites) > 1:
             try:
                 comparison = compare(sites, *period)
-                sections.append(comparison_section(comparison))
-                write_csv(scratch / COMPARISON, comparison.to_frame())
+                sections.append(comparison_section(comparison, IN_REPORT))
+                write_csv(scratch / COMPARISON, comparison_table(comparison, IN_REPORT))
             except InputError as reason:
-                sections.append(Section("Houses compared", [Note(str(reason))]))
-        write_text(scratch / INDEX, render("Fleet", about, sections))
+                sections.append(Section(Message("compare.title"), [Note(reason.message)]))
+        write_text(scratch / INDEX, render(Message("command.fleet"), about, sections))
     return finished
 
 
 def houses_of(finished: Finished) -> list[House]:
     """Each site's status and risks, as of now."""
-    houses = [House(_link(name), failed(why), []) for name, why in finished.failures.items()]
+    houses = [House(_link(name), failed(why)) for name, why in finished.failures.items()]
     for name, result in finished.results.items():
-        risks = result["summary"]["risks"] or {"risks": [], "not_judged": []}
-        houses.append(
-            House(_link(name), _status_now(result["summary"]), risks["risks"], len(risks["not_judged"]))
-        )
+        summary = result["summary"]
+        house = House(_link(name), _status_now(summary))
+        if risks := summary["risks"]:
+            first = next(
+                (Likeliest(*(risk[key] for key in Likeliest._fields)) for risk in risks["risks"]), None
+            )
+            age = (pd.Timestamp.now("UTC") - pd.Timestamp(risks["start"])) / HOUR
+            house = replace(house, risk=first, not_judged=len(risks["not_judged"]), age_hours=age)
+        houses.append(house)
     return houses
 
 
@@ -196,7 +206,10 @@ def _status_now(summary: dict[str, Any]) -> Status:
     status = Status.from_dict(summary["status"])
     if not status.is_current:
         return status
-    return by_age("climate", pd.Timestamp(summary["climate"]["start"]), pd.Timestamp.now("UTC")) & status
+    return (
+        by_age(target_named("climate"), pd.Timestamp(summary["climate"]["start"]), pd.Timestamp.now("UTC"))
+        & status
+    )
 
 
 def _claim_folders(jobs: dict[str, _Job], folder: Path) -> None:
@@ -206,9 +219,7 @@ def _claim_folders(jobs: dict[str, _Job], folder: Path) -> None:
         if clash := next(
             (path for path in inputs if path.is_relative_to(out) or out.is_relative_to(path)), None
         ):
-            raise InputError(
-                f"Results in {out} would lie among your own files in {clash}. Give another folder to --out."
-            )
+            raise InputError(Message("command.out_among_inputs", out=out, path=clash))
         claim(out, RUN_FILES)
     claim(folder, INDEX_FILES)
 
@@ -227,7 +238,7 @@ def _mark_failed(name: str, folder: Path, why: str) -> None:
         *(part for part in earlier.values() if isinstance(part, dict) and "status" in part),
     ):
         part["status"] = status.to_dict()
-    outdated = ["All that follows is from an earlier run, and is no longer current."] * ("quality" in earlier)
+    outdated = [Message("command.earlier_run")] if "quality" in earlier else []
     page = render(name, "", [status_section({"climate": status}, outdated)])
     if outdated and report.exists():
         page = with_notice(report.read_text(encoding="utf-8"), page)

@@ -1,68 +1,99 @@
-"""The climate forecast as a grower reads it: plain words and fan charts, in local time."""
+"""The hourly climate as a grower reads it, in local time: charts with the limits, and the plan under them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hortcast.charts.plot import Plot
-from hortcast.crop.risk import assess
+from hortcast.charts.style import COLOURS, VARIABLE_COLOURS
+from hortcast.crop import air
+from hortcast.crop.risk import WORTH_NAMING, likely_hours, with_moist_air
 from hortcast.forecast import Forecast
-from hortcast.glossary import label, unit
-from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table
-from hortcast.report.tonight import DECIMALS, climate_plots
-from hortcast.site import Site
+from hortcast.glossary import CLIMATE, label, unit
+from hortcast.messages import Message, Reader
+from hortcast.report.figures import after_measured, amount_of
+from hortcast.report.page import Block, Bullets, Grid, Section, Table
+from hortcast.report.plans import plan_plots
+from hortcast.report.track_record import track_record_blocks
+from hortcast.steering.effects import LEVELS
+
+if TYPE_CHECKING:
+    from hortcast.pipeline.bulletin import Issued
+
+_MARKED_ON = {
+    "dew_point_margin": "relative_humidity",
+    "dew_point": "relative_humidity",
+    "humidity_deficit": "vpd",
+}
+_HOURS_BEFORE = 12
+_NEAR = 0.3  # of a chart's range, within which a limit is drawn though it is not likely to be broken
 
 
-def forecast_section(
-    site: Site,
-    forecast: Forecast,
-    weather: str,
-    track_record: list[Block],
-    is_current: bool,
-    plan: list[Plot],
-) -> Section:
-    """The coming hours, what weather they assume, and how wrong such forecasts have been."""
-    start = forecast.times[0].tz_convert(site.timezone)
+def climate_section(climate: Issued, is_current: bool, reader: Reader) -> Section:
+    """The coming hours, what they rest on, and how wrong such forecasts have been."""
+    forecast, zone = climate.forecast, climate.site.timezone
+    start, hours = forecast.times[0].tz_convert(zone), len(forecast.times)
+    times = pd.date_range(end=forecast.times[-1], periods=_HOURS_BEFORE + hours, freq="h")
+    before = climate.site.hourly.reindex(times[:_HOURS_BEFORE])
+    settings = pd.concat([before.reindex(columns=climate.settings.columns), climate.settings]).tz_convert(
+        zone
+    )
+    caption = reader("report.settings_caption", start=start, is_planned=bool(forecast.plan))
+    blocks: list[Block] = [
+        Message("report.climate_basis", start=start, has_weather=bool(forecast.weather)),
+        Bullets(climate.notes),
+        Grid(_plots(climate, before.reindex(columns=CLIMATE), times.tz_convert(zone), reader)),
+        Grid(plan_plots(settings, caption, reader)),
+        *track_record_blocks(climate),
+        Section(Message("report.hour_by_hour"), [_hourly_table(forecast, reader)], folded=True),
+    ]
     return Section(
-        f"The next {len(forecast.times)} hours"
-        if is_current
-        else f"The {len(forecast.times)} hours after the data ends",
-        [
-            f"From {start:%A} {start.day} {start:%B %Y, %H:%M}, where the data ends. {weather}",
-            *map(Note, forecast.notes),
-            Bullets([_in_words(forecast, name) for name in forecast.variables]),
-            Grid(climate_plots(site, forecast, assess(site, forecast))),
-            Grid(plan),
-            *track_record,
-            Section("Hour by hour", [_hourly_table(forecast)], folded=True),
-        ],
+        Message("report.next_hours" if is_current else "report.hours_after_data", hours=hours), blocks
     )
 
 
-def amount(name: str, value: float, extra_decimals: int = 0) -> str:
-    """A value with its unit, to a precision that means something."""
-    return f"{value:.{DECIMALS[name] + extra_decimals}f}\u00a0{unit(name)}"
-
-
-def _in_words(forecast: Forecast, name: str) -> str:
-    """Each path has its own lowest and highest hour, and those lie beyond the median path's."""
-    paths, times = forecast.paths(name), forecast.times.tz_convert(forecast.timezone)
-    parts = []
-    for word, steps in (("lowest", paths.argmin(axis=1)), ("highest", paths.argmax(axis=1))):
-        low, middle, high = np.quantile(paths[np.arange(len(paths)), steps], [0.05, 0.5, 0.95])
-        likely = f"{low:.{DECIMALS[name]}f} to {high:.{DECIMALS[name]}f}"
-        when = times[np.bincount(steps).argmax()]
-        parts.append(
-            f"{word} about {amount(name, middle)} (likely {likely}), most likely around {when:%a %H:%M}"
+def _plots(climate: Issued, before: pd.DataFrame, times: pd.DatetimeIndex, reader: Reader) -> list[Plot]:
+    """Each variable and the VPD after the last hours as measured, with the limits and the hours at risk."""
+    whole, plots = with_moist_air(climate.forecast), []
+    before = before.assign(vpd=air.vpd(before["temp_air"].to_numpy(), before["relative_humidity"].to_numpy()))
+    for name in [name for name in (*CLIMATE, "vpd") if name in whole.variables]:
+        bands, at_risk, limits = (
+            np.quantile(whole.paths(name), LEVELS, axis=0),
+            np.zeros(len(times), bool),
+            [],
         )
-    return f"{label(name)}: {'; '.join(parts)}."
+        low, high = bands.min() - _NEAR * np.ptp(bands), bands.max() + _NEAR * np.ptp(bands)
+        for risk in climate.risks:
+            limit, is_named = risk.limit, risk.probability >= WORTH_NAMING
+            if is_named and _MARKED_ON.get(limit.variable, limit.variable) == name:
+                at_risk[_HOURS_BEFORE:] |= likely_hours(limit, climate.forecast)
+            if limit.variable == name and (
+                is_named or (low <= limit.threshold <= high and limit.rule == "spell")
+            ):
+                title = reader("chart.limit", risk=limit.label, level=amount_of(name, limit.threshold))
+                limits.append((title, reader.convert(limit.threshold, unit(name))))
+        colour = COLOURS.index(VARIABLE_COLOURS.get(name, COLOURS[3]))
+        lines = after_measured(
+            reader("chart.forecast"), before[name].to_numpy(), whole.paths(name), unit(name), colour, reader
+        )
+        caption = reader("chart.band", step="hour", has_risk=at_risk.any())
+        plots.append(Plot(label(name), reader.unit(unit(name)), times, lines, caption, limits, at_risk))
+    return plots
 
 
-def _hourly_table(forecast: Forecast) -> Table:
-    table = {"Hour": list(forecast.times.tz_convert(forecast.timezone).strftime("%a %H:%M"))}
+def _hourly_table(forecast: Forecast, reader: Reader) -> Table:
+    table = {reader("report.hour"): list(forecast.times.tz_convert(forecast.timezone).strftime("%a %H:%M"))}
     for name in forecast.variables:
-        digits = DECIMALS[name]
-        table[f"{label(name)} ({unit(name)})"] = [
-            f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-            for low, median, high in np.quantile(forecast.paths(name), [0.05, 0.5, 0.95], axis=0).T
+        table[reader.heading(label(name), unit(name))] = [
+            reader(
+                "report.with_range",
+                low=amount_of(name, low),
+                middle=amount_of(name, middle),
+                high=amount_of(name, high),
+            )
+            for low, middle, high in np.quantile(forecast.paths(name), LEVELS, axis=0).T
         ]
-    return Table(pd.DataFrame(table), "The median, and the 90 % band.")
+    return Table(pd.DataFrame(table), Message("report.median_and_band"))

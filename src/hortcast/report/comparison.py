@@ -6,141 +6,131 @@ import pandas as pd
 from hortcast.charts.plot import STYLES, Line, Plot
 from hortcast.charts.style import COLOURS
 from hortcast.glossary import label, unit
-from hortcast.report.days import rounded
+from hortcast.messages import Amount, Message, Reader
 from hortcast.report.page import Bars, Block, Bullets, Grid, Lead, Section, Table
-from hortcast.report.units import METRIC, Units
 from hortcast.steering.comparison.compare import Comparison
 
-_TITLES = {
-    "harvest": "Harvest",
-    "marketable": "Marketable",
-    "heat": "Heat",
-    "electricity": "Power",
-    "energy": "Heat and power",
-    "energy_per_kg": "Energy a kilo",
-    "cost_per_kg": "Cost a kilo",
-    "temperature": "Mean temperature",
-    "light": "Light",
-    "hours_at_risk": "Hours at risk",
-}
-_CAUSES = {
-    "lines": "Heating and ventilation setpoints",
-    "lamps": "Lamps",
-    "screens": "Screens",
-    "drying": "Humidity limit and minimum vent position",
-    "pipes": "Minimum pipe temperatures",
-    "unexplained": "Unexplained",
-}
-_MOST_DRAWN = 12
-_METHOD = (
-    "Each house is run under the other's settings, one group at a time. What is unexplained holds the build, the "
-    "crop, the weather, the meters, settings that are not logged, and the model's own error."
-)
+_DRAWN = ("harvest", "heat", "electricity", "temperature")
+_MOST_DRAWN = 12  # houses
 
 
-def comparison_section(comparison: Comparison, units: Units = METRIC) -> Section:
-    """The table, the season's course, and the gaps in heat."""
-    table, shown = comparison.table, {"House": list(comparison.table.index)}
-    for name, measure in comparison.units.items():
-        shown[f"{_TITLES[name]} ({units.name(measure)})"] = list(
-            units.of(table[name].to_numpy(float), measure)
-        )
-    period = f"{comparison.start.day} {comparison.start:%B %Y} to {comparison.end.day} {comparison.end:%B %Y}"
-    caption = (
-        f"From {period}. A dash is what records or prices do not tell. Light is estimated, not measured."
-    )
-    blocks: list[Block] = [*_lead(comparison), Table(pd.DataFrame(shown), caption)]
-    blocks.append(
-        Grid(
-            [
-                plot
-                for name in ("harvest", "heat", "electricity", "temperature")
-                if (plot := _course(comparison, name, units))
-            ]
-        )
-    )
+def comparison_section(comparison: Comparison, reader: Reader) -> Section:
+    """The table with what it lacks, the season so far, and the gaps in heat."""
+    table, means = comparison.table.dropna(axis=1, how="all"), comparison.settings
+    houses = {reader("compare.house"): list(table.index)}
+    figures = {
+        reader.heading(_title(name, reader), comparison.units[name]): _column(comparison, name, reader)
+        for name in table
+    }
+    settings = {
+        reader.heading(label(name), unit(name)): [
+            reader("common.off") if reader.is_off(mean, name) else reader.convert(mean, unit(name))
+            for mean in means[name]
+        ]
+        for name in means
+    }
+    blocks: list[Block] = [
+        _lead(comparison),
+        Table(
+            pd.DataFrame(houses | figures),
+            Message("compare.caption", start=comparison.start, end=comparison.end),
+        ),
+        Bullets(comparison.notes),
+        Grid([_so_far(comparison, name, reader) for name in _DRAWN if name in table]),
+    ]
     if len(comparison.heat_gap):
+        title = Message("compare.why_heat_differs", reference=comparison.reference)
+        blocks.append(Section(title, [Message("compare.method"), Grid(_gaps(comparison, reader))]))
+    if settings:
         blocks.append(
-            Section(
-                f"Why heat differs from that of {comparison.reference}",
-                [_METHOD, Grid(_gaps(comparison, units))],
-            )
+            Section(Message("compare.mean_settings"), [Table(pd.DataFrame(houses | settings))], folded=True)
         )
-    if len(comparison.settings.columns):
-        means = {
-            f"{label(name)} ({units.name(unit(name))})": units.of(column.to_numpy(float), unit(name))
-            for name, column in comparison.settings.items()
-        }
-        blocks.append(
-            Section(
-                "Mean settings",
-                [Table(pd.DataFrame({"House": comparison.settings.index} | means))],
-                folded=True,
-            )
-        )
-    return Section("Houses compared", blocks + [Bullets(comparison.notes)] * bool(comparison.notes))
+    return Section(Message("compare.title"), blocks)
 
 
-def _lead(comparison: Comparison) -> list[Lead]:
+def _title(name: str, reader: Reader) -> str:
+    return reader("compare.heading", figure=Message(f"compare.figure_{name}"))
+
+
+def _column(comparison: Comparison, name: str, reader: Reader) -> list[float | str]:
+    """A figure that lacks some days says so beside itself."""
+    days, measure = (comparison.end - comparison.start).days + 1, comparison.units[name]
+    recorded = comparison.recorded.get(name, dict.fromkeys(comparison.table.index, days))
+    return [
+        reader.convert(value, measure)
+        if np.isnan(value) or recorded[house] == days
+        else reader(
+            "compare.partly_recorded",
+            figure=Amount.alike([value], measure)[0],
+            recorded=recorded[house],
+            days=days,
+        )
+        for house, value in comparison.table[name].items()
+    ]
+
+
+def _lead(comparison: Comparison) -> Lead | None:
     known = comparison.table.dropna(subset="energy_per_kg").sort_values("energy_per_kg")
     if len(known) < 2:
-        return []
-    (best, least), (worst, most) = ((known.index[at], known.iloc[at]) for at in (0, -1))
-    fruit = 100 * (most["harvest"] / least["harvest"] - 1)
-    return [
-        Lead(
-            f"{best} took the least energy for a kilo, {least['energy_per_kg']:.1f} kWh. {worst} took the most, "
-            f"{most['energy_per_kg']:.1f} kWh, for {abs(fruit):.0f} % {'more' if fruit > 0 else 'less'} fruit."
-        )
-    ]
-
-
-def _course(comparison: Comparison, name: str, units: Units) -> Plot | None:
-    days = comparison.daily[name].unstack("house")[comparison.table[name].dropna().index[:_MOST_DRAWN]]
-    if days.empty:
         return None
-    is_mean, measure = name == "temperature", comparison.units[name]
-    days = days if is_mean else days.fillna(days.mean()).cumsum()
-    places = comparison.table.index.get_indexer(days.columns)
-    lines = [
-        Line(
-            str(house),
-            units.of(days[house].to_numpy(), measure),
-            int(place % len(COLOURS)),
-            STYLES[place % len(STYLES)],
+    (best, worst), (least, most) = known.index[[0, -1]], known["energy_per_kg"].iloc[[0, -1]]
+    kilos = comparison.daily["harvest"].groupby("house").mean()
+    return Lead(
+        Message(
+            "compare.lead",
+            best=best,
+            least=least,
+            worst=worst,
+            most=most,
+            fruit=kilos[worst] / kilos[best] - 1,
         )
-        for house, place in zip(days.columns, places, strict=True)
-    ]
-    caption = f"The first {_MOST_DRAWN} houses." * bool(comparison.table[name].count() > _MOST_DRAWN)
-    return Plot(
-        _TITLES[name] + " so far" * (not is_mean),
-        units.name(measure),
-        pd.DatetimeIndex(days.index),
-        lines,
-        caption,
     )
 
 
-def _gaps(comparison: Comparison, units: Units) -> list[Bars]:
-    gaps, measure = comparison.heat_gap * units.of(1.0, "kWh/m²"), units.name("kWh/m²")
-    reach = float(np.nanmax(gaps[list(_CAUSES)].abs())) or 1.0
+def _so_far(comparison: Comparison, name: str, reader: Reader) -> Plot:
+    """A day without a record is a gap in the line."""
+    houses, is_mean, measure = (
+        comparison.table[name].dropna().index,
+        name == "temperature",
+        comparison.units[name],
+    )
+    days = comparison.daily[name].unstack("house")[houses[:_MOST_DRAWN]]
+    days = reader.convert(days if is_mean else days.cumsum(), measure)
+    lines = [
+        Line(str(house), days[house].to_numpy(), int(place % len(COLOURS)), STYLES[place % len(STYLES)])
+        for house, place in zip(days.columns, comparison.table.index.get_indexer(days.columns), strict=True)
+    ]
+    title = _title(name, reader) if is_mean else reader("compare.so_far", figure=_title(name, reader))
+    caption = reader("compare.first_houses", count=_MOST_DRAWN) if len(houses) > _MOST_DRAWN else ""
+    return Plot(title, reader.unit(measure), pd.DatetimeIndex(days.index), lines, caption)
 
-    def signed(amount: float) -> str:
-        return (
-            "not told"
-            if np.isnan(amount)
-            else "+" * bool(amount > 0) + rounded([amount, reach])[0].replace("-", "−")
-        )
+
+def _gaps(comparison: Comparison, reader: Reader) -> list[Bars]:
+    gaps, causes = comparison.heat_gap, comparison.heat_gap.drop(columns="gap")
+    reach = float(np.nanmax(causes.abs())) or 1.0
+
+    def amount(value: float) -> Amount:
+        return Amount.alike([value, reach], unit("heat"), is_change=True)[0]
 
     return [
         Bars(
-            f"{house}: {signed(row['gap'])} {measure}",
+            Message(
+                "compare.of_house",
+                house=house,
+                note=Message("effects.signed", amount=amount(gaps.loc[house, "gap"])),
+            ),
             [
-                (title, float(np.nan_to_num(row[cause])), signed(row[cause]))
-                for cause, title in _CAUSES.items()
-                if row[cause]
+                (
+                    Message(f"compare.cause_{cause}"),
+                    float(np.nan_to_num(value)),
+                    Message("compare.not_told")
+                    if np.isnan(value)
+                    else Message("effects.change", amount=amount(value)),
+                )
+                for cause, value in row.items()
+                if value
             ],
             reach,
         )
-        for house, row in gaps.iterrows()
+        for house, row in causes.iterrows()
     ]

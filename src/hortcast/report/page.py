@@ -1,7 +1,10 @@
-"""A page as data: sections of text, figures and tables, rendered to one file with no script."""
+"""A page as data: sections of text, figures and tables, rendered to one file with no script.
+
+Any text in it may be a ``Message``, which is put into the reader's words as it is rendered. Empty blocks are left out.
+"""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,7 +15,9 @@ import pandas as pd
 from hortcast import __version__
 from hortcast.charts.plot import Plot
 from hortcast.charts.style import GRID, INK, Chart
-from hortcast.crop.risk import in_words
+from hortcast.crop.risk import chance
+from hortcast.messages import IN_REPORT, Message, Reader
+from hortcast.messages.values import decimals_for, fixed
 
 _THEMED = {"#ffffff": "var(--card)", "#000000": "var(--ink)", INK: "var(--ink)", GRID: "var(--line)"}
 
@@ -95,6 +100,23 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Day:
+    """A day of the week ahead: a bar from its ``low`` to its ``high`` temperature, which are also in words.
+
+    Attributes:
+        bar: Where the 90 % range of the low begins, the low, the high, and where that of the high ends, from 0 to 1.
+        warning: What must stand out, such as its hours at risk.
+    """
+
+    name: str
+    low: str
+    high: str
+    bar: Sequence[float]
+    detail: str
+    warning: str = ""
+
+
+@dataclass(frozen=True)
 class Part:
     """A template of the caller's own, such as a form."""
 
@@ -106,7 +128,7 @@ class Part:
 class Grid:
     """Blocks of one kind, side by side on a wide screen and stacked on a phone."""
 
-    items: Sequence[Chart | Plot | Tile | Chance | Card | Action | Bars]
+    items: Sequence[Chart | Plot | Tile | Chance | Card | Action | Bars | Day]
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,30 +152,36 @@ class Section:
     state: str = ""
 
 
-Block = str | Note | Lead | Bullets | Link | Chart | Plot | Chance | Part | Grid | Table | Section
+Block = str | Note | Lead | Bullets | Link | Chart | Plot | Chance | Part | Grid | Table | Section | None
 
 
-def render(title: str, subtitle: str, sections: Sequence[Section], now: pd.Timestamp | None = None) -> str:
+def render(
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section | None],
+    now: pd.Timestamp | None = None,
+    reader: Reader = IN_REPORT,
+) -> str:
     """The page as HTML. Every string is escaped. It says that it was made ``now``, on the clock of that time."""
-    now = pd.Timestamp.now("UTC") if now is None else now
-    made = f"Made on {now.day} {now:%B %Y at %H:%M} {now.tzname()}."
-    return (
-        templates()
-        .get_template("page.html")
-        .render(title=title, subtitle=subtitle, sections=sections, made=made)
-    )
+    values = {"title": title, "subtitle": subtitle, "sections": list(filter(None, sections))}
+    return templates(reader).get_template("page.html").render(values, now=now or pd.Timestamp.now("UTC"))
 
 
 @cache
-def templates(package: str = "hortcast.report", worded: Callable[[str], str] = str) -> jinja2.Environment:
-    """The templates of pages, with those of a ``package`` that builds on them. Sentences pass through ``worded``."""
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in ("hortcast.report", package)])
-    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+def templates(reader: Reader, package: str = "hortcast.report") -> jinja2.Environment:
+    """The templates of pages for one reader, with those of a ``package`` that builds on them."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in ("hortcast.report", package)]),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: reader.words(value) if isinstance(value, Message) else value,
+    )
     environment.filters.update(
-        kind=lambda block: type(block).__name__, cell=_cell, themed=_themed, chance=in_words, worded=worded
+        kind=lambda block: type(block).__name__, cell=_cell, themed=_themed, chance=chance
     )
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
-    environment.globals["version"] = __version__
+    environment.globals.update(version=__version__, reader=reader)
     return environment
 
 
@@ -172,9 +200,7 @@ def with_notice(page: str, notice: str) -> str:
     return f"{head}<main><aside>{sections}</aside>{body}"
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any) -> Any:
     if pd.isna(value):
         return "–"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}".rstrip(".")
-    return str(value)
+    return fixed(value, max(decimals_for(value, 3), 0)) if isinstance(value, float) else value

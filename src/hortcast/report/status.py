@@ -1,30 +1,43 @@
-"""The status, as every page opens with it."""
+"""The status, as every page opens with it; and the index of many houses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from hortcast.crop.risk import in_words
-from hortcast.evaluation.status import HEADLINES, Status, worst
-from hortcast.glossary import label
+from hortcast.crop.risk import LIKELY, WORTH_NAMING, chance
+from hortcast.evaluation.status import Status, worst
+from hortcast.glossary import TARGETS
+from hortcast.messages import Message
 from hortcast.report.page import Block, Card, Chance, Grid, Link, Note, Section
-from hortcast.report.units import METRIC, Units
 
-WORTH_NAMING, LIKELY = 0.05, 0.5
+
+class Likeliest(NamedTuple):
+    """A house's likeliest risk."""
+
+    label: str
+    probability: float
+    statement: str
 
 
 @dataclass(frozen=True)
 class House:
-    """A row of an index. ``risks`` are as in JSON, likeliest first; ``not_judged`` counts the others."""
+    """A row of an index.
+
+    Attributes:
+        not_judged: How many of its risks are not.
+        age_hours: That of its data.
+    """
 
     link: Link
     status: Status
-    risks: Sequence[Mapping]
+    risk: Likeliest | None = None
     not_judged: int = 0
+    age_hours: float = 0
 
     @property
     def chance(self) -> float:
         """That of its likeliest risk, if its forecast is for now."""
-        return self.risks[0]["probability"] if self.risks and self.status.is_current else 0.0
+        return self.risk.probability if self.risk and self.status.is_current else 0.0
 
     @property
     def needs_attention(self) -> bool:
@@ -37,58 +50,56 @@ def status_section(statuses: Mapping[str, Status], more: Sequence[Block] = ()) -
     lead = statuses.get("climate") or worst(statuses.values())
     alike: dict[Status, list[str]] = {}
     for target, status in sorted(statuses.items(), key=lambda each: (each[0] != "climate", -each[1].rank)):
-        alike.setdefault(status, []).append(label(target).capitalize())
+        alike.setdefault(status, []).append(target)
     blocks: list[Block] = []
     for status, targets in alike.items():
-        text = f"{', '.join(targets)}: {status}"
+        names = [Message(f"report.target_{name}") if name in TARGETS else name for name in targets]
+        text = Message("report.status_of", targets=names, status=status.message)
         blocks.append(text if status.state == "ok" else Note(text))
-    scope = "Climate: " if lead.state == "ok" and worst(statuses.values()).state != "ok" else "Status: "
-    return Section(
-        scope + HEADLINES[lead.state].lower(),
-        [*blocks, *more],
-        state="untested" if scope == "Climate: " else lead.state,
-    )
+    is_partial = lead.state == "ok" and worst(statuses.values()).state != "ok"
+    title = Message("report.status_title", headline=lead.headline, of_climate=is_partial)
+    return Section(title, [*blocks, *more], state="untested" if is_partial else lead.state)
 
 
 def by_attention(houses: Sequence[House]) -> list[House]:
-    """Those that are without a forecast, out of date or blind, and then the others by their likeliest risk."""
-    return sorted(
-        houses, key=lambda house: (-house.status.rank * house.status.needs_attention, -house.chance)
-    )
+    """First those at risk now; then those that cannot be judged, the latest to go first; then the others by risk."""
+
+    def place(house: House) -> tuple[int, float]:
+        if house.chance >= LIKELY:
+            return 0, -house.chance
+        return (1, house.age_hours) if house.status.needs_attention else (2, -house.chance)
+
+    return sorted(houses, key=place)
 
 
-def index_sections(houses: Sequence[House], units: Units = METRIC) -> list[Section]:
+def index_sections(houses: Sequence[House]) -> list[Section]:
     """An index of many houses."""
-    groups: dict[str, list[Card]] = {"Needs attention": [], "The others, by risk": []}
+    urgent: list[Card] = []
+    calm: list[Card] = []
     for house in by_attention(houses):
         status = house.status
         card = Card(
-            house.link,
-            status.state,
-            HEADLINES[status.state],
-            " ".join(status.reasons),
-            _likeliest(house, units),
+            house.link, status.state, status.headline, Message.joined(*status.reasons), _likeliest(house)
         )
-        groups["Needs attention" if house.needs_attention else "The others, by risk"].append(card)
-    if not groups["Needs attention"]:
-        groups = {"Houses, by risk": groups["The others, by risk"]}
+        (urgent if house.needs_attention else calm).append(card)
+    groups = {
+        Message("report.needs_attention"): urgent,
+        Message("report.other_houses" if urgent else "report.all_houses"): calm,
+    }
     return [Section(title, [Grid(cards)]) for title, cards in groups.items() if cards]
 
 
-def _likeliest(house: House, units: Units) -> Chance:
-    if not house.risks or house.status.state == "failed":
-        return Chance("Risks", None, "")
-    first = house.risks[0]
-    worth_naming = first["probability"] >= WORTH_NAMING
+def _likeliest(house: House) -> Chance:
+    if not house.risk or house.status.state == "failed":
+        return Chance(Message("report.risks"), None, "")
+    label, probability, statement = house.risk
     if not house.status.is_current:
-        then = f"When the data ended: {first['label']}, {in_words(first['probability'])}"
-        return Chance("Risks for now", None, then * worth_naming)
-    if worth_naming:
-        return Chance(first["label"], first["probability"], units.text(first["statement"]))
+        then = Message("report.risk_then", risk=label, chance=chance(probability))
+        return Chance(Message("report.risks_for_now"), None, then if probability >= WORTH_NAMING else "")
+    if probability >= WORTH_NAMING:
+        return Chance(label, probability, statement)
     if house.not_judged:
         return Chance(
-            "Some risks",
-            None,
-            f"{house.not_judged} not judged; the other {len(house.risks)} have {in_words(0)} chance",
+            Message("report.some_risks"), None, Message("report.others_unlikely", count=house.not_judged)
         )
-    return Chance("Every risk", first["probability"], "")
+    return Chance(Message("report.every_risk"), probability, "")

@@ -1,162 +1,73 @@
-"""What a house's page and its report open with: tonight in a sentence, large figures, risks and charts."""
+"""What a house's page and its report open with: tonight in a sentence, and a few large figures."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-import numpy as np
-import pandas as pd
+from typing import TYPE_CHECKING
 
-from hortcast.charts.plot import Line, Plot
-from hortcast.charts.style import COLOURS, VARIABLE_COLOURS
-from hortcast.crop import air
-from hortcast.crop.risk import Risk, in_words, likely_hours, site_limits, with_moist_air
-from hortcast.forecast import Forecast
-from hortcast.glossary import CLIMATE, label, unit
-from hortcast.periods import DAY_HOURS, clock_hours
-from hortcast.report.page import Block, Grid, Lead, Tile
-from hortcast.report.status import LIKELY, WORTH_NAMING
-from hortcast.report.units import METRIC, Units
-from hortcast.site import Site
-from hortcast.steering.effects import LEVELS
-from hortcast.steering.parser import NIGHT
+from hortcast.crop.risk import LIKELY, WORTH_NAMING, chance
+from hortcast.glossary import unit, within_sentence
+from hortcast.messages import Message, Reader
+from hortcast.report.figures import amount_of
+from hortcast.report.page import Grid, Lead, Section, Tile
 
-DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}
-_MARKED_ON = {
-    "dew_point_margin": "relative_humidity",
-    "dew_point": "relative_humidity",
-    "humidity_deficit": "vpd",
-}
-_HOURS_BEFORE = 12
-_NEAR = 0.3  # of a chart's range, within which a limit is drawn though it is not likely to be broken
+if TYPE_CHECKING:
+    from hortcast.pipeline.bulletin import Issued
+    from hortcast.pipeline.tonight import Extreme
 
 
-def tonight_blocks(
-    site: Site, forecast: Forecast, risks: Sequence[Risk], is_current: bool, units: Units = METRIC
-) -> list[Block]:
-    """A sentence, and a few large figures."""
-    times = forecast.times.tz_convert(site.timezone)[:DAY_HOURS]
-    is_night = times.hour.isin(clock_hours(*NIGHT))
-    # In the small hours, it is the night to come that can still be steered.
-    nights = np.split(np.flatnonzero(is_night), np.flatnonzero(np.diff(np.flatnonzero(is_night)) > 1) + 1)
-    night, day = max(nights, key=len), np.flatnonzero(~is_night)
-    wanted = (
-        ("Coolest tonight", "temp_air", night, np.min),
-        ("Dampest tonight", "relative_humidity", night, np.max),
-        ("Warmest by day", "temp_air", day, np.max),
-        ("Mean temperature", "temp_air", np.arange(len(times)), np.mean),
-    )
-    tiles = {}
-    for title, name, hours, extreme in wanted:
-        if name in forecast.variables and len(hours):
-            figures = units.of(
-                np.quantile(extreme(forecast.paths(name)[:, hours], axis=1), LEVELS), unit(name)
-            )
-            (low, middle, high), measure = (
-                (f"{figure:.{DECIMALS[name]}f}" for figure in figures),
-                units.name(unit(name)),
-            )
-            shown = title if is_current else title.replace("tonight", "that night")
-            tiles[title] = Tile(shown, middle, measure, f"Likely {low} to {high}\u00a0{measure}")
+def tonight_section(
+    climate: Issued, extremes: dict[str, Extreme], is_current: bool, reader: Reader
+) -> Section:
+    """Each figure names its hours."""
+    tiles = Grid([_tile(name, extreme, is_current, reader) for name, extreme in extremes.items()])
+    start = climate.forecast.times[0].tz_convert(climate.site.timezone)
     if not is_current:
-        return [
-            Lead(
-                f"There is no forecast for tonight. The data ends on {times[0].day} {times[0]:%B %Y at %H:%M}, "
-                "and this is what was then to come."
-            ),
-            Grid(list(tiles.values())),
-        ]
-    words = {"Coolest tonight": "cools to about", "Dampest tonight": "reaches a humidity of about"}
-    rollout = " and ".join(
-        f"{text} {tiles[title].value}\u00a0{tiles[title].unit}"
-        for title, text in words.items()
-        if title in tiles
+        return Section(
+            Message("report.last_forecast"), [Lead(Message("report.nothing_for_tonight", end=start)), tiles]
+        )
+    coolest, dampest = (
+        amount_of(extremes[name].variable, extremes[name].middle) if name in extremes else None
+        for name in ("coolest", "dampest")
     )
-    verdict = _verdict(risks, len(site_limits(site, forecast)[1]))
-    return [
-        Lead(f"Tonight the house {rollout}; {verdict}." if rollout else f"{verdict.capitalize()}."),
-        Grid(list(tiles.values())),
-    ]
-
-
-def _verdict(risks: Sequence[Risk], unjudged: int) -> str:
-    gap = f"{unjudged} risk{'s are' if unjudged > 1 else ' is'} not judged"
-    local = max(risks, key=lambda risk: risk.highest, default=None)
-    if local and local.worst_spot and risks[0].probability < WORTH_NAMING <= local.highest:
-        verdict = (
-            f"the risk of {_in_a_sentence(local)} is {in_words(local.highest)} at {local.worst_spot.name}"
-        )
-        return f"{verdict}, though low for the house as a whole" + f", and {gap}" * bool(unjudged)
-    if not risks or risks[0].probability < WORTH_NAMING:
-        return (
-            f"{gap}, and no other is above {100 * WORTH_NAMING:.0f} %"
-            if unjudged and risks
-            else gap
-            if unjudged
-            else "no crop risk is in sight"
-        )
-    first = risks[0]
-    when = (
-        ", and under way"
-        if first.under_way
-        else f", from about {first.onset:%a %H:%M}"
-        if first.onset
-        else ""
+    night = Message("report.night", coolest=coolest, dampest=dampest) if coolest or dampest else None
+    hours = len(climate.forecast.times)
+    risks = Message(
+        "report.risks_ahead",
+        hours=hours,
+        start=start,
+        verdict=_verdict(climate),
+        unjudged=len(climate.not_judged),
     )
-    degree = "high" if first.probability >= LIKELY else "the one to watch"
-    verdict = f"the risk of {_in_a_sentence(first)} is {degree} ({in_words(first.probability)}{when})"
-    return verdict + f", and {gap}" * bool(unjudged)
+    return Section(Message("report.tonight"), [Lead(Message.joined(night, risks)), tiles])
 
 
-def _in_a_sentence(risk: Risk) -> str:
-    name = risk.limit.label
-    return name if name[:2].isupper() else name[0].lower() + name[1:]
-
-
-def climate_plots(site: Site, forecast: Forecast, risks: Sequence[Risk], units: Units = METRIC) -> list[Plot]:
-    """Each variable and the VPD after the last hours as measured, with the limits and the hours at risk."""
-    whole, plots = with_moist_air(forecast), []
-    times = hours_drawn(forecast)
-    measured = site.hourly.reindex(index=times, columns=CLIMATE).where(
-        pd.Series(times < forecast.times[0], times), axis=0
+def _tile(name: str, extreme: Extreme, is_current: bool, reader: Reader) -> Tile:
+    low, middle, high = (
+        amount_of(extreme.variable, value) for value in (extreme.low, extreme.middle, extreme.high)
     )
-    measured["vpd"] = air.vpd(measured["temp_air"].to_numpy(), measured["relative_humidity"].to_numpy())
-    for name in [name for name in (*CLIMATE, "vpd") if name in whole.variables]:
-        bands = np.pad(
-            np.quantile(whole.paths(name), LEVELS, axis=0),
-            ((0, 0), (_HOURS_BEFORE, 0)),
-            constant_values=np.nan,
-        )
-        low, high, at_risk, limits = np.nanmin(bands), np.nanmax(bands), np.zeros(len(times), bool), []
-        for risk in risks:
-            limit, is_named = risk.limit, risk.probability >= WORTH_NAMING
-            if is_named and _MARKED_ON.get(limit.variable, limit.variable) == name:
-                at_risk[_HOURS_BEFORE:] |= likely_hours(limit, forecast)
-            is_near = low - _NEAR * (high - low) <= limit.threshold <= high + _NEAR * (high - low)
-            if limit.variable == name and (is_named or (is_near and limit.rule == "spell")):
-                level = units.of(limit.threshold, unit(name))
-                limits.append((f"{limit.label} {level:.{DECIMALS[name]}f} {units.name(unit(name))}", level))
-        shown, colour = units.of(bands, unit(name)), COLOURS.index(VARIABLE_COLOURS.get(name, COLOURS[3]))
-        lines = [
-            Line("Measured", units.of(measured[name].to_numpy(float), unit(name))),
-            Line("Forecast", shown[1], colour, band=shown[::2]),
-        ]
-        caption = (
-            "9 hours in 10 should fall inside the band."
-            + " The shaded hours are those at risk." * bool(at_risk.any())
-        )
-        plots.append(
-            Plot(
-                label(name),
-                units.name(unit(name)),
-                times.tz_convert(site.timezone),
-                lines,
-                caption,
-                limits,
-                at_risk,
-            )
-        )
-    return plots
+    return Tile(
+        Message(f"report.extreme_{name}", is_current=is_current, start=extreme.start),
+        reader.number(middle),
+        reader.unit(unit(extreme.variable)),
+        Message("report.likely_during", low=low, high=high, start=extreme.start, end=extreme.end),
+    )
 
 
-def hours_drawn(forecast: Forecast) -> pd.DatetimeIndex:
-    """Those of a climate forecast, and some before it."""
-    return pd.date_range(end=forecast.times[-1], periods=_HOURS_BEFORE + len(forecast.times), freq="h")
+def _verdict(climate: Issued) -> Message | None:
+    """On the risks that are judged, if any is."""
+    if not climate.risks:
+        return None
+    first, local = climate.risks[0], max(climate.risks, key=lambda risk: risk.highest)
+    if first.probability >= WORTH_NAMING:
+        return Message(
+            "report.verdict_risk",
+            risk=within_sentence(first.limit.label),
+            is_high=first.probability >= LIKELY,
+            chance=chance(first.probability),
+            onset=first.onset,
+            under_way=first.under_way,
+        )
+    if local.worst_spot and local.highest >= WORTH_NAMING:
+        risk, probe = within_sentence(local.limit.label), local.worst_spot.name
+        return Message("report.verdict_spot", risk=risk, chance=chance(local.highest), probe=probe)
+    return Message("report.verdict_judged_are_low" if climate.not_judged else "report.verdict_none")

@@ -7,18 +7,21 @@ from hortcast.charts.figures import date_axis
 from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.glossary import label, unit
+from hortcast.messages import IN_REPORT, Reader
 
 
-def uncertainty_charts(uncertainty: Uncertainty, timezone: str) -> dict[str, Chart]:
+def uncertainty_charts(
+    uncertainty: Uncertainty, timezone: str, reader: Reader = IN_REPORT
+) -> dict[str, Chart]:
     """Every view, by a name that can be a file's. Correlations need two variables."""
     charts = {
-        "sigma-over-time": _sigma_over_time(uncertainty, timezone),
-        "sigma-against-commonness": _sigma_against_commonness(uncertainty),
-        "sigma-normalised": _normalised_sigma(uncertainty),
+        "sigma-over-time": _sigma_over_time(uncertainty, timezone, reader),
+        "sigma-against-commonness": _sigma_against_commonness(uncertainty, reader),
+        "sigma-normalised": _normalised_sigma(uncertainty, reader),
     }
     if uncertainty.rho:
-        charts["correlation-over-time"] = _rho_over_time(uncertainty, timezone)
-        charts["correlation-distribution"] = _rho_distribution(uncertainty)
+        charts["correlation-over-time"] = _rho_over_time(uncertainty, timezone, reader)
+        charts["correlation-distribution"] = _rho_distribution(uncertainty, reader)
     return charts
 
 
@@ -26,11 +29,7 @@ def _local(series: pd.Series, timezone: str) -> pd.Series:
     return series.tz_convert(timezone).tz_localize(None)
 
 
-def _pair(pair: tuple[str, str]) -> str:
-    return " and ".join(map(label, pair))
-
-
-def _sigma_over_time(uncertainty: Uncertainty, timezone: str) -> Chart:
+def _sigma_over_time(uncertainty: Uncertainty, timezone: str, reader: Reader) -> Chart:
     sigma = uncertainty.sigma
     with drawing(height=3.8) as figure:
         for axes, name in zip(
@@ -43,12 +42,12 @@ def _sigma_over_time(uncertainty: Uncertainty, timezone: str) -> Chart:
                 linewidth=0.5,
                 markersize=2.5,
             )
-            axes.set(title=label(name), ylabel=f"σ ({unit(name)})", ylim=(0, None))
+            axes.set(title=label(name), ylabel=reader.heading("σ", unit(name)), ylim=(0, None))
             date_axis(axes)
-        return chart(figure, "The predicted standard deviation σ over time.")
+        return chart(figure, reader("chart.sigma_over_time"))
 
 
-def _sigma_against_commonness(uncertainty: Uncertainty) -> Chart:
+def _sigma_against_commonness(uncertainty: Uncertainty, reader: Reader) -> Chart:
     sigma = uncertainty.sigma
     with drawing(height=3.8) as figure:
         for axes, name in zip(
@@ -62,41 +61,39 @@ def _sigma_against_commonness(uncertainty: Uncertainty) -> Chart:
                 axes.plot(
                     ends, sigma[name].mean() + test.estimate * (ends - common.mean()), color=INK, linewidth=1
                 )
-                title += f": slope {test.estimate:.2g}, " + (
-                    "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.2g}"
-                )
-            axes.set(title=title, ylabel=f"σ ({unit(name)})", ylim=(0, None))
-        axes.set_xlabel("Training hours with such a value (%)")
+                title = reader("chart.slope", variable=name, slope=test.estimate, p=test.p_value)
+            axes.set(title=title, ylabel=reader.heading("σ", unit(name)), ylim=(0, None))
+        axes.set_xlabel(reader("chart.commonness"))
         return chart(
             figure,
-            "σ against how common the predicted value was in training, with the Wald test of the slope.",
+            reader("chart.sigma_against_commonness"),
         )
 
 
-def _normalised_sigma(uncertainty: Uncertainty) -> Chart:
+def _normalised_sigma(uncertainty: Uncertainty, reader: Reader) -> Chart:
     normalised = uncertainty.normalised_sigma
     with drawing(height=3.8) as figure:
         axes = figure.subplots()
         axes.boxplot(
             normalised, tick_labels=list(map(label, normalised)), whis=(5, 95), flierprops={"markersize": 2}
         )
-        axes.set(ylabel="σ over its median", ylim=(0, None))
-        return chart(figure, "How much each σ varies. Whiskers span the 5th to the 95th percentile.")
+        axes.set(ylabel=reader("chart.relative_sigma"), ylim=(0, None))
+        return chart(figure, reader("chart.sigma_varies"))
 
 
-def _rho_over_time(uncertainty: Uncertainty, timezone: str) -> Chart:
+def _rho_over_time(uncertainty: Uncertainty, timezone: str, reader: Reader) -> Chart:
     rho = uncertainty.rho
     with drawing(height=3.8) as figure:
         for axes, pair, colour in zip(
             figure.subplots(len(rho), sharex=True, squeeze=False)[:, 0], rho, COLOURS[3:], strict=False
         ):
             axes.plot(_local(rho[pair], timezone), ".-", color=colour, linewidth=0.5, markersize=2.5)
-            axes.set(title=_pair(pair), ylabel="ρ", ylim=(-1, 1))
+            axes.set(title=reader("chart.pair", first=pair[0], second=pair[1]), ylabel="ρ", ylim=(-1, 1))
             date_axis(axes)
-        return chart(figure, "The predicted correlation ρ between the variables' errors over time.")
+        return chart(figure, reader("chart.rho_over_time"))
 
 
-def _rho_distribution(uncertainty: Uncertainty) -> Chart:
+def _rho_distribution(uncertainty: Uncertainty, reader: Reader) -> Chart:
     rho = uncertainty.rho
     with drawing(height=3.8) as figure:
         for axes, pair, colour in zip(
@@ -105,9 +102,11 @@ def _rho_distribution(uncertainty: Uncertainty) -> Chart:
             axes.hist(rho[pair], np.linspace(-1, 1, 41), color=colour)
             axes.axvline(rho[pair].mean(), color=INK, linewidth=1)
             axes.axvline(uncertainty.global_correlation(*pair), color=INK, linewidth=1, linestyle="--")
-            axes.set(title=_pair(pair), ylabel="Forecasts")
+            axes.set(
+                title=reader("chart.pair", first=pair[0], second=pair[1]), ylabel=reader("chart.forecasts")
+            )
         axes.set_xlabel("ρ")
         return chart(
             figure,
-            "The distribution of ρ with its mean (solid), and the global correlation of the measurements (dashed).",
+            reader("chart.rho_distribution"),
         )

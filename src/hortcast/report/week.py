@@ -1,60 +1,56 @@
-"""The week ahead: a table of days, and how such forecasts have fared beside last week's figures."""
+"""The week ahead, as a bar for each day."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from hortcast.evaluation.backtest import Backtest
-from hortcast.evaluation.climate import MODEL
-from hortcast.forecast import Forecast
-from hortcast.glossary import label, unit
-from hortcast.report.days import RANGE
-from hortcast.report.page import Block, Note, Section, Table
-from hortcast.report.units import METRIC, Units
+from hortcast.glossary import unit
+from hortcast.messages import Amount, Message, Reader
+from hortcast.report.page import Bullets, Day, Grid, Section
+from hortcast.steering.effects import LEVELS
 from hortcast.targets.week import AT_RISK
 
-RULE = "last_week"
+if TYPE_CHECKING:
+    from hortcast.pipeline.bulletin import Issued
+
+_ENDS = ("temp_min", "temp_max")
 
 
-def week_section(forecast: Forecast, past: Backtest | None, units: Units = METRIC) -> Section:
-    """Without a backtest, it says that it is untested."""
-    table = {"Day": list(forecast.times.strftime("%a %d %b"))}
-    for name in forecast.variables:
-        digits = 0 if name == AT_RISK else 1
-        table[f"{label(name)} ({units.name(unit(name))})"] = [
-            f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-            for low, middle, high in units.of(np.quantile(forecast.paths(name), RANGE, axis=0), unit(name)).T
-        ]
-    caption = (
-        "The median, and the 90 % range. The lowest and highest are of hourly means, and the first day counts "
-        "the hours that it has had. An hour is at risk if it lies in a spell that breaks one of the crop's limits."
+def week_section(week: Issued, reader: Reader) -> Section:
+    """All days share one scale of temperature."""
+    forecast = week.forecast
+    levels = {name: np.quantile(forecast.paths(name), LEVELS, axis=0).T for name in forecast.variables}
+    has_bars = set(_ENDS) <= set(levels)
+    bars = (
+        np.c_[levels["temp_min"][:, :2], levels["temp_max"][:, 1:]]
+        if has_bars
+        else np.zeros((len(forecast.times), 4))
     )
-    record = (
-        _record(past) if past else [Note("These days' figures have not been tested on this house's records.")]
-    )
-    notes = [Note(units.text(note)) for note in forecast.notes]
-    return Section(
-        "The week ahead",
-        [Table(pd.DataFrame(table), caption), *record, *[Section("Notes", notes, folded=True)] * bool(notes)],
-    )
-
-
-def _record(past: Backtest) -> list[Block]:
-    scores = past.summary().set_index(["model", "variable"])
-    own, rule = scores.loc[MODEL], scores.loc[RULE].reindex(scores.loc[MODEL].index)
-    table = {
-        "Figure": [f"{label(name)} ({unit(name)})" for name in own.index],
-        "Mean error": own["mae"],
-        "Of last week's average": rule["mae"],
-        "In the 90 % range, %": (100 * own["coverage_90"]).round().astype(int),
-    }
-    replay = past.replays[MODEL]
-    weather = (
-        "the weather that really came, so expect worse" if replay.measured_weather else "no weather forecast"
-    )
-    caption = f"{len(replay.forecasts)} past forecasts of seven days, which were given {weather}."
-    worse = [label(name).lower() for name in own.index[own["mae"] > rule["mae"]]]
-    verdict = Note(f"Last week's average has been the better guide here for: {', '.join(worse)}.")
-    return [
-        *[verdict] * bool(worse),
-        Section("Can you trust it?", [Table(pd.DataFrame(table), caption)], folded=True),
+    places, days = (bars - bars.min()) / (np.ptp(bars) or 1), []
+    for day, time in enumerate(forecast.times):
+        figures = {name: _figure(name, values[day]) for name, values in levels.items() if name not in _ENDS}
+        warning = figures.pop(AT_RISK) if AT_RISK in levels and round(levels[AT_RISK][day, 1]) else ""
+        low, high = (
+            reader.number(Amount(end, "°C", decimals=1)) if has_bars else "" for end in bars[day, 1:3]
+        )
+        detail = Message.joined(*figures.values())
+        days.append(
+            Day(reader("report.weekday", date=time), low, high, places[day].tolist(), detail, warning)
+        )
+    blocks = [
+        Message("report.week_bars", unit="°C") if has_bars else None,
+        Grid(days),
+        Message("report.week_caption", has_risk=AT_RISK in levels),
+        Section(Message("report.notes"), [Bullets(week.notes)], folded=True),
     ]
+    return Section(Message("report.week_ahead"), blocks)
+
+
+def _figure(name: str, levels: np.ndarray) -> Message:
+    if name == AT_RISK:
+        low, middle, high = (Amount(value, unit(name), decimals=0) for value in levels)
+    else:
+        low, middle, high = Amount.alike(levels, unit(name), figures=3 if unit(name) == "°C" else 2)
+    return Message("report.day_figure", name=name, low=low, middle=middle, high=high)

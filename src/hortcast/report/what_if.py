@@ -1,20 +1,20 @@
-"""The report on what some plans would change."""
+"""What some plans would change."""
 
 import numpy as np
 import pandas as pd
 
 from hortcast.charts.plot import Line, Plot
 from hortcast.charts.style import COLOURS, VARIABLE_COLOURS, Chart, chart, drawing
-from hortcast.crop import risk
+from hortcast.crop.risk import chance
 from hortcast.glossary import QUANTITIES, label, unit
+from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY_HOURS
-from hortcast.report.days import rounded
+from hortcast.report.figures import DECIMALS, amount_of
 from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, Tile
 from hortcast.report.plans import change_plots
-from hortcast.report.units import METRIC, Units
 from hortcast.steering.climate import POINTS
 from hortcast.steering.effects import LEVELS, Effect, Effects
-from hortcast.steering.record import PastChanges
+from hortcast.steering.past_changes import PastChanges
 
 _HEADLINE = ("cost", "heat", "electricity", "harvest", "growth", "temp_air", "relative_humidity")
 _RISK_WORTH_NAMING = 3  # % points
@@ -23,178 +23,171 @@ _FEW_DAYS, _LISTED = 8, 12
 _MOST_DRAWN = 12  # scenarios
 
 
-def sentence(effects: Effects, scenario: str) -> str:
+def sentence(effects: Effects, scenario: str) -> Message:
     """One scenario's main effects, each with its 90 % range."""
     plan, parts = list(effects.plans).index(scenario), []
     for name, effect in effects.quantities.items():
         is_risk = effect.unit == POINTS and np.abs(effect.samples[plan]).max() >= _RISK_WORTH_NAMING
         is_named = name in _HEADLINE and not (name == "growth" and "harvest" in effects.quantities)
         if is_risk or (is_named and effect.samples[plan].any()):
-            low, middle, high = _signed(effect, plan)
-            what = f"{effect.label} risk" if is_risk else effect.label
-            parts.append(f"{what} {middle} {effect.unit} ({low} to {high})")
-    return f"Over {_span(effects)}: {'; '.join(parts) or 'no change in temperature, energy or risk'}."
+            low, middle, high = _changes(effect, plan)
+            parts.append(Message("effects.part", label=effect.label, low=low, middle=middle, high=high))
+    return Message("effects.sentence", span=_span(effects), parts=parts)
 
 
-def what_if_sections(effects: Effects, past: PastChanges) -> list[Section]:
+def what_if_sections(effects: Effects, past: PastChanges, reader: Reader) -> list[Section]:
     """A section for each scenario, what holds for all of them, and the house's record."""
     scenarios = [
-        Section(f"What if: {name}", [sentence(effects, name), *scenario_blocks(effects, name)])
+        Section(
+            Message("effects.title", name=name),
+            [sentence(effects, name), *scenario_blocks(effects, name, reader)],
+        )
         for name in effects.plans
     ]
-    return [*scenarios, Section("What these figures rest on", limits_of(effects)), _record(past)]
+    return [*scenarios, basis_section(effects), _record(past, reader)]
 
 
-def limits_of(effects: Effects) -> list[Block]:
+def basis_section(effects: Effects, folded: bool = False) -> Section:
     """What the figures are, and what was not judged."""
-    limits: list[Block] = [
-        f"Each figure is a change beside the usual plan, over {_span(effects)}; risks are for the first 24 hours. "
-        "Its range allows for what is not known of this house, and should hold 9 times in 10."
-    ]
-    limits += [Note(f"{label(name).capitalize()} is not judged. {why}") for name, why in _unjudged(effects)]
-    return limits + [Bullets(effects.notes)] * bool(effects.notes)
+    blocks: list[Block] = [Message("effects.basis", span=_span(effects)), *map(Note, effects.not_judged.values())]
+    return Section(Message("effects.basis_title"), [*blocks, Bullets(effects.notes)], folded)
 
 
-def scenario_blocks(effects: Effects, name: str, units: Units = METRIC) -> list[Block]:
+def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool = True) -> list[Block]:
     """One scenario's cautions, large figures, charts and table."""
     number, rows, tiles = list(effects.plans).index(name), [], {}
     moves_co2 = "setpoint_co2" in effects.usual and not effects.usual["setpoint_co2"].equals(
         effects.plans[name]["setpoint_co2"]
     )
     for key, effect in effects.quantities.items():
-        (low, middle, high), measure = _signed(effect, number, units), units.name(effect.unit)
-        is_risk, title = (
-            effect.unit == POINTS,
-            f"{effect.label} risk" if effect.unit == POINTS else effect.label,
-        )
-        usual = "–" if np.isnan(effect.usual) else rounded([units.of(effect.usual, effect.unit)])[0]
-        usual = risk.in_words(effect.usual / 100) if is_risk else usual
-        rows.append((f"{title} ({measure})", usual, middle, f"{low} to {high}"))
+        (low, middle, high), usual = _changes(effect, number), _usual(key, effect)
+        change, span = reader("effects.change", amount=middle), reader("effects.range", low=low, high=high)
+        rows.append((reader.heading(effect.label, effect.unit), usual and reader.phrase(usual), change, span))
         is_main = key in _HEADLINE or key.startswith("harvest") or (key == "co2" and moves_co2)
-        if is_main or (
-            is_risk and max(np.abs(effect.samples[number]).max(), effect.usual / 2) >= _RISK_WORTH_NAMING
-        ):
-            beside = "" if usual == "–" else f". Usually {usual}" + f" {measure}" * (not is_risk)
-            tiles[key] = Tile(title, middle, measure, f"{low} to {high}{beside}")
+        is_risk = (
+            effect.unit == POINTS
+            and max(np.abs(effect.samples[number]).max(), effect.usual / 2) >= _RISK_WORTH_NAMING
+        )
+        if is_main or is_risk:
+            tiles[key] = Tile(
+                effect.label,
+                change,
+                reader.unit(effect.unit),
+                Message("effects.detail", range=span, usual=usual),
+            )
     if any(key.startswith("harvest") for key in tiles):
         del tiles["growth"]
-    tiles |= {
-        key: Tile(key.capitalize(), "–", "", f"Not judged. {why}")
-        for key, why in effects.not_judged.items()
-        if key in _HEADLINE
-    }
     order = sorted(tiles, key=lambda key: _HEADLINE.index(key) if key in _HEADLINE else len(_HEADLINE))
+    unjudged = [why.values["label"] for why in effects.not_judged.values()]
     blocks: list[Block] = [
-        *(Note(units.text(text)) for text in effects.cautions[name]),
+        *map(Note, effects.cautions[name] if cautions else ()),
         Grid([tiles[key] for key in order]),
+        Message("effects.not_judged", labels=unjudged) if unjudged else None,
     ]
     if number < _MOST_DRAWN:
-        zone = effects.forecast.timezone
-        plans = {"This plan": effects.plans[name], "Usual": effects.usual}
-        settings = change_plots(
-            {title: plan.iloc[:_DRAWN_HOURS].tz_convert(zone) for title, plan in plans.items()}, units
-        )
+        plans = {reader("chart.this_plan"): effects.plans[name], reader("chart.usual"): effects.usual}
+        local = {
+            title: plan.iloc[:_DRAWN_HOURS].tz_convert(effects.forecast.timezone)
+            for title, plan in plans.items()
+        }
         moved = [index for index in range(effects.hourly.shape[2]) if effects.hourly[number, :, index].any()]
-        blocks += [Grid([_effect_plot(effects, number, index, units) for index in moved]), Grid(settings)]
-    table = Table(pd.DataFrame(rows, columns=["Quantity", "As usual", "Change", "90 % range"]))
-    return [*blocks, Section("Every quantity and risk", [table], folded=True)]
-
-
-def _span(effects: Effects) -> str:
-    return f"{len(effects.usual) // DAY_HOURS} days" if len(effects.usual) > DAY_HOURS else "24 hours"
-
-
-def _unjudged(effects: Effects) -> list[tuple[str, str]]:
+        blocks += [
+            Grid([_effect_plot(effects, number, index, reader) for index in moved]),
+            Grid(change_plots(local, reader)),
+        ]
+    columns = [reader(f"effects.column_{each}") for each in ("quantity", "usual", "change", "range")]
     return [
-        (
-            f"the risk of {name.removeprefix('risk_').replace('_', ' ')}"
-            if name.startswith("risk_")
-            else name,
-            why,
-        )
-        for name, why in effects.not_judged.items()
+        *blocks,
+        Section(Message("effects.every_quantity"), [Table(pd.DataFrame(rows, columns=columns))], folded=True),
     ]
 
 
-def _signed(effect: Effect, plan: int, units: Units = METRIC) -> list[str]:
-    values = units.of(np.quantile(effect.samples[plan], LEVELS), effect.unit, is_change=True)
-    texts = (
-        [f"{abs(value):.0f}" for value in values]
-        if effect.unit == POINTS
-        else rounded(np.abs(values), figures=2)
+def _span(effects: Effects) -> Message:
+    hours = len(effects.usual)
+    return (
+        Message("time.days", count=hours // DAY_HOURS)
+        if hours > DAY_HOURS
+        else Message("time.hours", count=hours)
     )
-    signs = [
-        "" if not text.strip("0.,") else "+" if value > 0 else "−"
-        for value, text in zip(values, texts, strict=True)
-    ]
-    return [sign + text for sign, text in zip(signs, texts, strict=True)]
 
 
-def _effect_plot(effects: Effects, number: int, index: int, units: Units) -> Plot:
+def _changes(effect: Effect, plan: int) -> list[Amount]:
+    values = np.quantile(effect.samples[plan], LEVELS)
+    if effect.unit == POINTS:
+        return [Amount(value, POINTS, is_change=True, decimals=0) for value in values]
+    return Amount.alike(values, effect.unit, figures=2, is_change=True)
+
+
+def _usual(key: str, effect: Effect) -> Message | Amount | None:
+    """As the forecast's own page shows it."""
+    if np.isnan(effect.usual):
+        return None
+    if effect.unit == POINTS:
+        return chance(round(effect.usual / 100, 6))
+    return amount_of(key, effect.usual) if key in DECIMALS else Amount.alike([effect.usual], effect.unit)[0]
+
+
+def _effect_plot(effects: Effects, number: int, index: int, reader: Reader) -> Plot:
     forecast = effects.forecast
     name, usual = forecast.variables[index], np.median(forecast.samples[..., index], axis=0)
     planned = (usual + effects.hourly[number, : len(usual), index].T).clip(*QUANTITIES[name].bounds)
-    low, middle, high = units.of(planned, unit(name))
+    low, middle, high = reader.convert(planned, unit(name))
     lines = [
-        Line("This plan", middle, COLOURS.index(VARIABLE_COLOURS[name]), band=np.array([low, high])),
-        Line("Usual", units.of(usual, unit(name)), style="dashed"),
+        Line(
+            reader("chart.this_plan"),
+            middle,
+            COLOURS.index(VARIABLE_COLOURS[name]),
+            band=np.array([low, high]),
+        ),
+        Line(reader("chart.usual"), reader.convert(usual, unit(name)), style="dashed"),
     ]
-    caption = "The band is the 90 % range of the plan's effect."
-    return Plot(
-        label(name), units.name(unit(name)), forecast.times.tz_convert(forecast.timezone), lines, caption
-    )
+    times = forecast.times.tz_convert(forecast.timezone)
+    return Plot(label(name), reader.unit(unit(name)), times, lines, reader("chart.effect_band"))
 
 
-def _record(past: PastChanges) -> Section:
-    title = "How well past changes were predicted"
+def _record(past: PastChanges, reader: Reader) -> Section:
+    title = Message("effects.past_title")
     if past.rows.empty:
-        return Section(
-            title,
-            [
-                Note(
-                    "This house's records hold no clear change of a setting, so these effects are untested here."
+        return Section(title, [Note(Message("effects.no_past_changes"))])
+    skill = past.skill()
+    verdicts = [
+        Message("effects.past_skill", variable=name, days=days, explained=explained, are_few=days < _FEW_DAYS)
+        for name, days, explained in skill.itertuples()
+    ]
+    rows = [
+        (
+            reader("effects.past_start", start=row.start),
+            reader(
+                "effects.past_change",
+                setting=row.setting,
+                change=Amount(row.change, unit(row.setting), True, 1),
+                hours=row.hours,
+            ),
+            *(
+                reader(
+                    "effects.signed", amount=Amount(change, unit(row.variable), is_change=True, decimals=1)
                 )
-            ],
+                for change in (row.predicted, row.measured)
+            ),
         )
-    skill, verdicts = past.skill(), []
-    for name, days, explained in skill.itertuples():
-        verdict = (
-            f"explained {100 * explained:.0f} % of what came"
-            if explained > 0
-            else "did no better than “no effect”"
-        )
-        few = " That is too few to judge by." * (days < _FEW_DAYS)
-        verdicts.append(
-            f"{label(name)}: on {days} day{'s' * (days > 1)} with a change, the predictions {verdict}.{few}"
-        )
-    latest = past.rows.tail(_LISTED).iloc[::-1]
-    table = pd.DataFrame(
-        {
-            "24 hours from": f"{row.start.day} {row.start:%b %H:%M}",
-            "Change": f"{label(row.setting)} {row.change:+.3g} {unit(row.setting)}, {row.hours} h",
-            "Predicted": f"{row.predicted:+.1f} {unit(row.variable)}",
-            "Measured": f"{row.measured:+.1f} {unit(row.variable)}",
-        }
-        for row in latest.itertuples()
+        for row in past.rows.tail(_LISTED).iloc[::-1].itertuples()
+    ]
+    columns = [reader(f"effects.column_{each}") for each in ("start", "change", "predicted", "measured")]
+    latest = Section(
+        Message("effects.latest_changes"), [Table(pd.DataFrame(rows, columns=columns))], folded=True
     )
-    method = (
-        "Each day of the last three months was forecast twice: under the usual plan, and under the settings as they "
-        "were in force. Both were given the measured weather. “Measured” is what came less the first forecast, in the "
-        "hours of the change. So it holds that forecast's own error, and the effect of any other change that day."
-    )
-    charts = [_record_chart(past.rows[past.rows["variable"] == name], name) for name in skill.index]
-    return Section(
-        title,
-        [Bullets(verdicts), method, Grid(charts), Section("The latest changes", [Table(table)], folded=True)],
-    )
+    charts = [_record_chart(past.rows[past.rows["variable"] == name], name, reader) for name in skill.index]
+    return Section(title, [Bullets(verdicts), Message("effects.past_method"), Grid(charts), latest])
 
 
-def _record_chart(rows: pd.DataFrame, name: str) -> Chart:
+def _record_chart(rows: pd.DataFrame, name: str, reader: Reader) -> Chart:
+    predicted, measured = (
+        reader.convert(rows[each], unit(name), is_change=True) for each in ("predicted", "measured")
+    )
     with drawing(3.4, 3.0) as figure:
         axes = figure.subplots()
         axes.axline((0, 0), slope=1, color=COLOURS[-1], linestyle="--", linewidth=0.8)
-        axes.plot(
-            rows["predicted"], rows["measured"], "o", color=VARIABLE_COLOURS[name], alpha=0.6, markersize=4
-        )
-        axes.set(title=f"{label(name)} ({unit(name)})", xlabel="Predicted change", ylabel="Measured change")
-        return chart(figure, f"{label(name)}: well predicted changes lie near the dashed line.")
+        axes.plot(predicted, measured, "o", color=VARIABLE_COLOURS[name], alpha=0.6, markersize=4)
+        axes.set(xlabel=reader("chart.predicted_change"), ylabel=reader("chart.measured_change"))
+        axes.set_title(reader.heading(label(name), unit(name)))
+        return chart(figure, reader("chart.past_changes", variable=name))

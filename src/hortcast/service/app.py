@@ -4,7 +4,6 @@ import errno
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 import anyio
 from fastapi import FastAPI, Request, Response
@@ -19,6 +18,7 @@ from starlette.requests import ClientDisconnect
 from hortcast import __version__
 from hortcast.errors import Damaged, InputError, NotEnoughData
 from hortcast.evaluation.status import failed
+from hortcast.messages import API, Message
 from hortcast.service.pages.frame import error_page, wants_page
 from hortcast.service.routes import forecasts, pages, sites
 from hortcast.service.routes import steering as steering_routes
@@ -27,19 +27,17 @@ from hortcast.service.routes.guard import Guard
 from hortcast.service.routes.metrics import SiteGauges, Timing
 from hortcast.service.routes.sessions import Sessions
 from hortcast.service.store.database import Conflict, UnknownSite
-from hortcast.service.work.live import Live, NoForecast
+from hortcast.service.work.bulletins import NoForecast
+from hortcast.service.work.live import Live
 from hortcast.service.work.reports import Reports
 from hortcast.service.work.steering import Steering
 from hortcast.service.work.worker import logger
 
-_PARSERS, _THINKERS = (
-    4,
-    2,
-)  # at once: files and quick questions, which bounds their memory; and work of seconds
+# How many requests of each kind are worked on at once, which bounds their memory. Readings wait for no other kind.
+_AT_ONCE = {"readers": 4, "viewers": 2, "thinkers": 2}
 _STATUSES = {UnknownSite: 404, Conflict: 409, NotEnoughData: 409, Damaged: 409}
 _REFUSED = (
     InputError,
-    UnknownSite,
     sqlite3.Error,
     OSError,
     ClientDisconnect,
@@ -65,10 +63,8 @@ def create_app(live: Live, token: str) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.parsers, app.state.thinkers = (
-            anyio.CapacityLimiter(_PARSERS),
-            anyio.CapacityLimiter(_THINKERS),
-        )
+        for kind, count in _AT_ONCE.items():
+            setattr(app.state, kind, anyio.CapacityLimiter(count))
         yield
         app.state.reports.close()
         live.close()
@@ -90,32 +86,31 @@ def create_app(live: Live, token: str) -> FastAPI:
 
 
 def _refusal(request: Request, error: Exception) -> Response:
-    status, detail = _cause(error)
-    headers = getattr(error, "headers", None)
+    (status, message), headers = _cause(error), getattr(error, "headers", None)
     if wants_page(request):
-        words = (
-            detail
-            if isinstance(detail, str)
-            else " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in detail)
-        )
-        return HTMLResponse(error_page(request, status, words, getattr(error, "names", ())), status, headers)
-    no_forecast = {"status": failed(error).to_dict()} if isinstance(error, NoForecast) else {}
-    return JSONResponse(no_forecast | {"detail": detail}, status, headers)
+        return HTMLResponse(error_page(request, status, message), status, headers)
+    detail = (
+        jsonable_encoder(error.errors()) if isinstance(error, RequestValidationError) else API.words(message)
+    )
+    no_forecast = {"status": failed(message).to_dict()} if isinstance(error, NoForecast) else {}
+    return JSONResponse(no_forecast | {"detail": detail, "codes": message.codes}, status, headers)
 
 
-def _cause(error: Exception) -> tuple[int, Any]:
+def _cause(error: Exception) -> tuple[int, Message]:
     if isinstance(error, HTTPException):
-        return error.status_code, error.detail
+        return error.status_code, Message.of(error.detail)
     if isinstance(error, RequestValidationError):
-        return 422, jsonable_encoder(error.errors())
-    if isinstance(error, InputError | UnknownSite | ClientDisconnect):
-        return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422), str(
-            error
-        )
+        return 422, Message("service.bad_address", names=[str(fault["loc"][-1]) for fault in error.errors()])
+    if isinstance(error, InputError):
+        return next(
+            (status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422
+        ), error.message
+    if isinstance(error, ClientDisconnect):
+        return 422, Message.of("")
     if not isinstance(error, sqlite3.Error | OSError):
-        return 500, "Something failed in hortcast itself. The service's log has the cause."
+        return 500, Message("service.own_fault")
     logger.error("The store failed: %s", error)
     is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if is_full or getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return 507, "The disk is full or failing, and nothing was stored. Free space and try again."
-    return 500, "The store failed, and nothing was stored. The service's log has the cause."
+        return 507, Message("service.disk_full")
+    return 500, Message("service.store_failed")

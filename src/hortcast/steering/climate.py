@@ -4,13 +4,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from hortcast.crop import risk
-from hortcast.forecast import Forecast
 from hortcast.forecasters.rollout import Rollout
-from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, label, unit
+from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, unit
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
-from hortcast.plan import in_words
 from hortcast.site import Site
-from hortcast.steering.effects import LEVELS, Effect, Findings
+from hortcast.steering.effects import LEVELS, Baseline, Effect, Findings
 
 # The lines that, with all else unchanged, can only move a variable their own way, and no further than they move.
 _FOLLOWS = {"temp_air": ("setpoint_heating", "setpoint_vent"), "co2": ("setpoint_co2",)}
@@ -20,10 +19,11 @@ POINTS = "% points"
 
 
 class ClimateEffects:
-    """Each plan's hourly effect on the climate, in as many imagined houses as the usual ``forecast`` has paths."""
+    """Each plan's hourly effect on the climate, in as many imagined houses as the ``baseline`` has paths."""
 
-    def __init__(self, site: Site, rollout: Rollout, forecast: Forecast, seed: int) -> None:
-        self.site, self.rollout, self.forecast = site, rollout, forecast
+    def __init__(self, site: Site, rollout: Rollout, baseline: Baseline, seed: int) -> None:
+        self.site, self.rollout, self.baseline = site, rollout, baseline
+        self.forecast = forecast = baseline.over(len(rollout.times))
         self.columns = [CLIMATE.index(name) for name in forecast.variables]
         self.change = (rollout.climate[1:] - rollout.climate[0])[..., self.columns]
         self.effect_sd = rollout.effect_sd[1:][..., self.columns]
@@ -39,7 +39,7 @@ class ClimateEffects:
 
     def _paths(self, plan: int) -> dict[str, np.ndarray]:
         """By variable, the first day's paths (usual or planned, path, hour)."""
-        usual, day = self.forecast.samples[:, :DAY_HOURS], np.s_[plan, :DAY_HOURS]
+        usual, day = self.baseline.day.samples, np.s_[plan, :DAY_HOURS]
         moved = (self.change[day] + self.effect_sd[day] * self.houses[:, None]).clip(
             self.low[plan], self.high[plan]
         )
@@ -57,20 +57,28 @@ class ClimateEffects:
         means = means.clip(self.low[:, None], self.high[:, None])
         # The response network's own level is off by what the forecast has learnt of the house.
         usual, hours = self.rollout.climate[0][:, self.columns], len(self.forecast.times)
-        levels = usual.mean(axis=0) + (self.forecast.samples.mean(axis=0) - usual[:hours]).mean(axis=0)
+        levels = (
+            usual.mean(axis=0)
+            + np.median(self.forecast.samples.mean(axis=1), axis=0)
+            - usual[:hours].mean(axis=0)
+        )
         for index, name in enumerate(self.forecast.variables):
             level = float(np.clip(levels[index], *QUANTITIES[name].bounds))
-            found.effects[name] = Effect(f"Mean {in_words([name])}", unit(name), level, means[..., index])
+            found.effects[name] = Effect(
+                Message("what_if.mean", variable=name), unit(name), level, means[..., index]
+            )
         for name in CLIMATE:
             if name not in self.forecast.variables:
-                found.not_judged[name] = f"{label(name)} has too few recent measurements."
+                found.cannot_tell(
+                    name, Message("what_if.quantity", name=name), Message("what_if.needs_sensor")
+                )
 
     def add_risks(self, found: Findings) -> None:
         """The effect on the chance of each risk in the first 24 hours."""
         limits, unjudged = risk.site_limits(self.site, self.forecast)
-        found.not_judged |= {
-            f"risk_{name}": "It needs a sensor that is missing or silent." for name in unjudged
-        }
+        for name, limit in unjudged.items():
+            title = Message("what_if.risk", label=limit.label)
+            found.cannot_tell(f"risk_{name}", title, Message("what_if.needs_sensor"))
         if not limits:
             return
         clock, changes = self.rollout.experience.times.hour.to_numpy()[:DAY_HOURS], []
@@ -83,9 +91,13 @@ class ClimateEffects:
             margins = [risk.severity(limit, day, before[name], clock)[0] for name, limit in limits.items()]
             as_usual, planned = 1.0 * (np.stack(margins, axis=1) > 0)
             changes.append(100 * self._by_house(planned - as_usual))
+        chances = {each.name: each.probability for each in self.baseline.risks}
         for index, (name, limit) in enumerate(limits.items()):
-            samples = np.array([change[index] for change in changes])
-            found.effects[f"risk_{name}"] = Effect(limit.label, POINTS, 100 * as_usual[index].mean(), samples)
+            title, samples = (
+                Message("what_if.risk", label=limit.label),
+                np.array([each[index] for each in changes]),
+            )
+            found.effects[f"risk_{name}"] = Effect(title, POINTS, 100 * chances[name], samples)
 
     def _by_house(self, tipped: np.ndarray) -> np.ndarray:
         """Means (risk, group) of what tipped over, in groups of paths along the uncertainty that matters."""

@@ -13,7 +13,8 @@ from hortcast.forecasters.energy.balance import EnergyBalance
 from hortcast.forecasters.energy.steered import supply_of, why_unsteered
 from hortcast.forecasters.energy.supply import Supply
 from hortcast.forecasters.rollout import Rollout
-from hortcast.glossary import IMPLIED_BY, PLAN, label, unit
+from hortcast.glossary import IMPLIED_BY, PLAN, unit
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR, date_of, dates_of
 from hortcast.site import Site
@@ -34,7 +35,7 @@ class Item:
 
     supply: Supply
     price: np.ndarray
-    remark: str
+    remark: Message | None
 
     def total(self, rollout: Rollout, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The usual use, and samples (plan, sample) of each plan's change in it, summed with these hourly weights."""
@@ -64,8 +65,8 @@ class Costs:
     """
 
     items: dict[str, Item]
-    unknown: dict[str, str]
-    notes: tuple[str, ...]
+    unknown: dict[str, Message]
+    notes: tuple[Message, ...]
     money: str
     area: float
     hours: int
@@ -87,7 +88,7 @@ class Costs:
                 )
                 notes += said
             except InputError as reason:
-                unknown[target] = str(reason)
+                unknown[target] = reason.message
         if config.prices.co2_per_kg is not None and "co2" in rollout.variables:
             supplies["dosing"] = dosing.dosing_supply(
                 site, rollout, samples, np.random.default_rng([seed, 4])
@@ -104,12 +105,20 @@ class Costs:
         """By the hour, whether an item is known and has a price."""
         return ~np.isnan(self.items[name].price) if name in self.items else np.zeros(self.hours, bool)
 
+    @property
+    def lack(self) -> Message | None:
+        """Why there can be no advice: neither heat nor power has both a known use and a price."""
+        if any(self.has_price(name).any() for name in ("heat", "electricity")):
+            return None
+        lacks = [*self.unknown.values(), *(item.remark for item in self.items.values())]
+        return Message.joined(Message("advice.needs_costs"), *lacks)
+
     def priced(self, rollout: Rollout) -> Effect:
         """The cost of all that has a price."""
         totals = [item.total(rollout, self.area * np.nan_to_num(item.price)) for item in self.items.values()]
         usual, changes = zip(*totals, strict=True)
         return Effect(
-            "Cost of heat, power and CO₂" if "dosing" in self.items else "Cost of heat and power",
+            Message("what_if.cost", with_dosing="dosing" in self.items),
             self.money,
             sum(usual),
             np.sum(changes, axis=0),
@@ -138,11 +147,20 @@ class Costs:
     def add_to(self, found: Findings, rollout: Rollout) -> None:
         """The totals over the rollout's hours, and their cost if all that a plan changes has a price."""
         found.notes += self.notes
-        found.not_judged |= self.unknown
+        for name, reason in self.unknown.items():
+            found.cannot_tell(name, Message("what_if.quantity", name=name), reason)
         moves_lamps = np.ptp(rollout.setting("lamps"), axis=0).any()
-        gaps = [f"The {name} is not judged." for name in self.unknown if name == "heat" or moves_lamps]
+        gaps: list[Message | None] = [
+            Message("what_if.use_unknown", name=name)
+            for name in self.unknown
+            if name == "heat" or moves_lamps
+        ]
         for name, item in self.items.items():
-            title, measure = ("CO₂ dosed", "kg/m²") if name == "dosing" else (label(name), unit(name))
+            title, measure = (
+                (Message("what_if.dosing"), "kg/m²")
+                if name == "dosing"
+                else (Message("what_if.quantity", name=name), unit(name))
+            )
             found.effects[name] = Effect(title, measure, *item.total(rollout, np.ones(len(rollout.times))))
             if item.expected(rollout)[:, np.isnan(item.price)].any():
                 gaps.append(item.remark)
@@ -150,11 +168,10 @@ class Costs:
                 found.notes.append(item.remark)
         has_price = np.array([~np.isnan(item.price) for item in self.items.values()])
         if gaps or not has_price.any():
-            found.not_judged["cost"] = " ".join(gaps) or "Give [prices] in the site file."
+            reason = Message.joined(*gaps) if gaps else Message("what_if.no_prices")
+            found.cannot_tell("cost", Message("what_if.cost", with_dosing=False), reason)
             return
         cost = self.priced(rollout)
         found.effects["cost"] = cost if has_price.all() else replace(cost, usual=np.nan)
         if "dosing" not in self.items and np.ptp(rollout.setting("setpoint_co2"), axis=0).any():
-            found.notes.append(
-                "The cost leaves out the CO₂ that is dosed. Give co2_per_kg under [prices] to count it."
-            )
+            found.notes.append(Message("what_if.dosing_unpriced"))

@@ -7,6 +7,7 @@ from hortcast.forecasters.harvest.growth import FruitGrowth
 from hortcast.forecasters.harvest.steered import Growth, crop_notes
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import unit
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.site import Site
@@ -30,15 +31,15 @@ def days_gained(site: Site, rollout: Rollout, samples: int, seed: int) -> np.nda
 def add_crop(found: Findings, site: Site, rollout: Rollout, samples: int, seed: int) -> None:
     """The growth during the rollout's days, and the kilos that it comes to once that fruit is picked."""
     days, count = days_gained(site, rollout, samples, seed), len(rollout.times) // DAY_HOURS
-    found.effects["growth"] = Effect("Crop growth", "%", np.nan, 100 * days / count)
+    found.effects["growth"] = Effect(Message("what_if.growth"), "%", np.nan, 100 * days / count)
     found.notes += crop_notes(rollout)
     try:
         rates = daily_kilos(site, samples, seed)
     except InputError as reason:
-        found.not_judged["harvest"] = str(reason)
+        found.cannot_tell("harvest", Message("what_if.quantity", name="harvest"), reason.message)
         return
     for name, rate in rates.items():
-        key, title = (
-            ("harvest", "Harvest") if name == "harvest" else (f"harvest_{name}", f"Harvest of {name}")
-        )
+        key, title = f"harvest_{name}", Message("what_if.cultivar", name=name)
+        if name == "harvest":
+            key, title = name, Message("what_if.quantity", name=name)
         found.effects[key] = Effect(title, unit("harvest"), count * float(np.median(rate)), rate * days)

@@ -2,13 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hortcast.crop.risk import Risk
+from hortcast.evaluation.status import Status
 from hortcast.forecast import Forecast, level_names
+from hortcast.forecasters.base import Forecaster
+from hortcast.messages import Message
+from hortcast.periods import DAY_HOURS
+from hortcast.storage.files import jsonable
 
 LEVELS = (0.05, 0.5, 0.95)
+_DECIMALS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What the house's bulletin says of the climate if nothing is changed. Every effect is a change from this.
+
+    Attributes:
+        day, two_days: The forecasts of 24 and of 48 hours.
+        risks: Those of the first.
+    """
+
+    model: Forecaster
+    status: Status
+    day: Forecast
+    two_days: Forecast
+    risks: list[Risk]
+
+    def over(self, hours: int) -> Forecast:
+        """The forecast that covers most of some hours."""
+        return self.day if hours <= DAY_HOURS else self.two_days
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +48,7 @@ class Effect:
         samples: Array (plan, sample) of changes, in ``unit``.
     """
 
-    label: str
+    label: Message
     unit: str
     usual: float
     samples: np.ndarray
@@ -31,8 +59,12 @@ class Findings:
     """Effects by quantity as they are worked out, why any were not, and what to tell the reader."""
 
     effects: dict[str, Effect] = field(default_factory=dict)
-    not_judged: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    not_judged: dict[str, Message] = field(default_factory=dict)
+    notes: list[Message] = field(default_factory=list)
+
+    def cannot_tell(self, quantity: str, label: Message, reason: Message) -> None:
+        """Enter a quantity as not judged."""
+        self.not_judged[quantity] = Message("what_if.not_judged", label=label, reason=reason)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,19 +83,34 @@ class Effects:
     usual: pd.DataFrame
     plans: dict[str, pd.DataFrame]
     quantities: dict[str, Effect]
-    not_judged: dict[str, str]
+    not_judged: dict[str, Message]
     forecast: Forecast
     hourly: np.ndarray
-    cautions: dict[str, tuple[str, ...]]
-    notes: tuple[str, ...]
+    cautions: dict[str, tuple[Message, ...]]
+    notes: tuple[Message, ...]
 
     def __repr__(self) -> str:
         start = self.usual.index[0].tz_convert(self.forecast.timezone)
         table = self.to_frame().to_string(index=False, float_format="{:+.3g}".format)
         cautions = [f"{scenario}: {text}" for scenario, texts in self.cautions.items() for text in texts]
-        unjudged = [f"Not judged: {name}. {why}" for name, why in self.not_judged.items()]
         head = f"Effects over {len(self.usual)} hours from {start:%Y-%m-%d %H:%M %Z}, beside the usual plan"
-        return "\n".join([head, table, *cautions, *unjudged, *self.notes])
+        return "\n".join([head, table, *cautions, *self.not_judged.values(), *self.notes])
+
+    def summary(self) -> dict[str, Any]:
+        """All but the plans and the hours, in the types that JSON has."""
+        return jsonable(
+            {
+                "origin": self.forecast.times[0].tz_convert(self.forecast.timezone),
+                "hours": len(self.usual),
+                "effects": self.to_frame().round(_DECIMALS).to_dict("records"),
+                "as_usual": {
+                    name: round(effect.usual, _DECIMALS) for name, effect in self.quantities.items()
+                },
+                "cautions": self.cautions,
+                "not_judged": self.not_judged,
+                "notes": self.notes,
+            }
+        )
 
     def to_frame(self, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
         """A row per ``scenario`` and ``quantity``, with its ``unit`` and the change: ``q05``, ``q50``, ``q95``."""

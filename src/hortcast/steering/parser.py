@@ -9,20 +9,20 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import PLAN, QUANTITIES, SWITCHED, label
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
-from hortcast.plan import in_words
 
-_LINES = ("setpoint_heating", "setpoint_vent")
+_SETPOINTS = ("setpoint_heating", "setpoint_vent")
 _NICKNAMES = {
-    "temperature|both lines|temp": _LINES,
+    "temperature|both lines|temp": _SETPOINTS,
     "heating(?: line)?|heat": ("setpoint_heating",),
     "vent(?:ing|ilation|s)?(?: line)?": ("setpoint_vent",),
     "co2": ("setpoint_co2",),
     "humidity(?: limit)?|rh": ("setpoint_humidity",),
     "deficit": ("setpoint_deficit",),
     "(?:least|min(?:imum)?) (?:rail )?pipe(?: temperature)?": ("setpoint_pipe_rail",),
-    "min(?:imum)? grow pipe": ("setpoint_pipe_grow",),
-    "(?:least|min(?:imum)?) vent(?: opening)?": ("setpoint_vent_min",),
+    "(?:least|min(?:imum)?) grow pipe": ("setpoint_pipe_grow",),
+    "(?:least|min(?:imum)?) vent(?: opening| position)?": ("setpoint_vent_min",),
     "lamp|lights?|lighting": ("lamps",),
     "screen": ("screen_energy",),
     "blackout": ("screen_blackout",),
@@ -53,10 +53,7 @@ _UNITS = {
 _DARK = 5  # W/m²
 NIGHT = (20, 6)  # by the clock, in a house without a record of the sun
 _LONGEST = 300  # characters
-EXAMPLES = (
-    '"setpoint_heating -1 at night", "1 °C cooler by day", "co2 to 800", "lamps 2 hours less" or '
-    '"screen shut from 18:00 to 07:00"'
-)
+Degrees = Literal["°C", "°F"] | None  # what a temperature without a unit is in; with None it is refused
 
 
 @dataclass(frozen=True)
@@ -73,11 +70,12 @@ class Change:
     when: str | tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, text: str, needs_degrees: bool = False) -> Self:
-        """Read one change. Every word must be understood, and with ``needs_degrees`` °C or °F be stated."""
+    def of(cls, text: str, degrees: Degrees = "°C") -> Self:
+        """Read one change. Every word must be understood."""
 
-        def refusal(cause: str) -> InputError:
-            return InputError(f"The change {text!r} cannot be read: {cause}. Write it as {EXAMPLES}.")
+        def refusal(cause: Message) -> InputError:
+            examples = Message("change.examples")
+            return InputError(Message("change.unreadable", text=text, cause=cause, examples=examples))
 
         words, when = _when(_plain(text))
         words, settings = _settings(words)
@@ -85,14 +83,14 @@ class Change:
         amounts = list(_AMOUNT.finditer(words))
         left = re.sub(_FILLER, " ", _AMOUNT.sub(" ", words)).split()
         if strange := [word for word in left if word not in said]:
-            raise refusal(f"{' '.join(strange)!r} is not understood")
-        settings = settings or (_LINES if set(said) & set(_FEELS) else ())
+            raise refusal(Message("change.strange_words", words=" ".join(strange)))
+        settings = settings or (_SETPOINTS if set(said) & set(_FEELS) else ())
         if not settings:
-            raise refusal("it names no setting")
+            raise refusal(Message("change.no_setting"))
         if len(said) == 1 and said[0] in _STATES and not amounts and settings[0] in SWITCHED:
             return cls(settings, "to", _STATES[said[0]], when)
         if len(amounts) != 1 or re.search(r"\.\d{3}", amounts[0][0]):
-            raise refusal("it needs one amount, without a thousands mark")
+            raise refusal(Message("change.no_amount"))
         to, sign, number, unit = amounts[0].groups()
         is_in_hours = (unit or "").startswith("h") and settings[0] in SWITCHED
         # "Down to 17" is a level, and "on 2 hours less" a length.
@@ -100,30 +98,31 @@ class Change:
             word for word in said if not ((to and word in _DIRECTIONS) or (is_in_hours and _STATES.get(word)))
         ]
         if len(said) + bool(sign) + bool(to) > 1 or set(said) & set(_STATES):
-            raise refusal("it says twice which way to go")
+            raise refusal(Message("change.two_ways"))
         way = _DIRECTIONS[said[0]] if said else {"+": 1, "-": -1}.get((sign or " ")[0], 0)
         if is_in_hours and way and float(number) <= DAY_HOURS:
             return cls(settings, "hours", way * float(number), when)
         if unit and unit not in _UNITS[QUANTITIES[settings[0]].unit]:
-            raise refusal(f"{in_words([settings[0]])} is set in {QUANTITIES[settings[0]].unit}")
-        if needs_degrees and QUANTITIES[settings[0]].unit == "°C" and unit not in ("°c", "c", "k", "°f", "f"):
-            raise refusal("this house's records are in °F, so say °F or °C")
+            raise refusal(
+                Message("change.wrong_unit", setting=settings[0], unit=QUANTITIES[settings[0]].unit)
+            )
+        if QUANTITIES[settings[0]].unit == "°C" and unit in (None, "degree", "degrees"):
+            if degrees is None:
+                raise refusal(Message("change.which_degrees"))
+            unit = degrees.casefold()
         if said and settings[0] in SWITCHED:
             return cls(settings, "times", max(1 + way * float(number) / 100, 0), when)
         if not (way or to):
-            raise refusal(f"say +{number}, -{number} or to {number}")
+            raise refusal(Message("change.no_way", number=number))
         if to and len(settings) > 1:
-            raise refusal("say which line to set: heating or venting")
+            raise refusal(Message("change.which_setpoint"))
         amount = (float(number) - 32 * bool(to)) / 1.8 if unit in ("°f", "f") else float(number)
         return cls(settings, "to" if to else "by", amount * (way or 1), when)
 
     def applied(self, plan: pd.DataFrame, sun: np.ndarray, timezone: str) -> pd.DataFrame:
         """The hourly ``plan`` with this change. ``sun`` is in W/m² for its hours, or NaN."""
         if lacking := [name for name in self.settings if name not in plan]:
-            raise InputError(
-                f"The house has no recent record of {in_words(lacking)}, so a change to it cannot be judged. "
-                f"It has: {in_words(list(plan.columns))}."
-            )
+            raise InputError(Message("change.not_logged", settings=lacking, logged=list(plan.columns)))
         times, changed = pd.DatetimeIndex(plan.index), {}
         share = self._share(times.tz_convert(timezone).hour.to_numpy(), sun)
         for name in self.settings:
@@ -135,7 +134,7 @@ class Change:
             elif self.how == "to":
                 changed[name] = usual + share * (self.amount - usual)
             else:  # a screen that is shut stays shut when it is asked to close further
-                bounds = QUANTITIES[name].bounds if name not in _LINES else (None, np.inf)
+                bounds = QUANTITIES[name].bounds if name not in _SETPOINTS else (None, np.inf)
                 changed[name] = (usual + share * self.amount).clip(*bounds)
         return plan.assign(**changed)
 
@@ -147,15 +146,13 @@ class Change:
         return _within(clock, *self.when) if self.when else np.ones(len(clock))
 
 
-def changes_in(text: str, needs_degrees: bool = False) -> list[Change]:
+def changes_in(text: str, degrees: Degrees = "°C") -> list[Change]:
     """The changes of a text that joins them with ";" or "and"."""
     if len(text) > _LONGEST:
-        raise InputError(f"A change may have {_LONGEST} characters, and this one has {len(text)}.")
+        raise InputError(Message("change.too_long", most=_LONGEST, length=len(text)))
     joined = re.sub(rf"(?i)(between {_CLOCK}) and ", r"\1 to ", text)
     joined = re.sub(r"(?i)day and night|night and day", "always", joined)
-    return [
-        Change.of(part.strip(), needs_degrees) for part in re.split(r"(?i);|,? and |, ", joined.strip(" ;."))
-    ]
+    return [Change.of(part.strip(), degrees) for part in re.split(r"(?i);|,? and |, ", joined.strip(" ;."))]
 
 
 def _plain(text: str) -> str:
@@ -183,7 +180,7 @@ def _when(words: str) -> tuple[str, str | tuple[float, float] | None]:
 
 def _hour(hour: str, minute: str | None, half: str | None) -> float:
     if int(hour) > (12 if half else DAY_HOURS) or int(minute or 0) > 59:
-        raise InputError(f"{hour}:{minute or '00'}{half or ''} is no time of day.")
+        raise InputError(Message("change.no_time", time=f"{hour}:{minute or '00'}{half or ''}"))
     return (int(hour) % 12 + 12 * (half == "pm") if half else int(hour)) + int(minute or 0) / 60
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.forecasters.rollout import Rollout
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.site import Site
@@ -22,5 +23,5 @@ def usual_plan(
     they are read from it.
     """
     if not 1 <= hours <= MOST_HOURS:
-        raise InputError(f"A plan covers 1 to {MOST_HOURS} hours, not {hours}.")
+        raise InputError(Message("what_if.usual_hours", most=MOST_HOURS, hours=hours))
     return Rollout.of(site, Outlook.of(site, weather), hours, [None]).frame(0)

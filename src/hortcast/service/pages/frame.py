@@ -1,18 +1,17 @@
-"""What is around every page, the reader's units, and pages that say what went wrong."""
+"""What is around every page, who reads it, and pages that say what went wrong."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from starlette.requests import Request
 
+from hortcast.messages import Allow, Message, Reader
+from hortcast.messages.catalogue import entries
 from hortcast.report.page import Block, Note, Part, Section, templates
-from hortcast.report.units import Units
-from hortcast.service.pages.fields import asked_in
-from hortcast.service.wording import for_pages
+from hortcast.service.pages.fields import compartments_in, fields_for
 
-TABS = {"page": "Forecast", "plans": "What if and advice", "setup": "Data and settings"}
-_TITLES = {404: "Not found", 405: "Not found", 500: "Something went wrong", 507: "The disk is full"}
+_TABS = ("page", "plans", "setup")
+_TITLES = {404: "page.not_found", 405: "page.not_found", 500: "page.went_wrong", 507: "page.disk_full"}
 
 
 def wants_page(request: Request) -> bool:
@@ -20,11 +19,10 @@ def wants_page(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "")
 
 
-def units_of(request: Request) -> Units:
-    """As the page's own script has noted them in cookies."""
-    return Units(
-        request.cookies.get("hortcast-degrees") == "F", request.cookies.get("hortcast-area") == "ft2"
-    )
+def reader_of(request: Request) -> Reader:
+    """With the units that the page's own script has noted in cookies. A program sends none."""
+    cookies = request.cookies
+    return Reader("page", cookies.get("hortcast-degrees") == "F", cookies.get("hortcast-area") == "ft2")
 
 
 def root_of(request: Request) -> str:
@@ -32,54 +30,60 @@ def root_of(request: Request) -> str:
     return "../" * (request.url.path.count("/") - 1) or "./"
 
 
-def page(request: Request, title: str, subtitle: str, sections: Sequence[Section], **more: Any) -> str:
-    """A whole page. With a ``house`` and a ``tab``, it has that house's tabs."""
+def page(
+    request: Request,
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section | None],
+    timezone: str | None = None,
+    **more: Any,
+) -> str:
+    """A whole page, which says when it was made on the clock of a house's ``timezone``, or else of the browser.
+
+    With a ``house`` and a ``tab``, it has that house's tabs. One that ``renews`` keeps itself up to date.
+    """
     frame = {
         "root": root_of(request),
-        "units": units_of(request),
-        "tabs": TABS,
+        "tabs": {tab: Message(f"page.tab_{tab}") for tab in _TABS},
+        "now": request.app.state.live.clock().tz_convert(timezone or "UTC"),
+        "on_browsers_clock": timezone is None,
+        "script_words": entries("script"),
         "live": True,
         "signed_in": True,
     }
-    return (
-        templates("hortcast.service", for_pages)
-        .get_template("live.html")
-        .render(frame | more, title=title, subtitle=subtitle, sections=sections)
+    template = templates(reader_of(request), "hortcast.service").get_template("live.html")
+    return template.render(
+        frame | more, title=title, subtitle=subtitle, sections=list(filter(None, sections))
     )
 
 
-def part(blocks: Sequence[Block]) -> str:
+def part(request: Request, blocks: Sequence[Block]) -> str:
     """Some blocks, for a script to put into a page."""
-    return templates("hortcast.service", for_pages).get_template("part.html").render(blocks=blocks)
+    return templates(reader_of(request), "hortcast.service").get_template("part.html").render(blocks=blocks)
 
 
 def sign_in_page(request: Request, was_wrong: bool = False) -> str:
     """What a browser without a session gets."""
-    wrong = [
-        Note("That did not sign you in. A link lasts only until the service is started again.")
-    ] * was_wrong
-    form = Part("sign-in.html", {"root": root_of(request)})
-    return page(request, "Sign in", "", [Section("You are signed out", [*wrong, form])], signed_in=False)
-
-
-def error_page(request: Request, status: int, message: str, compartments: Sequence[str]) -> str:
-    """The cause and a way back; for a script's request, the cause and the fields that mend it."""
-    asked = asked_in(message, compartments)
-    if request.headers.get("x-requested-with") == "hortcast":
-        return part(
-            [
-                Part(
-                    "refusal.html",
-                    {
-                        "asked": asked,
-                        "compartments": compartments,
-                        "allows": next(iter(re.findall(r"\?(corrects|new_sensors)=true", message)), None),
-                    },
-                )
-            ]
-        )
-    text = "There is no such page or house. It may have been removed." if status in (404, 405) else asked.text
-    back = Part("back.html", {"root": root_of(request)})
+    blocks = [
+        Note(Message("page.not_signed_in")) if was_wrong else None,
+        Part("sign-in.html", {"root": root_of(request)}),
+    ]
     return page(
-        request, _TITLES.get(status, "That did not work"), "", [Section("What happened", [Note(text), back])]
+        request, Message("page.sign_in"), "", [Section(Message("page.signed_out"), blocks)], signed_in=False
+    )
+
+
+def error_page(request: Request, status: int, message: Message) -> str:
+    """The cause and a way back; for a script's request, the cause and the controls that mend it."""
+    if request.headers.get("x-requested-with") == "hortcast":
+        allows = next((remedy.parameter for remedy in message.remedies if isinstance(remedy, Allow)), None)
+        controls = {"fields": fields_for(message), "compartments": compartments_in(message), "allows": allows}
+        return part(request, [Part("refusal.html", {"message": message, **controls})])
+    cause = Message("page.no_such_page") if status in (404, 405) else message
+    blocks: list[Block] = [Note(cause), Part("back.html", {"root": root_of(request)})]
+    return page(
+        request,
+        Message(_TITLES.get(status, "page.did_not_work")),
+        "",
+        [Section(Message("page.what_happened"), blocks)],
     )

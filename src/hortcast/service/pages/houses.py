@@ -2,63 +2,68 @@
 
 from starlette.requests import Request
 
-from hortcast.evaluation.status import Status
+from hortcast.messages import Message
+from hortcast.periods import HOUR
 from hortcast.report.comparison import comparison_section
 from hortcast.report.page import Block, Link, Part, Section
-from hortcast.report.status import House, index_sections
+from hortcast.report.status import House, Likeliest, index_sections
 from hortcast.service.pages.fields import zone_field
-from hortcast.service.pages.frame import page, part, units_of
+from hortcast.service.pages.frame import page, part, reader_of
+from hortcast.service.store.database import Entry
 from hortcast.service.work.live import Live
+from hortcast.service.work.showcase import is_simulated
 from hortcast.steering.comparison.compare import Comparison
+
+_TICKED = 12  # houses, before any are chosen
 
 
 def overview(request: Request, live: Live) -> str:
     """First the houses that are at risk, blind or stale, and then the others by their likeliest risk."""
-    houses = []
-    for entry in live.store.entries():
-        answer, link = live.standing(entry), Link(entry.name, f"sites/{entry.name}/page")
-        status = Status.from_dict(answer["status"])
-        houses.append(House(link, status, answer.get("risks", []), len(answer.get("not_judged", []))))
+    houses = [_house(live, entry) for entry in live.store.entries()]
     if not houses:
-        return adding(request, "Welcome to hortcast")
-    count = sum(house.needs_attention for house in houses)
-    verdict = (
-        f"{count} of {len(houses)} need{'s' * (count == 1)} attention."
-        if count
-        else "None is at high risk, blind or out of date."
+        return adding(request, live, Message("page.welcome"))
+    subtitle = Message(
+        "page.overview", urgent=sum(house.needs_attention for house in houses), count=len(houses)
     )
-    subtitle = f"{verdict} Risks are for the 24 hours from each one's last reading, in its own local time."
-    return page(request, "Your houses", subtitle, index_sections(houses, units_of(request)))
+    return page(request, Message("page.your_houses"), subtitle, index_sections(houses), renews=True)
 
 
-def adding(request: Request, title: str = "Add a house") -> str:
+def adding(request: Request, live: Live, title: Message | None = None) -> str:
     """The form that takes a new house's exports."""
-    form = Part("add.html", {"zone": zone_field(("timezone",), None, "Its time zone")})
-    subtitle = "Forecasts, crop risks and advice from your own exports. They stay on the computer that runs hortcast."
-    return page(
-        request,
-        title,
-        subtitle,
-        [Section("Your own house", [form]), Section("No exports at hand?", [Part("demo.html", {})])],
+    form = Part("add.html", {"zone": zone_field(("timezone",), None, Message("page.its_time_zone"))})
+    simulated = next((entry.name for entry in live.store.entries() if is_simulated(entry)), None)
+    demo = (
+        Link(Message("page.open_simulated"), f"sites/{simulated}/page")
+        if simulated
+        else Part("demo.html", {})
     )
+    sections = [Section(Message("page.your_own_house"), [form]), Section(Message("page.no_exports"), [demo])]
+    return page(request, title or Message("page.add_house"), Message("page.add_subtitle"), sections)
 
 
 def comparing(request: Request, live: Live) -> str:
-    """The form that chooses houses and a period."""
-    names = [entry.name for entry in live.store.entries()]
-    blocks: list[Block] = (
-        [Part("compare.html", {"names": names})]
-        if len(names) > 1
-        else ["It takes two houses.", Link("Add a house", "add")]
-    )
-    return page(
-        request,
-        "Compare houses",
-        "Dates are each house's local ones.",
-        [Section("Houses and period", blocks)],
-    )
+    """The form that chooses houses and a period. Its script shows the comparison that the same address asks for."""
+    names, asked = [entry.name for entry in live.store.entries()], request.query_params
+    chosen = [name for name in asked.getlist("site") if name in names] if asked else names[:_TICKED]
+    blocks: list[Block] = [Part("compare.html", {"names": names, "chosen": chosen, "asked": asked})]
+    if len(names) < 2:
+        blocks = [Message("page.takes_two"), Link(Message("page.add_house"), "add")]
+    sections = [Section(Message("page.houses_and_period"), blocks)]
+    return page(request, Message("page.compare_houses"), Message("page.local_dates"), sections)
 
 
 def comparison_part(request: Request, comparison: Comparison) -> str:
     """The answer to that form."""
-    return part(comparison_section(comparison, units_of(request)).blocks)
+    return part(request, comparison_section(comparison, reader_of(request)).blocks)
+
+
+def _house(live: Live, entry: Entry) -> House:
+    bulletin, link = live.bulletins.standing(entry), Link(entry.name, f"sites/{entry.name}/page")
+    if not (climate := bulletin.climate):
+        return House(link, bulletin.status())
+    first = next(
+        (Likeliest(risk.limit.label, risk.probability, risk.statement) for risk in climate.risks), None
+    )
+    return House(
+        link, bulletin.status(), first, len(climate.not_judged), (bulletin.now - climate.data_end) / HOUR
+    )

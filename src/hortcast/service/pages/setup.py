@@ -1,31 +1,35 @@
 """How a house's exports were understood, the reader's questions, and the house's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from starlette.requests import Request
 
 from hortcast.config import ColumnSettings, SiteConfig
-from hortcast.crop.limits import PRESETS, WATCHED, limits_for
+from hortcast.crop.limits import PRESETS, limits_for
 from hortcast.errors import InputError
-from hortcast.glossary import QUANTITIES, SQUARE_FOOT, label, unit
+from hortcast.glossary import QUANTITIES, SQUARE_FOOT, unit
+from hortcast.messages import Amount, Message, Reader
 from hortcast.quality.log import ColumnEntry
-from hortcast.report.days import rounded
-from hortcast.report.page import Block, Bullets, Part, Section
-from hortcast.report.units import Units
-from hortcast.service.pages.fields import Field, asked_in, column_fields, units_by_quantity, zone_field
-from hortcast.service.pages.frame import page, units_of
+from hortcast.report.page import Bullets, Part, Section
+from hortcast.service.pages.fields import Field, column_fields, fields_for, units_by_quantity, zone_field
+from hortcast.service.pages.frame import page, reader_of
 from hortcast.service.store import readings
 from hortcast.service.store.database import Entry
 from hortcast.service.work.live import Live
 from hortcast.site import Site
 
 _POINTS, _WIDTH, _HEIGHT = 7 * 24, 120, 30  # of a column's small chart
-_SIZES = {
-    "lamp_w_per_m2": "The lamps' power",
-    "rail_pipe_w_per_k": "Size of the rail pipe, for each °C over the air",
-    "grow_pipe_w_per_k": "Size of the grow pipe, likewise",
-}
+_PRICES = (
+    "gas_per_m3",
+    "heat_per_kwh",
+    "electricity_per_kwh",
+    "surcharge_per_kwh",
+    "co2_per_kg",
+    "crop_per_kg",
+)
+_SIZES = ("lamp_w_per_m2", "rail_pipe_w_per_k", "grow_pipe_w_per_k")
 _ALL_DAYS = 0, 2**31
 
 
@@ -35,181 +39,140 @@ class _Row:
 
     heading: str
     source: str
-    meaning: str
+    quantity: str
+    meaning: Message
     detail: str
-    span: str
     points: str
     fields: list[Field]
 
 
 def setup(request: Request, live: Live, name: str) -> str:
     """The questions first, since forecasts may wait for them."""
-    entry, units, site, sections = live.store.entry(name), units_of(request), None, []
+    entry, reader, site = live.store.entry(name), reader_of(request), None
     try:
-        site = live.site(entry, "heat")
-        asked = [asked_in(text, (), site.log.columns) for text in (*site.log.problems, *site.log.questions)]
+        site = live.bulletins.site(entry, "heat")
+        asked = [*site.log.problems, *site.log.questions]
     except InputError as reason:
-        asked = [asked_in(str(reason), getattr(reason, "names", ()))]
-    if asked:
-        sections.append(
-            Section("Questions", [Part("question.html", {"asked": each}) for each in asked], state="stale")
-        )
+        asked = [reason.message]
+    questions = [Part("question.html", {"message": each, "fields": fields_for(each)}) for each in asked]
+    sections = [Section(Message("page.questions"), questions, state="stale")] if questions else []
     if entry.settings:
-        sections.append(Section("The house", [Part("settings.html", {"groups": _settings(entry, units)})]))
-    if site:
-        notes: list[Block] = [
-            Section("What was done to the readings", [Bullets(site.log.notes)], folded=True)
-        ] * bool(site.log.notes)
-        rows = _rows(live, entry, site, units)
         sections.append(
-            Section(
-                "How each column was understood",
-                [Part("columns.html", {"rows": rows, "units": units_by_quantity()}), *notes],
-            )
+            Section(Message("page.the_house"), [Part("settings.html", {"groups": _settings(entry, reader)})])
         )
-    sections.append(Section("Add exports", [Part("drop.html", {"house": name})]))
-    sections.append(Section("Remove this house", [Part("remove.html", {"house": name})]))
-    return page(request, name, "", sections, house=name, tab="setup")
+    if site:
+        columns = Part("columns.html", {"rows": _rows(live, entry, site), "units": units_by_quantity()})
+        notes = Section(Message("page.done_to_readings"), [Bullets(site.log.notes)], folded=True)
+        sections.append(Section(Message("page.columns"), [columns, notes if site.log.notes else None]))
+    sections.append(Section(Message("page.add_exports"), [Part("drop.html", {"house": name})]))
+    sections.append(Section(Message("page.remove_house"), [Part("remove.html", {"house": name})]))
+    return page(request, name, "", sections, entry.timezone, house=name, tab="setup")
 
 
-def _settings(entry: Entry, units: Units) -> dict[str, list[Field]]:
-    config, money = entry.config, entry.config.prices.currency
-    crops = dict.fromkeys([*PRESETS, *filter(None, [config.crop])])
-    area, floor = (
-        ("area_ft2", config.floor_m2 and config.floor_m2 / SQUARE_FOOT)
-        if units.feet
-        else ("area_m2", config.floor_m2)
-    )
-    place = config.location
-    prices = {
-        "gas_per_m3": "Gas, a m³",
-        "heat_per_kwh": "Or heat, a kWh",
-        "electricity_per_kwh": "Power, a kWh",
-        "surcharge_per_kwh": "Taxes and fees on day-ahead prices, a kWh",
-        "co2_per_kg": "CO₂, a kg",
-        "crop_per_kg": "The crop, a kg, to trade kilos against cost",
-    }
-    peak = config.prices.peak
+def _settings(entry: Entry, reader: Reader) -> dict[Message, list[Field]]:
+    """By group. The first two are shown open."""
+    config, place, peak = entry.config, entry.config.location, entry.config.prices.peak
+
+    def field(*key: str, value: object, **more: Any) -> Field:
+        label = Message(f"field.key_{key[-1]}", money=config.prices.currency)
+        return Field(key, label, value, **more)
+
+    crops = [(crop, crop.capitalize()) for crop in dict.fromkeys([*PRESETS, *filter(None, [config.crop])])]
+    area, scale = ("area_ft2", 1 / SQUARE_FOOT) if reader.feet else ("area_m2", 1)
+    prices = config.prices.model_dump() | {"surcharge_per_kwh": config.prices.surcharge_per_kwh or None}
+    weather = [(None, Message("field.own_weather")), (True, Message("field.fetch_weather"))]
+    days = [(None, Message("field.weekdays")), (True, Message("field.every_day"))]
+    lamps = [(kind, Message(f"field.lamps_{kind}")) for kind in ("sodium", "led")]
     return {
-        "Crop and size": [
-            Field(
-                ("crop",),
-                "Crop",
-                config.crop,
-                [(None, "Another, or not told"), *((crop, crop.capitalize()) for crop in crops)],
-            ),
-            Field((area,), f"Floor area ({'ft²' if units.feet else 'm²'})", floor, kind="number"),
-            zone_field(("timezone",), entry.timezone),
-            *[Field(("compartment",), "Compartment of the exports", config.compartment)]
-            * bool(config.compartment),
+        Message("field.group_crop"): [
+            field("crop", value=config.crop, options=[(None, Message("field.other_crop")), *crops]),
+            field(area, value=config.floor_m2 and config.floor_m2 * scale, kind="number"),
+            zone_field(("timezone",), entry.timezone, Message("field.key_timezone")),
+            *([field("compartment", value=config.compartment)] if config.compartment else []),
         ],
-        "Location": [
-            Field(("location", "latitude"), "Latitude (° north)", place and place.latitude, kind="number"),
-            Field(("location", "longitude"), "Longitude (° east)", place and place.longitude, kind="number"),
-            Field(
-                ("location", "fetch_weather"),
-                "Weather forecast",
-                (place and place.fetch_weather) or None,
-                [(None, "Only from my exports"), (True, "Send the location to Open-Meteo")],
+        Message("field.group_prices"): [
+            field("prices", "currency", value=config.prices.currency),
+            *(field("prices", key, value=prices[key], kind="number") for key in _PRICES),
+        ],
+        Message("field.group_peak"): [
+            field("prices", "peak", "per_kwh", value=peak and peak.per_kwh, kind="number"),
+            field("prices", "peak", "between", value=peak and list(peak.between), kind="span"),
+            field("prices", "peak", "weekends", value=(peak and peak.weekends) or None, options=days),
+        ],
+        Message("field.group_location"): [
+            field("location", "latitude", value=place and place.latitude, kind="number"),
+            field("location", "longitude", value=place and place.longitude, kind="number"),
+            field(
+                "location", "fetch_weather", value=(place and place.fetch_weather) or None, options=weather
             ),
         ],
-        "Prices": [
-            Field(("prices", "currency"), "Currency", money),
+        Message("field.group_equipment"): [
+            field("equipment", "lamp_kind", value=config.equipment.lamp_kind, options=lamps),
             *(
-                Field(
-                    ("prices", key),
-                    f"{text} ({money})",
-                    getattr(config.prices, key) or None
-                    if key.startswith("sur")
-                    else getattr(config.prices, key),
+                field(
+                    "equipment",
+                    key,
+                    value=getattr(config.equipment, key),
                     kind="number",
+                    scale=(reader.convert(1.0, "W/m²"), 0),
                 )
-                for key, text in prices.items()
+                for key in _SIZES
             ),
         ],
-        "Peak rate of power": [
-            Field(("prices", "peak", "per_kwh"), f"A kWh ({money})", peak and peak.per_kwh, kind="number"),
-            Field(
-                ("prices", "peak", "between"),
-                "Hours, such as 7 to 23",
-                peak and list(peak.between),
-                kind="span",
-            ),
-            Field(
-                ("prices", "peak", "weekends"),
-                "Days",
-                (peak and peak.weekends) or None,
-                [(None, "Monday to Friday"), (True, "Every day")],
-            ),
-        ],
-        "Equipment, where there is no meter": [
-            Field(
-                ("equipment", "lamp_kind"),
-                "Lamps",
-                config.equipment.lamp_kind,
-                [("sodium", "Sodium"), ("led", "LED")],
-            ),
-            *(
-                Field(
-                    ("equipment", key),
-                    f"{text} ({units.name('W/m²')})",
-                    getattr(config.equipment, key),
-                    kind="number",
-                    scale=(units.of(1.0, "W/m²"), 0),
-                )
-                for key, text in _SIZES.items()
-            ),
-        ],
-        "Limits of the crop's risks": _limits(config, units),
+        Message("field.group_limits"): _limits(config, reader),
     }
 
 
-def _limits(config: SiteConfig, units: Units) -> list[Field]:
+def _limits(config: SiteConfig, reader: Reader) -> list[Field]:
     fields = []
     for name, limit in limits_for(config.crop, config.risks).items():
-        side, measure = "below" if limit.above is None else "above", WATCHED[limit.variable][1]
-        zero = units.of(0.0, measure, is_change=limit.variable == "dew_point_margin")
-        scale = units.of(1.0, measure, is_change=True), zero
-        fields.append(
-            Field(
-                ("risks", name, side),
-                f"{limit.label}: {side} ({units.name(measure)})",
-                limit.threshold,
-                kind="number",
-                scale=scale,
-            )
+        side, level = "below" if limit.above is None else "above", limit.level
+        scale = (
+            reader.convert(1.0, level.unit, is_change=True),
+            reader.convert(0.0, level.unit, level.is_change),
         )
+        label = Message(f"field.limit_{side}", risk=limit.label, unit=level.unit)
+        fields.append(Field(("risks", name, side), label, limit.threshold, kind="number", scale=scale))
         if limit.rule != "mean":
-            words = "for more than (hours)" if limit.rule == "spell" else "needed for (hours)"
-            fields.append(
-                Field(("risks", name, "hours"), f"{limit.label}: {words}", limit.hours, kind="number")
-            )
+            label = Message(f"field.hours_{limit.rule}", risk=limit.label)
+            fields.append(Field(("risks", name, "hours"), label, limit.hours, kind="number"))
     return fields
 
 
-def _rows(live: Live, entry: Entry, site: Site, units: Units) -> list[_Row]:
+def _rows(live: Live, entry: Entry, site: Site) -> list[_Row]:
     rows, series = [], readings.columns_of(live.store, entry)
     for column, number in series.items():
         heading, raw = column.heading.label, readings.held(live.store, number, *_ALL_DAYS)["value"]
-        entries = [each for each in site.log.columns if each.column == heading]
-        fate = next(
-            (each for each in entries if each.file == column.file),
-            entries[0] if entries else ColumnEntry("", heading),
-        )
+        entries = [each for each in site.log.columns if each.column == heading] or [ColumnEntry("", heading)]
+        fate = next((each for each in entries if each.file == column.file), entries[0])
         values, measure = _as_read(site, fate, raw[np.isfinite(raw)], column.unit or "")
         if not len(values):
             continue
-        values, own = units.of(values, measure), entry.config.columns.get(heading, ColumnSettings())
-        meaning = {
-            "mapped": label(fate.name).replace("rejects", "Rejects"),
-            "kept": "Kept under its own name",
-        }.get(fate.status, "Not used")
-        span = f"{' to '.join(rounded([values.min(), values.max()]))} {units.name(measure)}"
-        source = column.file * (sum(each.heading.label == heading for each in series) > 1)
+        low, high = (
+            replace(end, quantity=fate.name) for end in Amount.alike([values.min(), values.max()], measure)
+        )
+        is_off = bool(Reader.is_off(low.value, fate.name))
+        meaning = Message(
+            f"page.column_{fate.status}",
+            name=fate.name,
+            span=Message("page.span", low=low, high=high, is_off=is_off),
+        )
+        source = column.file if sum(each.heading.label == heading for each in series) > 1 else ""
+        own = entry.config.columns.get(heading, ColumnSettings())
         fields = column_fields(("columns", heading), own.quantity, own.unit)
-        rows.append(_Row(heading, source, meaning, fate.detail, span, _points(values), fields))
-    order = [quantity.label for quantity in QUANTITIES.values()]
-    return sorted(rows, key=lambda row: order.index(row.meaning) if row.meaning in order else len(order))
+        rows.append(
+            _Row(
+                heading,
+                source,
+                fate.name if fate.status == "mapped" else "",
+                meaning,
+                fate.detail,
+                _points(values),
+                fields,
+            )
+        )
+    order = list(QUANTITIES)
+    return sorted(rows, key=lambda row: order.index(row.quantity) if row.quantity in order else len(order))
 
 
 def _as_read(site: Site, fate: ColumnEntry, raw: np.ndarray, written_unit: str) -> tuple[np.ndarray, str]:

@@ -1,6 +1,7 @@
 """One house's what-if and advice."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import pandas as pd
 from starlette.requests import Request
@@ -8,112 +9,150 @@ from starlette.requests import Request
 from hortcast.errors import InputError
 from hortcast.evaluation.status import Status
 from hortcast.forecasters.rollout import Rollout
-from hortcast.glossary import label
+from hortcast.glossary import unit
+from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.report.advice import advice_blocks, evidence_for
-from hortcast.report.days import rounded
 from hortcast.report.page import Block, Bullets, Link, Note, Part, Section, Table
-from hortcast.report.units import Units
-from hortcast.report.what_if import limits_of, scenario_blocks
-from hortcast.service.pages.fields import asked_in
-from hortcast.service.pages.frame import page, part, units_of
+from hortcast.report.what_if import basis_section, scenario_blocks
+from hortcast.service.pages.frame import page, part, reader_of
 from hortcast.service.work.steering import Steering
-from hortcast.steering.advice.result import Advice
+from hortcast.steering.advice.result import Advice, Saving
+from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Effects
+from hortcast.steering.prices import read_prices
 
 _RECORDS_SHOWN = 10
+_FEW_SAMPLES = 2  # enough to find out which costs can be told
+
+
+class Slider(NamedTuple):
+    """It moves a ``setting`` by up to ``reach`` either way. ``words`` are what the parser is given."""
+
+    setting: str
+    words: str
+    unit: str
+    reach: float
+    step: float
+
+
+_NIGHT = Slider("setpoint_heating", "temperature {} at night", "°C", reach=3, step=0.5)
+_OTHERS = (
+    Slider("lamps", "lamps {}", "h", reach=6, step=1),
+    Slider("screen_energy", "screen {}", "h", reach=4, step=1),
+    Slider("setpoint_humidity", "humidity limit {}", "%", reach=5, step=1),
+    Slider("setpoint_deficit", "deficit {}", "g/m³", reach=1.5, step=0.25),
+)
 
 
 def plans(request: Request, steering: Steering, name: str) -> str:
-    """The button that asks for advice, the controls of what-if, and past advice."""
-    entry, units = steering.store.entry(name), units_of(request)
+    """The button that asks for advice, the controls of what-if, and past advice; each only where it can work."""
+    entry, reader = steering.store.entry(name), reader_of(request)
     try:
         site, outlook = steering.ahead(entry)
-        known, prices = (
-            Rollout.of(site, outlook, DAY_HOURS, [None]).experience.known,
-            steering.prices(name)["prices"],
+        rollout, prices = Rollout.of(site, outlook, DAY_HOURS, [None]), steering.prices_of(entry, site)
+        costs = Costs.of(
+            site, rollout, replace(outlook, plan=None), read_prices(site, prices), _FEW_SAMPLES, 0
         )
     except InputError as reason:
-        blocks: list[Block] = [
-            Note(asked_in(str(reason)).text),
-            Link("Add exports, or answer questions about them", "setup"),
-        ]
-        return page(request, name, "", [Section("Not yet", blocks)], house=name, tab="plans")
-    degrees = units.name("°C")
-    sliders: list[tuple[str, str, str, float, float, str]] = [
-        (
-            "Night temperature",
-            "temperature {} at night",
-            degrees,
-            5 if units.fahrenheit else 3,
-            1 if units.fahrenheit else 0.5,
-            "setpoint_heating",
-        ),
-        ("Lamp hours", "lamps {}", "h", 6, 1, "lamps"),
-        ("Hours with the screen shut", "screen {}", "h", 4, 1, "screen_energy"),
-        ("Humidity limit", "humidity limit {}", "%", 5, 1, "setpoint_humidity"),
-    ]
-    if "setpoint_deficit" in known and "setpoint_humidity" not in known:
-        sliders[-1] = (
-            "Humidity limit, as the minimum deficit",
-            "deficit {}",
-            "g/m³",
-            1.5,
-            0.25,
-            "setpoint_deficit",
+        blocks: list[Block] = [Note(reason.message), Link(Message("page.add_or_answer"), "setup")]
+        return page(
+            request,
+            name,
+            "",
+            [Section(Message("page.not_yet"), blocks)],
+            entry.timezone,
+            house=name,
+            tab="plans",
         )
-    until = f"{pd.Timestamp(prices[-1]['time']) + HOUR:%a %d %b %H:%M}" if prices else None
+    night = _NIGHT._replace(unit="°F", reach=5, step=1) if reader.fahrenheit else _NIGHT
+    sliders = {
+        Message(f"page.slider_{each.setting}"): each
+        for each in (night, *_OTHERS)
+        if each.setting in rollout.experience.known
+    }
+    until = None if prices is None else prices.index[-1].tz_convert(site.timezone) + HOUR
+    advice: list[Block] = [Part("advise.html", {})]
+    if costs.lack:
+        advice = (
+            [costs.lack, Link(Message("page.to_the_settings"), "setup")]
+            if costs.items
+            else [Message("page.no_advice_without_energy")]
+        )
+    advice.append(Part("prices.html", {"until": until}) if "electricity" in costs.items else None)
+    past = [_outcome(record, reader) for record in steering.past_advice(name, _RECORDS_SHOWN)]
     sections = [
-        Section("What should I do?", [Part("advise.html", {"until": until})]),
-        Section("What if…", [Part("what-if.html", {"sliders": sliders, "known": known})]),
+        Section(Message("page.what_should_i_do"), advice),
+        Section(Message("page.what_if"), [Part("what-if.html", {"sliders": sliders})]),
+        Section(Message("page.earlier_advice"), past) if past else None,
     ]
-    if past := steering.past_advice(name, _RECORDS_SHOWN):
-        sections.append(Section("Earlier advice", [_outcome(record, units) for record in past]))
-    return page(request, name, f"Times are local ({site.timezone}).", sections, house=name, tab="plans")
+    subtitle = Message("report.local_times", timezone=site.timezone)
+    return page(request, name, subtitle, sections, site.timezone, house=name, tab="plans")
 
 
 def effects_part(request: Request, status: Status, effects: Effects) -> str:
     """The answer to the controls."""
     start = effects.usual.index[0].tz_convert(effects.forecast.timezone)
-    blocks: list[Block] = [Note(str(status))] * status.needs_attention
-    blocks.append(
-        f"Beside your usual plan, in the {len(effects.usual)} hours from {start:%a %d %b %H:%M}, with 90 % ranges:"
-    )
+    blocks: list[Block] = [
+        Note(status.message) if status.needs_attention else None,
+        Message(
+            "effects.beside", is_planned=bool(effects.forecast.plan), hours=len(effects.usual), start=start
+        ),
+    ]
     for name in effects.plans:
-        blocks += scenario_blocks(effects, name, units_of(request))
-    return part([*blocks, Section("What these figures rest on", limits_of(effects), folded=True)])
+        blocks += scenario_blocks(effects, name, reader_of(request))
+    return part(request, [*blocks, basis_section(effects, folded=True)])
 
 
 def advice_part(request: Request, advice: Advice, number: int | None) -> str:
     """The answer to the button."""
-    units, files = units_of(request), [Part("advice-files.html", {"number": number})] * bool(advice.steps)
-    return part([*advice_blocks(advice, units), *files, *evidence_for(advice, units, folded=True)])
+    files = Part("advice-files.html", {"number": number}) if advice.steps else None
+    return part(
+        request, [*advice_blocks(advice), files, *evidence_for(advice, reader_of(request), folded=True)]
+    )
 
 
-def _outcome(record: dict[str, Any], units: Units) -> Section:
-    rows = []
+def _outcome(record: dict[str, Any], reader: Reader) -> Section:
+    """From the record's figures, since its sentences were kept in °C and m²."""
+    start, rows = pd.Timestamp(record["origin"]), []
     for row in record["predicted"]:
-        measure, known = (
-            row["unit"],
-            [row[key] for key in ("q05", "q50", "q95", "measured") if row[key] is not None],
-        )
-        low, middle, high, *measured = rounded([units.of(value, measure) for value in known])
-        when = f"on {pd.Timestamp(row['date']):%a %d %b}" if row["date"] else "over 24 hours"
+        known = [row[key] for key in ("q05", "q50", "q95", "measured") if row[key] is not None]
+        low, middle, high, *measured = Amount.alike(known, row["unit"])
+        date = row["date"] and pd.Timestamp(row["date"])
         rows.append(
             (
-                f"{label(row['quantity'])} {when} ({units.name(measure)})",
-                f"{middle} ({low} to {high})",
-                next(iter(measured), "Not yet"),
+                reader.heading(Message("page.predicted", quantity=row["quantity"], date=date), row["unit"]),
+                reader("report.with_range", low=low, middle=middle, high=high),
+                reader.number(measured[0]) if measured else reader("page.not_yet"),
             )
         )
-    blocks: list[Block] = [
-        record["headline"],
-        Bullets([units.text(step["action"]) for step in record["steps"]]),
+    headline = Message("page.changed_nothing")
+    if record["saving"]:
+        headline = Message(
+            "advice.headline", saving=Saving(**record["saving"]).message, hours=record["hours"], start=start
+        )
+    columns = [
+        reader("effects.column_quantity"),
+        reader("page.predicted_if_followed"),
+        reader("effects.column_measured"),
     ]
-    blocks.append(Table(pd.DataFrame(rows, columns=["Quantity", "Predicted, if followed", "Measured"])))
-    blocks += [Part("advice-files.html", {"number": record["id"]})] * bool(record["steps"])
-    return Section(
-        f"{pd.Timestamp(record['origin']):%a %d %b %H:%M}: {record['followed']['verdict']}",
-        blocks,
-        folded=True,
+    blocks: list[Block] = [
+        headline,
+        Bullets([_period(period) for step in record["steps"] for period in step["periods"]]),
+        Table(pd.DataFrame(rows, columns=columns)),
+        Part("advice-files.html", {"number": record["id"]}) if record["steps"] else None,
+    ]
+    verdict = Message(f"page.verdict_{record['followed']['verdict'].replace(' ', '_')}")
+    return Section(Message("page.earlier", start=start, verdict=verdict), blocks, folded=True)
+
+
+def _period(period: dict[str, Any]) -> Message:
+    setting, level, change = period["setting"], period["level"], period["change"]
+    return Message(
+        "page.period",
+        setting=setting,
+        start=pd.Timestamp(period["start"]),
+        end=pd.Timestamp(period["end"]),
+        level=None if level is None else Amount(level, unit(setting), quantity=setting),
+        change=None if change is None else Amount(change, unit(setting), is_change=True),
     )

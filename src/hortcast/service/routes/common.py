@@ -10,12 +10,14 @@ from urllib.parse import quote
 import anyio
 import pandas as pd
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ValidationError
 
-from hortcast.errors import Damaged, InputError, SeveralCompartments
+from hortcast.errors import InputError
 from hortcast.ingest import limits
-from hortcast.service.store.database import Conflict
+from hortcast.messages import Message
+from hortcast.service.routes.schemas import Refusal
 from hortcast.service.work.live import Live
 from hortcast.service.work.steering import Steering
 from hortcast.storage.files import as_csv
@@ -41,14 +43,27 @@ async def _name(name: str) -> str:
 Service = Annotated[Live, Depends(_live)]
 Steerer = Annotated[Steering, Depends(_steering)]
 Name = Annotated[str, Depends(_name)]
+Create = Annotated[bool, Query(description="False refuses a site that is not there, where it would be made.")]
 Filename = Annotated[
     str | None, Query(pattern=r"^[^./\\\x00][^/\\\x00]*$", max_length=60, description="The file's own name.")
 ]
 
 
+class _Route(APIRoute):
+    """An answer has only the fields that it was given."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["response_model_exclude_unset"] = True
+        super().__init__(*arguments, **options)
+
+
 def guarded_router() -> APIRouter:
     """One whose routes ask for the token in OpenAPI. ``Guard`` enforces it."""
-    return APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])
+    return APIRouter(
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": {"model": Refusal}},
+        route_class=_Route,
+    )
 
 
 def body(*media_types: str, model: type[BaseModel] | None = None) -> dict[str, Any]:
@@ -76,7 +91,7 @@ async def parsed(request: Request, model: type[_Model]) -> _Model:
         except ValidationError as error:
             fault = error.errors()[0]
             raise InputError(
-                f"The request cannot be read: {'.'.join(map(str, fault['loc']))} {fault['msg']}."
+                Message("service.unreadable_request", key=fault["loc"], cause=fault["msg"])
             ) from error
 
 
@@ -92,10 +107,10 @@ def download(content: str | pd.DataFrame, filename: str, media_type: str = "text
 
 @asynccontextmanager
 async def received(request: Request, filename: str) -> AsyncIterator[Path]:
-    """Yield the body as a scratch file. Messages about it name the file, and not the server's folder."""
-    too_large = HTTPException(413, f"The body is over {MAX_BODY_BYTES >> 20} MiB. Post it a month at a time.")
+    """Yield the body as a scratch file."""
+    too_large = HTTPException(413, Message("service.too_large", most=MAX_BODY_BYTES >> 20))
     if request.headers.get("content-type", "").startswith("multipart/"):
-        raise HTTPException(415, "Send the file itself as the body, not a form: curl --data-binary @FILE.")
+        raise HTTPException(415, Message("service.form_upload"))
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
     with tempfile.TemporaryDirectory() as scratch:
@@ -106,10 +121,4 @@ async def received(request: Request, filename: str) -> AsyncIterator[Path]:
                 if file.tell() + len(chunk) > MAX_BODY_BYTES:
                     raise too_large
                 file.write(chunk)
-        try:
-            yield path
-        except InputError as error:
-            message = str(error).replace(str(path), filename).replace("Give --timezone ", "Add ?timezone=")
-            if isinstance(error, SeveralCompartments):
-                raise SeveralCompartments(message, error.names) from error
-            raise (Conflict if isinstance(error, Conflict | Damaged) else InputError)(message) from error
+        yield path

@@ -1,13 +1,15 @@
 """The token and the sessions that guard the service."""
 
 import base64
-from urllib.parse import urlsplit
+from collections.abc import MutableMapping
+from typing import Any
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from hortcast.messages import Message
 from hortcast.service.pages.frame import sign_in_page, wants_page
 from hortcast.service.routes.sessions import Sessions
 
@@ -37,7 +39,7 @@ class Guard:
             return await self._app(scope, receive, send)
         is_static = scope["path"].startswith("/static/")
 
-        async def with_headers(message: Message) -> None:
+        async def with_headers(message: MutableMapping[str, Any]) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(
                     _HEADERS | {"Cache-Control": "no-cache" if is_static else "no-store"}
@@ -52,11 +54,11 @@ class Guard:
         if self._has_token(request, is_reading):
             return None
         if self._sessions.holds(request):
-            foreign = JSONResponse({"detail": "That did not come from one of this service's own pages."}, 403)
+            foreign = JSONResponse({"detail": Message("service.foreign_page")}, 403)
             return None if is_reading or _is_from_own_page(request) else foreign
         if wants_page(request):
             return HTMLResponse(sign_in_page(request), 401, {"WWW-Authenticate": "Bearer"})
-        detail = "Send the token as 'Authorization: Bearer TOKEN'. In a browser, sign in again."
+        detail = Message("service.no_token")
         refusal = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         if (
             is_reading and "sec-fetch-site" not in request.headers
@@ -79,7 +81,8 @@ class Guard:
 
 def _is_from_own_page(request: Request) -> bool:
     """By headers that no page can set. Browsers send the first only to loopback, and over TLS."""
-    origin = request.headers.get("origin")
     if "sec-fetch-site" in request.headers:
         return request.headers["sec-fetch-site"] == "same-origin"
-    return bool(origin) and urlsplit(origin).netloc == request.headers.get("host")
+    return request.headers.get("origin") in [
+        f"{scheme}://{request.headers.get('host')}" for scheme in ("http", "https")
+    ]

@@ -8,10 +8,19 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hortcast.evaluation.status import STATES, Status
+from hortcast.evaluation.status import STATES
 from hortcast.service.work.live import Live
 
 _METHODS = ("GET", "POST", "PUT", "DELETE")
+_ERRORS = {
+    "mae": "Running mean error of the median.",
+    "mae_naive": "Running mean error of repeating yesterday.",
+}
+_UNITS = {
+    "temp_air": "celsius",
+    "relative_humidity": "percent",
+    "co2": "ppm",
+}  # a metric has one, in its name
 
 
 class Timing:
@@ -64,29 +73,31 @@ class SiteGauges(Collector):
         age = gauge("data_age_seconds", "Time since the end of the last whole hour of climate.")
         stale = gauge("stale", "1 when there is no forecast for now: the data is too old, or it failed.")
         risks = gauge("risk_probability", "The chance of a crop risk in the next 24 hours.", "risk")
-        scores = {
-            "mae": gauge("mae", "Running mean error of the median, in the variable's unit.", "variable"),
-            "mae_naive": gauge("mae_naive", "The same for repeating yesterday.", "variable"),
-            "coverage_90": gauge("coverage_90", "Running share of hours inside the 90 % band.", "variable"),
+        coverage = gauge("coverage_90", "Running share of hours inside the 90 % band.", "variable")
+        errors = {
+            (figure, variable): gauge(f"{figure}_{unit}", meaning, "variable")
+            for figure, meaning in _ERRORS.items()
+            for variable, unit in _UNITS.items()
         }
         entries = self._live.store.entries()
         for entry in entries:
-            answer = self._live.standing(entry)
-            status = Status.from_dict(answer["status"])
+            bulletin = self._live.bulletins.standing(entry)
+            status, climate = bulletin.status(), bulletin.climate
             for state in STATES:
                 states.add_metric([entry.name, state], state == status.state)
             stale.add_metric([entry.name], not status.is_current)
-            if "data_age_hours" in answer:
-                age.add_metric([entry.name], 3600 * answer["data_age_hours"])
-            if not status.is_current:
+            if climate:
+                age.add_metric([entry.name], (bulletin.now - climate.data_end).total_seconds())
+            if not (climate and status.is_current):
                 continue
-            for name in answer["not_judged"]:
+            for name in climate.not_judged:
                 unjudged.add_metric([entry.name, name], 1)
-            for risk in answer["risks"]:
-                risks.add_metric([entry.name, risk["name"]], risk["probability"])
-            for variable, score in answer["score"].items():
-                for name in scores if score else ():
-                    scores[name].add_metric([entry.name, variable], score[name])
+            for risk in climate.risks:
+                risks.add_metric([entry.name, risk.name], risk.probability)
+            for variable, score in climate.scores.items():
+                coverage.add_metric([entry.name, variable], score.coverage)
+                for figure in _ERRORS:
+                    errors[figure, variable].add_metric([entry.name, variable], getattr(score, figure))
         yield states
         yield GaugeMetricFamily("hortcast_sites", "Sites in the store.", len(entries))
-        yield from (age, stale, unjudged, risks, *scores.values())
+        yield from (age, stale, unjudged, risks, coverage, *errors.values())

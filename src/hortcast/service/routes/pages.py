@@ -5,8 +5,9 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from hortcast.messages import Message
 from hortcast.service.pages import frame, house, houses, setup, what_if
-from hortcast.service.routes.common import Name, Service, Steerer
+from hortcast.service.routes.common import Name, Service, Steerer, in_turn
 from hortcast.service.routes.sessions import LIFETIME_S, cookie_name
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
@@ -20,33 +21,33 @@ def overview_page(request: Request, live: Service) -> str:
 
 
 @router.get("/add")
-def add_page(request: Request) -> str:
+def add_page(request: Request, live: Service) -> str:
     """The form that adds a house."""
-    return houses.adding(request)
+    return houses.adding(request, live)
 
 
 @router.get("/compare")
 def compare_page(request: Request, live: Service) -> str:
-    """The form that compares houses."""
+    """The form that compares houses, with the choices that the address holds."""
     return houses.comparing(request, live)
 
 
 @router.get("/sites/{name}/page")
-def house_page(name: Name, request: Request, steering: Steerer) -> str:
+async def house_page(name: Name, request: Request, steering: Steerer) -> str:
     """One house's night, risks and forecasts."""
-    return house.forecasts(request, steering, name)
+    return await in_turn(request.app.state.viewers, house.forecasts, request, steering, name)
 
 
 @router.get("/sites/{name}/plans")
-def plans_page(name: Name, request: Request, steering: Steerer) -> str:
+async def plans_page(name: Name, request: Request, steering: Steerer) -> str:
     """What-if and advice."""
-    return what_if.plans(request, steering, name)
+    return await in_turn(request.app.state.viewers, what_if.plans, request, steering, name)
 
 
 @router.get("/sites/{name}/setup")
-def setup_page(name: Name, request: Request, live: Service) -> str:
+async def setup_page(name: Name, request: Request, live: Service) -> str:
     """How a house's exports were understood, and its settings."""
-    return setup.setup(request, live, name)
+    return await in_turn(request.app.state.viewers, setup.setup, request, live, name)
 
 
 @router.get("/sign-in")
@@ -61,7 +62,7 @@ async def post_token(request: Request) -> Response:
     content = b""
     async for chunk in request.stream():
         if len(content := content + chunk) > _LONGEST_FORM:
-            raise HTTPException(413, "That is too long for a token.")
+            raise HTTPException(413, Message("service.long_token"))
     return _signed_in(request, parse_qs(content.decode(errors="replace")).get("token", [""])[0].strip())
 
 

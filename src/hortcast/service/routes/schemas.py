@@ -1,57 +1,280 @@
-"""Questions about other plans, and their answers."""
+"""The bodies of requests and answers, from which OpenAPI describes them. JSON is always in °C and m²."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from hortcast.evaluation.status import State
 from hortcast.periods import DAY_HOURS
-from hortcast.steering.effects import Effects
-from hortcast.steering.questions import MOST_HOURS, Scenario
-from hortcast.storage.files import jsonable
+from hortcast.steering.scenarios import MOST_HOURS, Scenario
 
 _MOST_SCENARIOS = 100
-_DECIMALS = 5
-Rows = Annotated[list[dict[str, float | str | None]], Field(min_length=1, max_length=4 * MOST_HOURS)]
-Prices = Annotated[dict[str, float], Field(max_length=4 * MOST_HOURS)] | None
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+Row = dict[str, float | str | None]
+Rows = Annotated[list[Row], Field(min_length=1, max_length=4 * MOST_HOURS)]
+GivenPrices = Annotated[dict[str, float], Field(max_length=4 * MOST_HOURS)] | None
 
 
-class Question(BaseModel):
-    """Scenarios by name: each a change in words, or rows with a `time` and settings. Prices are for a kWh, by time."""
-
+class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+
+class WhatIfQuestion(Body):
+    """Scenarios by name: each a change in words, or rows with a `time` and settings. Prices are for a kWh, by time."""
 
     scenarios: Annotated[dict[str, str | Rows], Field(min_length=1, max_length=_MOST_SCENARIOS)]
     hours: int | None = None
-    prices: Prices = None
+    prices: GivenPrices = None
 
     def plans(self) -> dict[str, Scenario]:
         """The scenarios as ``what_if`` takes them."""
-        return {
-            name: given if isinstance(given, str) else pd.DataFrame(given)
-            for name, given in self.scenarios.items()
-        }
+        return {name: it if isinstance(it, str) else pd.DataFrame(it) for name, it in self.scenarios.items()}
 
 
-class AdviceQuestion(BaseModel):
+class AdviceQuestion(Body):
     """Advice for 24 or 48 `hours`. Prices are for a kWh, by time; by default, those that the site keeps."""
 
-    model_config = ConfigDict(extra="forbid")
-
     hours: int = DAY_HOURS
-    prices: Prices = None
+    prices: GivenPrices = None
 
 
-def as_answer(effects: Effects) -> dict[str, Any]:
-    """Effects as JSON has them."""
-    return jsonable(
-        {
-            "origin": effects.forecast.times[0].tz_convert(effects.forecast.timezone),
-            "hours": len(effects.usual),
-            "effects": effects.to_frame().round(_DECIMALS).to_dict("records"),
-            "as_usual": {name: round(effect.usual, _DECIMALS) for name, effect in effects.quantities.items()},
-            "cautions": effects.cautions,
-            "not_judged": effects.not_judged,
-            "notes": effects.notes,
-        }
-    )
+class Status(Body):
+    """Whether a forecast can be relied on, with the gravest reason first."""
+
+    state: State
+    reasons: list[str]
+
+
+class Refusal(Body):
+    """The cause in words, and as `codes` that a program can go by. A forecast that cannot be made has a `status`."""
+
+    detail: str | list[dict[str, Any]]
+    codes: list[str] = []
+    status: Status | None = None
+
+
+class OfSite(Body):
+    site: str
+
+
+class Receipt(OfSite):
+    """How many `readings` a post held, and what each of its `columns` was taken for."""
+
+    readings: int
+    new: int
+    corrected: int
+    columns: dict[str, str | None]
+    questions: list[str]
+
+
+class Removed(OfSite):
+    removed: int
+
+
+class About(OfSite):
+    """`settings` has the keys of the site file, and is null if they are damaged."""
+
+    status: Status
+    timezone: str | None
+    settings: dict[str, Any] | None
+    readings: int
+    refit: Row | None
+
+
+class Progress(OfSite):
+    done: bool
+    step: str
+
+
+class Chance(Body):
+    name: str
+    probability: float
+    onset: Time | None
+    under_way: bool
+    statement: str
+
+
+class WorstSpot(Chance):
+    in_doubt: bool
+    not_judged: list[str]
+
+
+class Risk(Chance):
+    """`last_week` is the share of the last seven days on which the limit was broken."""
+
+    label: str
+    last_week: float | None
+    limit: dict[str, Any]
+    worst_spot: WorstSpot | None = None
+
+
+class Score(Body):
+    """Of the recent `forecasts` that were checked. Some may have been `replayed`, and given the `measured_weather`."""
+
+    steps: int
+    mae: float | None
+    mae_naive: float | None
+    coverage_90: float
+    forecasts: int | None = None
+    replayed: int | None = None
+    measured_weather: bool | None = None
+
+
+class Quantiles(Body):
+    time: Time
+    variable: str
+    q05: float
+    q25: float
+    q50: float
+    q75: float
+    q95: float
+
+
+class Dated(OfSite):
+    status: Status
+    version: int
+    stale: bool
+    data_age_hours: float
+    data_ends: Time
+    origin: Time
+    issued_at: Time | None = None
+    notes: list[str]
+
+
+class Risks(Dated):
+    """Likeliest first. Those that are `not_judged` lack a working sensor."""
+
+    risks: list[Risk]
+    not_judged: list[str]
+
+
+class Forecast(Dated):
+    """The climate in other steps or by sensor has `step_minutes`, and neither scores nor risks."""
+
+    target: str
+    timezone: str
+    model: str
+    had_weather: bool
+    plan: list[str] = []
+    step_minutes: int | None = None
+    stretch: dict[str, float] = {}
+    score: dict[str, Score | None] = {}
+    risks: list[Risk] = []
+    not_judged: list[str] = []
+    units: dict[str, str]
+    forecast: list[Quantiles]
+
+
+class Plans(OfSite):
+    """Rows of a `time` and settings."""
+
+    plan: list[Row] | None
+    usual: list[Row]
+
+
+class Price(Body):
+    time: Time
+    price: float
+
+
+class Prices(OfSite):
+    prices: list[Price]
+
+
+class Range(Body):
+    q05: float
+    q50: float
+    q95: float
+
+
+class Effect(Range):
+    scenario: str
+    quantity: str
+    unit: str
+
+
+class Effects(OfSite):
+    """`as_usual` has each quantity without any change, and `not_judged` why any other cannot be told."""
+
+    status: Status
+    origin: Time
+    hours: int
+    effects: list[Effect]
+    as_usual: dict[str, float | None]
+    not_judged: dict[str, str]
+    notes: list[str]
+
+
+class WhatIf(Effects):
+    cautions: dict[str, list[str]]
+
+
+class Saving(Body):
+    low: float
+    middle: float
+    high: float
+    money: str
+
+
+class Period(Body):
+    """`level` and `change` are null where they vary."""
+
+    setting: str
+    start: Time
+    end: Time
+    level: float | None
+    change: float | None
+
+
+class Step(Body):
+    action: str
+    reason: str
+    text: str
+    saving: Saving
+    periods: list[Period]
+
+
+class Prediction(Range):
+    """The first day's mean of the climate, or one `date`'s energy."""
+
+    quantity: str
+    date: str | None
+    unit: str | None = None
+    measured: float | None = None
+
+
+class Followed(Body):
+    verdict: Literal["followed", "partly followed", "not followed", "not known", "nothing to follow"]
+    share: float | None
+    hours_checked: int
+
+
+class Advice(Effects):
+    """Without `is_given` the data is blind or stale, and nothing is put on record."""
+
+    id: int | None
+    version: int
+    issued_at: Time
+    is_given: bool
+    headline: str
+    saving: Saving | None
+    steps: list[Step]
+    curve: list[Row] | None
+    plan: list[Row]
+    usual: list[Row]
+    predicted: list[Prediction]
+    followed: Followed | None = None
+
+
+class Comparison(Body):
+    """`houses` has the figures that `units` names, and `recorded` the days that each rests on."""
+
+    start: str = Field(alias="from")
+    end: str = Field(alias="to")
+    reference: str | None
+    units: dict[str, str]
+    houses: list[Row]
+    recorded: list[dict[str, int | str]]
+    settings: list[Row]
+    notes: list[str]

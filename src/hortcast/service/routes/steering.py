@@ -4,12 +4,13 @@ from datetime import date
 from typing import Annotated, Any, Literal
 
 import anyio
-import pandas as pd
 from fastapi import HTTPException, Path, Query, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse
 
-from hortcast.glossary import unit
+from hortcast.messages import Message
+from hortcast.report.downloads import comparison_table, periods_table, plan_table
 from hortcast.service.pages import frame, houses, what_if
+from hortcast.service.routes import schemas
 from hortcast.service.routes.common import (
     Filename,
     Name,
@@ -22,21 +23,24 @@ from hortcast.service.routes.common import (
     received,
     table_name,
 )
-from hortcast.service.routes.schemas import AdviceQuestion, Question, as_answer
+from hortcast.service.routes.schemas import AdviceQuestion, WhatIfQuestion
+from hortcast.steering.parser import Degrees
 
 router = guarded_router()
 _MOST_RECORDS = 200
 
 
-@router.put("/sites/{name}/plan", openapi_extra=body("text/csv", "application/json"))
+@router.put(
+    "/sites/{name}/plan", openapi_extra=body("text/csv", "application/json"), response_model=schemas.Plans
+)
 async def put_plan(name: Name, request: Request, steering: Steerer) -> dict[str, Any]:
     """Set the plan that the site is forecast under: hourly settings, of which those left out stay as usual."""
     async with received(request, table_name(request, "plan")) as file:
-        await in_turn(request.app.state.parsers, steering.set_plan, name, file)
+        await in_turn(request.app.state.viewers, steering.set_plan, name, file)
     return await anyio.to_thread.run_sync(steering.plan, name)
 
 
-@router.get("/sites/{name}/plan")
+@router.get("/sites/{name}/plan", response_model=schemas.Plans)
 def get_plan(name: Name, steering: Steerer) -> dict[str, Any]:
     """What is left of the site's plan, and what the grower would usually set in the coming week."""
     return steering.plan(name)
@@ -48,17 +52,19 @@ def delete_plan(name: Name, steering: Steerer) -> None:
     steering.set_plan(name, None)
 
 
-@router.put("/sites/{name}/prices", openapi_extra=body("text/csv", "application/json"))
+@router.put(
+    "/sites/{name}/prices", openapi_extra=body("text/csv", "application/json"), response_model=schemas.Prices
+)
 async def put_prices(
     name: Name, request: Request, steering: Steerer, filename: Filename = None
 ) -> dict[str, Any]:
     """Lay a file with prices of power over those that the site keeps for what-if and advice."""
     async with received(request, filename or table_name(request, "prices")) as file:
-        await in_turn(request.app.state.parsers, steering.set_prices, name, file)
+        await in_turn(request.app.state.viewers, steering.set_prices, name, file)
     return await anyio.to_thread.run_sync(steering.prices, name)
 
 
-@router.get("/sites/{name}/prices")
+@router.get("/sites/{name}/prices", response_model=schemas.Prices)
 def get_prices(name: Name, steering: Steerer) -> dict[str, Any]:
     """The site's prices for a kWh of power in the hours ahead."""
     return steering.prices(name)
@@ -70,37 +76,47 @@ def delete_prices(name: Name, steering: Steerer) -> None:
     steering.set_prices(name, None)
 
 
-@router.post("/sites/{name}/what-if", openapi_extra=body("application/json", model=Question))
-async def post_what_if(name: Name, request: Request, steering: Steerer) -> Response:
-    """What other plans would change, beside the usual one. Nothing is stored. Check `status` first."""
-    question = await parsed(request, Question)
+@router.post(
+    "/sites/{name}/what-if",
+    openapi_extra=body("application/json", model=WhatIfQuestion),
+    response_model=schemas.WhatIf,
+)
+async def post_what_if(name: Name, request: Request, steering: Steerer) -> Any:
+    """What other plans would change of the site's forecast. Nothing is stored. Check `status` first."""
+    question, reader = await parsed(request, WhatIfQuestion), frame.reader_of(request)
+    # A person's degrees are those that the page shows.
+    degrees: Degrees = ("°F" if reader.fahrenheit else "°C") if frame.wants_page(request) else None
 
-    def answer() -> Response:
-        status, effects = steering.what_if(name, question)
+    def answer() -> Any:
+        status, effects = steering.what_if(name, question.plans(), question.hours, question.prices, degrees)
         if frame.wants_page(request):
             return HTMLResponse(what_if.effects_part(request, status, effects))
-        return JSONResponse({"status": status.to_dict(), "site": name} | as_answer(effects))
+        return {"status": status.to_dict(), "site": name} | effects.summary()
 
-    return await in_turn(request.app.state.parsers, answer)
+    return await in_turn(request.app.state.thinkers, answer)
 
 
-@router.post("/sites/{name}/advice", openapi_extra=body("application/json", model=AdviceQuestion))
-async def post_advice(name: Name, request: Request, steering: Steerer) -> Response:
+@router.post(
+    "/sites/{name}/advice",
+    openapi_extra=body("application/json", model=AdviceQuestion),
+    response_model=schemas.Advice,
+)
+async def post_advice(name: Name, request: Request, steering: Steerer) -> Any:
     """The cheapest plan that keeps the crop as well off. It is put on record, and nothing else changes."""
     question = await parsed(request, AdviceQuestion)
 
-    def answer() -> Response:
-        advice, record = steering.advise(name, question)
+    def answer() -> Any:
+        advice, record = steering.advise(name, question.hours, question.prices)
         return (
             HTMLResponse(what_if.advice_part(request, advice, record["id"]))
             if frame.wants_page(request)
-            else JSONResponse(record)
+            else record
         )
 
     return await in_turn(request.app.state.thinkers, answer)
 
 
-@router.get("/sites/{name}/advice")
+@router.get("/sites/{name}/advice", response_model=list[schemas.Advice])
 def get_advice(
     name: Name, steering: Steerer, limit: Annotated[int, Query(ge=1, le=_MOST_RECORDS)] = 20
 ) -> list[dict[str, Any]]:
@@ -113,22 +129,22 @@ def get_advice_file(
     name: Name,
     number: Annotated[int, Path(lt=2**63)],
     part: Literal["plan.csv", "periods.csv"],
+    request: Request,
     steering: Steerer,
 ) -> Response:
     """One advice, by the hour or as the periods to enter."""
     for record in steering.past_advice(name, 1, number):
-        periods = [
-            {"step": step_number, **period, "unit": unit(period["setting"]), "text": step["text"]}
-            for step_number, step in enumerate(record["steps"], 1)
-            for period in step["periods"]
-        ]
-        return download(
-            pd.DataFrame(record["plan"] if part == "plan.csv" else periods), f"{name} advice {part}"
+        reader = frame.reader_of(request)
+        table = (
+            plan_table(record["plan"], reader)
+            if part == "plan.csv"
+            else periods_table(record["steps"], reader)
         )
-    raise HTTPException(404, "The site has no advice of that number.")
+        return download(table, f"{name} advice {part}")
+    raise HTTPException(404, Message("service.no_such_advice"))
 
 
-@router.get("/comparison")
+@router.get("/comparison", response_model=schemas.Comparison)
 async def get_comparison(
     request: Request,
     steering: Steerer,
@@ -141,13 +157,13 @@ async def get_comparison(
         str | None, Query(description="The site that the others' heat is set against.")
     ] = None,
     form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
-) -> Response:
+) -> Any:
     """Sites side by side, by default over the dates that they all have."""
     comparison = await in_turn(
         request.app.state.thinkers, steering.compare, sites or [], start, end, reference
     )
     if form == "csv":
-        return download(comparison.to_frame(), "comparison.csv")
+        return download(comparison_table(comparison, frame.reader_of(request)), "comparison.csv")
     if frame.wants_page(request):
         return HTMLResponse(houses.comparison_part(request, comparison))
-    return JSONResponse(comparison.summary())
+    return comparison.summary()

@@ -1,7 +1,8 @@
 // Gives each form the job that it names.
 import { keepDrawing } from "./charts.js";
 import { advise, compare, onSubmit, report, whatIf } from "./questions.js";
-import { addressOf, ask, leave, root, showFlash } from "./requests.js";
+import { keepRenewing } from "./renewal.js";
+import { addressOf, ask, leave, root, say, showFlash } from "./requests.js";
 import { settings } from "./settings.js";
 import { add, drop, prices } from "./uploads.js";
 
@@ -9,25 +10,27 @@ const DAY_MS = 24 * 3600 * 1000;
 const YEAR_S = 365 * 24 * 3600;
 
 const demo = (form) =>
-  onSubmit(form, "Simulating ten weeks", async () => leave(addressOf((await ask("POST", new URL("demo", root))).site, "/page")));
+  onSubmit(form, say("script.simulating"), async () => leave(addressOf((await ask("POST", new URL("demo", root))).site, "/page")));
 
 const remove = (form) =>
-  onSubmit(form, "Removing", async () => {
+  onSubmit(form, say("script.removing"), async () => {
     await ask("DELETE", location.pathname.replace(/\/setup$/, ""));
-    leave(root, "The house was removed.");
+    leave(root, say("script.house_removed"));
   });
 
 const removeDays = (form) =>
-  onSubmit(form, "Removing", async (output) => {
+  onSubmit(form, say("script.removing"), async (output) => {
     const { from, to } = form.elements;
-    if (!confirm(`Remove every reading from ${from.value} to ${to.value}? This cannot be undone.`)) return output.replaceChildren();
+    if (!confirm(say("script.confirm_days", { first: from.value, last: to.value }))) return output.replaceChildren();
     const after = new Date(to.valueAsNumber + DAY_MS).toISOString().slice(0, 10);
     const { removed } = await ask("DELETE", `readings?from=${from.value}&to=${after}`);
-    leave(location.href, `Removed ${removed.toLocaleString("en")} readings.`);
+    leave(location.href, say("script.removed", { count: removed }));
   });
 
 const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, report, settings, whatIf };
-for (const form of document.querySelectorAll("form[data-job]")) jobs[form.dataset.job](form);
+const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form));
+keepRenewing(giveJobs);
+giveJobs(document);
 for (const button of document.querySelectorAll("[data-opens]")) {
   button.addEventListener("click", () => document.getElementById(button.dataset.opens).showModal());
 }

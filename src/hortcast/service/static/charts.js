@@ -1,5 +1,5 @@
 // Draws each `.plot` with uPlot. Its values are read by hover, touch or the arrow keys.
-import { element } from "./requests.js";
+import { element, say } from "./requests.js";
 
 // Okabe and Ito's palette, as in the report's figures.
 const COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#888888"];
@@ -21,10 +21,11 @@ function readout(plot, step) {
     key.style.cssText = `border-color: ${colourOf(line)}; border-top-style: ${line.style}`;
     if (step === null) return element("span", "", key, line.label);
     if (line.values[step] === null) return [];
-    const range = line.band ? ` (${line.band.map((edge) => figureOf(edge[step], largest)).join(" to ")})` : "";
+    const [low, high] = line.band?.[0][step] == null ? [] : line.band.map((edge) => figureOf(edge[step], largest));
+    const range = low ? ` ${say("script.range", { low, high })}` : "";
     return element("span", "", key, `${line.label} `, element("b", "", `${figureOf(line.values[step], largest)} ${plot.unit}`), range);
   });
-  return step === null ? parts : [element("b", "", plot.labels[step] + (plot.at_risk?.[step] ? ", at risk" : "")), ...parts];
+  return step === null ? parts : [element("b", "", plot.at_risk?.[step] ? say("script.at_risk", { time: plot.labels[step] }) : plot.labels[step]), ...parts];
 }
 
 function drawHoursAtRisk(chart, plot) {

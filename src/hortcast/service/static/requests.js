@@ -3,6 +3,15 @@
 export const root = new URL("..", import.meta.url);
 export const addressOf = (house, part = "") => new URL(`sites/${encodeURIComponent(house)}${part}`, root);
 
+const WORDS = JSON.parse(document.querySelector("nav[data-words]").dataset.words);
+
+/** An entry of the catalogue. One with a bar has the words for a `count` of one, and then for any other. */
+export function say(code, values = {}) {
+  const forms = WORDS[code.replace("script.", "")].split("|");
+  const words = values.count === 1 ? forms[0] : forms.at(-1);
+  return words.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(document.documentElement.lang));
+}
+
 export function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), className ? { className } : {});
   made.append(...children);
@@ -31,14 +40,13 @@ export async function ask(method, address, body) {
   if (body !== undefined) headers["Content-Type"] = body instanceof Blob ? "application/octet-stream" : "application/json";
   const content = body === undefined || body instanceof Blob ? body : JSON.stringify(body);
   const response = await fetch(address, { method, headers, body: content }).catch(() => {
-    const folder = body instanceof Blob ? " If this is a folder, drop the files in it, or a ZIP of it." : "";
-    throw Refusal.saying(`That could not be sent. Is hortcast still running?${folder}`);
+    throw Refusal.saying(say(body instanceof Blob ? "script.file_not_sent" : "script.not_sent"));
   });
-  if (response.status === 401) throw Refusal.saying("You are signed out. Load this page again to sign in.");
+  if (response.status === 401) throw Refusal.saying(say("script.signed_out"));
   const isPart = response.headers.get("Content-Type")?.startsWith("text/html");
   const text = await response.text();
   if (response.ok) return isPart ? nodesOf(text) : JSON.parse(text || "null");
-  throw isPart ? new Refusal(nodesOf(text), response.status) : Refusal.saying(`That failed, with status ${response.status}.`);
+  throw isPart ? new Refusal(nodesOf(text), response.status) : Refusal.saying(say("script.failed", { status: response.status }));
 }
 
 export const working = (words) => element("p", "working", Object.assign(element("progress"), { ariaLabel: words }), words);

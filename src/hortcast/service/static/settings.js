@@ -1,5 +1,5 @@
 // Forms whose controls are keys of the site file.
-import { addressOf, ask, doing, leave } from "./requests.js";
+import { addressOf, ask, doing, leave, say } from "./requests.js";
 
 const OTHER_AREA = { area_m2: "area_ft2", area_ft2: "area_m2" };
 
@@ -36,14 +36,14 @@ export function settings(form) {
   const others = new URLSearchParams(location.search).getAll("with");
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    doing(form, "Saving", async () => {
+    doing(form, say("script.saving"), async () => {
       // The page is loaded anew, so what was entered in its other forms is saved too.
       const changes = changesIn(document.querySelector("main"), false);
       changesIn(form, "all" in form.dataset, changes);
-      await ask("PATCH", location.pathname.replace(/\/setup$/, ""), changes);
+      await ask("PATCH", location.pathname.replace(/\/setup$/, "?create=false"), changes);
       delete changes.compartment;
-      for (const house of others) await ask("PATCH", addressOf(house), changes);
-      leave(location.href, others.length ? `Saved, also for ${others.join(", ")}.` : "Saved.");
+      for (const house of others) await ask("PATCH", addressOf(house, "?create=false"), changes);
+      leave(location.href, say(others.length ? "script.saved_also" : "script.saved", { houses: others.join(", ") }));
     });
   });
   offerSuitableUnits(form);

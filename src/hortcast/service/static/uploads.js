@@ -1,5 +1,5 @@
 // Dropping exports and prices. A file that is refused says why beside the drop zone, and can be answered or skipped.
-import { Refusal, addressOf, ask, doing, element, leave, root, working } from "./requests.js";
+import { Refusal, addressOf, ask, doing, element, leave, root, say, working } from "./requests.js";
 import { changesIn } from "./settings.js";
 
 const LONGEST_FILE_NAME = 60;
@@ -41,10 +41,10 @@ class Upload {
 
   async run() {
     this.output.replaceChildren();
-    Object.assign(this, { added: 0, read: 0, unread: [], doubts: new Set() });
+    Object.assign(this, { added: 0, read: 0, unread: [], questions: new Set() });
     for (const [index, file] of this.files.entries()) {
       const row = this.output.appendChild(element("div", "file"));
-      const outcome = await this.send(file, row, `Reading ${file.name} (${index + 1} of ${this.files.length})`);
+      const outcome = await this.send(file, row, say("script.reading_of", { file: file.name, number: index + 1, total: this.files.length }));
       if (outcome === "again") return this.run();
       if (outcome === "read") row.replaceChildren(element("p", "", `✓ ${file.name}`));
       else this.unread.push(file);
@@ -59,7 +59,7 @@ class Upload {
       return "read";
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      const heading = error.nodes.some((node) => node.matches?.("form")) ? `A question about ${file.name}` : `✗ ${file.name} was not read`;
+      const heading = say(error.nodes.some((node) => node.matches?.("form")) ? "script.question_about" : "script.was_not_read", { file: file.name });
       row.replaceChildren(element("p", "", element("strong", "", heading)), ...error.nodes);
       const form = await this.answerIn(row);
       if (!form) return "unread";
@@ -72,23 +72,23 @@ class Upload {
 
   async post(house, file, allowed) {
     if (isSiteFile(file)) {
-      if (this.isKnown && !confirm(`Replace all the settings of ${house} with those in ${file.name}?`)) throw Refusal.saying("The settings are as they were.");
-      if ((await ask("PUT", addressOf(house), file)).timezone) this.timezone = null;
+      if (this.isKnown && !confirm(say("script.confirm_settings", { house, file: file.name }))) throw Refusal.saying(say("script.settings_kept"));
+      if ((await ask("PUT", addressOf(house, `?create=${!this.isKnown}`), file)).timezone) this.timezone = null;
       if (this.compartments) await ask("PATCH", addressOf(house), { compartment: this.compartments.get(house) });
       return;
     }
-    const query = new URLSearchParams({ filename: shortName(file), new_sensors: !this.isKnown, ...allowed });
+    const query = new URLSearchParams({ filename: shortName(file), new_sensors: !this.isKnown, create: !this.isKnown, ...allowed });
     if (this.timezone) query.set("timezone", this.timezone);
     const receipt = await ask("POST", addressOf(house, `/readings?${query}`), file);
     this.added += receipt.new + receipt.corrected;
-    receipt.questions.forEach((question) => this.doubts.add(question));
+    receipt.questions.forEach((question) => this.questions.add(question));
   }
 
   /** The refusal's form once it is filled in; null if there is none, or the file is skipped. */
   answerIn(row) {
     const form = row.querySelector("form");
     if (!form) return null;
-    const skip = Object.assign(element("button", "quiet", "Skip this file"), { type: "button" });
+    const skip = Object.assign(element("button", "quiet", say("script.skip")), { type: "button" });
     const boxes = [...form.querySelectorAll("[type=checkbox]")];
     if (!this.isNew) boxes.forEach((box) => Object.assign(box, { type: "radio", name: "compartment", checked: false, required: true }));
     form.append(" ", skip);
@@ -105,7 +105,7 @@ class Upload {
 
   async amend(answer) {
     this.answers.push(answer);
-    for (const house of this.houses) await ask("PATCH", addressOf(house), answer);
+    for (const house of this.houses) await ask("PATCH", addressOf(house, `?create=${!this.isKnown}`), answer);
   }
 
   async split(form) {
@@ -125,22 +125,21 @@ class Upload {
   }
 
   get summary() {
-    const files = `${this.read} file${this.read === 1 ? "" : "s"}`;
-    return `Read ${files}, with ${this.added.toLocaleString("en")} new readings.`;
+    return say("script.read", { files: say("script.files", { count: this.read }), readings: say("script.new_readings", { count: this.added }) });
   }
 
   /** Go on at once if every file was read, and else when the user has seen why not. */
   finish(address, ...lines) {
-    const go = () => leave(address, this.summary, ...lines, ...this.unread.map((file) => `Not read: ${file.name}`));
+    const go = () => leave(address, this.summary, ...lines, ...this.unread.map((file) => say("script.not_read", { file: file.name })));
     if (!this.unread.length) return go();
-    const on = Object.assign(element("button", "quiet", "Go on with what was read"), { type: "button", onclick: go });
-    this.output.append(element("p", "", "Nothing of a file that was not read is stored."), this.read ? element("p", "", on) : "");
+    const on = Object.assign(element("button", "quiet", say("script.go_on")), { type: "button", onclick: go });
+    this.output.append(element("p", "", say("script.nothing_stored")), this.read ? element("p", "", on) : "");
   }
 }
 
 async function requireNew(houses) {
   const taken = (await ask("GET", new URL("sites", root))).filter((house) => houses.includes(house));
-  if (taken.length) throw Refusal.saying(`There is a house named ${taken[0]} already. Open it to add exports, or give another name.`);
+  if (taken.length) throw Refusal.saying(say("script.name_taken", { house: taken[0] }));
 }
 
 export function add(form) {
@@ -158,16 +157,16 @@ export function add(form) {
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    doing(form, "Starting", async (output) => {
+    doing(form, say("script.starting"), async (output) => {
       const house = asHouseName(form.elements.name.value);
-      if (!files.size || !house) throw Refusal.saying(house ? "Drop or choose the house's exports first." : "Its name needs a letter or a digit.");
+      if (!files.size || !house) throw Refusal.saying(say(house ? "script.drop_first" : "script.name_needs_letter"));
       if (house !== started) await requireNew([house]);
       started = house;
       const upload = new Upload(house, [...files.values()], output, JSON.parse(zone.value));
       await upload.run();
       for (const [key, file] of files) if (upload.unread.includes(file)) files.delete(key);
       const [first, ...others] = upload.houses;
-      const shared = others.length ? [`What you save here also holds for ${others.join(", ")}.`] : [];
+      const shared = others.length ? [say("script.holds_for", { houses: others.join(", ") })] : [];
       upload.finish(addressOf(first, `/setup?${new URLSearchParams(others.map((name) => ["with", name]))}`), ...shared);
     });
   });
@@ -175,19 +174,19 @@ export function add(form) {
 
 export function drop(form) {
   onFiles(form, (files) =>
-    doing(form, "Starting", async (output) => {
+    doing(form, say("script.starting"), async (output) => {
       const upload = new Upload(form.dataset.house, files, output, null);
       await upload.run();
-      upload.finish(location.href, ...(upload.doubts.size ? ["The reader has questions: see Data and settings."] : []));
+      upload.finish(location.href, ...(upload.questions.size ? [say("script.has_questions")] : []));
     }),
   );
 }
 
 export function prices(form) {
   onFiles(form, ([file]) =>
-    doing(form, `Reading ${file.name}`, async () => {
+    doing(form, say("script.reading", { file: file.name }), async () => {
       const kept = await ask("PUT", `prices?${new URLSearchParams({ filename: shortName(file) })}`, file);
-      leave(location.href, `There are now prices for ${kept.prices.length} hours ahead.`);
+      leave(location.href, say("script.prices_kept", { count: kept.prices.length }));
     }),
   );
 }

@@ -1,10 +1,7 @@
 """The service's one SQLite file: sites, readings, models and the forecasts issued."""
 
-import json
-import math
 import sqlite3
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,16 +11,12 @@ from typing import Any
 
 from hortcast.config import SiteConfig, zone_name
 from hortcast.errors import Damaged, InputError
-from hortcast.quality.grids import DAY_S
+from hortcast.messages import Message
 from hortcast.service.store.schema import FIRST_SCHEMA, MIGRATIONS, SCHEMA_VERSION, crc
 from hortcast.storage.files import replacing
-from hortcast.targets import target_named
-
-THINNED_AFTER_DAYS = 90
-_ISSUED = "CAST(strftime('%s', issued_at) AS INTEGER)"
 
 
-class UnknownSite(LookupError):
+class UnknownSite(InputError):
     """No site has that name."""
 
 
@@ -39,6 +32,7 @@ class Entry:
         settings: None if they are damaged.
         timezone: The one in the settings, or else the one that the first readings showed.
         revision: Goes up with every change that could alter a forecast.
+        past_revision: Goes up with every change that could alter a replay of its past.
     """
 
     id: int
@@ -46,12 +40,13 @@ class Entry:
     settings: SiteConfig | None
     timezone: str | None
     revision: int
+    past_revision: int
 
     @property
     def config(self) -> SiteConfig:
         """The settings, which must be sound."""
         if self.settings is None:
-            raise Damaged(f"The stored settings of {self.name!r} are damaged. PUT its site file again.")
+            raise Damaged(Message("service.damaged_settings", site=self.name))
         return self.settings
 
 
@@ -77,7 +72,12 @@ class Store:
     def rows(self, statement: str, *values: Any) -> list[tuple[Any, ...]]:
         """Run one statement, and give its rows."""
         with self._lock:
-            return self._connection.execute(statement, values).fetchall()
+            try:
+                return self._connection.execute(statement, values).fetchall()
+            except sqlite3.IntegrityError as error:
+                if error.sqlite_errorname != "SQLITE_CONSTRAINT_FOREIGNKEY":
+                    raise
+                raise UnknownSite(Message("service.removed_meanwhile")) from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -102,77 +102,36 @@ class Store:
         """The site of that name."""
         if entry := self.find(name):
             return entry
-        raise UnknownSite(f"There is no site {name!r}. Posting readings to it creates it.")
+        raise UnknownSite(Message("service.unknown_site", site=name))
 
     def save_site(self, name: str, config: SiteConfig, timezone: str | None) -> Entry:
         """Create a site, or change its settings."""
         self.rows(
             "INSERT INTO sites (name, settings, timezone, checksum) VALUES (?1, ?2, ?3, crc(?2)) "
             "ON CONFLICT (name) DO UPDATE "
-            "SET settings = ?2, timezone = ?3, checksum = crc(?2), revision = revision + 1",
+            "SET settings = ?2, timezone = ?3, checksum = crc(?2), "
+            "revision = revision + 1, past_revision = past_revision + 1",
             name,
             config.model_dump_json(exclude_unset=True),
             timezone,
         )
         return self.entry(name)
 
-    def touch(self, entry: Entry) -> None:
-        """Mark the site's forecasts as out of date."""
-        self.rows("UPDATE sites SET revision = revision + 1 WHERE id = ?", entry.id)
-
-    def latest_answer(self, entry: Entry, target: str, until: float = math.inf) -> dict[str, Any] | None:
-        """The last forecast that had been issued by ``until`` (UTC seconds). Raises ``Damaged``."""
-        rows = self.rows(
-            "SELECT answer, issued_at FROM forecasts WHERE id = "
-            f"(SELECT max(id) FROM forecasts WHERE site = ? AND target = ? AND {_ISSUED} <= ?)",
-            entry.id,
-            target,
-            until,
-        )
-        return next((unpack_answer(answer) | {"issued_at": issued_at} for answer, issued_at in rows), None)
-
-    def first_issued(self, entry: Entry, target: str, since: int, columns: str) -> list[tuple[Any, ...]]:
-        """Columns of the first forecast at each origin from ``since`` (UTC seconds) on: the one that is scored.
-
-        One that was issued late and with weather is left out, since that weather may have been measured.
-        So is one that is damaged.
-        """
-        return self.rows(
-            f"SELECT {columns} FROM forecasts WHERE id IN (SELECT min(id) FROM forecasts "
-            "WHERE site = ? AND target = ? AND origin >= ? GROUP BY origin) "
-            f"AND NOT (had_weather AND {_ISSUED} > origin + ?) AND checksum = crc(bands) AND json_valid(variables) "
-            "ORDER BY origin",
-            entry.id,
-            target,
-            since,
-            min(target_named(target).stale_after.total_seconds(), DAY_S),
-        )
-
-    def thin(self, entry: Entry, now: float) -> None:
-        """Of the climate forecasts that were issued long before ``now``, keep those of each day's first origin."""
-        own = "FROM forecasts WHERE site = ?1 AND target = 'climate' AND origin < ?2"
+    def touch(self, entry: Entry, changes_past: bool = False) -> None:
+        """Mark the site's forecasts as out of date, and if it ``changes_past`` its replayed ones too."""
         self.rows(
-            f"DELETE {own} AND origin NOT IN (SELECT min(origin) {own} GROUP BY origin / {DAY_S}) AND {_ISSUED} < ?2",
+            "UPDATE sites SET revision = revision + 1, past_revision = past_revision + ? WHERE id = ?",
+            changes_past,
             entry.id,
-            int(now) - THINNED_AFTER_DAYS * DAY_S,
         )
+
+    def delete(self, entry: Entry) -> None:
+        """Remove a site with all that it has."""
+        self.rows("DELETE FROM sites WHERE id = ?", entry.id)
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:
-        columns = "id, name, iif(checksum = crc(CAST(settings AS BLOB)), settings, NULL), timezone, revision"
+        columns = "id, name, iif(checksum = crc(CAST(settings AS BLOB)), settings, NULL), timezone, revision, past_revision"
         return [_entry(*row) for row in self.rows(f"SELECT {columns} FROM sites {condition}", *values)]
-
-
-def unpack_answer(packed: bytes) -> dict[str, Any]:
-    """A forecast's JSON from the ``answer`` column, whose compression has a checksum of its own."""
-    try:
-        return json.loads(zlib.decompress(packed))
-    except (zlib.error, ValueError, TypeError) as error:
-        raise Damaged("That forecast's record is damaged.") from error
-
-
-def pack_answer(answer: dict[str, Any]) -> bytes:
-    """A forecast's JSON for the ``answer`` column, at about a quarter of its size."""
-    return zlib.compress(json.dumps(answer, separators=(",", ":")).encode())
 
 
 def _claim(folder: Path) -> sqlite3.Connection:
@@ -183,9 +142,7 @@ def _claim(folder: Path) -> sqlite3.Connection:
         connection.execute("BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
         connection.close()
-        raise InputError(
-            f"{folder} is in use by another hortcast service ({error}). Stop that one, or give another --store."
-        ) from error
+        raise InputError(Message("service.store_in_use", folder=folder, cause=str(error))) from error
     return connection
 
 
@@ -196,30 +153,24 @@ def _connect(path: Path) -> sqlite3.Connection:
             with replacing(path) as scratch, closing(sqlite3.connect(scratch)) as new:
                 new.executescript(FIRST_SCHEMA)
         if not path.stat().st_size:
-            raise Damaged(
-                f"{path} is empty, so what it held has been lost. Restore it from a backup, or remove it to start anew."
-            )
+            raise Damaged(Message("service.store_is_empty", path=path))
         connection = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
         connection.text_factory = lambda text: text.decode(errors="replace")
         connection.create_function("crc", 1, crc, deterministic=True)
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version not in (*MIGRATIONS, SCHEMA_VERSION):
             connection.close()
-            lost = (
-                f"It has lost its tables, or is no store: restore it from a backup, with its {path.name}-wal."
-            )
+            if not version:
+                raise InputError(Message("service.store_lost_tables", path=path))
             raise InputError(
-                f"{path} has schema version {version}, and this hortcast reads up to {SCHEMA_VERSION}. "
-                + ("Upgrade hortcast, or give another folder to --store." if version else lost)
+                Message("service.store_is_newer", path=path, version=version, known=SCHEMA_VERSION)
             )
         for setting in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {setting}")
         if version < SCHEMA_VERSION:
             _migrate(connection, version)
     except sqlite3.Error as error:
-        raise InputError(
-            f"{path} cannot be opened as a store: {error}. Check the folder and disk."
-        ) from error
+        raise InputError(Message("service.store_unopened", path=path, cause=str(error))) from error
     return connection
 
 
@@ -233,8 +184,8 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _entry(number: int, name: str, settings: str | None, timezone: str | None, revision: int) -> Entry:
-    return Entry(number, name, *_checked(settings, timezone), revision)
+def _entry(number: int, name: str, settings: str | None, timezone: str | None, *revisions: int) -> Entry:
+    return Entry(number, name, *_checked(settings, timezone), *revisions)
 
 
 @lru_cache(maxsize=4096)

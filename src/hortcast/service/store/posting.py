@@ -14,6 +14,7 @@ from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.batches import Batch, Column, join_batches, read_batches
 from hortcast.ingest.times.zones import to_wall
+from hortcast.messages import API, Allow, Message
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.service.store.database import Conflict, Entry, Store
 from hortcast.service.store.readings import DAYS_AHEAD, POINT, columns_of, held, put
@@ -22,6 +23,7 @@ from hortcast.site import Site
 MAX_COLUMNS = 500
 _MUCH = 0.3  # of the values that a post and a series both have; as for files, beyond it they are two sensors'
 _FEW_READINGS, _FEW_DAYS = 6, 2  # that may be corrected without saying so
+_PRESENT_S = 3 * DAY_S  # readings that are no older are news, and call for no replay of the past
 _LONG_STRETCH = 6 * HOUR_S  # more than a change of the clock can move
 
 
@@ -46,7 +48,7 @@ def add(store: Store, name: str, config: SiteConfig, post: Post, now: pd.Timesta
     batches, timezone, log = read_batches(post.path, config, post.is_named)
     posted = join_batches(batches, timezone, config)
     if posted.log.problems:
-        raise InputError(" ".join(posted.log.problems))
+        raise InputError(Message.joined(*posted.log.problems))
     _refuse_future(posted, post.path, now)
     with store.transaction():
         entry = store.find(name)
@@ -61,10 +63,7 @@ def add(store: Store, name: str, config: SiteConfig, post: Post, now: pd.Timesta
             and not post.new_sensors
             and not any(_alike(each, series) for each in inside)
         ):
-            raise Conflict(
-                f"{post.path}: none of its climate columns is one that the site has had, so it may be another's. "
-                "If it is from new sensors here, add ?new_sensors=true."
-            )
+            raise Conflict(Message("service.other_sensors", Allow("new_sensors"), file=post.path))
         placed: list[Batch] = []
         for batch in batches:
             batch = _timed_if_meant(batch, series, timezone)
@@ -75,7 +74,8 @@ def add(store: Store, name: str, config: SiteConfig, post: Post, now: pd.Timesta
             [_merge(store, series[each.column], each, post, now) for each in placed], axis=0
         ).tolist()
         if new or corrected:
-            store.touch(entry)
+            earliest = min(batch.seconds[0] for batch in placed)
+            store.touch(entry, changes_past=bool(earliest < now.timestamp() - _PRESENT_S))
     columns = [
         column
         for column in log.columns + posted.log.columns
@@ -88,7 +88,7 @@ def add(store: Store, name: str, config: SiteConfig, post: Post, now: pd.Timesta
         "corrected": corrected,
         "columns": {column.column: column.name or None for column in columns},
         "questions": [
-            question.replace(str(post.path), post.path.name)
+            API.words(question)
             for question in log.questions + posted.log.questions
             if not (has_climate and "no column is known as the inside" in question)
         ],
@@ -102,10 +102,7 @@ def _refuse_future(posted: Site, export: Path, now: pd.Timestamp) -> None:
     today = now.tz_convert(posted.timezone).tz_localize(None)
     for last, limit in (last_hour, now), (last_day, today), (posted.harvests["date"].max(), today):
         if pd.notna(last) and last > limit + pd.Timedelta(minutes=10):
-            raise InputError(
-                f"{export}: it has measurements of {last.isoformat()}, which is in the future. Check the "
-                "logger's clock, the time zone and the order of day and month. Only weather may lie ahead."
-            )
+            raise InputError(Message("service.in_the_future", file=export, time=last))
 
 
 def _alike(column: Column, series: dict[Column, int]) -> list[Column]:
@@ -131,16 +128,11 @@ def _column_for(store: Store, entry: Entry, series: dict[Column, int], batch: Ba
         likeness = {each: difflib.SequenceMatcher(None, each.file, column.file).ratio() for each in alike}
         alike = [each for each in alike if likeness[each] == max(likeness.values())]
     if len(alike) > 1:
-        raise Conflict(
-            f"The site has {column.name!r} from {' and from '.join(each.file for each in alike)}. "
-            "Say which this post continues, with ?filename="
-        )
+        raise Conflict(Message("service.which_file", column=column.name, files=[each.file for each in alike]))
     if alike:
         return alike[0]
     if len(series) >= MAX_COLUMNS:
-        raise Conflict(
-            f"A site holds at most {MAX_COLUMNS} columns. Post fewer, under the same names each time."
-        )
+        raise Conflict(Message("service.too_many_columns", most=MAX_COLUMNS))
     insert = "INSERT INTO series VALUES (NULL, ?1, ?2, crc(?2)) RETURNING id"
     series[column] = store.rows(insert, entry.id, column.text)[0][0]
     return column
@@ -179,9 +171,13 @@ def _merge(store: Store, series: int, batch: Batch, post: Post, now: pd.Timestam
         differs = differs[times < now.timestamp() - DAYS_AHEAD * DAY_S]
     if not post.corrects and _replaces_much(times[: len(differs)], differs, column.daily):
         raise Conflict(
-            f"{post.path}: it would replace {differs.sum()} stored values of {column.name!r} with other ones, so "
-            "nothing was stored. If it corrects them, add ?corrects=true. If it is from another sensor, cultivar or "
-            "place, post each with its own ?filename=, such as weather.csv, or under another column name."
+            Message(
+                "service.would_replace",
+                Allow("corrects"),
+                file=post.path,
+                count=int(differs.sum()),
+                column=column.name,
+            )
         )
     points = np.empty(len(batch.seconds), POINT)
     points["time"], points["value"] = batch.seconds, batch.values

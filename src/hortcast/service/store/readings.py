@@ -11,6 +11,7 @@ import pandas as pd
 from hortcast.errors import Damaged, NotEnoughData
 from hortcast.glossary import CLIMATE
 from hortcast.ingest.batches import Batch, Column, join_batches
+from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, seconds_of
 from hortcast.service.store.database import Entry, Store
 from hortcast.service.store.schema import crc
@@ -29,9 +30,7 @@ def columns_of(store: Store, entry: Entry) -> dict[Column, int]:
             return {Column.from_text(text): number for text, number, _ in rows}
     except (ValueError, TypeError):
         pass
-    raise Damaged(
-        f"The stored columns of {entry.name!r} are damaged. Restore a backup, or delete the site and post anew."
-    )
+    raise Damaged(Message("service.damaged_columns", site=entry.name))
 
 
 def held(store: Store, series: int, first_day: int, last_day: int) -> np.ndarray:
@@ -45,10 +44,7 @@ def held(store: Store, series: int, first_day: int, last_day: int) -> np.ndarray
     for day, points, checksum in rows:
         if crc(points) != checksum:
             date = np.datetime64(day, "D")
-            raise Damaged(
-                f"The stored readings of {date} are damaged. Remove them with "
-                f"DELETE /sites/NAME/readings?from={date}T00:00Z&to={date + 1}T00:00Z, and post them again."
-            )
+            raise Damaged(Message("service.damaged_readings", date=str(date), next_date=str(date + 1)))
     return np.frombuffer(b"".join(points for _, points, _ in rows), POINT)
 
 
@@ -73,7 +69,7 @@ def load(store: Store, entry: Entry, days: int, now: pd.Timestamp, for_climate: 
     ends = climate_days[len(strays) :][:1]
     last = max(ends if for_climate and ends else ends + others, default=None)
     if last is None or entry.timezone is None:
-        raise NotEnoughData("The site has no readings yet. Post an export.")
+        raise NotEnoughData(Message("service.no_readings"))
     batches = []
     for column, number in columns.items():
         is_measured_inside = number in inside or (for_climate and not column.is_weather)
@@ -82,10 +78,7 @@ def load(store: Store, entry: Entry, days: int, now: pd.Timestamp, for_climate: 
             batches.append(Batch(column, points["time"].copy(), points["value"].copy()))
     site = _whole_hours(join_batches(batches, entry.timezone, entry.config), now)
     for day in strays:
-        site.log.note(
-            f"The readings of {np.datetime64(day, 'D')} stand alone, long after the others, and are not used yet. "
-            "If their date is wrong, remove them with DELETE /sites/NAME/readings?from=...&to=..."
-        )
+        site.log.note(Message("service.stray_day", date=str(np.datetime64(day, "D"))))
     return site
 
 
@@ -109,7 +102,7 @@ def remove(store: Store, entry: Entry, start: pd.Timestamp, end: pd.Timestamp) -
                 removed += len(points) - len(kept)
                 put(store, number, day, kept)
         store.rows("DELETE FROM series WHERE site = ? AND id NOT IN (SELECT series FROM readings)", entry.id)
-        store.touch(entry)
+        store.touch(entry, changes_past=True)
     return removed
 
 

@@ -5,11 +5,12 @@ from typing import Any, Literal
 import pandas as pd
 
 from hortcast.errors import Damaged, InputError
+from hortcast.messages import Message
 from hortcast.periods import HOUR, step_starts
 from hortcast.plan import Plan
 from hortcast.quality.grids import seconds_of
 from hortcast.service.store.database import Entry, Store
-from hortcast.steering.questions import MOST_HOURS
+from hortcast.steering.scenarios import MOST_HOURS
 from hortcast.storage.files import jsonable
 from hortcast.storage.packing import pack, unpack
 
@@ -19,7 +20,7 @@ Kind = Literal["plan", "prices"]
 def save(store: Store, entry: Entry, kind: Kind, hours: pd.DataFrame | None) -> None:
     """Put some hours in the place of the site's present ones; None removes those."""
     if hours is not None and hours.index[-1] - hours.index[0] >= MOST_HOURS * HOUR:
-        raise InputError(f"A site's {kind} may span {MOST_HOURS} hours at most.")
+        raise InputError(Message(f"service.too_long_{kind}", most=MOST_HOURS))
     with store.transaction():
         store.rows("DELETE FROM schedules WHERE site = ? AND kind = ?", entry.id, kind)
         if hours is not None:
@@ -35,13 +36,19 @@ def stored(store: Store, entry: Entry, kind: Kind, since: pd.Timestamp) -> pd.Da
         try:
             arrays = unpack(content)[1]
         except Damaged as error:
-            raise Damaged(
-                f"What is stored as the {kind} of {entry.name!r} is damaged. PUT it again, or DELETE it."
-            ) from error
+            raise Damaged(Message(f"service.damaged_{kind}", site=entry.name)) from error
         times = pd.to_datetime(arrays.pop("time"), unit="s", utc=True).rename("time")
         if len(ahead := pd.DataFrame(arrays, times).sort_index(axis=1).loc[since:]):
             return ahead
     return None
+
+
+def drop_if_damaged(store: Store, entry: Entry, kind: Kind) -> None:
+    """Make way for new hours, which are checked against a site that must first be loaded."""
+    try:
+        stored(store, entry, kind, pd.Timestamp(0, tz="UTC"))
+    except Damaged:
+        save(store, entry, kind, None)
 
 
 def plan_of(store: Store, entry: Entry, since: pd.Timestamp) -> Plan | None:

@@ -1,16 +1,23 @@
 """The store's tables, and how those of earlier releases become them."""
 
+import json
 import sqlite3
 import zlib
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from hortcast.config import SiteConfig
 from hortcast.errors import Damaged
+from hortcast.evaluation.risks import CHANCE, key_of
 from hortcast.forecasters.base import stored_in
 from hortcast.ingest.batches import Column
+from hortcast.messages import Message
 from hortcast.storage.packing import checksum, pack
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
+_SCORED_SECONDS = 15 * 86400  # before a site's last forecast: no older chance is scored again
 # A new store is made as the first release made it, and then migrated like any other.
 FIRST_SCHEMA = """
 CREATE TABLE sites (
@@ -46,6 +53,19 @@ def crc(content: object) -> int | None:
         if isinstance(content, str | bytes)
         else None
     )
+
+
+def pack_answer(answer: dict[str, Any]) -> bytes:
+    """JSON for an ``answer`` column, at about a quarter of its size."""
+    return zlib.compress(json.dumps(answer, separators=(",", ":")).encode())
+
+
+def unpack_answer(packed: bytes) -> dict[str, Any]:
+    """JSON from an ``answer`` column, whose compression has a checksum of its own."""
+    try:
+        return json.loads(zlib.decompress(packed))
+    except (zlib.error, ValueError, TypeError) as error:
+        raise Damaged(Message("service.damaged_record")) from error
 
 
 def split_model(content: bytes) -> tuple[bytes, str, bytes]:
@@ -109,4 +129,31 @@ def to_version_3(connection: sqlite3.Connection) -> None:
     connection.execute("CREATE INDEX advice_by_origin ON advice (site, origin)")
 
 
-MIGRATIONS = {1: to_version_2, 2: to_version_3}
+def to_version_4(connection: sqlite3.Connection) -> None:
+    """Let the table of forecasts hold replayed ones, and the chances that each gave."""
+    run = connection.execute
+    run("ALTER TABLE sites ADD COLUMN past_revision INTEGER NOT NULL DEFAULT 0")
+    run("ALTER TABLE forecasts ADD COLUMN is_replayed INTEGER NOT NULL DEFAULT 0")
+    run("ALTER TABLE forecasts ADD COLUMN chances BLOB NOT NULL DEFAULT x''")
+    run(
+        "CREATE TABLE replays (site INTEGER PRIMARY KEY REFERENCES sites ON DELETE CASCADE, "
+        "revision INTEGER NOT NULL, past_revision INTEGER NOT NULL, made_at INTEGER NOT NULL)"
+    )
+    for number, bands, packed in run(
+        "SELECT id, bands, answer FROM forecasts AS own WHERE target = 'climate' AND checksum = crc(bands) AND "
+        "origin >= (SELECT max(origin) FROM forecasts WHERE site = own.site AND target = 'climate') - ?",
+        [_SCORED_SECONDS],
+    ).fetchall():
+        try:
+            risks = unpack_answer(packed)["risks"]
+        except Damaged:
+            continue
+        rows = [(key_of(risk["limit"]), risk["probability"], risk["last_week"]) for risk in risks]
+        chances = np.array(rows, CHANCE).tobytes()
+        run(
+            "UPDATE forecasts SET chances = ?, checksum = ? WHERE id = ?",
+            (chances, crc(bands + chances), number),
+        )
+
+
+MIGRATIONS = {1: to_version_2, 2: to_version_3, 3: to_version_4}

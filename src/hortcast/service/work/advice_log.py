@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hortcast.errors import Damaged
 from hortcast.forecast import level_names
 from hortcast.glossary import unit
 from hortcast.periods import DAY_HOURS, MOST_OF_A_DAY
-from hortcast.service.routes.schemas import as_answer
-from hortcast.service.store import schedules
-from hortcast.service.store.database import Entry, Store, pack_answer, unpack_answer
+from hortcast.service.store import schedules, told
+from hortcast.service.store.database import Entry, Store
 from hortcast.site import Site
 from hortcast.steering.advice.result import Advice
 from hortcast.steering.effects import LEVELS
@@ -36,7 +34,7 @@ def keep(store: Store, entry: Entry, advice: Advice, now: pd.Timestamp) -> dict[
         dict.fromkeys(level_names(LEVELS), _DECIMALS)
     )
     predicted += [row | {"date": row["date"].date()} for row in use.to_dict("records")]
-    effects = as_answer(advice.effects)
+    effects = advice.effects.summary()
     record = advice.summary() | {
         "version": RECORD_VERSION,
         "site": entry.name,
@@ -48,37 +46,14 @@ def keep(store: Store, entry: Entry, advice: Advice, now: pd.Timestamp) -> dict[
     if not advice.is_given:
         return record | made | {"id": None}
     with store.transaction():
-        for last in given(store, entry, 1):
+        for last in told.advice(store, entry, 1):
             if last == record | {key: last[key] for key in ("id", "issued_at")}:
                 return last
-        row = entry.id, int(forecast.times[0].timestamp()), pack_answer(record | made)
         return (
             record
             | made
-            | {"id": store.rows("INSERT INTO advice VALUES (NULL, ?, ?, ?) RETURNING id", *row)[0][0]}
+            | {"id": told.add_advice(store, entry, forecast.times[0].timestamp(), record | made)}
         )
-
-
-def given(
-    store: Store, entry: Entry, most: int, number: int | None = None, since: float = 0
-) -> list[dict[str, Any]]:
-    """The latest records, or the one of that ``number``, for origins from ``since`` (UTC seconds) on."""
-    rows = store.rows(
-        "SELECT id, answer FROM advice WHERE site = ? AND id = coalesce(?, id) AND origin >= ? "
-        "ORDER BY id DESC LIMIT ?",
-        entry.id,
-        number,
-        since,
-        most,
-    )
-    records = []
-    for own, packed in rows:
-        try:
-            records.append(unpack_answer(packed) | {"id": own})
-        except Damaged:
-            if number is not None:
-                raise
-    return records
 
 
 def with_outcomes(records: list[dict[str, Any]], site: Site) -> list[dict[str, Any]]:

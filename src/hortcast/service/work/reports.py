@@ -1,108 +1,130 @@
-"""Offline reports, made one at a time in a process of their own, so that no page waits for one."""
+"""Offline reports of a site's bulletin, made one at a time in a process of their own, so that no page waits for one."""
 
 import os
 import tempfile
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from hortcast.errors import InputError
+from hortcast.evaluation.own_backtests import Fits
+from hortcast.forecasters.base import State
+from hortcast.forecasters.catalogue import rebuild
 from hortcast.jobs import lone_process
-from hortcast.pipeline.run import run
-from hortcast.service.store.database import Conflict
-from hortcast.service.work.live import Live, state_of
+from hortcast.messages import Message, Reader
+from hortcast.pipeline.bulletin import Bulletin
+from hortcast.pipeline.questions import QUICK_MODEL
+from hortcast.pipeline.review import Review, report_of
+from hortcast.service.store.database import Conflict, Entry
+from hortcast.service.work.bulletins import state_of
+from hortcast.service.work.live import Live
 from hortcast.service.work.worker import logger
 from hortcast.site import Site
 from hortcast.storage.files import write_text
-from hortcast.storage.results import REPORT
 
 _MOST_KEPT = 8
 _STEP = "step.txt"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Job:
-    state: tuple[int, str]
+    """``state`` is the site's when its bulletin was taken."""
+
+    reader: Reader
     folder: tempfile.TemporaryDirectory
-    page: Future[str]
+    page: Future[str] = field(init=False)
+    state: tuple[int, str] | None = None
 
 
 class Reports:
     """The latest few reports, by site."""
 
     def __init__(self, live: Live) -> None:
-        self._live, self._process, self._lock = live, lone_process(), threading.Lock()
+        self._live, self._lock = live, threading.Lock()
+        self._thread, self._process = ThreadPoolExecutor(1), lone_process()
         self._jobs: dict[int, _Job] = {}
 
-    def ask(self, name: str) -> dict[str, Any]:
-        """Start on a site's report, unless one is under way or of its present data; and tell the progress."""
-        entry, now = self._live.store.entry(name), self._live.clock()
+    def ask(self, name: str, reader: Reader) -> None:
+        """Start on a site's report, unless one in those units is under way or of this hour's bulletin."""
+        entry = self._live.store.entry(name)
         with self._lock:
-            job = self._jobs.get(entry.id)
-            if job is None or (
-                job.page.done() and (job.page.exception() or job.state != state_of(entry, now))
+            old = self._jobs.get(entry.id)
+            if (
+                old
+                and self.is_there(entry, reader)
+                and (not old.page.done() or old.state == state_of(entry, self._live.clock()))
             ):
-                for number in [number for number, each in self._jobs.items() if each.page.done()][
-                    :-_MOST_KEPT
-                ]:
-                    self._jobs.pop(number).folder.cleanup()
-                site, folder = self._live.site(entry, "heat"), tempfile.TemporaryDirectory(prefix="hortcast-")
-                work = (
-                    replace(site, config=site.config.model_copy(update={"name": name})),
-                    Path(folder.name),
-                    now,
-                )
-                try:
-                    page = self._process.submit(_made, *work)
-                except BrokenProcessPool:
-                    self._process = lone_process()
-                    page = self._process.submit(_made, *work)
-                self._jobs[entry.id] = _Job(state_of(entry, now), folder, page)
-                if job:
-                    job.folder.cleanup()
-        return self.progress(name)
+                return
+            for number in [number for number, job in self._jobs.items() if job.page.done()][:-_MOST_KEPT]:
+                del self._jobs[number]
+            job = _Job(reader, tempfile.TemporaryDirectory(prefix="hortcast-"))
+            job.page = self._thread.submit(self._make, name, job)
+            job.page.add_done_callback(lambda page: job.folder.cleanup())
+            self._jobs[entry.id] = job
+            if old:
+                old.page.cancel()
 
-    def progress(self, name: str) -> dict[str, Any]:
+    def is_there(self, entry: Entry, reader: Reader) -> bool:
+        """Whether a report in those units is under way, or is finished and of the site's present readings and plan."""
+        if (job := self._jobs.get(entry.id)) is None or job.reader != reader:
+            return False
+        return not job.page.done() or (
+            not job.page.exception() and job.state is not None and job.state[0] == entry.revision
+        )
+
+    def progress(self, name: str) -> dict[str, str | bool]:
         """Whether the report is ``done``, or else the ``step`` that it is at."""
         job = self._job(name)
-        if job.page.done():
+        if is_done := job.page.done():
             self.page(name)
-        step = Path(job.folder.name, _STEP)
-        return {
-            "site": name,
-            "done": job.page.done(),
-            "step": step.read_text("utf-8") if step.exists() else "Starting",
-        }
+        try:
+            step = Path(job.folder.name, _STEP).read_text("utf-8")
+        except FileNotFoundError:
+            step = job.reader("service.report_done" if job.page.done() else "service.report_starting")
+        return {"site": name, "done": is_done, "step": step}
 
     def page(self, name: str) -> str:
         """The finished report."""
         if not (page := self._job(name).page).done():
-            raise Conflict("The report is not finished yet.")
+            raise Conflict(Message("service.report_unfinished"))
         if (error := page.exception()) and not isinstance(error, InputError):
             logger.error("The report of %r failed", name, exc_info=error)
-            raise Conflict("The report failed. The service's log has the cause.")
+            raise Conflict(Message("service.report_failed"))
         return page.result()
 
     def close(self) -> None:
         """Drop those that wait, and let one that is under way end."""
-        self._process.shutdown(cancel_futures=True)
-        for job in self._jobs.values():
-            job.folder.cleanup()
+        self._thread.shutdown(cancel_futures=True)
+        self._process.shutdown()
 
     def _job(self, name: str) -> _Job:
         if job := self._jobs.get(self._live.store.entry(name).id):
             return job
-        raise Conflict("No report has been asked for since the service started. POST to this address first.")
+        raise Conflict(Message("service.no_report"))
+
+    def _make(self, name: str, job: _Job) -> str:
+        bulletins = self._live.bulletins
+        bulletins.replay(name)  # or its status would change on the page while the report is being made
+        entry, bulletin = self._live.store.entry(name), bulletins.whole(name)
+        job.state, site = state_of(entry, bulletin.now), bulletins.known(entry, "heat").site
+        site = replace(site, config=site.config.model_copy(update={"name": name}))
+        models = {target: model.stored() for target, model in bulletin.models.items()}
+        work = site, replace(bulletin, models={}), models, job.reader, Path(job.folder.name, _STEP)
+        try:
+            return self._process.submit(_written, *work).result()
+        except BrokenProcessPool:
+            self._process = lone_process()
+            raise
 
 
-def _made(site: Site, folder: Path, now: pd.Timestamp) -> str:
+def _written(
+    site: Site, bulletin: Bulletin, models: dict[str, State], reader: Reader, step_file: Path
+) -> str:
     if hasattr(os, "nice"):
         os.nice(10)
-    with tempfile.TemporaryDirectory(prefix="hortcast-") as name:
-        run(site, Path(name, "out"), now=now, on_step=lambda step: write_text(folder / _STEP, step))
-        return Path(name, "out", REPORT).read_text("utf-8")
+    bulletin = replace(bulletin, models={target: rebuild(*state) for target, state in models.items()})
+    fits = Fits(bulletin.models["climate"].name if "climate" in models else QUICK_MODEL)
+    review = Review().complete(site, bulletin, fits, lambda step: write_text(step_file, reader.words(step)))
+    return report_of(site, bulletin, review, reader)

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from hortcast.config import load_config
+from hortcast.messages import Message
 from hortcast.service.store.database import Conflict, Entry
 from hortcast.service.store.posting import Post
 from hortcast.service.work.steering import Steering
@@ -17,16 +18,16 @@ def is_simulated(entry: Entry) -> bool:
 
 
 def add(steering: Steering) -> str:
-    """Make it anew, with data up to now, and give its name."""
+    """Make it anew, with data up to now, and give its name. It keeps any settings that it has been given."""
     live = steering.live
     if entry := live.store.find(NAME):
         if not is_simulated(entry):
-            raise Conflict(f"There is a house of your own named {NAME!r}. Remove it first.")
+            raise Conflict(Message("service.demo_name_taken", name=NAME))
         live.delete(NAME)
     with tempfile.TemporaryDirectory() as scratch:
         exports = Path(scratch, "exports")
         write_showcase(exports, Path(scratch, "prices"), live.clock())
-        live.configure(NAME, load_config(exports / "site.toml"))
+        live.configure(NAME, entry.config if entry else load_config(exports / "site.toml"))
         # The climate comes last, so that the first forecast has its weather.
         for file in sorted(exports.glob("*.csv"), reverse=True):
             live.post(NAME, Post(file, is_named=True), None)

@@ -6,9 +6,11 @@ from typing import Any
 import httpx
 import pandas as pd
 
-from hortcast.crop.limits import limits_for
 from hortcast.errors import InputError
-from hortcast.evaluation.status import HEADLINES, Status
+from hortcast.evaluation.status import Status
+from hortcast.messages import API, Message
+from hortcast.pipeline.bulletin import Bulletin
+from hortcast.service.store import told
 from hortcast.service.store.database import Entry, Store
 from hortcast.service.work.worker import logger
 
@@ -25,38 +27,26 @@ class Webhook:
         try:
             self._address = httpx.URL(address)
         except httpx.InvalidURL as error:
-            raise InputError(f"The webhook is not an address: {error}") from error
+            raise InputError(Message("service.webhook_unreadable", cause=str(error))) from error
         if self._address.scheme not in ("http", "https") or not self._address.host:
-            raise InputError("The webhook must be an address that starts with https:// or http://.")
+            raise InputError(Message("service.webhook_scheme"))
         self._store = store
 
-    def announce(self, entry: Entry, answer: dict[str, Any], now: pd.Timestamp) -> None:
+    def announce(self, entry: Entry, bulletin: Bulletin) -> None:
         """Send what is new in a site's standing. What fails is tried again at the next forecast."""
-        raised = {row[0] for row in self._store.rows("SELECT risk FROM alerts WHERE site = ?", entry.id)}
-        status = Status.from_dict(answer["status"])
-        if not self._tell_status(entry, status, raised, now) or not status.is_current:
+        raised, status, climate = told.alerts(self._store, entry), bulletin.status(), bulletin.climate
+        if not self._tell_status(entry, status, raised, bulletin.now) or not (climate and status.is_current):
             return
-        limits = limits_for(entry.config.crop, entry.config.risks)
-        for risk in answer["risks"]:
-            name, chance = risk["name"], risk["probability"]
-            if name not in limits:
-                continue
-            if (
-                name in raised and chance < limits[name].alert_at / 2
-            ):  # half, so that a wobble stays one alert
-                self._store.rows("DELETE FROM alerts WHERE site = ? AND risk = ?", entry.id, name)
-            elif name not in raised and chance >= limits[name].alert_at:
-                event = f"{entry.name}/{name}/{answer['origin']}"
-                payload = {
-                    "status": answer["status"],
-                    "version": PAYLOAD_VERSION,
-                    "id": event,
-                    "site": entry.name,
-                    "origin": answer["origin"],
-                }
-                if not self._send(payload | risk):
+        origin = climate.data_end.isoformat()
+        about = {"status": status.to_dict(), "version": PAYLOAD_VERSION, "site": entry.name, "origin": origin}
+        for risk in climate.risks:
+            # It ends at half its threshold, so that a wobble stays one alert.
+            if risk.name in raised and risk.probability < risk.limit.alert_at / 2:
+                told.replace_alert(self._store, entry, risk.name, None)
+            elif risk.name not in raised and risk.probability >= risk.limit.alert_at:
+                if not self._send(about | {"id": f"{entry.name}/{risk.name}/{origin}"} | risk.summary()):
                     return
-                self._store.rows("INSERT INTO alerts VALUES (?, ?)", entry.id, name)
+                told.replace_alert(self._store, entry, None, risk.name)
 
     def _tell_status(self, entry: Entry, status: Status, raised: set[str], now: pd.Timestamp) -> bool:
         """Say so when a site that was being watched no longer is in full, and when it is again."""
@@ -67,9 +57,9 @@ class Webhook:
         if before is not None or status.needs_attention:
             about = {
                 "name": "status",
-                "label": HEADLINES[status.state],
+                "label": status.headline,
                 "probability": None,
-                "statement": str(status),
+                "statement": API.words(status.message),
             }
             event = {
                 "version": PAYLOAD_VERSION,
@@ -78,9 +68,7 @@ class Webhook:
             }
             if not self._send({"status": status.to_dict()} | event | about):
                 return False
-        with self._store.transaction():
-            self._store.rows("DELETE FROM alerts WHERE site = ? AND risk = ?", entry.id, before)
-            self._store.rows("INSERT INTO alerts VALUES (?, ?)", entry.id, mark)
+        told.replace_alert(self._store, entry, before, mark)
         return True
 
     def _send(self, payload: dict[str, Any]) -> bool:

@@ -4,14 +4,26 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from hortcast.errors import InputError
-from hortcast.service.store.database import UnknownSite
 
 logger = logging.getLogger("hortcast")
+_LOCKS = 256
 
 
-class Chore:
+class Locks:
+    """A lock for each site's name. Some names share one, so that their number is fixed."""
+
+    def __init__(self) -> None:
+        self._locks = [threading.RLock() for _ in range(_LOCKS)]
+
+    def of(self, name: str) -> AbstractContextManager:
+        """The site's lock, which one thread may take several times."""
+        return self._locks[hash(name) % _LOCKS]
+
+
+class Worker:
     """A thread that does one kind of work for site after site. Asking twice while waiting counts once."""
 
     def __init__(self, work: Callable[[str], None]) -> None:
@@ -28,6 +40,11 @@ class Chore:
             self._waiting.add(name)
             self._queue.put(name)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing is queued or running."""
+        return not self._queue.unfinished_tasks
+
     def wait(self) -> None:
         """Return once nothing is queued or running."""
         self._queue.join()
@@ -43,7 +60,7 @@ class Chore:
             self._waiting.discard(name)
             try:
                 self._work(name)
-            except (InputError, UnknownSite):
+            except InputError:
                 pass  # too little data as yet, or deleted since: a request for a forecast says which
             except Exception:
                 logger.exception("Background work failed for site %r", name)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.forecasters.rollout import Rollout
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.steering.advice import remarks
@@ -31,8 +32,8 @@ class Choice:
     """The ``plan`` (hour, ``PLAN``) to follow, and the parts of ``Advice`` that say why."""
 
     plan: np.ndarray
-    headline: str
-    notes: tuple[str, ...] = ()
+    headline: Message
+    notes: tuple[Message, ...] = ()
     curve: pd.DataFrame | None = None
     steps: tuple[Step, ...] = ()
     saving: Saving | None = None
@@ -40,14 +41,11 @@ class Choice:
 
 def choose(site: Site, rollout: Rollout, levers: Levers, costs: Costs, risks: Risks, seed: int) -> Choice:
     """The usual plan, unless another surely saves, or gives the crop what the usual one would not."""
-    if not any(costs.has_price(name).any() for name in ("heat", "electricity")):
-        lacks = [*costs.unknown.values(), *(item.remark for item in costs.items.values())]
-        raise InputError(
-            " ".join(["Advice needs the use and the price of heat or of power.", *lacks]).strip()
-        )
+    if costs.lack:
+        raise InputError(costs.lack)
     notes, hours = remarks.on_prices(costs, rollout), len(rollout.times)
     if not levers.knobs:
-        return Choice(levers.usual, "Change nothing. There is no setting that advice may move.", tuple(notes))
+        return Choice(levers.usual, Message("advice.nothing_to_move"), tuple(notes))
     shortfall, trade = shortfall_of(site, rollout), Trade.of(site, costs, notes, risks.paths, seed)
     notes += remarks.on_the_crop(site, shortfall) + remarks.on_bounds(site, rollout)
     objective = Objective.of(site, rollout, costs, risks, shortfall, trade.value if trade else None)
@@ -64,11 +62,11 @@ def choose(site: Site, rollout: Rollout, levers: Levers, costs: Costs, risks: Ri
     )
     mended = (search.excused - objective(plans).violations[0].clip(0)).sum()
     if not steps or (gain.low <= 0 and mended < _WORTH_MENDING):
-        none = "No plan was found that keeps the crop as well off, and saves enough to be worth entering."
-        why = f"The best plan found {gain}, which is within the doubt." if steps else none
-        notes += remarks.on_own_limits(risks, levers.usual)
-        return Choice(levers.usual, f"Change nothing. {why}", tuple(notes), curve)
-    headline = f"This plan {saving} in the {hours} hours from {rollout.experience.times[0]:%a %H:%M}."
-    headline += f" With its kilos counted, it {gain}." * bool(trade)
-    headline += " It is advised for the crop's sake." * (gain.low <= 0)
+        why = Message("advice.unsure_saving", gain=gain.message) if steps else Message("advice.none_found")
+        return Choice(levers.usual, why, (*notes, *remarks.on_own_limits(risks, levers.usual)), curve)
+    headline = Message.joined(
+        Message("advice.headline", saving=saving.message, hours=hours, start=rollout.experience.times[0]),
+        Message("advice.with_kilos", gain=gain.message) if trade else None,
+        Message("advice.for_the_crop") if gain.low <= 0 else None,
+    )
     return Choice(plans[0], headline, (*notes, *remarks.on_own_limits(risks, plans[0])), curve, steps, saving)

@@ -76,7 +76,7 @@ _BEYOND = {
     "screen_blackout": 0,
 }
 _LEAST_GAP = 0.5  # K between the lines
-_CO2_LINES, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
+_CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
 
 
 class Knob(NamedTuple):
@@ -97,7 +97,7 @@ class Levers:
         is_sunny: By hour.
         start, least, most: Each knob's usual position, and its range.
         on: By column of ``PLAN``, the level of lamps or a screen that is switched on.
-        co2_lines: The levels in the dark and in the light, if the CO₂ setpoint follows the lamps.
+        co2_setpoints: The levels in the dark and in the light, if the CO₂ setpoint follows the lamps.
     """
 
     knobs: list[Knob]
@@ -110,7 +110,7 @@ class Levers:
     least: np.ndarray
     most: np.ndarray
     on: dict[int, float]
-    co2_lines: tuple[float, float] | None
+    co2_setpoints: tuple[float, float] | None
 
     @classmethod
     def of(
@@ -150,10 +150,20 @@ class Levers:
                 rows.append((Knob(lever, hour // DAY_HOURS, hour), was, least, 1))
         start, least, most = np.array([row[1:] for row in rows], int).reshape(-1, 3).T
         follows = "setpoint_co2" in names and "setpoint_co2" in rollout.experience.logged
-        co2_lines = _co2_lines(usual, is_sunny) if follows else None
+        co2_setpoints = _co2_setpoints(usual, is_sunny) if follows else None
         low, high = _bounds(site, rollout)
         return cls(
-            [row[0] for row in rows], usual, low, high, is_free, is_sunny, start, least, most, on, co2_lines
+            [row[0] for row in rows],
+            usual,
+            low,
+            high,
+            is_free,
+            is_sunny,
+            start,
+            least,
+            most,
+            on,
+            co2_setpoints,
         )
 
     @property
@@ -179,7 +189,7 @@ class Levers:
                 plans[:, hours, column] = np.where(
                     moves, self.on[column] * positions[:, knobs], plans[:, hours, column]
                 )
-                if column == LAMPS and self.co2_lines:
+                if column == LAMPS and self.co2_setpoints:
                     plans[:, hours, CO2] = np.where(
                         moves, self._co2_for(positions[:, knobs], hours), plans[:, hours, CO2]
                     )
@@ -191,7 +201,7 @@ class Levers:
         return plans
 
     def _co2_for(self, lamps: np.ndarray, hours: list[int]) -> np.ndarray:
-        dark, light = self.co2_lines or (np.nan, np.nan)
+        dark, light = self.co2_setpoints or (np.nan, np.nan)
         usual, goes_dark = self.usual[hours, CO2], ~self.is_sunny[hours] & is_on(self.usual[hours, LAMPS])
         return np.where(lamps, np.maximum(usual, light), np.where(goes_dark, np.minimum(usual, dark), usual))
 
@@ -223,7 +233,7 @@ def _level_when_on(site: Site, usual: np.ndarray, column: int) -> float:
     return 0.0
 
 
-def _co2_lines(usual: np.ndarray, is_sunny: np.ndarray) -> tuple[float, float] | None:
+def _co2_setpoints(usual: np.ndarray, is_sunny: np.ndarray) -> tuple[float, float] | None:
     is_light = is_sunny | is_on(usual[:, LAMPS])
     if is_light.all() or not is_light.any():
         return None
@@ -243,7 +253,7 @@ def _bounds(site: Site, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
     by_crop = {
         "setpoint_heating": (coolest, warmest),
         "setpoint_vent": (coolest, warmest),
-        "setpoint_co2": _CO2_LINES,
+        "setpoint_co2": _CO2_SETPOINTS,
         "setpoint_humidity": (0, min(ceilings, default=100)),
     }
     low, high = np.transpose([by_crop.get(name, QUANTITIES[name].bounds) for name in PLAN])

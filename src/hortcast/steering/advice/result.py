@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hortcast.evaluation.status import Status
 from hortcast.forecast import Forecast
 from hortcast.glossary import unit
+from hortcast.messages import API, Amount, Message
 from hortcast.steering.effects import Effects
 from hortcast.storage.files import jsonable
 
@@ -40,28 +40,34 @@ class Saving:
     high: float
     money: str
 
-    def __str__(self) -> str:
+    @property
+    def message(self) -> Message:
+        """Such as "saves about 560 EUR (430 to 710)"."""
         way = 1 if self.middle >= 0 else -1
-        largest = max(abs(self.low), abs(self.high))
-        decimals = min(1 - int(np.floor(np.log10(largest))), 6) if largest else 0
-        middle, low, high = (
-            f"{round(amount, decimals) + 0.0:,.{max(decimals, 0)}f}".replace("-", "−")
-            for amount in (way * self.middle, *sorted([way * self.low, way * self.high]))
-        )
-        return f"{'saves' if way > 0 else 'costs'} about {middle} {self.money} ({low} to {high})"
+        amounts = way * self.middle, *sorted([way * self.low, way * self.high])
+        middle, low, high = Amount.alike(amounts, self.money, figures=2)
+        return Message("advice.saving", saves=way > 0, middle=middle, low=low, high=high)
+
+    def __str__(self) -> str:
+        return self.message
 
 
 @dataclass(frozen=True)
 class Step:
     """One thing to enter in the climate computer. Its ``saving`` is on top of that of the steps before it."""
 
-    action: str
-    reason: str
+    action: Message
+    reason: Message
     saving: Saving
     periods: tuple[Period, ...]
 
+    @property
+    def message(self) -> Message:
+        """The action, its saving and its reason."""
+        return Message("advice.step", action=self.action, saving=self.saving.message, reason=self.reason)
+
     def __str__(self) -> str:
-        return f"{self.action}: {self.saving}. {self.reason}"
+        return self.message
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,12 +83,13 @@ class Advice:
         forecast: The climate under the plan.
         use: Under the plan, the kWh/m² of each ``target`` on each local ``date`` that ends within its hours.
         is_given: False if the data is blind or stale, so that there is no advice, not even to change nothing.
+        money: The unit of costs.
         curve: Where the crop has a price: for each ``light`` sum in % of the usual, the change in ``cost`` of the
             cheapest plan found, and in ``harvest`` (kg/m²) and ``margin``, with ``_q05`` and ``_q95`` for those two.
     """
 
     status: Status
-    headline: str
+    headline: Message
     steps: tuple[Step, ...]
     plan: pd.DataFrame
     usual: pd.DataFrame
@@ -91,7 +98,8 @@ class Advice:
     forecast: Forecast
     use: pd.DataFrame
     is_given: bool
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
+    money: str
     curve: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
@@ -125,7 +133,7 @@ class Advice:
                 "headline": self.headline,
                 "saving": self.saving and vars(self.saving),
                 "steps": steps,
-                "notes": self.notes,
+                "notes": list(map(API.words, self.notes)),
                 "curve": None if self.curve is None else self.curve.to_dict("records"),
             }
         )

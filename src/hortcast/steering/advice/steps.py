@@ -7,6 +7,7 @@ import pandas as pd
 
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN, unit
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.steering.advice.levers import CO2, LAMPS, Levers, Shift, Switch, is_on
 from hortcast.steering.advice.result import Period, Saving, Step
@@ -14,57 +15,6 @@ from hortcast.steering.costs import Costs
 from hortcast.steering.effects import LEVELS
 
 _CHEAPER = 0.99  # of the usual price, for that to be the reason
-# By lever: its name, and the reason to lower it, to raise it, and to do both.
-_WORDS = {
-    "lamps": (
-        "Lamps",
-        "The light of the other hours is not needed, or is worth less than it costs.",
-        "The light is wanted, to keep up the light sum or for its kilos.",
-        "Their warmth then takes the place of heat, and the light sum stays.",
-    ),
-    "screen": (
-        "Energy screen shut",
-        "An open screen lets in light, and lets out moisture.",
-        "A shut screen keeps the heat in.",
-        "It keeps the heat in when that matters most, and lets in light or lets out moisture at other times.",
-    ),
-    "temperature": (
-        "Heating and ventilation setpoints",
-        "The mean temperature has warmth to spare, and here heat is dearest.",
-        "It keeps up the mean temperature, in the hours when that takes least heat.",
-        "It moves warmth to the hours when that takes least heat.",
-    ),
-    "venting": (
-        "Ventilation setpoint",
-        "Earlier venting keeps the house cool and dry enough.",
-        "Later venting keeps the free warmth of sun and lamps.",
-        "It keeps free warmth where that is safe, and vents earlier where it is not.",
-    ),
-    "humidity": (
-        "Humidity limit",
-        "It keeps the air dry enough.",
-        "Less drying takes less heat, and the risks allow it.",
-        "",
-    ),
-    "deficit": (
-        "Minimum humidity deficit",
-        "Less drying takes less heat, and the risks allow it.",
-        "It keeps the air dry enough.",
-        "",
-    ),
-    "pipe": (
-        "Minimum rail pipe temperature",
-        "It gives heat that the house does not need.",
-        "It keeps the air dry enough.",
-        "",
-    ),
-    "co2": (
-        "CO₂ setpoint",
-        "The last of the CO₂ costs more than its kilos bring.",
-        "More CO₂ gets more growth from the same light.",
-        "",
-    ),
-}
 
 
 def saving_of(changes: np.ndarray, money: str) -> Saving:
@@ -115,69 +65,70 @@ class _Clock:
             for first, stop in np.flatnonzero(np.diff(np.r_[False, holds, False])).reshape(-1, 2)
         ]
 
-    def words(self, holds: np.ndarray) -> str:
-        said, last_day = [], None
+    def periods(self, holds: np.ndarray) -> Message | None:
+        """The spans in which something holds. A day is named where it changes."""
+        spans, last_day = [], None
         for start, end in (self.edges[list(span)] for span in self.spans(holds)):
-            day = f"{start:%a} " if self._has_days and start.date() != last_day else ""
-            until = f"{end:%H:%M}".replace("00:00", "24:00")
-            said.append(f"{day}{start:%H:%M} to " + f"{end:%a} " * (until == f"{start:%H:%M}") + until)
+            names_day = self._has_days and start.date() != last_day
+            spans.append(Message("advice.period", start=start, end=end, names_day=names_day))
             last_day = start.date()
-        return " and ".join(filter(None, [", ".join(said[:-1]), *said[-1:]]))
+        return Message("advice.periods", periods=spans) if spans else None
 
 
 def _switched(
     lever: Switch, hours: slice, before: np.ndarray, after: np.ndarray, clock: _Clock, levers: Levers
-) -> tuple[str, str]:
-    column, (name, *reasons) = PLAN.index(lever.settings[0]), _WORDS[lever.name]
+) -> tuple[Message, Message]:
+    column = PLAN.index(lever.settings[0])
     is_today = np.isin(np.arange(len(before)), range(hours.start, hours.stop))
     was, now = (is_on(plan[:, column]) & is_today for plan in (before, after))
-    level = f" ({levers.on[column]:g} %)" * (levers.on[column] < 100)
-    action = f"{name}{level} {clock.words(now)}" if now.any() else f"{name} at no time"
-    is_only_flipped = (before[:, column] == after[:, column])[was == now].all()
-    if (was == now).all():
-        action += ", in full where that is usually in part"
+    is_only_flipped = bool((before[:, column] == after[:, column])[was == now].all())
+    on, off = now & ~was, was & ~now
+    flips, periods = (len(clock.spans(one) + clock.spans(other)) for one, other in ((on, off), (was, now)))
+    if is_only_flipped and flips < periods - 1:  # so the changes are shorter to tell than both plans
+        action = Message(f"advice.flip_{lever.name}", on=clock.periods(on), off=clock.periods(off))
     else:
-        action += f", not {clock.words(was)}" if was.any() else ", where usually not at all"
-        action += " (some of that in part)" * (not is_only_flipped)
-    flips = {
-        "on" if column == LAMPS else "shut": now & ~was,
-        "off" if column == LAMPS else "open": was & ~now,
-    }
-    if (
-        is_only_flipped
-        and sum(map(len, map(clock.spans, flips.values()))) < len(clock.spans(was) + clock.spans(now)) - 1
-    ):
-        parts = [f"{state} {clock.words(holds)}" for state, holds in flips.items() if holds.any()]
-        action = f"{name.removesuffix(' shut')} {'; '.join(parts)}; otherwise as usual"
-    if levers.co2_lines and (after[:, CO2] != before[:, CO2]).any():
-        dark, light = levers.co2_lines
-        action += f"; CO₂ at least {light:g} ppm while they burn" + f" and {dark:g} in the dark" * bool(
-            (after[:, CO2] < before[:, CO2]).any()
+        action = Message(
+            "advice.switch",
+            lever=Message(f"advice.lever_{lever.name}"),
+            level=levers.on[column],
+            now=clock.periods(now),
+            was=clock.periods(was),
+            same_hours=bool((was == now).all()),
+            was_in_part=not is_only_flipped,
         )
+    if levers.co2_setpoints and (after[:, CO2] != before[:, CO2]).any():
+        (dark, light), falls = levers.co2_setpoints, (after[:, CO2] < before[:, CO2]).any()
+        action = Message("advice.with_co2", action=action, light=light, dark=dark if falls else None)
     more = (after - before)[:, column].sum()
-    return action, reasons[2 if abs(more) < levers.on[column] / 4 else int(more > 0)]
+    way = "move" if abs(more) < levers.on[column] / 4 else "raise" if more > 0 else "lower"
+    return action, Message(f"advice.why_{way}_{lever.name}")
 
 
-def _by_price(before: np.ndarray, after: np.ndarray, costs: Costs, hours: slice) -> str:
+def _by_price(before: np.ndarray, after: np.ndarray, costs: Costs, hours: slice) -> Message | None:
     price = costs.items["electricity"].price[hours]
     lit = [plan[:, LAMPS] * ~np.isnan(price) for plan in (before, after)]
     if not all(lamps.any() for lamps in lit):
-        return ""
+        return None
     was, now = (np.average(np.nan_to_num(price), weights=lamps) for lamps in lit)
-    currency = costs.money.removesuffix("/m²")
-    return f"Power costs {now:.3g} {currency} a kWh while they burn, against {was:.3g}." * bool(
-        now < was - (1 - _CHEAPER) * abs(was)
-    )
+    if now >= was - (1 - _CHEAPER) * abs(was):
+        return None
+    return Message("advice.cheaper_power", now=now, was=was, currency=costs.money.removesuffix("/m²"))
 
 
-def _shifted(lever: Shift, before: np.ndarray, after: np.ndarray, clock: _Clock) -> tuple[str, str]:
-    (name, *reasons), measure = _WORDS[lever.name], unit(lever.settings[0])
-    shift = (after - before)[:, PLAN.index(lever.settings[0])].round(3)
+def _shifted(lever: Shift, before: np.ndarray, after: np.ndarray, clock: _Clock) -> tuple[Message, Message]:
+    shift, measure = (after - before)[:, PLAN.index(lever.settings[0])].round(3), unit(lever.settings[0])
     parts = [
-        f"{abs(amount):g} {measure} {'higher' if amount > 0 else 'lower'} from {clock.words(shift == amount)}"
-        for amount in dict.fromkeys(shift[shift != 0])
+        Message(
+            "advice.shift_by",
+            amount=Amount(abs(amount), measure, is_change=True),
+            higher=amount > 0,
+            periods=clock.periods(shift == amount),
+        )
+        for amount in dict.fromkeys(shift[shift != 0].tolist())
     ]
-    return f"{name} {'; '.join(parts)}", reasons[2 if shift.min() < 0 < shift.max() else int(shift.max() > 0)]
+    way = "move" if shift.min() < 0 < shift.max() else "raise" if shift.max() > 0 else "lower"
+    action = Message("advice.shift", lever=Message(f"advice.lever_{lever.name}"), parts=parts)
+    return action, Message(f"advice.why_{way}_{lever.name}")
 
 
 def _periods(
@@ -192,7 +143,6 @@ def _periods(
         steady = [
             float(values[hours[0]]) if np.ptp(values[hours]) == 0 else None for values in (level, change)
         ]
-        periods += [Period(PLAN[column], clock.edges[hours[0]], clock.edges[hours[-1] + 1], *steady)] * bool(
-            is_changed
-        )
+        if is_changed:
+            periods.append(Period(PLAN[column], clock.edges[hours[0]], clock.edges[hours[-1] + 1], *steady))
     return periods

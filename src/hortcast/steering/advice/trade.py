@@ -9,6 +9,7 @@ import pandas as pd
 from hortcast.errors import InputError
 from hortcast.forecasters.harvest.steered import light_of
 from hortcast.forecasters.rollout import Rollout
+from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.steering.advice.search import Search
 from hortcast.steering.costs import Costs
@@ -29,7 +30,7 @@ class Trade:
     seed: int
 
     @classmethod
-    def of(cls, site: Site, costs: Costs, notes: list[str], samples: int, seed: int) -> Self | None:
+    def of(cls, site: Site, costs: Costs, notes: list[Message], samples: int, seed: int) -> Self | None:
         """None without a price for the crop, or with a note if its kilos cannot be told."""
         if not (price := site.config.prices.crop_per_kg):
             return None
@@ -37,7 +38,7 @@ class Trade:
             # Cultivars are each weighed over their own part of the floor.
             kilos = np.mean(list(daily_kilos(site, samples, seed).values()), axis=0)
         except InputError as reason:
-            notes.append(f"The price of the crop was not used. {reason}")
+            notes.append(Message("advice.crop_price_unused", reason=reason.message))
             return None
         return cls(site, costs, kilos, price * costs.area, seed)
 

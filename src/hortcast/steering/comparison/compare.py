@@ -10,14 +10,17 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.glossary import PLAN
-from hortcast.periods import DAY_HOURS, date_of, dates_of
-from hortcast.plan import in_words
+from hortcast.messages import API, Message
+from hortcast.periods import DAY, DAY_HOURS, date_of, dates_of, name_days
 from hortcast.site import Site
 from hortcast.steering.comparison.heat_gap import GROUPS, Weeks, accounted_for
 from hortcast.steering.comparison.ledger import hours_of, ledger_of, span_of
 from hortcast.storage.files import jsonable
 
-_LEAST_COVERED = 0.8  # of the days, for the others to be taken as like them
+_LEAST_COVERED = 0.8  # of the days, below which a sum would be no match for another house's
+_SUMS = ("harvest", "heat", "electricity", "hours_at_risk")
+_MEANS = ("temperature", "light")
+_SPANS_NAMED = 6
 _MOST_DAYS = 2 * 366
 UNITS = {
     "harvest": "kg/m²",
@@ -38,7 +41,8 @@ class Comparison:
     """What ``compare`` found, for the local dates from ``start`` to ``end``. NaN is what cannot be told.
 
     Attributes:
-        table: A row for each house, with the columns of ``units``.
+        table: A row for each house, with the columns of ``units``. Its sums are of the days that were recorded.
+        recorded: How many days those are, by house and figure.
         reference: The house that the others' heat is set against.
         heat_gap: A row for each other house, in kWh/m²: its ``gap``, what each group of settings accounts for
             (``lines``, ``lamps``, ``screens``, ``drying`` and ``pipes``), and what is ``unexplained``.
@@ -49,12 +53,13 @@ class Comparison:
     start: pd.Timestamp
     end: pd.Timestamp
     table: pd.DataFrame
+    recorded: pd.DataFrame
     units: dict[str, str]
     reference: str | None
     heat_gap: pd.DataFrame
     settings: pd.DataFrame
     daily: pd.DataFrame
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
 
     def __repr__(self) -> str:
         lines = [f"{len(self.table)} houses, from {self.start:%Y-%m-%d} to {self.end:%Y-%m-%d}"]
@@ -77,11 +82,15 @@ class Comparison:
             "reference": self.reference,
             "units": self.units,
         }
-        tables = {"houses": self.to_frame(), "settings": self.settings.reset_index()}
+        tables = {
+            "houses": self.to_frame(),
+            "recorded": self.recorded.reset_index(),
+            "settings": self.settings.reset_index(),
+        }
         return jsonable(
             period
             | {name: table.round(4).to_dict("records") for name, table in tables.items()}
-            | {"notes": self.notes}
+            | {"notes": list(map(API.words, self.notes))}
         )
 
 
@@ -100,67 +109,63 @@ def compare(
         reference: By default, the one that took least heat among those that log the most settings.
     """
     houses = _by_name(sites)
-    dates, rows, ledgers, notes = _period(houses, start, end), {}, {}, []
+    dates, ledgers, notes = _period(houses, start, end), {}, []
     for name, site in houses.items():
         ledgers[name], said = ledger_of(site, dates)
-        rows[name], thin = _totals(ledgers[name])
-        said += [f"Not told, for lack of records on too many days: {', '.join(thin)}."] * bool(thin)
-        notes += [f"{name}: {note}" for note in said]
-    table = pd.DataFrame.from_dict(rows, orient="index").reindex(columns=list(UNITS)).rename_axis("house")
-    currencies = {
-        site.config.prices.currency for name, site in houses.items() if pd.notna(rows[name]["cost_per_kg"])
-    }
+        notes += [
+            Message("compare.of_house", house=name, note=note) for note in (*said, *_gaps_in(ledgers[name]))
+        ]
+    table = pd.DataFrame({name: _totals(ledger) for name, ledger in ledgers.items()}).T.rename_axis("house")
+    currencies = {houses[name].config.prices.currency for name in table["cost_per_kg"].dropna().index}
     if len(currencies) > 1:
         table["cost_per_kg"] = np.nan
-        notes.append(
-            f"Costs are not compared, since the houses' prices are in {' and '.join(sorted(currencies))}."
-        )
+        notes.append(Message("compare.currencies", currencies=sorted(currencies)))
     units = UNITS | {"cost_per_kg": f"{min(currencies, default='EUR')}/kg"}
 
     heat = table["heat"].dropna()
     if reference is not None and reference not in heat:
-        raise InputError(
-            f"The reference must be a house whose heat is known: {', '.join(heat.index) or 'none is'}."
-        )
+        raise InputError(Message("compare.no_reference", houses=list(heat.index)))
     settings = {
         name: site.hourly.reindex(hours_of(site, dates)).filter(PLAN).mean() for name, site in houses.items()
     }
     means = pd.DataFrame(settings).T.filter(PLAN).dropna(axis=1, how="all").rename_axis("house")
     if reference is None and len(heat) > 1:
-        reference = min(heat.index, key=lambda name: (-means.loc[name].count(), heat[name]))
+        reference = min(heat.index, key=lambda name: (-means.loc[name].count(), ledgers[name]["heat"].mean()))
     gaps = pd.DataFrame(columns=["gap", *GROUPS], dtype=float).rename_axis("house")
     if reference:
         base = _weeks(houses[reference], dates, ledgers[reference])
         for name in heat.index.drop(reference):
-            own = _weeks(houses[name], dates, ledgers[name])
-            gaps.loc[name] = [heat[name] - heat[reference], *accounted_for(own, base)]
+            own, by_day = (
+                _weeks(houses[name], dates, ledgers[name]),
+                ledgers[name]["heat"] - ledgers[reference]["heat"],
+            )
+            gaps.loc[name] = [by_day.sum(), *accounted_for(own, base) * by_day.notna().mean()]
+            if by_day.hasnans:
+                notes.append(
+                    Message("compare.shared_days", house=name, reference=reference, days=by_day.count())
+                )
             if lone := [
                 each for each in PLAN if own.settings[each].notna().any() != base.settings[each].notna().any()
             ]:
-                untold = [
-                    group
-                    for group, names in GROUPS.items()
-                    if set(names) & set(lone) and not gaps.loc[name, group]
-                ]
-                gaps.loc[name, untold] = np.nan
-                notes.append(
-                    f"{name}: only one of it and {reference} logs {in_words(lone)}, so that is left unexplained."
-                )
-    notes += [
-        f"{name}: it logs no heating setpoint, so its lines are read from its climate."
-        for name in heat.index
-        if reference
-        and pd.isna(means.loc[name].get("setpoint_heating"))
-        and pd.notna(table.loc[name, "temperature"])
-    ]
+                touched = [group for group, names in GROUPS.items() if set(names) & set(lone)]
+                gaps.loc[name, [group for group in touched if not gaps.loc[name, group]]] = np.nan
+                notes.append(Message("compare.logged_by_one", house=name, reference=reference, settings=lone))
+        notes += [
+            Message("compare.implied_setpoints", house=name)
+            for name in heat.index
+            if pd.isna(means.loc[name].get("setpoint_heating")) and pd.notna(table.loc[name, "temperature"])
+        ]
     gaps["unexplained"] = gaps["gap"] - gaps[list(GROUPS)].fillna(0).sum(axis=1)
     daily = pd.concat(ledgers, names=["house", "date"])
-    return Comparison(dates[0], dates[-1], table, units, reference, gaps, means, daily, tuple(notes))
+    recorded = daily[[*_SUMS, "energy", *_MEANS]].groupby("house", sort=False).count()
+    return Comparison(
+        dates[0], dates[-1], table, recorded, units, reference, gaps, means, daily, tuple(notes)
+    )
 
 
 def _by_name(sites: Mapping[str, Site] | Sequence[Site]) -> dict[str, Site]:
     if isinstance(sites, Site) or len(sites) < 2:
-        raise InputError("A comparison takes two houses or more, as a list or by name.")
+        raise InputError(Message("compare.two_houses"))
     if isinstance(sites, Mapping):
         return {str(name): site for name, site in sites.items()}
     for names in ([site.config.name for site in sites], [site.config.compartment for site in sites]):
@@ -172,43 +177,61 @@ def _by_name(sites: Mapping[str, Site] | Sequence[Site]) -> dict[str, Site]:
 def _period(houses: dict[str, Site], start: str | date | None, end: str | date | None) -> pd.DatetimeIndex:
     spans = [span for site in houses.values() if (span := span_of(site))]
     if len(spans) < 2:
-        raise NotEnoughData("A comparison takes two houses that have a whole day's records.")
+        raise NotEnoughData(Message("compare.no_whole_day"))
     (firsts, lasts), clock = zip(*spans, strict=True), next(iter(houses.values()))
     first, last = (
         usual if given is None else date_of(clock.time(given), clock.timezone)
         for given, usual in ((start, max(firsts)), (end, min(lasts)))
     )
     if start is None and end is None and first > last:
-        raise NotEnoughData("The houses' records have no day in common. Choose a period, or fewer houses.")
+        raise NotEnoughData(Message("compare.no_common_day"))
     if first > last or first > max(lasts) or last < min(firsts):
         raise InputError(
-            f"The period from {first:%Y-%m-%d} to {last:%Y-%m-%d} has no records. "
-            f"They run from {min(firsts):%Y-%m-%d} to {max(lasts):%Y-%m-%d}."
+            Message("compare.empty_period", first=first, last=last, earliest=min(firsts), latest=max(lasts))
         )
     dates = pd.date_range(max(first, min(firsts)), min(last, max(lasts)), name="date")
     if start is not None and len(dates) > _MOST_DAYS:
-        raise InputError(f"A comparison covers {_MOST_DAYS} days at most, not {len(dates)}.")
+        raise InputError(Message("compare.too_long", most=_MOST_DAYS, days=len(dates)))
     return dates[-_MOST_DAYS:]
 
 
-def _totals(ledger: pd.DataFrame) -> tuple[dict[str, float], list[str]]:
-    """The row of the table, and the figures that have records on some days but too few."""
-    covered = ledger.notna().mean()
-    means = ledger.mean().where(covered >= _LEAST_COVERED)
-    sums = means * len(ledger)
-    sums[["harvest", "rejects"]] = ledger[["harvest", "rejects"]].sum().where(covered >= _LEAST_COVERED)
-    kilos = sums["harvest"] if sums["harvest"] > 0 else np.nan
-    row = {
-        name: (means if name in ("temperature", "light") else sums)[name] for name in UNITS if name in ledger
-    }
+def _totals(ledger: pd.DataFrame) -> pd.Series:
+    """The row of the table. A figure for a kilo sets the mean day's against the mean day's, so gaps favour no house."""
+    is_told = ledger.notna().mean() >= _LEAST_COVERED
+    sums, means = ledger.sum().where(is_told), ledger.mean().where(is_told)
+    kilos = means["harvest"] if means["harvest"] > 0 else np.nan
+    row = {name: sums[name] for name in _SUMS} | {name: means[name] for name in _MEANS}
     row |= {
-        "marketable": 100 * kilos / (kilos + sums["rejects"]),
-        "energy_per_kg": sums["energy"] / kilos,
-        "cost_per_kg": sums["cost"] / kilos,
+        "energy": sums[["heat", "electricity"]].sum() if is_told["energy"] else np.nan,
+        "marketable": 100 * kilos / (kilos + means["rejects"]),
+        "energy_per_kg": means["energy"] / kilos,
+        "cost_per_kg": means["cost"] / kilos,
     }
-    return row, [
-        name.replace("_", " ") for name in UNITS if name in ledger and 0 < covered[name] < _LEAST_COVERED
-    ]
+    return pd.Series(row)[list(UNITS)]
+
+
+def _gaps_in(ledger: pd.DataFrame) -> list[Message]:
+    """The days that each figure lacks, if it has any at all. Figures that lack the same days are named together."""
+    lacking: dict[tuple[pd.Timestamp, ...], list[Message]] = {}
+    for name in (*_SUMS, *_MEANS):
+        if 0 < ledger[name].count() < len(ledger):
+            figure = Message(f"compare.figure_{name}")
+            lacking.setdefault(tuple(ledger.index[ledger[name].isna()]), []).append(figure)
+    notes = []
+    for missing, figures in lacking.items():
+        dates = pd.Series(missing)
+        spans = [name_days(list(run)) for _, run in dates.groupby((dates.diff() > DAY).cumsum())]
+        is_told = 1 - len(dates) / len(ledger) >= _LEAST_COVERED
+        notes.append(
+            Message(
+                "compare.missing_days" if is_told else "compare.too_many_missing",
+                figures=figures,
+                days=len(dates),
+                spans=spans[:_SPANS_NAMED],
+                has_more=len(spans) > _SPANS_NAMED,
+            )
+        )
+    return notes
 
 
 def _weeks(site: Site, dates: pd.DatetimeIndex, ledger: pd.DataFrame) -> Weeks:

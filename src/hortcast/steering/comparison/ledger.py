@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from hortcast.crop.risk import hours_at_risk
-from hortcast.errors import InputError
-from hortcast.forecasters.energy.base import records_of
 from hortcast.forecasters.energy.bill import tariff
+from hortcast.forecasters.energy.unmetered import estimate
 from hortcast.forecasters.harvest.steered import at_crop
 from hortcast.glossary import CLIMATE
-from hortcast.periods import DAY, DAY_HOURS, MOST_OF_A_DAY, WEEK, dates_of, midnights
-from hortcast.quality.records import sound_picks
+from hortcast.messages import Message
+from hortcast.periods import DAY, MOST_OF_A_DAY, WEEK, dates_of, midnights
+from hortcast.quality.records import sound_energy, sound_picks
 from hortcast.site import Site
+from hortcast.targets.days import first_day, unfinished_record
 
 _UNLIT = 0.1  # kWh/m² a day, that pumps and fans may take
 _MOL_A_DAY = 86400 / 1e6  # for each µmol/s
@@ -33,7 +34,7 @@ def span_of(site: Site) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     return (dates.min(), dates.max()) if len(dates) else None
 
 
-def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[str]]:
+def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[Message]]:
     """A row for each date, with NaN for what is not known; and notes."""
     times, notes = hours_of(site, dates), []
     hourly, day = site.hourly.reindex(times), dates_of(times, site.timezone)
@@ -45,20 +46,22 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[s
         {
             "temperature": hourly.get("temp_air", np.nan),
             "light": _MOL_A_DAY * light,
-            "hours_at_risk": DAY_HOURS * hours_at_risk(site, times),
+            "hours_at_risk": hours_at_risk(site, times),
         },
         times,
     )
     days = hours.groupby(day)
-    ledger = days.mean().where(days.count() >= MOST_OF_A_DAY).reindex(dates)
+    ledger = (
+        days.mean()
+        .assign(hours_at_risk=days["hours_at_risk"].sum())
+        .where(days.count() >= MOST_OF_A_DAY)
+        .reindex(dates)
+    )
     ledger["cost"] = 0.0
     for target in ("heat", "electricity"):
-        try:
-            use, said = records_of(site, target)
-        except InputError:
-            use, said = pd.Series(dtype=float), []
+        use, said = _use_of(site, target, dates)
         ledger[target] = use.reindex(dates)
-        notes += [note for note in said if "no meter" in note]
+        notes += said
         if (
             target == "electricity"
             and use.empty
@@ -78,12 +81,25 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[s
         ledger["harvest"] = ledger["harvest"].where((dates >= (span_of(site) or dates)[0]) & (dates <= until))
     if "lamps" not in site.hourly and ledger["electricity"].mean() > _UNLIT:
         ledger["light"] = np.nan
-        notes.append("Its light is not told, since it takes power and logs no lamps.")
+        notes.append(Message("compare.lamps_not_logged"))
     ledger["rejects"] = _picked(site.rejects, dates)[0]
-    notes += [f"{lost} of its picks are left out, as their weight is not known or cannot be right."] * bool(
-        lost
-    )
+    if lost:
+        notes.append(Message("compare.picks_left_out", count=lost))
     return ledger, notes
+
+
+def _use_of(site: Site, target: str, dates: pd.DatetimeIndex) -> tuple[pd.Series, list[Message]]:
+    """Every sound record of heat or power, however old; or else an estimate from pipes or lamps."""
+    if target in site.log.withheld:
+        return pd.Series(dtype=float), [Message("compare.withheld", target=target)]
+    if estimated := estimate(site, target):
+        return estimated.use[estimated.use.index < first_day(site)], [estimated.note]
+    notes = []
+    if (last := unfinished_record(site, target)) in dates:
+        notes.append(Message("compare.unfinished_day", target=target, date=last))
+    if target in site.spread and site.spread[target].index.isin(dates).any():
+        notes.append(Message("compare.spread_readings", target=target))
+    return sound_energy(site.daily, target)[0].dropna(), notes
 
 
 def _picked(picks: pd.DataFrame, dates: pd.DatetimeIndex) -> tuple[pd.Series, int]:

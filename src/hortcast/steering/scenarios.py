@@ -10,11 +10,12 @@ import pandas as pd
 from hortcast.errors import InputError
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR
-from hortcast.plan import Plan, in_words
+from hortcast.plan import Plan
 from hortcast.site import Site
-from hortcast.steering.parser import changes_in
+from hortcast.steering.parser import Degrees, changes_in
 from hortcast.steering.usual import WEEK_HOURS
 from hortcast.targets.climate import forecast_start
 
@@ -23,11 +24,19 @@ MOST_HOURS, MOST_SCENARIOS = 4 * WEEK_HOURS, 1000
 
 
 def plans_of(
-    site: Site, scenarios: Mapping[str, Scenario], outlook: Outlook, hours: int | None
+    site: Site,
+    scenarios: Mapping[str, Scenario],
+    outlook: Outlook,
+    hours: int | None,
+    degrees: Degrees = None,
 ) -> tuple[dict[str, Plan], int]:
-    """Each scenario's plan, and the hours to judge: by default the whole days that the plans reach, or else a week."""
+    """Each scenario's plan, and the hours to judge: by default the whole days that the plans reach, or else a week.
+
+    Changes in words are to the outlook's plan, or else the usual one. Without the reader's ``degrees``, they are in
+    °C unless the house's records are in °F.
+    """
     if not isinstance(scenarios, Mapping) or not 1 <= len(scenarios) <= MOST_SCENARIOS:
-        raise InputError(f'Give 1 to {MOST_SCENARIOS} plans by name, such as {{"cooler nights": plan}}.')
+        raise InputError(Message("what_if.no_scenarios", most=MOST_SCENARIOS))
     plans = {}
     for name, scenario in scenarios.items():
         if not isinstance(scenario, str):
@@ -38,19 +47,17 @@ def plans_of(
         days = max(int(np.ceil(max(ends) / HOUR / DAY_HOURS)), 1) if ends else WEEK_HOURS // DAY_HOURS
         hours = DAY_HOURS * days
     if hours % DAY_HOURS or not DAY_HOURS <= hours <= MOST_HOURS:
-        raise InputError(
-            f"Plans are judged over whole days, from {DAY_HOURS} to {MOST_HOURS} hours, not {hours}."
-        )
+        raise InputError(Message("what_if.not_whole_days", most=MOST_HOURS, hours=hours))
     hours = int(hours)
     if worded := {name: text for name, text in scenarios.items() if isinstance(text, str)}:
-        rollout = Rollout.of(site, outlook, hours, [None])
+        rollout = Rollout.of(site, outlook, hours, [None], outlook.plan)
         usual = rollout.frame(0)
         in_fahrenheit = any(
             entry.name == "temp_air" and "F" in entry.unit.upper() for entry in site.log.columns
         )
         for name, text in worded.items():
             plan = usual
-            for change in changes_in(text, in_fahrenheit):
+            for change in changes_in(text, degrees or (None if in_fahrenheit else "°C")):
                 plan = change.applied(plan, rollout.sun, site.timezone)
             with _naming(name):
                 plans[name] = Plan.of(site, plan.where(plan != usual))
@@ -64,16 +71,13 @@ def require_possible(name: str, plan: Plan, rollout: Rollout, run: int) -> None:
         if not plan.settings.index.isin(rollout.times).any():
             start, first = experience.times[0], plan.settings.index[0].tz_convert(experience.times.tz)
             raise InputError(
-                f"The plan starts at {first:%Y-%m-%d %H:%M}, and has none of the {len(rollout.times)} hours from "
-                f"{start:%Y-%m-%d %H:%M}, where the site's climate ends."
+                Message("what_if.plan_misses", first=first, hours=len(rollout.times), start=start)
             )
         if unknown := experience.unknown(rollout.given[run - 1]):
-            raise InputError(
-                f"The house has no recent record of {in_words(unknown)}, so its effect cannot be told."
-            )
+            raise InputError(Message("what_if.not_logged", settings=unknown))
         heating, venting = (usual[:, PLAN.index(line)] for line in ("setpoint_heating", "setpoint_vent"))
         if crossing := experience.crossing(rollout.settings[run], allowed=(heating - venting).clip(0)):
-            raise InputError(f'{crossing} Move both lines, as with "temperature +1".')
+            raise InputError(Message("what_if.move_both", crossing=crossing))
 
 
 def refusals(
@@ -95,4 +99,4 @@ def _naming(scenario: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"“{scenario}”: {error}") from error
+        raise InputError(Message("what_if.of_scenario", scenario=scenario, message=error.message)) from error

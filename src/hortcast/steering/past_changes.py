@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from hortcast.evaluation.status import Evidence
-from hortcast.forecasters.climate.distribution import quantiles_at
 from hortcast.forecasters.climate.pretrained import shipped_network
 from hortcast.forecasters.climate.windows import replay, usable_rows
 from hortcast.glossary import CLIMATE, PLAN
@@ -15,7 +13,6 @@ from hortcast.networks.pretrained.context import CONTEXT_HOURS
 from hortcast.networks.pretrained.copula import KNOTS
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
-from hortcast.quality.grids import HOUR_S, seconds_of
 from hortcast.site import Site
 from hortcast.targets.climate import climate_end
 
@@ -49,11 +46,9 @@ class PastChanges:
         rows: One for each day and setting: ``start``, ``setting``, ``hours``, its mean ``change``, and in those
             hours the ``predicted`` and the ``measured`` departure of a ``variable`` from the forecast under the usual
             plan. Both forecasts were given the measured weather, and knew nothing else of that day.
-        evidence: By variable, how the bands held under the settings in force, on every day.
     """
 
     rows: pd.DataFrame
-    evidence: dict[str, Evidence]
 
     def skill(self) -> pd.DataFrame:
         """By variable: the ``days``, and the share of the squared departures that was ``explained``."""
@@ -67,11 +62,11 @@ class PastChanges:
 
 
 @torch.inference_mode()
-def past_changes(site: Site, days: int = _DAYS) -> PastChanges:
-    """Replay the last ``days``, one at a time, with the shipped network, which has not learnt from the site."""
-    end, found, evidence = climate_end(site), [], {}
+def past_changes(site: Site) -> PastChanges:
+    """Replay the last three months, a day at a time, with the shipped network, which has not learnt from the site."""
+    end, found = climate_end(site), []
     rows = usable_rows(
-        site, max(end - days * DAY_HOURS, _LEARNING_DAYS * DAY_HOURS), end - DAY_HOURS + 1, DAY_HOURS
+        site, max(end - _DAYS * DAY_HOURS, _LEARNING_DAYS * DAY_HOURS), end - DAY_HOURS + 1, DAY_HOURS
     )
     if len(rows):
         windows, measured = replay(site, rows, RECORDS, CONTEXT_HOURS, DAY_HOURS, as_set=True)
@@ -80,7 +75,6 @@ def past_changes(site: Site, days: int = _DAYS) -> PastChanges:
         _, settings, usual, planned, _ = network.respond(history, ahead, plans[:, None])
         both = torch.stack([torch.full_like(plans, torch.nan), plans], 1)
         quantiles = network.under_plans(history, ahead, torch.zeros(len(rows)), both)[0].quantiles.numpy()
-        evidence = _evidence(windows.starts, measured, quantiles_at(quantiles[:, 1], [0.05, 0.95]))
         departures = {
             "predicted": (planned.climate - usual.climate)[:, 0].numpy(),
             "measured": measured - quantiles[:, 0, ..., len(KNOTS) // 2],
@@ -101,15 +95,4 @@ def past_changes(site: Site, days: int = _DAYS) -> PastChanges:
                     (start, name, int(hours.sum()), float(change[day, hours].mean()), variable, *means)
                 )
     columns = ["start", "setting", "hours", "change", "variable", "predicted", "measured"]
-    return PastChanges(pd.DataFrame(found, columns=columns).sort_values("start", ignore_index=True), evidence)
-
-
-def _evidence(starts: pd.DatetimeIndex, measured: np.ndarray, bands: np.ndarray) -> dict[str, Evidence]:
-    seconds = seconds_of(starts)[:, None] + HOUR_S * np.arange(DAY_HOURS)
-    held, known = (bands[..., 0] <= measured) & (measured <= bands[..., 1]), ~np.isnan(measured)
-    return {
-        name: Evidence.of(
-            "climate", len(starts), seconds[known[..., index]], 1.0 * held[..., index][known[..., index]]
-        )
-        for index, name in enumerate(CLIMATE)
-    }
+    return PastChanges(pd.DataFrame(found, columns=columns).sort_values("start", ignore_index=True))

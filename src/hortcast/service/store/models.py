@@ -1,0 +1,55 @@
+"""Each site's climate model, and its refits. Sites that have the same network share one copy of it."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from hortcast.service.store.database import Entry, Store
+from hortcast.service.store.schema import split_model
+
+Stored = tuple[bytes, bytes]  # a model's own part, and its network
+
+
+def content(store: Store, entry: Entry) -> Stored | None:
+    """The model in use, if there is one."""
+    rows = store.rows(
+        "SELECT models.content, coalesce(networks.content, x'') FROM models "
+        "LEFT JOIN networks ON network = digest WHERE site = ?",
+        entry.id,
+    )
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
+def record(
+    store: Store, entry: Entry, end: pd.Timestamp, outcome: dict[str, Any], model: bytes | None = None
+) -> None:
+    """Note a fit to the data up to ``end``, and put its ``model`` to use if it gave one."""
+    with store.transaction():
+        store.rows("INSERT INTO refits VALUES (?, ?, ?)", entry.id, int(end.timestamp()), json.dumps(outcome))
+        if model:
+            own, digest, network = split_model(model)
+            # Writing only what differs spares the disk, and mends a damaged copy.
+            store.rows(
+                "INSERT INTO networks VALUES (?1, ?2) ON CONFLICT DO UPDATE SET content = ?2 WHERE content != ?2",
+                digest,
+                network,
+            )
+            store.rows("REPLACE INTO models (site, content, network) VALUES (?, ?, ?)", entry.id, own, digest)
+            drop_unused_networks(store)
+
+
+def last_refit(store: Store, entry: Entry) -> dict[str, Any] | None:
+    """Where the data ended at the last attempt, and what came of it."""
+    rows = store.rows(
+        "SELECT data_end, outcome FROM refits WHERE site = ? AND json_valid(outcome) ORDER BY rowid DESC LIMIT 1",
+        entry.id,
+    )
+    return next(
+        ({"data_end": pd.Timestamp(end, unit="s", tz="UTC")} | json.loads(text) for end, text in rows), None
+    )
+
+
+def drop_unused_networks(store: Store) -> None:
+    """Free what no site uses."""
+    store.rows("DELETE FROM networks WHERE digest NOT IN (SELECT network FROM models WHERE network NOT NULL)")
