@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import json
 import re
 import tomllib
 import unicodedata
@@ -25,6 +26,8 @@ from pydantic import (
 from hortcast.crop.limits import ClockHour, limits_for
 from hortcast.errors import InputError
 from hortcast.glossary import PLAN, QUANTITIES, SQUARE_FOOT, SWITCHED
+from hortcast.messages import Amount, Message
+from hortcast.messages.catalogue import entries
 from hortcast.periods import DAY_HOURS
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -32,13 +35,29 @@ _MAX_BYTES = 1_000_000
 LEGACY_ENCODINGS = ("cp1252", "cp949")
 # What a column may say of its rows, in place of holding a quantity.
 LABELS = ("compartment", "sensor", "plot", "cultivar", "class")
+_TABLES_OF_NAMES = ("columns", "files", "risks", "bounds")  # whose keys are the user's own
+# The keys whose bounds a page shows in its reader's units.
+_UNITS = dict.fromkeys(("lamp_w_per_m2", "rail_pipe_w_per_k", "grow_pipe_w_per_k"), "W/m²") | {
+    "temperature_swing": "°C"
+}
+_BOUNDS = (
+    "gt",
+    "ge",
+    "lt",
+    "le",
+    "min_length",
+    "max_length",
+    "expected",
+)  # in the context of pydantic's errors
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?([0-5]\d))?")
 
 
 def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     """Bytes as text, and their encoding: the given one, or else UTF-8, UTF-16, Windows-1252 or Korean."""
     if encoding:
-        return content.decode(encoding).removeprefix("\ufeff"), encoding
+        text = content.decode(encoding)
+        text.encode()  # UTF-7 and the like can spell a lone surrogate
+        return text.removeprefix("\ufeff"), encoding
     known = ["utf_8", "utf_16", *LEGACY_ENCODINGS]
     matches = charset_normalizer.from_bytes(content, steps=1, cp_isolation=known, threshold=1.0)
     # The library would rank Korean above valid UTF-8 that has many accents.
@@ -46,6 +65,11 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     if match is None:
         raise UnicodeError("no known encoding fits")
     return str(match), match.encoding
+
+
+def has_lone_surrogate(content: Any) -> bool:
+    """Whether any key or value holds half a character, as JSON can spell but UTF-8 cannot."""
+    return bool(re.search("[\ud800-\udfff]", json.dumps(content, ensure_ascii=False, default=str)))
 
 
 def offset_zone(seconds: int) -> str:
@@ -68,9 +92,7 @@ def zone_name(text: str) -> str:
         typed, _zones()
     )
     example = _zones()[close[0]] if close else "Europe/Amsterdam"
-    raise InputError(
-        f"{text!r} is not a time zone. Give a name such as {example}, or an offset such as UTC+1."
-    )
+    raise InputError(Message("config.not_a_zone", name=text, example=example))
 
 
 def zone_names() -> list[str]:
@@ -92,14 +114,14 @@ def _keyword(value: Any) -> Any:
 def _known_quantity(name: str) -> str:
     choices = [*QUANTITIES, "rejects", "keep", "ignore", *LABELS]
     if name not in choices:
-        close = ", ".join(difflib.get_close_matches(name, choices, cutoff=0.4) or choices)
-        raise ValueError(f"{name!r} is not a quantity. Did you mean one of {close}?")
+        close = difflib.get_close_matches(name, choices, cutoff=0.4) or choices
+        raise InputError(Message("config.not_a_quantity", name=name, close=close))
     return name
 
 
 def _known_setting(name: str) -> str:
     if name not in PLAN:
-        raise ValueError(f"{name!r} is not a setting. Choose from {', '.join(PLAN)}")
+        raise InputError(Message("config.not_a_setting", name=name, settings=PLAN))
     return name
 
 
@@ -107,7 +129,7 @@ def _known_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except LookupError as error:
-        raise ValueError(f'{name!r} is not an encoding. Give one such as "utf-8" or "cp1252".') from error
+        raise InputError(Message("config.not_an_encoding", name=name)) from error
     return codecs.lookup(name).name
 
 
@@ -132,10 +154,10 @@ class Settings(BaseModel):
             return table
         plain = {_keyword(key): value for key, value in table.items()}
         if len(plain) < len(table):
-            raise ValueError("a key is given twice, in different spellings")
+            raise InputError(Message("config.key_twice"))
         for key in plain.keys() - cls.model_fields.keys():
-            close = difflib.get_close_matches(str(key), cls.model_fields) or cls.model_fields
-            raise ValueError(f"there is no key {key!r} here. Did you mean one of {', '.join(close)}?")
+            close = difflib.get_close_matches(str(key), cls.model_fields) or list(cls.model_fields)
+            raise InputError(Message("config.no_such_key", name=str(key), close=close))
         return plain
 
 
@@ -170,7 +192,7 @@ class Prices(Settings):
     @model_validator(mode="after")
     def _has_both_rates(self) -> Self:
         if self.peak and self.electricity_per_kwh is None:
-            raise ValueError("with a peak rate, give the off-peak one as electricity_per_kwh")
+            raise InputError(Message("config.needs_off_peak"))
         return self
 
 
@@ -189,12 +211,10 @@ class AdviceSettings(Settings):
     def _bounds_are_possible(self) -> Self:
         for name, (low, high) in self.bounds.items():
             if name in SWITCHED:
-                raise ValueError(f"{name} takes no bounds. To leave it as usual, name it in keep")
-            least, most = QUANTITIES[name].bounds
-            if not least <= low <= high <= most:
-                raise ValueError(
-                    f"give bounds.{name} as [lowest, highest], from {least:g} to {most:g} {QUANTITIES[name].unit}"
-                )
+                raise InputError(Message("config.takes_no_bounds", quantity=name))
+            least, most = (Amount(bound, QUANTITIES[name].unit) for bound in QUANTITIES[name].bounds)
+            if not least.value <= low <= high <= most.value:
+                raise InputError(Message("config.impossible_bounds", quantity=name, low=least, high=most))
         return self
 
 
@@ -292,7 +312,7 @@ class SiteConfig(ReadingSettings):
     def _makes_sense(self) -> Self:
         limits_for(self.crop, self.risks)
         if self.area_m2 and self.area_ft2:
-            raise ValueError("the floor area is given twice. Keep area_m2 or area_ft2")
+            raise InputError(Message("config.area_twice"))
         return self
 
     @property
@@ -327,41 +347,41 @@ def load_config(source: str | Path | SiteConfig | None) -> SiteConfig:
         return source or SiteConfig()
     path = Path(source)
     if not path.is_file():
-        raise InputError(f"{path}: no such site file. `hortcast inspect --write-config` writes one.")
+        raise InputError(Message("config.no_site_file", file=path))
     return load_toml(path, SiteConfig)
 
 
 def load_toml(path: Path, model: type[_Model]) -> _Model:
     """The settings in a TOML file, with errors that name the key and the cause."""
     with path.open("rb") as file:
-        return parse_toml(file, str(path), model)
+        return parse_toml(file, path, model)
 
 
-def parse_toml(file: IO[bytes], where: str, model: type[_Model]) -> _Model:
+def parse_toml(file: IO[bytes], path: Path, model: type[_Model]) -> _Model:
     """As ``load_toml``, for a file that is open."""
     content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
-        raise InputError(f"{where}: too large for a file of settings, whose limit is 1 MB. Is it an export?")
+        raise InputError(Message("config.too_large", file=path))
     try:
         return model.model_validate(tomllib.loads(_as_typed(decode(content)[0])))
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        advice = (
-            "That line sets what an earlier line has set: keep one of the two."
-            if re.match("Cannot (overwrite|declare|redefine|mutate)", str(error))
-            else 'Text goes between straight quotes, as in timezone = "Europe/Amsterdam", '
-            "and numbers take a decimal point."
-        )
-        raise InputError(f"{where}: not valid TOML: {error}. {advice}") from error
+        # tomllib tells its faults apart only in words.
+        is_twice = re.match("Cannot (overwrite|declare|redefine|mutate)", str(error))
+        raise InputError(
+            Message("config.set_twice" if is_twice else "config.bad_toml", file=path, cause=str(error))
+        ) from error
     except ValidationError as error:
-        raise InputError(f"{where}: {' '.join(map(_explained, error.errors()))}") from error
+        raise _refusal(error, path) from error
 
 
 def config_from(table: Any) -> SiteConfig:
     """The settings in a table such as JSON gives, with errors that name the key and the cause."""
+    if has_lone_surrogate(table):
+        raise InputError(Message("config.broken_character"))
     try:
         return SiteConfig.model_validate(table)
     except ValidationError as error:
-        raise InputError(" ".join(map(_explained, error.errors()))) from error
+        raise _refusal(error) from error
 
 
 def _as_typed(text: str) -> str:
@@ -384,17 +404,46 @@ def _lifted(table: dict[str, Any], found: dict[str, dict[str, Any]]) -> dict[str
     return rest
 
 
-def _explained(fault: Any) -> str:
-    where = ".".join(map(str, fault["loc"]))
-    if (
-        fault["loc"][:1] == ("columns",)
-        and _keyword(fault["loc"][1:2] and fault["loc"][1]) in SiteConfig.model_fields
-    ):
-        return f"{fault['loc'][1]} stands under [columns]. Move its line above the first [table]."
-    if where == "version":
-        return f"This file is of version {fault['input']!r}, and this hortcast reads version 1."
+def _refusal(error: ValidationError, path: Path | None = None) -> InputError:
+    return InputError(Message("config.faults", file=path, faults=[_fault(each) for each in error.errors()]))
+
+
+def _fault(fault: Any) -> Message:
+    """One of pydantic's errors, by its type and context."""
+    key, given = fault["loc"], fault["input"]
+    if key[:1] == ("columns",) and len(key) > 1 and _keyword(key[1]) in SiteConfig.model_fields:
+        return Message("config.misplaced", key=key[1])
+    if key == ("version",):
+        return Message("config.other_version", version=given)
+    is_shown = fault["type"] not in ("value_error", "extra_forbidden") and type(given) in (str, int, float)
+    return Message(
+        "config.fault", key=key, names=_in_words(key), cause=_cause(fault), given=given if is_shown else None
+    )
+
+
+def _cause(fault: Any) -> Message:
+    context = fault.get("ctx", {})
     if fault["type"] == "value_error":
-        cause = str(fault["ctx"]["error"])
-    else:
-        cause = fault["msg"] + ("" if fault["type"] == "missing" else f", not {fault['input']!r}")
-    return (f"{where}: " if where else "") + cause + ("" if cause.endswith((".", "?")) else ".")
+        return Message.of(context["error"].args[0])
+    bound = next((context[name] for name in _BOUNDS if name in context), None)
+    if bound is not None and (unit := _UNITS.get(fault["loc"][-1])):
+        bound = Amount(bound, unit, is_change=True)
+    for kind in (fault["type"], fault["type"].partition("_")[0]):
+        if f"type_{kind}" in entries("config"):
+            return Message(f"config.type_{kind}", bound=bound)
+    return Message("config.unusable")
+
+
+def _in_words(key: tuple[str | int, ...]) -> list[Message]:
+    """A key as a page names it: by the user's own names in it, and by its last part."""
+    parts = [part for part in key if isinstance(part, str) and part != "[key]"]
+    names, outer = [], ""
+    while parts:
+        part = parts.pop(0)
+        if part in _TABLES_OF_NAMES and parts:
+            names.append(Message(f"config.of_{part}", name=parts.pop(0)))
+        elif not parts:
+            known = next((each for each in (f"{outer}_{part}", part) if each in entries("config_keys")), None)
+            names.append(Message(f"config_keys.{known}") if known else Message("config.other_key", name=part))
+        outer = part
+    return names

@@ -10,6 +10,7 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError, Withheld
 from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, HOUR, date_of, midnight
 from hortcast.quality import frames, grids
 from hortcast.quality.log import ReadingLog
@@ -118,10 +119,10 @@ class Site:
             if table.size:
                 span = f"{table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}"
                 lines.append(f"  {name}, {span}: {textwrap.shorten(', '.join(table.columns), 200)}")
-        lines += [f"  sensors: {textwrap.shorten(', '.join(self.sensors.columns), 200)}"] * (
-            self.sensors.size > 0
-        )
-        lines += [f"  harvests: {len(self.harvests)} picks"] * (len(self.harvests) > 0)
+        if self.sensors.size:
+            lines.append(f"  sensors: {textwrap.shorten(', '.join(self.sensors.columns), 200)}")
+        if len(self.harvests):
+            lines.append(f"  harvests: {len(self.harvests)} picks")
         return "\n".join(lines + [f"  withheld: {name}" for name in self.log.withheld])
 
     def time(self, given: str | date) -> pd.Timestamp:
@@ -130,7 +131,7 @@ class Site:
             time = pd.to_datetime(given, format="ISO8601")
             return (time if time.tz else midnight(time, self.timezone)).tz_convert("UTC")
         except (ValueError, TypeError, AttributeError) as error:
-            raise InputError(f"{given!r} is no time. Write it as 2024-11-10 or 2024-11-10 14:00.") from error
+            raise InputError(Message("quality.not_a_time", given=str(given))) from error
 
     def before(self, time: str | date) -> Self:
         """The site as it was known at ``time``: whole hours and whole local days that had ended."""

@@ -3,6 +3,7 @@
 import glob
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,7 +75,7 @@ def _show(site: "Site") -> None:
         ]
         widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
         lines += ["", title, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
-    lists = {
+    lists: dict[str, Sequence[str]] = {
         "Notes": quality_notes(site),
         "Please check": site.log.questions,
         "Problems that stop a forecast": site.log.problems,

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
+from hortcast.errors import InputError
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, clock_hours
 
 # What a limit can watch: how it is named in a sentence, its unit, and the values that it can take.
@@ -48,18 +50,21 @@ class Limit(BaseModel):
     @classmethod
     def _is_watched(cls, variable: str) -> str:
         if variable not in WATCHED:
-            raise ValueError(f"choose from {', '.join(WATCHED)}")
+            raise InputError(Message("config.not_watched", variables=list(WATCHED)))
         return variable
 
     @model_validator(mode="after")
     def _can_happen(self) -> Self:
         if (self.above is None) == (self.below is None):
-            raise ValueError("give either above or below")
+            raise InputError(Message("config.above_or_below"))
         _, unit, low, high = WATCHED[self.variable]
         if not low < self.threshold < high:
-            raise ValueError(f"{self.variable} is in {unit}, so give a threshold between {low} and {high}")
+            least, most = (Amount(bound, unit, self.variable == "dew_point_margin") for bound in (low, high))
+            raise InputError(
+                Message("config.impossible_threshold", variable=self.variable, low=least, high=most)
+            )
         if self.hours >= len(self.clock_hours):
-            raise ValueError(f"between leaves {len(self.clock_hours)} hours a day, so give fewer hours")
+            raise InputError(Message("config.too_few_hours", hours=len(self.clock_hours)))
         return self
 
     @property
@@ -91,6 +96,9 @@ class Limit(BaseModel):
 
 
 Table = Mapping[str, Mapping[str, Any]]
+_RISKS = TypeAdapter(
+    dict[str, dict[str, Limit]]
+)  # nested as in the site file, so that a fault has its whole key
 
 _GENERAL: Table = {
     "botrytis": {"label": "Botrytis", "variable": "relative_humidity", "above": 90, "hours": 4},
@@ -140,28 +148,17 @@ def limits_for(crop: str | None, changes: Table) -> dict[str, Limit]:
     for layer in PRESETS.get(preset_of(crop) or "", {}), changes:
         for name, change in layer.items():
             if name not in tables and "variable" not in change:
-                raise ValueError(
-                    f"risks.{name} is not among this crop's risks ({', '.join(tables)}). "
-                    "Mend the name, or give a variable to make it a risk of your own"
-                )
+                raise InputError(Message("config.no_such_risk", name=name, risks=list(tables)))
             table = tables.setdefault(name, {"label": name.replace("_", " ").capitalize()})
             if {"above", "below"} & change.keys():
                 table.update(above=None, below=None)
             table.update(change)
-    return {name: _limit(name, table) for name, table in tables.items() if _is_enabled(name, table)}
+    enabled = {name: table for name, table in tables.items() if _is_enabled(name, table)}
+    return _RISKS.validate_python({"risks": enabled})["risks"]
 
 
 def _is_enabled(name: str, table: dict[str, Any]) -> bool:
     enabled = table.pop("enabled", True)
     if not isinstance(enabled, bool):
-        raise ValueError(f"risks.{name}.enabled: write true or false, without quotes")
+        raise InputError(Message("config.enabled_not_a_switch", name=name))
     return enabled
-
-
-def _limit(name: str, table: dict[str, Any]) -> Limit:
-    try:
-        return Limit(**table)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, ("risks", name, *fault["loc"])))
-        raise ValueError(f"{place}: {fault['msg'].removeprefix('Value error, ')}") from error

@@ -17,8 +17,9 @@ from hortcast.errors import InputError, SeveralCompartments
 from hortcast.ingest.files.finding import site_files_in
 from hortcast.ingest.reading import Frame, Reader
 from hortcast.ingest.site_file_lines import idle_lines
+from hortcast.messages import Message
 from hortcast.quality.log import ReadingLog
-from hortcast.quality.questions import Question
+from hortcast.quality.questions import Question, in_lines
 from hortcast.site import Site
 
 Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -61,7 +62,7 @@ def read_all(
 def sound(site: Site) -> Site:
     """The site, unless it is unfit to forecast from."""
     if site.log.problems:
-        raise InputError("\n".join(site.log.problems))
+        raise InputError(in_lines(site.log.problems))
     return site
 
 
@@ -128,10 +129,11 @@ def read_frames(frames: dict[str, pd.DataFrame | None], timezone: str, config: S
 
 def _site_file_in(paths: list[Path], log: ReadingLog) -> tuple[SiteConfig, Path | None]:
     found = site_files_in(paths)
-    if len(found) > 1:
-        raise InputError(f"{found[0]} and {found[1]} are both site files. Choose one with --config.")
     if not found:
         return SiteConfig(), None
-    log.note(f"The site file {found[0]} was used.")
+    path, *others = (Path(str(entry)) for entry in found)
+    if others:
+        raise InputError(Message("reading.two_site_files", file=path, other=others[0]))
+    log.note(Message("reading.site_file_used", file=path))
     with found[0].open("rb") as file:
-        return parse_toml(file, str(found[0]), SiteConfig), Path(str(found[0]))
+        return parse_toml(file, path, SiteConfig), path

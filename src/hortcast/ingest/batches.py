@@ -23,6 +23,7 @@ from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import holds_nothing
 from hortcast.ingest.times.mending import usual_step
+from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
@@ -161,7 +162,7 @@ def join_batches(batches: Iterable[Batch], timezone: str, config: SiteConfig) ->
     heard = np.unique(np.concatenate(changes)) if changes else None
     for series in all_series:
         series.heard = None if series.heard is None else heard
-        series.entry.settle("ignored", series.meaning.ignored or "empty")
+        series.entry.settle("ignored", series.meaning.ignored or Message("columns.empty"))
     return reader.site(
         [series for series in all_series if not (series.meaning.ignored or holds_nothing(series.values))],
         timezone,

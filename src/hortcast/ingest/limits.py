@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
+from typing import Literal
 
 from hortcast.errors import InputError
+from hortcast.messages import File, Message
 
 MAX_FILES = 5_000
 MAX_FILE_BYTES = 256 * 2**20  # as stored, and again once decompressed
@@ -13,7 +16,9 @@ MAX_COLUMNS = 2_000
 MAX_SHEET_CELLS = 50_000_000  # of one workbook sheet or Parquet file
 MAX_VALUES = 200_000_000  # of all files together, and again of the site's grids
 
-
+Counted = Literal[
+    "files", "bytes", "unpacked", "tables", "columns", "series", "cells", "sheet", "line", "values", "grid"
+]
 _share: ContextVar[float] = ContextVar("share", default=1.0)
 
 
@@ -32,10 +37,9 @@ def sized(limit: int) -> int:
     return round(limit * _share.get())
 
 
-def check(where: str, what: str, amount: int, limit: int) -> None:
+def check(where: Path | File | list[File], what: Counted, amount: int, limit: int) -> None:
     """Refuse an amount past its limit."""
     if amount > limit:
         raise InputError(
-            f"{where}: more than {limit:,} {what}, which is the limit. "
-            "Export a shorter period or fewer columns, in one file a month."
+            Message("files.over_limit", where=where, limit=limit, what=Message(f"files.limit_of_{what}"))
         )

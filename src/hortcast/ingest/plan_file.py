@@ -17,6 +17,7 @@ from hortcast.ingest.reading import Frame, Reader
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.times.date_order import AmbiguousDates
+from hortcast.messages import Message
 from hortcast.plan import no_setting
 from hortcast.quality.log import ReadingLog
 from hortcast.site import Site
@@ -43,12 +44,11 @@ def read_plan(path: Path, site: Site) -> pd.DataFrame:
     for series in _hourly_series(path, site, "plan")[0]:
         name, heading = series.meaning.quantity or "", series.heading.label
         if name not in PLAN:
-            raise InputError(f"{path}: {no_setting(name or heading)}")
+            raise InputError(Message("reading.in_file", file=path, fault=no_setting(name or heading)))
         if name in columns:
-            raise InputError(f"{path}: more than one column is the {name}. Keep one.")
-        wanted = units.of(name)
-        unit = series.meaning.unit or units.parse(own_units.get(heading, "")) or wanted
-        values = (unit.size * series.values + unit.zero - wanted.zero) / wanted.size
+            raise InputError(Message("reading.setting_twice", file=path, quantity=name))
+        unit = series.meaning.unit or units.parse(own_units.get(heading, "")) or units.of(name)
+        values = units.converted(series.values, unit, name)
         is_share = name in SWITCHED and not series.meaning.unit and 0.5 <= np.nanmax(values) <= 1
         columns[name] = _by_time(series, 100 * values if is_share else values)
     return pd.DataFrame(columns)
@@ -59,10 +59,8 @@ def read_power_prices(path: Path, site: Site) -> pd.Series:
     found, log = _hourly_series(path, site, "prices")
     priced = [series for series in found if re.search(_MONEY, _heading(series))] or found
     if len(priced) != 1:
-        names = ", ".join(repr(series.heading.label) for series in priced)
-        raise InputError(
-            f"{path}: more than one column may be the price ({names}). Keep only that of your own area."
-        )
+        labels = [series.heading.label for series in priced]
+        raise InputError(Message("reading.several_prices", file=path, columns=labels))
     (series,), currency = priced, site.config.prices.currency
     heading = _heading(series)
     if not re.search("[km]wh", heading):
@@ -74,23 +72,20 @@ def read_power_prices(path: Path, site: Site) -> pd.Series:
     stated = set(re.findall(_CURRENCIES, heading.replace("€", " eur ").replace("£", " gbp ")))
     if stated and re.fullmatch(_CURRENCIES, currency.casefold()) and currency.casefold() not in stated:
         raise InputError(
-            f"{path}: its prices are in {stated.pop().upper()}, and the site's in {currency}. "
-            "Set prices.currency in the site file."
+            Message("reading.other_currency", file=path, stated=stated.pop().upper(), currency=currency)
         )
     sizes = [size for mark, size in _PER_KWH.items() if re.search(mark, heading)]
     # Nord Pool's files name only the currency.
-    sizes += [_PER_KWH["mwh"]] * any(
-        entry.column.casefold().startswith("delivery start") for entry in log.columns
-    )
+    if any(entry.column.casefold().startswith("delivery start") for entry in log.columns):
+        sizes.append(_PER_KWH["mwh"])
     if not sizes and (np.nanmax(np.abs(series.values)) >= _DEAREST or re.search(_CENTS, heading)):
-        raise InputError(
-            f"{path}: the heading {series.heading.label!r} must say whether its prices are for a kWh or an MWh, "
-            "such as EUR/MWh or ct/kWh."
-        )
+        raise InputError(Message("reading.no_price_unit", file=path, column=series.heading.label))
     return _by_time(series, series.values * (sizes or [1])[0])
 
 
-def _hourly_series(path: Path, site: Site, what: str) -> tuple[list[Series], ReadingLog]:
+def _hourly_series(
+    path: Path, site: Site, what: Literal["plan", "prices"]
+) -> tuple[list[Series], ReadingLog]:
     # How the house's own logger marks its times says nothing of a file that someone has typed.
     columns = site.config.columns | {
         heading: ColumnSettings(quantity=name) for heading, name in _SHORT.items()
@@ -100,9 +95,7 @@ def _hourly_series(path: Path, site: Site, what: str) -> tuple[list[Series], Rea
         reader = Reader(SiteConfig(timezone=site.timezone, date_order=order, columns=columns))
         numbered = numbered_periods(path, reader.config)
         if numbered is not None and what == "plan":
-            raise InputError(
-                f"{path}: its hours run from 1 to 24, which may be their starts or ends. Use 0 to 23."
-            )
+            raise InputError(Message("reading.numbered_hours", file=path))
         found, _ = (
             reader.series([path]) if numbered is None else reader.series([], [Frame(str(path), numbered)])
         )
@@ -116,14 +109,20 @@ def _hourly_series(path: Path, site: Site, what: str) -> tuple[list[Series], Rea
         end = site.hourly.index[-1].timestamp()
         found, reader = min(read("dmy"), read("mdy"), key=lambda each: abs(each[0][0].seconds[0] - end))
     if any(series.daily for series in found):
-        raise InputError(f"{path}: the rows of the {what} are whole days. Give a row for each hour.")
-    if flag := next((flag for flag in reader.log.flags if "clocks skip" not in flag.cause), None):
-        raise InputError(f"{path}: the {what} has a fault in {flag.name}: {flag.cause}.")
+        raise InputError(Message("reading.whole_days", file=path, what=what))
+    if flag := next(
+        (flag for flag in reader.log.flags if "times.skipped_hour" not in flag.cause.codes), None
+    ):
+        raise InputError(
+            Message("reading.faulty_rows", file=path, what=what, name=flag.name, cause=flag.cause)
+        )
     for entry in reader.log.columns:
         is_setting = entry.column.casefold() in _SHORT or meaning_of(Heading(entry.column)).quantity in PLAN
-        if is_setting and entry.status == "ignored" and entry.detail not in ("", "empty"):
+        if is_setting and entry.status == "ignored" and entry.detail_code not in ("", "columns.empty"):
             raise InputError(
-                f"{path}: the column {entry.column!r} of the {what} cannot be used: {entry.detail}."
+                Message(
+                    "reading.unusable_column", file=path, column=entry.column, what=what, cause=entry.detail
+                )
             )
     return found, reader.log
 

@@ -28,7 +28,8 @@ from hortcast.ingest.series.splitting import own_zone, series_of
 from hortcast.ingest.times.across import with_times_down
 from hortcast.ingest.times.clock import Stamps, read_stamps, side_by_side
 from hortcast.ingest.times.date_order import AmbiguousDates
-from hortcast.ingest.times.zones import NEVER_GUESSED
+from hortcast.ingest.times.zones import A_ZONE
+from hortcast.messages import File, Message
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 from hortcast.site import Site
@@ -55,15 +56,15 @@ class Reader:
         all_series, zones, values = [], [], 0
         for table, stamps in self._stamped(paths, frames):
             values += len(table.cells) * len(stamps.wall)
-            limits.check(str(table.origin), "values in the files up to here", values, limits.MAX_VALUES)
+            limits.check(table.origin.file, "values", values, limits.MAX_VALUES)
             all_series += series_of(
                 table, stamps, self.config.timezone, self.headings.setdefault(table.origin, []), self.log
             )
             zones.append(own_zone(table, stamps))
-        where = ", ".join(entry.file for entry in self.log.files[:3])
+        files = [File(entry.file) for entry in self.log.files[:3]]
         if not all_series:
-            raise InputError(f"{where}: no column holds numbers. Export the measurements beside their times.")
-        return all_series, self.config.timezone or self._zone_from_data(zones, where)
+            raise InputError(Message("reading.no_numbers", files=files))
+        return all_series, self.config.timezone or self._zone_from_data(zones, files)
 
     def site(self, all_series: list[Series], timezone: str) -> Site:
         """The site that series make, with what is in doubt withheld, and the questions in its log."""
@@ -75,9 +76,7 @@ class Reader:
         site = without_withheld(site)
         has_others = len(site.harvests) or site.daily.columns.isin(["heat", "electricity"]).any()
         if not has_others:
-            self.log.problems += [
-                str(doubt) for doubt in self.log.open_questions.values() if "climate" in doubt.targets
-            ]
+            self.log.problems += self.log.withholding("climate")
         return site
 
     def _stamped(self, paths: list[Path], frames: Sequence[Frame]) -> Iterator[tuple[Table, Stamps]]:
@@ -107,11 +106,7 @@ class Reader:
                 raise refused[0]
             passed_over += refused
         if not orders and not waiting:
-            raise (
-                passed_over[0]
-                if passed_over
-                else InputError("The site file ignores every export. Remove an `ignore`.")
-            )
+            raise (passed_over[0] if passed_over else InputError(Message("reading.all_ignored")))
         for reason in passed_over:
             pass_over(reason, self.log)
         for table in waiting:
@@ -132,17 +127,14 @@ class Reader:
                 table.known[heading.label] = ColumnSettings(quantity="keep")
         return [table]
 
-    def _zone_from_data(self, zones: list[str | None], where: str) -> str:
+    def _zone_from_data(self, zones: list[str | None], files: list[File]) -> str:
         """The site's zone where the user gives none: a region that a file names, or else a file's offset."""
         stated = sorted(
             filter(None, zones), key=lambda zone: (zone.startswith(("UTC", "Etc/")), zone == "UTC")
         )
         if not stated:
-            raise InputError(f"{where}: the exports do not say which time zone they are in, {NEVER_GUESSED}")
+            lack = Message("times.exports_name_no_zone", files=files)
+            raise InputError(Message("times.no_zone", A_ZONE, lack=lack))
         if stated[0].startswith(("UTC", "Etc/")):
-            text = (
-                f"Days and hours are shown on the files' own clock, {stated[0]}. For local time, give --timezone, "
-                "or put yours in the site file:"
-            )
-            self.log.ask(Question(text, ('timezone = "Europe/Amsterdam"',)))
+            self.log.ask(Question(Message("times.own_clock", A_ZONE, zone=stated[0])))
         return stated[0]

@@ -10,16 +10,18 @@ from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.neighbours import setting_of
-from hortcast.ingest.columns.table import Heading, column_line, quoted
+from hortcast.ingest.columns.table import Heading, column_setting
+from hortcast.messages import Message, Setting
+from hortcast.messages.remedies import as_toml
 from hortcast.site import Site
 
 _SUGGESTIONS = {
-    "name": 'name = "North house"',
-    "crop": 'crop = "tomato"',
-    "area_m2": "area_m2 = 5000  # for totals of the whole house",
-    "plants_per_m2": "plants_per_m2 = 2.5  # for harvests per plant",
-    "date_order": 'date_order = "dmy"  # or "mdy"',
-    "location": "location = { latitude = 52.03, longitude = 4.53 }",
+    "name": "North house",
+    "crop": "tomato",
+    "area_m2": 5000,
+    "plants_per_m2": 2.5,
+    "date_order": "dmy",
+    "location": {"latitude": 52.03, "longitude": 4.53},
 }
 _UNMAPPED = {"kept": "keep", "ignored": "ignore"}
 
@@ -31,9 +33,16 @@ def draft_site_file(site: Site) -> str:
     """
     lines = [site_file_of(site.config.model_copy(update={"timezone": site.timezone})).rstrip()]
     settings = site.config.model_dump(exclude_defaults=True)
-    lines += ["", "# Remove the # from a line to use it."]
-    lines += [f"# {line}" for name, line in _SUGGESTIONS.items() if name not in settings]
-    lines += ["", '# A column is a glossary quantity, or "keep" (an input under its own name), or "ignore".']
+    suggestions = [
+        Message("site_file_draft.suggestion", line=Setting((name,), example).line, key=name)
+        for name, example in _SUGGESTIONS.items()
+        if name not in settings
+    ]
+    for comments in (
+        [Message("site_file_draft.suggestions"), *suggestions],
+        [Message("site_file_draft.columns")],
+    ):
+        lines += ["", *(f"# {comment}" for comment in comments)]
     return "\n".join([*lines, *_column_lines(site), ""])
 
 
@@ -47,7 +56,7 @@ def site_file_of(config: SiteConfig) -> str:
 
 def _assignments(path: str, value: Any) -> list[str]:
     if isinstance(value, dict):
-        keys = {name: name if re.fullmatch(r"[a-z0-9_]+", name) else quoted(name) for name in value}
+        keys = {name: name if re.fullmatch(r"[a-z0-9_]+", name) else as_toml(name) for name in value}
         lines = [
             line for name, inner in value.items() for line in _assignments(f"{path}.{keys[name]}", inner)
         ]
@@ -64,7 +73,7 @@ def _column_lines(site: Site) -> list[str]:
         entry.column: entry for entry in columns if not setting_of(Heading(entry.column), site.config.columns)
     }
     fates = Counter(entry.column for entry, _ in log.columns_once())
-    doubts = " ".join(log.questions + log.problems)
+    doubted = _names_in(log.questions + log.problems)
     lines = []
     for entry in sorted(entries.values(), key=lambda entry: entry.status != "mapped"):
         mapped = entry.status == "mapped"
@@ -75,9 +84,19 @@ def _column_lines(site: Site) -> list[str]:
             if entry.name in (each.name, meaning_of(Heading(each.column)).quantity)
         }
         sole = fates[entry.column] == 1 and not entry.merged and len(rivals) == 1 if mapped else False
-        settled = sole and entry.column not in doubts and not site.config.files
-        line = column_line(
-            entry.column, _UNMAPPED.get(entry.status, entry.name), entry.unit if mapped else ""
-        )
+        settled = sole and entry.column not in doubted and not site.config.files
+        quantity = _UNMAPPED.get(entry.status, entry.name)
+        line = column_setting(entry.column, quantity, entry.unit if mapped else None).line
         lines.append(line if settled else f"# {line}")
     return lines
+
+
+def _names_in(value: Any) -> set[str]:
+    """The plain texts among messages' values and the keys of their settings, such as the columns that they speak of."""
+    match value:
+        case Message():
+            keys = [remedy.key for remedy in value.remedies if isinstance(remedy, Setting)]
+            return _names_in([*value.values.values(), *keys])
+        case list() | tuple():
+            return set().union(*map(_names_in, value))
+    return {value} if isinstance(value, str) else set()

@@ -9,9 +9,10 @@ from hortcast.config import FileSettings
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES, WEATHER
 from hortcast.ingest import sound
-from hortcast.ingest.quantities.choosing import IN_DOUBT
 from hortcast.ingest.reading import Reader
 from hortcast.ingest.text import units
+from hortcast.messages import Message
+from hortcast.quality.questions import in_lines
 from hortcast.quality.weather import require_believable
 from hortcast.site import Site
 
@@ -50,22 +51,20 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
             taken_as_fahrenheit |= unit.dimension == "temperature"
     outside = sound(reader.site(all_series, timezone))
     lost = [
-        str(doubt)
-        for doubt in reader.log.open_questions.values()
-        if any(_is_lost(outside, column) for _, column in doubt.about)
+        question.message
+        for question in reader.log.open_questions.values()
+        if any(_is_lost(outside, column) for _, column in question.about)
     ]
     if lost:
-        raise InputError("\n".join(lost))
+        raise InputError(in_lines(lost))
     for frame in (outside.hourly, outside.daily):
         if not (weather := frame.filter(WEATHER).dropna(how="all")).empty:
             try:
                 require_believable(weather, site.hourly, site.daily, taken_as_fahrenheit)
             except InputError as error:
-                raise InputError(f"{path}: {error}") from error
+                raise InputError(Message("reading.in_file", file=path, fault=error.message)) from error
             return weather
-    raise InputError(
-        f"{path} has no weather that hortcast knows. `hortcast inspect {path}` shows what it holds."
-    )
+    raise InputError(Message("reading.no_weather", file=path))
 
 
 def _is_named_alike(site: Site, label: str) -> bool:
@@ -74,4 +73,6 @@ def _is_named_alike(site: Site, label: str) -> bool:
 
 def _is_lost(outside: Site, label: str) -> bool:
     """Whether a column of weather had to be set aside for want of an answer."""
-    return any(entry.column == label and entry.detail == IN_DOUBT for entry in outside.log.columns)
+    return any(
+        entry.column == label and entry.detail_code == "columns.in_doubt" for entry in outside.log.columns
+    )

@@ -151,3 +151,10 @@ def _decimals(reader: "Reader", number: float, decimals: int = 0) -> str:
 @_filter
 def _percent(reader: "Reader", share: float) -> str:
     return f"{fixed(100 * share, 0)} %"
+
+
+@_filter
+def _few(reader: "Reader", items: Iterable[Any], most: int) -> str:
+    """The first of a list, and a count of the rest."""
+    items = list(items)
+    return reader("common.few", shown=items[:most], more=len(items[most:]))

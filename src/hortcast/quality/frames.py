@@ -7,6 +7,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
+from hortcast.messages import Message
 from hortcast.periods import step_starts
 from hortcast.quality import grids
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
@@ -40,7 +41,7 @@ def screened_hours(
         seconds, values = seconds[order], values[:, order]
         steps = np.diff(seconds)
     grids.check_span(seconds[0], seconds[-1], "hourly")
-    log.flag("time", "repeated time, merged", np.count_nonzero(steps == 0))
+    log.flag("time", Message("quality.repeated_time"), np.count_nonzero(steps == 0))
     for row, name in enumerate(names):
         values[row] = screen(name, seconds, values[row], log)
     phase = grids.hour_phase(timezone, [seconds])
@@ -61,9 +62,7 @@ def screened_days(frame: pd.DataFrame | None, timezone: str, log: ReadingLog) ->
         frame = frame.set_index("date")
     dates = local_dates(frame.index, timezone, "daily")
     if dates.has_duplicates:
-        raise InputError(
-            f"daily: {dates[dates.duplicated()][0]:%Y-%m-%d} has several rows. Give one row a day."
-        )
+        raise InputError(Message("quality.repeated_date", date=dates[dates.duplicated()][0]))
     names, values = numbers(frame, "daily", log)
     values[np.isinf(values)] = np.nan
     for row, name in enumerate(names):
@@ -83,9 +82,7 @@ def by_time(frame: pd.DataFrame, timezone: str, what: str) -> pd.DataFrame:
             index = pd.to_datetime(index, format="ISO8601", utc=is_aware)
             index = index.tz_convert(timezone) if is_aware else index
     if not isinstance(index, pd.DatetimeIndex) or index.hasnans:
-        raise InputError(
-            f"Every row of the {what} needs a time, such as 2025-03-31 14:00, in its index or a column 'time'."
-        )
+        raise InputError(Message("quality.needs_times", what=what))
     return frame if index is frame.index else frame.set_axis(index)
 
 
@@ -94,18 +91,19 @@ def hours_ahead(frame: pd.DataFrame, timezone: str, what: str, step: str = "h") 
     frame = by_time(frame, timezone, what)
     times = pd.DatetimeIndex(frame.index)
     if len(times) > 1 and times.is_normalized:
-        raise InputError(f"The rows of the {what} are whole days. Give a row for each hour.")
+        raise InputError(Message("quality.whole_days", what=what))
     if times.tz is None:  # of an hour that a clock change doubles, the first row is the first hour
         times = times.tz_localize(timezone, ambiguous=~times.duplicated(), nonexistent="NaT")
     names, values = numbers(frame, what, ReadingLog())
     if unread := [str(name) for name in frame.columns if str(name) not in names]:
-        raise InputError(f"In the {what}, {', '.join(unread)} must hold numbers.")
+        raise InputError(Message("quality.needs_numbers", what=what, columns=unread))
     if np.isinf(values).any():
-        raise InputError(f"In the {what}, {names[np.isinf(values).any(axis=1).argmax()]} is infinite.")
+        column = names[np.isinf(values).any(axis=1).argmax()]
+        raise InputError(Message("quality.infinite", what=what, column=column))
     table = pd.DataFrame(values.T, times.tz_convert("UTC"), names)[times.notna()]
     if table.index.has_duplicates and (differ := table.groupby(level=0).nunique().gt(1).any(axis=1)).any():
         when = differ.idxmax().tz_convert(timezone)
-        raise InputError(f"The {what} has rows that disagree for {when:%Y-%m-%d %H:%M}. Give one.")
+        raise InputError(Message("quality.rows_disagree", what=what, time=when))
     starts = step_starts(table.index, timezone, step)
     return table.set_axis(starts).sort_index() if starts.is_unique else table.groupby(starts).mean()
 
@@ -115,9 +113,7 @@ def picks(frame: pd.DataFrame | None, timezone: str) -> pd.DataFrame:
     if frame is None or not len(frame):
         return _NO_HARVESTS.copy()
     if "harvest" not in frame.columns:
-        raise InputError(
-            "harvests: there is no column 'harvest'. Give date, harvest (kg/m²) and, if any, cultivar."
-        )
+        raise InputError(Message("quality.no_harvest_column"))
     dates = local_dates(
         pd.Index(frame["date"]) if "date" in frame.columns else frame.index, timezone, "harvests"
     )
@@ -194,20 +190,18 @@ def _on_grid(
 
 def _utc_seconds(index: pd.Index, timezone: str) -> np.ndarray:
     if not isinstance(index, pd.DatetimeIndex) or index.hasnans:
-        raise InputError(
-            "hourly: the index must be a time for every row. Use frame.set_index on the time column."
-        )
+        raise InputError(Message("quality.no_time_index"))
     if index.tz is None:
         try:
             index = index.tz_localize(timezone, ambiguous="infer")
         except ValueError as error:
             raise InputError(
-                f"hourly: the times do not fit a clock change in {timezone} ({error}). Give an index with a time zone."
+                Message("quality.misses_clock_change", zone=timezone, cause=str(error))
             ) from error
     return grids.seconds_of(index)
 
 
-def local_dates(index: pd.Index, timezone: str, where: str) -> pd.DatetimeIndex:
+def local_dates(index: pd.Index, timezone: str, what: str) -> pd.DatetimeIndex:
     """The date that each entry names, as a naive midnight."""
     if not isinstance(index, pd.DatetimeIndex):
         numeric = pd.api.types.is_numeric_dtype(index)
@@ -217,25 +211,28 @@ def local_dates(index: pd.Index, timezone: str, where: str) -> pd.DatetimeIndex:
             else pd.to_datetime(index, format="ISO8601", errors="coerce")
         )
     if index.hasnans:
-        raise InputError(f"{where}: every row needs a date, as a datetime or as text such as 2025-03-31.")
+        raise InputError(Message("quality.needs_dates", what=what))
     if index.tz is not None:
         # Midnights name their dates in any zone; other moments fall on the site's own date.
         index = (index if index.is_normalized else index.tz_convert(timezone)).tz_localize(None)
     return grids.dates_of(grids.seconds_of(index) // DAY_S)
 
 
-def numbers(frame: pd.DataFrame, where: str, log: ReadingLog) -> tuple[list[str], np.ndarray]:
+def numbers(frame: pd.DataFrame, what: str, log: ReadingLog) -> tuple[list[str], np.ndarray]:
     """The names of the numeric columns, and a new array (column, row) of their values."""
     if frame.columns.has_duplicates:
-        raise InputError(f"{where}: two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
+        repeated = str(frame.columns[frame.columns.duplicated()][0])
+        raise InputError(Message("quality.repeated_column", what=what, column=repeated))
     for name in [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]:
         try:
             frame = frame.copy(deep=False)
             frame[name] = frame[name].astype(float)
         except (ValueError, TypeError) as error:
             if name in QUANTITIES:
-                raise InputError(f"{where}: the column {name!r} must hold numbers ({error}).") from error
-            log.note(f"The column {name!r} holds no numbers and was left out.")
+                raise InputError(
+                    Message("quality.text_in_column", what=what, column=name, cause=str(error))
+                ) from error
+            log.note(Message("quality.text_left_out", column=str(name)))
             frame = frame.drop(columns=name)
     values = np.array(frame.to_numpy(float, na_value=np.nan).T, order="C")
     return [str(name) for name in frame.columns.tolist()], values

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
+from hortcast.messages import File, Message
 
 FINE_S, HOUR_S, DAY_S = 300, 3600, 86400  # seconds
 MAX_YEARS = 30
@@ -38,16 +39,15 @@ def check_timezone(name: str) -> None:
     try:
         pd.Timestamp(0, tz=name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
-        raise InputError(f"{name!r} is not a time zone. Give a name such as Europe/Amsterdam.") from error
+        raise InputError(Message("quality.not_a_zone", name=str(name))) from error
 
 
-def check_span(first: int, last: int, where: str) -> None:
+def check_span(first: int, last: int, where: str | list[File]) -> None:
     """Refuse a span (in seconds since 1970) whose grid would not be worth allocating."""
     if last - first > MAX_YEARS * 366 * DAY_S:
         start, end = np.array([first, last]).astype("datetime64[s]").astype("datetime64[D]")
         raise InputError(
-            f"{where}: the times run from {start} to {end}, and the limit is {MAX_YEARS} years. "
-            "Correct or remove the rows with a wrong date."
+            Message("quality.too_long_a_span", where=where, first=start, last=end, years=MAX_YEARS)
         )
 
 

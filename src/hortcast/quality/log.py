@@ -1,17 +1,20 @@
 """The account of a reading: what became of every file, column and row, and what was left unsettled."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, SupportsInt
 
 import pandas as pd
 
 from hortcast.glossary import TARGETS
-from hortcast.quality.questions import Question, listed
+from hortcast.messages import File, Message
+from hortcast.quality.questions import Question, in_lines
 from hortcast.storage.files import jsonable
 
 Status = Literal["mapped", "kept", "ignored"]
 Fate = Literal["used", "merged", "kept", "left out"]
 FATES: tuple[Fate, ...] = ("used", "merged", "kept", "left out")
+Detail = Message | Literal[""]
 
 
 @dataclass(eq=False)
@@ -27,7 +30,7 @@ class ColumnEntry:
     status: Status = "ignored"
     name: str = ""
     unit: str = ""
-    detail: str = ""
+    detail: Detail = ""
     merged: bool = False
 
     @property
@@ -37,8 +40,13 @@ class ColumnEntry:
             return "merged" if self.merged else "used"
         return "kept" if self.status == "kept" else "left out"
 
+    @property
+    def detail_code(self) -> str:
+        """The code of its detail; empty if it has none."""
+        return self.detail.code if self.detail else ""
+
     def settle(
-        self, status: Status, detail: str, name: str = "", unit: str = "", merged: bool = False
+        self, status: Status, detail: Detail, name: str = "", unit: str = "", merged: bool = False
     ) -> None:
         """Enter the outcome."""
         self.status, self.detail, self.name, self.unit, self.merged = status, detail, name, unit, merged
@@ -49,7 +57,7 @@ class RowCount:
     """Rows of one table that share a fate."""
 
     fate: Fate
-    reason: str
+    reason: Detail
     count: int
 
 
@@ -59,6 +67,7 @@ class FileEntry:
 
     Attributes:
         rows: Those that have a time.
+        zone: The zone on whose local clock its times were read; None for dates, and for times with offsets.
         set_aside: The rows that were dropped or merged while they were put in time.
         sources: For each source in the table, such as a sensor: its other rows, and the columns made of them.
     """
@@ -68,23 +77,24 @@ class FileEntry:
     first: pd.Timestamp
     last: pd.Timestamp
     step_seconds: float | None
-    clock: str
+    clock: Message
+    zone: str | None
     set_aside: list[RowCount] = field(default_factory=list)
     sources: list[tuple[int, list[ColumnEntry]]] = field(default_factory=list)
 
     def row_counts(self) -> list[RowCount]:
         """What became of the rows below the header that hold anything. A row fares as its best column does."""
-        counts: dict[tuple[Fate, str], int] = {}
+        counts: Counter[tuple[Fate, Detail]] = Counter()
         for rows, columns in self.sources:
             best = min(columns, key=lambda column: FATES.index(column.fate), default=None)
-            outcome: tuple[Fate, str] = ("left out", best.detail if best else "no column holds a measurement")
-            if best and best.status != "ignored":
-                outcome = (
-                    ("used", "") if best.status == "mapped" else ("kept", "no column is in the glossary")
-                )
-            counts[outcome] = counts.get(outcome, 0) + rows
+            if best is None or best.status == "ignored":
+                counts["left out", best.detail if best else Message("quality.no_measurement")] += rows
+            elif best.status == "kept":
+                counts["kept", Message("quality.none_known")] += rows
+            else:
+                counts["used", ""] += rows
         for each in self.set_aside:
-            counts[each.fate, each.reason] = counts.get((each.fate, each.reason), 0) + each.count
+            counts[each.fate, each.reason] += each.count
         return [RowCount(*outcome, count) for outcome, count in counts.items() if count]
 
 
@@ -93,7 +103,7 @@ class Flag:
     """A count of readings that were dropped or changed; ``date`` is set for a single day's entry."""
 
     name: str
-    cause: str
+    cause: Message
     count: int = 1
     date: pd.Timestamp | None = None
 
@@ -111,30 +121,30 @@ class ReadingLog:
     """
 
     files: list[FileEntry] = field(default_factory=list)
-    passed_over: dict[str, str] = field(default_factory=dict)
+    passed_over: dict[str, Message] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
     columns: list[ColumnEntry] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    open_questions: dict[str, Question] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
+    open_questions: dict[tuple[str, str], Question] = field(default_factory=dict)
+    problems: list[Message] = field(default_factory=list)
 
     @property
-    def questions(self) -> list[str]:
-        """The open questions, each with the lines of the site file that settle it; the gravest first."""
-        asked = map(str, sorted(self.open_questions.values(), key=lambda doubt: not doubt.targets))
-        return [text for text in asked if text not in self.problems]
+    def questions(self) -> list[Message]:
+        """The open questions, each with the remedies that settle it; the gravest first."""
+        asked = sorted(self.open_questions.values(), key=lambda question: not question.targets)
+        return [question.message for question in asked if question.message not in self.problems]
 
     @property
-    def withheld(self) -> dict[str, str]:
+    def withheld(self) -> dict[str, Message]:
         """The targets that are not forecast until a question is settled, each with that question."""
-        waiting = {
-            target: [str(doubt) for doubt in self.open_questions.values() if target in doubt.targets]
-            for target in TARGETS
-        }
-        return {target: "\n".join(texts) for target, texts in waiting.items() if texts}
+        return {target: in_lines(asked) for target in TARGETS if (asked := self.withholding(target))}
 
-    def flag(self, name: str, cause: str, count: SupportsInt) -> None:
+    def withholding(self, target: str) -> list[Message]:
+        """The questions that a target waits for."""
+        return [question.message for question in self.open_questions.values() if target in question.targets]
+
+    def flag(self, name: str, cause: Message, count: SupportsInt) -> None:
         """Add to the count of readings of ``name`` that were dropped or changed for ``cause``."""
         if not count:
             return
@@ -147,12 +157,12 @@ class ReadingLog:
     def note(self, text: str) -> None:
         """Record a decision, once."""
         if text not in self.notes:
-            self.notes.append(text)
+            self.notes.append(Message.of(text))
 
     def ask(self, question: Question) -> None:
         """Record an open question, together with any other of its kind."""
-        known = self.open_questions.get(question.text)
-        self.open_questions[question.text] = (known or question).joined(question)
+        known = self.open_questions.get(question.kind)
+        self.open_questions[question.kind] = known.joined(question) if known else question
 
     def column(self, file: object, label: str) -> ColumnEntry:
         """Open the entry of a column, for whatever decides its fate to settle."""
@@ -167,7 +177,7 @@ class ReadingLog:
             alike.setdefault(outcome, []).append(entry)
         files = [list(dict.fromkeys(entry.file for entry in entries)) for entries in alike.values()]
         return [
-            (replace(entries[0], file=listed(names, 1)), names)
+            (replace(entries[0], file=Message("quality.files", files=list(map(File, names)))), names)
             for entries, names in zip(alike.values(), files, strict=True)
         ]
 

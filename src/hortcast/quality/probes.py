@@ -11,7 +11,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from hortcast.glossary import QUANTITIES, label
+from hortcast.glossary import QUANTITIES
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, FIVE_MINUTES, HOUR
 from hortcast.quality import pairs
 
@@ -38,13 +39,14 @@ class ProbeFault:
     until: pd.Timestamp | None = None
 
     def __str__(self) -> str:
-        how = {
-            "silent": "went silent",
-            "drifting": "drifted from the other probes",
-            "moved": "jumped, as if moved",
-        }
-        end = f"; sound or settled again by {self.until:%Y-%m-%d}" if self.until else ""
-        return f"{label(self.name)} {how[self.kind]} (seen on {self.since:%Y-%m-%d}{end})."
+        return self.message
+
+    @property
+    def message(self) -> Message:
+        """What happened to the probe, and when."""
+        return Message(
+            "quality.probe_fault", name=self.name, kind=self.kind, since=self.since, until=self.until
+        )
 
 
 def known_at(faults: tuple[ProbeFault, ...], time: pd.Timestamp) -> tuple[ProbeFault, ...]:

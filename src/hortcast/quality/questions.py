@@ -1,32 +1,41 @@
-"""What reading could not settle, with the lines of the site file that settle it."""
+"""What reading could not settle."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from hortcast.glossary import CLIMATE, TARGETS
+from hortcast.messages import File, Message
 
-_FILES_NAMED = 3
-_COLUMNS_NAMED = 12
+Place = tuple[File, str]  # a file, and a column or an empty string
 
 
 @dataclass(frozen=True)
 class Question:
-    """A doubt. Those with the same ``text`` are of one kind, and are asked as one.
+    """A doubt, and where it arose. Those of one ``kind`` are asked as one.
 
     Attributes:
-        lines: Lines of the site file. They go together: any choice between lines is told in ``text``.
-        about: The file and column of each place that it concerns; the column may be empty.
+        doubt: Its remedies go together, unless its words tell of a choice between them.
         withholds: The quantities that another fair reading would change materially.
     """
 
-    text: str
-    lines: tuple[str, ...] = ()
-    about: tuple[tuple[str, str], ...] = ()
+    doubt: Message
+    about: tuple[Place, ...] = ()
     withholds: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        withheld = f"No {' or '.join(self.targets)} forecast is made until this is settled. "
-        start = ": ".join(filter(None, [self._where(), self.text]))
-        return "\n    ".join([withheld * bool(self.targets) + start, *self.lines])
+        return self.message
+
+    @cached_property
+    def message(self) -> Message:
+        """The doubt, after the targets that wait for it and its place."""
+        place = name_places(self.about) if self.about else None
+        return Message("quality.question", targets=self.targets, place=place, doubt=self.doubt)
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """The doubt's code and values, in a form that can be a key."""
+        return self.doubt.code, repr(self.doubt.values)
 
     @property
     def targets(self) -> list[str]:
@@ -36,19 +45,19 @@ class Question:
 
     def joined(self, other: "Question") -> "Question":
         """This and another of its kind as one."""
-        parts = ("lines", "about", "withholds")
-        both = {part: tuple(dict.fromkeys(getattr(self, part) + getattr(other, part))) for part in parts}
-        return replace(self, **both)  # type: ignore[arg-type]
-
-    def _where(self) -> str:
-        files = list(dict.fromkeys(file for file, _ in self.about))
-        columns = [repr(column) for column in dict.fromkeys(column for _, column in self.about) if column]
-        noun = "columns" if len(columns) > 1 else "column"
-        return listed(files, _FILES_NAMED) + (
-            f", {noun} {listed(columns, _COLUMNS_NAMED)}" if columns else ""
+        return Question(
+            Message(self.doubt.code, *self.doubt.remedies, *other.doubt.remedies, **self.doubt.values),
+            tuple(dict.fromkeys(self.about + other.about)),
+            tuple(dict.fromkeys(self.withholds + other.withholds)),
         )
 
 
-def listed(names: list[str], most: int) -> str:
-    """Names with commas between them, and a count of those beyond the first ``most``."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def name_places(places: Sequence[Place]) -> Message:
+    """The files and then the columns, each once."""
+    files, columns = (list(dict.fromkeys(filter(None, part))) for part in zip(*places, strict=True))
+    return Message("quality.place", files=files, columns=columns)
+
+
+def in_lines(messages: Sequence[Message]) -> Message:
+    """Several questions or problems as one message, with a line for each."""
+    return messages[0] if len(messages) == 1 else Message("quality.lines", parts=list(messages))

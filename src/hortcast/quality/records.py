@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from hortcast.glossary import QUANTITIES, label
+from hortcast.glossary import QUANTITIES
+from hortcast.messages import Amount, Message
 from hortcast.quality.log import Flag
 
 SEASON_BREAK = 42  # days without a pick, after which picks belong to a new crop
 _ENERGY_GAP = 7  # days
 _SPIKE = 6  # times the largest of the neighbouring records
-_DATES_SHOWN = 5
 
 
 def sound_energy(daily: pd.DataFrame, name: str) -> tuple[pd.Series, list[Flag]]:
@@ -20,15 +20,15 @@ def sound_energy(daily: pd.DataFrame, name: str) -> tuple[pd.Series, list[Flag]]
     limit = QUANTITIES[name]
     possible = use.where(use.between(0, limit.high))
     faults = {
-        "negative": use < 0,
-        f"above {limit.high:g} {limit.unit} in a day": use > limit.high,
-        "far above the days around it": _spikes(possible),
+        Message("quality.negative"): use < 0,
+        Message("quality.above_limit", limit=Amount(limit.high, limit.unit)): use > limit.high,
+        Message("quality.above_other_days"): _spikes(possible),
     }
     flags = [Flag(name, cause, date=date) for cause, bad in faults.items() for date in use.index[bad]]
     recorded = use.index[use.notna()]
     missing = np.diff(recorded) // np.timedelta64(1, "D") - 1
     for position in np.flatnonzero(missing >= _ENERGY_GAP):
-        cause = f"no record for {missing[position]} days"
+        cause = Message("quality.no_record", days=int(missing[position]))
         flags.append(Flag(name, cause, int(missing[position]), recorded[position] + pd.Timedelta(days=1)))
     return use.mask(np.logical_or.reduce(list(faults.values()))), flags
 
@@ -50,10 +50,14 @@ def sound_picks(
         days = picks.index.to_series().diff().dt.days
         gaps = days > max(10, 3 * days.median())
         faults = _faulty_picks(picks)
-        name = "harvest" if harvests["cultivar"].nunique() == 1 else f"harvest of {cultivar}"
-        flags += [Flag(name, "a pick outside the season", date=date) for date in strays]
+        is_alone = harvests["cultivar"].nunique() == 1
+        name = "harvest" if is_alone else Message("quality.harvest_of", cultivar=cultivar)
+        flags += [Flag(name, Message("quality.stray_pick"), date=date) for date in strays]
         flags += [Flag(name, cause, date=date) for cause, bad in faults.items() for date in picks.index[bad]]
-        flags += [Flag(name, f"the first pick in {n:.0f} days", date=date) for date, n in days[gaps].items()]
+        flags += [
+            Flag(name, Message("quality.pick_after_gap", days=int(n)), date=date)
+            for date, n in days[gaps].items()
+        ]
         sound = picks.mask(np.logical_or.reduce(list(faults.values())))
         seasons[str(cultivar)] = pd.DataFrame({"harvest": sound, "days": days.mask(gaps)})
     return seasons, flags
@@ -67,15 +71,13 @@ def record_flags(daily: pd.DataFrame, harvests: pd.DataFrame) -> list[Flag]:
 
 def flag_notes(flags: Sequence[Flag]) -> list[str]:
     """A sentence for each kind of flag, with its dates."""
-    kinds: dict[tuple[str, str], list[str]] = {}
+    kinds: dict[tuple[str, Message], list[pd.Timestamp | None]] = {}
     for flag in flags:
-        kinds.setdefault((flag.name, flag.cause), []).append(f"{flag.date:%Y-%m-%d}")
-    notes = []
-    for (name, cause), dates in kinds.items():
-        more = f" and {len(dates) - _DATES_SHOWN} more" if len(dates) > _DATES_SHOWN else ""
-        what = label(name).lower() if name in QUANTITIES else name
-        notes.append(f"Not learnt from: {what} on {', '.join(dates[:_DATES_SHOWN])}{more} ({cause}).")
-    return notes
+        kinds.setdefault((flag.name, flag.cause), []).append(flag.date)
+    return [
+        Message("quality.not_learnt", name=name, dates=dates, cause=cause)
+        for (name, cause), dates in kinds.items()
+    ]
 
 
 def _spikes(values: pd.Series) -> np.ndarray:
@@ -88,7 +90,7 @@ def _spikes(values: pd.Series) -> np.ndarray:
     return lone.reindex(values.index, fill_value=False).to_numpy()
 
 
-def _faulty_picks(picks: pd.Series) -> dict[str, np.ndarray]:
+def _faulty_picks(picks: pd.Series) -> dict[Message, np.ndarray]:
     # A slip in a running total gives a negative pick, and one next to it that is too large by as much.
     before, after = picks.shift(1).fillna(0), picks.shift(-1).fillna(0)
     falls = picks < 0
@@ -96,10 +98,11 @@ def _faulty_picks(picks: pd.Series) -> dict[str, np.ndarray]:
     offset |= (falls & (after >= before) & (after > -picks)).shift(1, fill_value=False)
     plain = picks.mask(falls | offset)
     return {
-        "its weight is not known": picks.isna().to_numpy(),
-        "negative: the season's total falls": falls.to_numpy(),
-        "makes up for a negative pick next to it": offset.to_numpy(),
-        "far above the other picks": _spikes(plain) | (plain > QUANTITIES["harvest"].high).to_numpy(),
+        Message("quality.unweighed_pick"): picks.isna().to_numpy(),
+        Message("quality.negative_pick"): falls.to_numpy(),
+        Message("quality.offsetting_pick"): offset.to_numpy(),
+        Message("quality.above_other_picks"): _spikes(plain)
+        | (plain > QUANTITIES["harvest"].high).to_numpy(),
     }
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hortcast.glossary import QUANTITIES, Quantity
+from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import ReadingLog
 
@@ -35,11 +36,11 @@ def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) 
         return values
     if quantity.unit == "%" and (dead := values == 0).any():  # no air is without water
         values = np.where(dead, np.nan, values)
-        log.flag(name, "zero from a dead sensor", np.count_nonzero(dead))
+        log.flag(name, Message("quality.dead_sensor"), np.count_nonzero(dead))
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) < 2:
         return values
-    faults = {"stuck sensor": rows[_stuck(quantity, seconds[rows], values[rows])]}
+    faults = {Message("quality.stuck_sensor"): rows[_stuck(quantity, seconds[rows], values[rows])]}
     spikes = []
     for _ in range(_SPIKE_LENGTH):
         found = _spikes(quantity, quantity.jump, seconds[rows], values[rows])
@@ -48,7 +49,7 @@ def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) 
         if not len(found):
             break
         rows = np.delete(rows, found)
-    faults["spike"] = np.concatenate(spikes)
+    faults[Message("quality.spike")] = np.concatenate(spikes)
     for cause, faulty in faults.items():
         if len(faulty):
             values = values.copy()
@@ -67,10 +68,8 @@ def within_range(name: str, values: np.ndarray, log: ReadingLog) -> np.ndarray:
     bounded = np.clip(values, low, high)
     excess = np.abs(values - bounded)
     bounded[excess > slack] = np.nan
-    log.flag(name, "out of range", np.count_nonzero(excess > slack))
-    log.flag(
-        name, "just out of range, set to the bound", np.count_nonzero((excess > 0.001) & (excess <= slack))
-    )
+    log.flag(name, Message("quality.out_of_range"), np.count_nonzero(excess > slack))
+    log.flag(name, Message("quality.set_to_bound"), np.count_nonzero((excess > 0.001) & (excess <= slack)))
     return bounded
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS
 
 _RECENT_DAYS = 14
@@ -42,27 +43,25 @@ def require_believable(
         elif not len(own):
             is_far |= temperature.min() > 36  # no night is that warm
         if is_far:
-            beside = f", after a fortnight near {own.mean():.0f} °C" if len(own) else ""
-            raise _refusal(
-                f"temperature would be near {typical:.0f} °C{beside}", "°C" if taken_as_fahrenheit else "°F"
+            recent = Amount(own.mean(), "°C", decimals=0) if len(own) else None
+            fault = Message(
+                "quality.far_temperature", typical=Amount(typical, "°C", decimals=0), recent=recent
             )
+            raise _refusal(fault, "°C" if taken_as_fahrenheit else "°F")
     humidity = _known(weather, "relative_humidity_out")
     if len(humidity) and 0 < humidity.max() <= 1.05:
-        raise _refusal(f"humidity would be at most {humidity.max():.2g} %", "fractions")
+        raise _refusal(Message("quality.low_humidity", most=humidity.max()), Message("quality.fractions"))
     light = _known(weather, "radiation")
     if (
         len(light) >= DAY_HOURS
         and 0 < light.max() < 1.5
         and _recent(hourly, daily, "radiation").sum() > _DAYLIGHT * DAY_HOURS
     ):
-        raise _refusal(f"sunlight would be at most {light.max():.2g} W/m²", "kW/m²")
+        raise _refusal(Message("quality.low_sunlight", most=light.max()), "kW/m²")
 
 
-def _refusal(what: str, likely: str) -> InputError:
-    return InputError(
-        f"The weather forecast's {what}. Is it in {likely}? A file gives the unit in the column's name, as in "
-        '"Temperature (°F)"; a frame must be in °C, %, W/m² and m/s.'
-    )
+def _refusal(fault: Message, likely_unit: str) -> InputError:
+    return InputError(Message("quality.unbelievable_weather", fault=fault, likely=likely_unit))
 
 
 def _known(frame: pd.DataFrame | dict[str, np.ndarray], name: str) -> np.ndarray:

@@ -3,8 +3,8 @@
 import re
 
 from hortcast.errors import InputError, SeveralCompartments
-from hortcast.ingest.columns.table import quoted
 from hortcast.ingest.text.words import words
+from hortcast.messages import ChooseCompartment, File, Message
 from hortcast.quality.log import ReadingLog
 
 
@@ -14,7 +14,7 @@ def identity(name: str) -> str:
     return "".join(re.sub(r"^0+(?=\d)", "", part) for part in parts) or name.casefold()
 
 
-def choose(found: list[str], wanted: str | None, where: str, log: ReadingLog) -> str:
+def choose(found: list[str], wanted: str | None, file: File, log: ReadingLog) -> str:
     """The compartment that the user wants, or the only one there is."""
     names = sorted(
         {identity(name): name for name in reversed(found)}.values(),
@@ -23,13 +23,12 @@ def choose(found: list[str], wanted: str | None, where: str, log: ReadingLog) ->
     matches = [name for name in names if wanted is None or identity(name) == identity(wanted)]
     if len(matches) == 1:
         if len(names) > 1:
-            log.note(f"Of the compartments {', '.join(names)}, {matches[0]} was read.")
+            log.note(Message("columns.compartment_read", names=names, name=matches[0]))
         return matches[0]
-    cause = (
-        "there are several compartments" if wanted is None else f"there is no compartment {wanted!r}, only"
+    choice = Message("columns.choose_compartment", ChooseCompartment(tuple(names)), first=names[0])
+    if wanted is None:
+        several = Message("columns.several_compartments", file=file, names=names, choice=choice)
+        raise SeveralCompartments(several, tuple(names))
+    raise InputError(
+        Message("columns.no_such_compartment", file=file, wanted=wanted, names=names, choice=choice)
     )
-    message = (
-        f"{where}: {cause}: {', '.join(names)}. Choose one with --compartment {quoted(names[0])}, "
-        f"or in the site file:\n    compartment = {quoted(names[0])}"
-    )
-    raise SeveralCompartments(message, tuple(names)) if wanted is None else InputError(message)

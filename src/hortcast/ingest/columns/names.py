@@ -13,6 +13,8 @@ from hortcast.ingest.columns.table import Heading
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
 from hortcast.ingest.text.words import Word, concepts, data_file, key, words
+from hortcast.messages import Message
+from hortcast.quality.log import Detail
 
 _SERIAL_NUMBER = re.compile(r"(?:\w+ )?S/N:? ?\d+,?")
 _IMPLIED = {"temperature": "temperature", "humidity": "humidity", "ppm": "co2", "photons": "par"}
@@ -83,7 +85,7 @@ class Meaning:
     sources: tuple[Source, ...] = ()
     rank_by_name: Rank | None = None
     stated: ColumnSettings = _NOTHING_STATED
-    ignored: str = ""
+    ignored: Detail = ""
 
 
 def outside_twins() -> dict[str, str]:
@@ -150,10 +152,7 @@ def overridden(meaning: Meaning, setting: ColumnSettings, label: str, rank: Rank
     """The meaning with what the site file, or a vendor's format, says of the column."""
     unit = meaning.unit
     if setting.unit is not None and (unit := units.parse(setting.unit)) is None:
-        raise InputError(
-            f"The site file gives the column {label!r} the unit {setting.unit!r}, which is not known. "
-            "Write it as in °F, 0.1 °C, km/h, J/cm², MJ/m², m³ or g/plant."
-        )
+        raise InputError(Message("columns.unknown_unit", column=label, unit=setting.unit))
     if setting.quantity is None:
         meaning = meaning if meaning.quantity else _by_rules(replace(meaning, unit=unit))
     elif setting.quantity == "rejects":
@@ -164,15 +163,16 @@ def overridden(meaning: Meaning, setting: ColumnSettings, label: str, rank: Rank
         meaning = replace(
             meaning, quantity=setting.quantity, rank=rank, placed=placed, rank_by_name=by_name, ignored=""
         )
+    elif setting.quantity == "ignore":
+        why = Message("reading.by_settings" if rank == Rank.CONFIGURED else "columns.bookkeeping")
+        meaning = replace(meaning, quantity=None, rank=rank, ignored=why)
     else:
-        why = "the site file says so" if rank == Rank.CONFIGURED else "bookkeeping"
-        meaning = replace(meaning, quantity=None, rank=rank, ignored=why * (setting.quantity == "ignore"))
+        meaning = replace(meaning, quantity=None, rank=rank, ignored="")
     if unit and unit.is_therms:
         meaning = replace(meaning, concepts=meaning.concepts | {"gas"})
     if meaning.quantity and unit and not units.suits(meaning.quantity, unit):
         raise InputError(
-            f"The column {label!r} is in {unit.text}, which is no unit of {meaning.quantity}. "
-            "Correct its quantity or its unit in the site file."
+            Message("columns.unsuitable_unit", column=label, unit=unit.text, quantity=meaning.quantity)
         )
     _refuse_idle_keys(meaning, setting, label)
     return replace(
@@ -189,18 +189,14 @@ def _refuse_idle_keys(meaning: Meaning, setting: ColumnSettings, label: str) -> 
     quantity = QUANTITIES.get(meaning.quantity or "")
     is_amount = quantity is not None and (quantity.aggregate == "sum" or quantity.unit == "W/m²")
     idle = {
-        "cumulative": (setting.cumulative and not is_amount, "an amount, such as heat, water or harvest"),
-        "cultivar": (setting.cultivar and meaning.quantity != "harvest", "a harvest"),
-        "combine": (setting.combine and meaning.quantity != "harvest", "a harvest"),
-        "unit": (setting.unit and setting.quantity is None and quantity is None, "a glossary quantity"),
+        "cumulative": setting.cumulative and not is_amount,
+        "cultivar": setting.cultivar and meaning.quantity != "harvest",
+        "combine": setting.combine and meaning.quantity != "harvest",
+        "unit": setting.unit and setting.quantity is None and quantity is None,
     }
-    for name, (is_idle, needed) in idle.items():
+    for name, is_idle in idle.items():
         if is_idle and not meaning.ignored:
-            raise InputError(
-                f"The site file gives `{name}` for the column {label!r}, which is read as "
-                f"{meaning.quantity or 'no known quantity'}. That key is for {needed}: "
-                "give the column's `quantity` too, or remove the key."
-            )
+            raise InputError(Message("columns.idle_key", key=name, column=label, quantity=meaning.quantity))
 
 
 def _by_name(base: Meaning, name: str, qualifiers: list[str]) -> Meaning | None:

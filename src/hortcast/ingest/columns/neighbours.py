@@ -10,9 +10,10 @@ import numpy as np
 from hortcast.config import ColumnSettings
 from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import Meaning, Rank, meaning_of, outside_twins, overridden
-from hortcast.ingest.columns.table import Heading, Table, column_line, quoted
+from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.text import units
 from hortcast.ingest.text.words import concepts, key, words
+from hortcast.messages import Message, Setting
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
@@ -67,9 +68,7 @@ def _with_diagnostics(meanings: list[Meaning]) -> list[Meaning]:
         return "diagnostic" in meaning.concepts or (housed and has_air and not one_of_several)
 
     return [
-        replace(meaning, quantity=None, ignored="bookkeeping: the logger's own state")
-        if is_own(meaning)
-        else meaning
+        replace(meaning, quantity=None, ignored=Message("columns.own_state")) if is_own(meaning) else meaning
         for meaning in meanings
     ]
 
@@ -122,7 +121,7 @@ def _is_a_name(text: str) -> bool:
     return (
         bool(said & _NAME_LIKE)
         and said <= _NAME_LIKE | {"filler"}
-        and not units.parse(text * (len(text) > 1))
+        and not (len(text) > 1 and units.parse(text))
     )
 
 
@@ -181,9 +180,7 @@ def _place(table: Table, meanings: list[Meaning], values: list[np.ndarray], log:
         return table.origin.settings.place or named
     for meaning, column in zip(meanings, values, strict=True):
         if meaning.quantity == "co2" and not meaning.placed and np.nanmedian(column) > _MOST_CO2_OUTSIDE:
-            log.note(
-                f"{table.origin} is named for the outside, but has the CO₂ of a greenhouse, and was read so."
-            )
+            log.note(Message("columns.co2_of_a_greenhouse", file=table.origin.file))
             return "inside"
     return named
 
@@ -219,8 +216,8 @@ def _placed(
             outside = place == "outside"
         elif around:
             outside = True
-            text = '"ambient" was taken as outside. If it is not, put in the site file:'
-            log.ask(Question(text, (column_line(label, quantity),), ((str(table.origin), label),)))
+            inside = column_setting(label, quantity, assumed=twin)
+            log.ask(Question(Message("columns.ambient_is_outside", inside), ((table.origin.file, label),)))
         elif placed & {twin, "temp_out", "relative_humidity_out"}:
             outside = twin not in placed and place == "outside" and not placed & set(CLIMATE) and not indoors
         elif placed & set(CLIMATE):
@@ -231,9 +228,9 @@ def _placed(
             result[position] = replace(meanings[position], quantity=twin)
         if quantity == "temp_air" and place is None and windy and twin not in placed and not around:
             here, other = ("outside", "inside") if outside else ("inside", "outside")
-            text = f"the name does not say where, and was taken as {here}. If that is wrong, put in the site file:"
-            line = table.origin.setting(f"place = {quoted(other)}")
-            log.ask(Question(text, (line,), ((str(table.origin), label),)))
+            setting = table.origin.alone(Setting(("place",), other, assumed=here))
+            doubt = Message("columns.place_assumed", setting, is_outside=outside)
+            log.ask(Question(doubt, ((table.origin.file, label),)))
     return result
 
 

@@ -1,26 +1,28 @@
 """A table as it stands in a file, before anything in it has a meaning."""
 
-import json
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from hortcast.config import ColumnSettings, FileSettings
 from hortcast.errors import InputError
+from hortcast.messages import File, Message, Setting
 
 
 class NoTable(InputError):
     """A file or sheet holds nothing by time. Among other files, it is passed over."""
 
-    def __init__(self, where: object, reason: str, *lines: str) -> None:
-        super().__init__("\n    ".join([f"{where}: {reason}", *lines]))
-        self.where, self.reason, self.lines = str(where), reason, lines
+    def __init__(self, file: File, cause: Message, advice: Message | None = None) -> None:
+        super().__init__(Message("files.no_table", file=file, cause=cause, advice=advice))
+        self.file, self.cause, self.advice = file, cause, advice
 
-    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
-        return InputError, (str(self),)  # a job's worker sends back the message alone
+    def __reduce__(self) -> tuple[type[InputError], tuple[Message]]:
+        return InputError, (self.message,)  # a job's worker sends back the message alone
 
 
 class NoMeasurements(NoTable):
@@ -56,14 +58,23 @@ class Origin:
         return f"{self.path}:{self.sheet}" if self.sheet else str(self.path)
 
     @cached_property
+    def file(self) -> File:
+        """As a message names it."""
+        return File(str(self))
+
+    @property
+    def pattern(self) -> str:
+        """As the site file names it."""
+        return f"{self.path.name}:{self.sheet}" if self.sheet else self.path.name
+
+    @cached_property
     def stem(self) -> str:
         """The file's name without its endings."""
         return re.sub(r"(\.\w+)?(\.gz)?$", "", self.path.name, flags=re.IGNORECASE)
 
-    def setting(self, line: str) -> str:
-        """A line of the site file that holds for this table alone."""
-        pattern = f"{self.path.name}:{self.sheet}" if self.sheet else self.path.name
-        return f"files.{quoted(pattern)}.{line}"
+    def alone(self, setting: Setting) -> Setting:
+        """A setting for this table alone."""
+        return replace(setting, key=("files", self.pattern, *setting.key))
 
 
 @dataclass(eq=False)
@@ -90,17 +101,18 @@ class Table:
     region: str | None = None
     known: dict[str, ColumnSettings] = field(default_factory=dict)
     preceding: frozenset[str] = frozenset()
-    dropped: dict[str, int] = field(default_factory=dict)
+    dropped: Counter[Message] = field(default_factory=Counter)
 
 
-def quoted(text: str) -> str:
-    """Text as a TOML string."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def column_setting(
+    label: str, quantity: str, unit: str | None = None, *, assumed: Any = None, **more: Any
+) -> Setting:
+    """The setting that says what a column is."""
+    stated = {"unit": unit, **more} if unit else more
+    return Setting(("columns", label), {"quantity": quantity, **stated} if stated else quantity, assumed)
 
 
-def column_line(label: str, quantity: str, unit: str = "", more: str = "") -> str:
-    """The line of the site file that says what a column is."""
-    if not unit and not more:
-        return f"columns.{quoted(label)} = {quoted(quantity)}"
-    settings = filter(None, (f"quantity = {quoted(quantity)}", unit and f"unit = {quoted(unit)}", more))
-    return f"columns.{quoted(label)} = {{ {', '.join(settings)} }}"
+def settings_for_one_of(labels: list[str], quantity: str, unit: str | None = None) -> list[Setting]:
+    """Settings that make the first column a quantity, and keep the others under their own names."""
+    first, *others = dict.fromkeys(labels)
+    return [column_setting(first, quantity, unit), *(column_setting(label, "keep") for label in others)]

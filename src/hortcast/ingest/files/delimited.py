@@ -18,6 +18,7 @@ from hortcast.ingest.files.aligned import tab_separated
 from hortcast.ingest.files.layout import Layout, Row, find_layout, names_time
 from hortcast.ingest.text.cells import MISSING, decimal_mark, is_value, open_mark
 from hortcast.ingest.text.written_dates import moment
+from hortcast.messages import Message
 from hortcast.quality.log import ReadingLog
 
 _DELIMITERS = ("\t", ";", ",", "|")
@@ -36,14 +37,12 @@ def tables_in(text: str, origin: Origin, log: ReadingLog) -> list[Table]:
         except NoTable as error:
             if not tables:
                 raise
-            log.passed_over[f"{origin}, after its last table"] = error.reason
+            log.passed_over[Message("files.after_last_table", file=origin.file)] = error.cause
             break
         except (csv.Error, pa.ArrowInvalid) as error:
-            raise InputError(
-                f"{origin}: the rows cannot be split ({error}). Look for an unclosed quote."
-            ) from error
+            raise InputError(Message("files.cannot_split", file=origin.file, cause=str(error))) from error
         tables.append(table)
-        limits.check(str(origin), "tables in one file", len(tables), limits.MAX_COLUMNS)
+        limits.check(origin.file, "tables", len(tables), limits.MAX_COLUMNS)
     return tables
 
 
@@ -58,13 +57,13 @@ def _first_table(text: str, origin: Origin) -> tuple[Table, str]:
     """The first table, and the text after it."""
     for count in _HEAD_LINES:
         lines = [match[0] for match in islice(_LINE.finditer(text), count)]
-        limits.check(str(origin), "characters on one line", max(map(len, lines)), _MAX_LINE)
+        limits.check(origin.file, "line", max(map(len, lines)), _MAX_LINE)
         found = _delimiter(lines)
         if found is None and any("\t" not in line and " " in line.strip() for line in lines):
             return _first_table(tab_separated(text), origin)
         delimiter = found or ","
         rows, ends = _head(lines, delimiter)
-        limits.check(str(origin), "columns", max(map(len, rows)), limits.MAX_COLUMNS)
+        limits.check(origin.file, "columns", max(map(len, rows)), limits.MAX_COLUMNS)
         if turned := _turned(rows, text, delimiter):
             return _first_table(turned, origin)
         try:
@@ -92,7 +91,7 @@ def _decimal(data: list[Row], headings: list[Heading], delimiter: str, origin: O
         unit = meaning_of(heading).unit
         total = unit and unit.dimension in ("mass", "energy", "volume") and unit.per != "area"
         if total and is_value(cell) and "," not in cell:
-            raise open_mark(f"{origin}, column {heading.label!r}", cell)
+            raise open_mark((origin.file, heading.label), cell)
     return None
 
 
@@ -202,9 +201,7 @@ def _columns(body: str, delimiter: str, table: Table, first: Row) -> list[pa.Arr
                 as_text(_evened(body, delimiter, table), delimiter), dict.fromkeys(names, pa.string())
             )
     if '"' in body and cells.num_rows < 0.9 * len(re.findall(r"\n[^\n]*\d[:/.-]\d", body)):
-        raise InputError(
-            f'{table.origin}: a quote (") is never closed, so the rows after it are lost. Remove it.'
-        )
+        raise InputError(Message("files.unclosed_quote", file=table.origin.file))
     return [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in cells.columns
     ]
@@ -231,10 +228,15 @@ def _evened(body: str, delimiter: str, table: Table) -> Iterator[Row]:
     cut_short = last is not None and 1 < len(last) < width and complete and not body.endswith(("\n", "\r"))
     if last is not None and not (cut_short and rows > 1):
         yield (last + [""] * width)[:width]
-    table.dropped["last row cut short"] = int(cut_short and rows > 1)
-    table.dropped["row with more cells than the header"] = shifted
+    table.dropped[Message("files.cut_short_row")] = int(cut_short and rows > 1)
+    table.dropped[Message("files.shifted_row")] = shifted
     if shifted > 0.02 * rows:
         raise InputError(
-            f"{table.origin}: {shifted} rows have more cells than the header's {width}, such as {example[:100]!r}. "
-            "If the numbers have decimal commas, export the file with semicolons between the cells."
+            Message(
+                "files.shifted_rows",
+                file=table.origin.file,
+                count=shifted,
+                width=width,
+                example=example[:100],
+            )
         )

@@ -13,6 +13,7 @@ from hortcast.ingest import limits
 from hortcast.ingest.columns.compartments import choose
 from hortcast.ingest.text.words import words
 from hortcast.ingest.text.written_dates import month_number
+from hortcast.messages import File, Message
 from hortcast.quality.log import ReadingLog
 from hortcast.storage.results import PAGE_SIGNATURE, REPORT, RESULT_NAMES, STUDY_TABLES
 
@@ -43,25 +44,23 @@ class Export:
 def find_exports(paths: Sequence[Path], config: SiteConfig, log: ReadingLog) -> list[Export]:
     """The files, each once. Of subfolders that are compartments, only the chosen one is entered."""
     if not paths:
-        raise InputError("No exports were given. Name at least one file or folder.")
+        raise InputError(Message("files.no_exports"))
     found: dict[Path, Export] = {}
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path}: no such file or folder. Check the spelling.")
+            raise InputError(Message("files.no_such_path", file=path))
         entry = _opened(path)
         empty = True
         for file in _walk(entry, config, log, _MAX_DEPTH) if entry.is_dir() else iter([entry]):
             empty = False
             export = Export(file, named=file is entry)
             if config.for_file(export.path).ignore:
-                log.passed_over[str(export.path)] = "the site file says so"
+                log.passed_over[str(export.path)] = Message("reading.by_settings")
             else:
                 found.setdefault(export.path.resolve(), export)
-                limits.check(str(path), "files", len(found), limits.MAX_FILES)
+                limits.check(path, "files", len(found), limits.MAX_FILES)
         if empty:
-            raise InputError(
-                f"{path}: the folder holds no CSV, workbook, Parquet or JSON file. Put the exports in it."
-            )
+            raise InputError(Message("files.empty_folder", file=path))
     for export in found.values():  # a folder may have been passed over, and then named
         for place in (export.path, *export.path.parents):
             log.passed_over.pop(str(place), None)
@@ -75,6 +74,11 @@ def site_files_in(paths: Sequence[Path]) -> list[Entry]:
     return list({_path(file).resolve(): file for file in present}.values())
 
 
+def cause_of(error: Exception) -> str:
+    """Why a file could not be opened, without the path that the system adds."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 def _path(entry: Entry) -> Path:
     return entry if isinstance(entry, Path) else Path(str(entry))
 
@@ -83,23 +87,18 @@ def _opened(path: Path) -> Entry:
     """The top of an archive, past a lone folder that holds everything; any other path as it is."""
     if not path.is_file() or not zipfile.is_zipfile(path):
         return path
-    limits.check(str(path), "bytes", path.stat().st_size, limits.sized(limits.MAX_FILE_BYTES))
+    limits.check(path, "bytes", path.stat().st_size, limits.sized(limits.MAX_FILE_BYTES))
     try:
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, OSError, NotImplementedError, ValueError) as error:
-        raise InputError(
-            f"{path}: not a readable workbook or ZIP archive ({error}). Copy it again."
-        ) from error
+        raise InputError(Message("files.bad_archive", file=path, cause=cause_of(error))) from error
     members = archive.infolist()
     if _WORKBOOK_PARTS & {member.filename.partition("/")[0] for member in members}:
         archive.close()
         return path
-    limits.check(str(path), "files", len(members), limits.MAX_FILES)
+    limits.check(path, "files", len(members), limits.MAX_FILES)
     limits.check(
-        str(path),
-        "bytes once decompressed",
-        sum(each.file_size for each in members),
-        limits.sized(limits.MAX_ARCHIVE_BYTES),
+        path, "unpacked", sum(each.file_size for each in members), limits.sized(limits.MAX_ARCHIVE_BYTES)
     )
     top = zipfile.Path(archive)
     inside = [entry for entry in top.iterdir() if not entry.name.startswith(_HIDDEN)]
@@ -119,30 +118,30 @@ def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Ite
             yield entry
         elif isinstance(entry, Path) and entry.suffix.lower() == ".zip":
             if not (opened := _opened(entry)).is_dir():
-                raise InputError(f"{entry}: not a readable ZIP archive. Copy it again, or remove it.")
+                raise InputError(Message("files.bad_zip", file=entry))
             archives[entry.stem] = opened
         else:
-            log.passed_over[str(_path(entry))] = "its ending is not that of a table"
+            log.passed_over[str(_path(entry))] = Message("files.other_ending")
     # Apart, since an archive beside its own unpacked copy is no second compartment.
     for kind in (subfolders, archives):
         for subfolder in _chosen(folder, kind, config, log):
             yield from _walk(subfolder, config, log, depth - 1)
 
 
-def _why_not(entry: Entry, folder: Entry, config: SiteConfig, depth: int) -> str:
+def _why_not(entry: Entry, folder: Entry, config: SiteConfig, depth: int) -> Message | None:
     """The reason to pass over what a folder holds, if there is one."""
     if entry.name.startswith(_HIDDEN):
-        return "it is hidden, or a program's scratch file"
+        return Message("files.hidden")
     if entry.name == SITE_FILE:
-        return "a site file, and not the one in use"
+        return Message("files.other_site_file")
     if RESULT_NAMES.fullmatch(entry.name) or (entry.name in STUDY_TABLES and _has_our_report(folder)):
-        return "it has the name of hortcast's own results, which must never be read as measurements"
+        return Message("files.own_results")
     is_folder = entry.is_dir() or entry.name.lower().endswith(".zip")
     if is_folder and config.for_file(_path(entry)).ignore:
-        return "the site file says so"
+        return Message("reading.by_settings")
     if is_folder and not depth:
-        return f"it lies more than {_MAX_DEPTH} folders deep"
-    return "" if entry.is_dir() or entry.is_file() else "it is a broken link, or no ordinary file"
+        return Message("files.too_deep", depth=_MAX_DEPTH)
+    return None if entry.is_dir() or entry.is_file() else Message("files.not_ordinary")
 
 
 def _has_our_report(folder: Entry) -> bool:
@@ -163,9 +162,9 @@ def _chosen(folder: Entry, subfolders: dict[str, Entry], config: SiteConfig, log
     }
     counts = Counter(file for files in tables.values() for file in files)
     alike = [name for name, files in tables.items() if any(counts[file] > 1 for file in files)]
-    chosen = choose(alike, config.compartment, str(folder), log) if alike else None
+    chosen = choose(alike, config.compartment, File(str(folder)), log) if alike else None
     others = [name for name in alike if name != chosen]
-    log.passed_over |= {str(_path(subfolders[name])): "it is another compartment's" for name in others}
+    log.passed_over |= {str(_path(subfolders[name])): Message("files.other_compartment") for name in others}
     return [subfolder for name, subfolder in subfolders.items() if name not in others]
 
 

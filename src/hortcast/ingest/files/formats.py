@@ -16,20 +16,22 @@ import pyarrow as pa
 import pyarrow.parquet
 import python_calamine
 
-from hortcast.config import LEGACY_ENCODINGS, SiteConfig, decode
+from hortcast.config import LEGACY_ENCODINGS, SiteConfig, decode, has_lone_surrogate
 from hortcast.errors import InputError
 from hortcast.ingest import limits
 from hortcast.ingest.columns.table import Heading, NoMeasurements, NoTable, Origin, Table
 from hortcast.ingest.files.delimited import as_text, tables_in
-from hortcast.ingest.files.finding import Export
+from hortcast.ingest.files.finding import Export, cause_of
 from hortcast.ingest.files.layout import distinguished, find_layout
 from hortcast.ingest.files.vendors import vendors
 from hortcast.ingest.text.words import concepts
+from hortcast.messages import File, Message, Setting
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
 _GZIP, _ZIP, _OLD_WORKBOOK, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _MAX_NESTING = 4
@@ -61,15 +63,16 @@ def load(export: Export, config: SiteConfig, log: ReadingLog) -> list[Table]:
 
 def pass_over(error: NoTable, log: ReadingLog) -> None:
     """Enter a file or sheet that holds no table. If it names a quantity, that is worth a question."""
-    log.passed_over[error.where] = re.split(r"[.(]", error.reason)[0].strip()
+    log.passed_over[error.file.path] = error.cause
     if not isinstance(error, NoMeasurements):
-        log.unread.append(error.where)
-        log.ask(Question(f"passed over: {error.reason}", error.lines, ((error.where, ""),)))
+        log.unread.append(error.file.path)
+        doubt = Message("files.passed_over", cause=error.cause, advice=error.advice)
+        log.ask(Question(doubt, ((error.file, ""),)))
 
 
 def frame_table(frame: pd.DataFrame, origin: Origin) -> Table:
     """A DataFrame as a table, with its index as a column unless that only numbers the rows."""
-    limits.check(str(origin), "columns", frame.shape[1], limits.MAX_COLUMNS)
+    limits.check(origin.file, "columns", frame.shape[1], limits.MAX_COLUMNS)
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     named = [(level.name, level.to_series()) for level in levels if level.name or level.dtype.kind != "i"]
     names, cells = [], []
@@ -86,27 +89,23 @@ def frame_table(frame: pd.DataFrame, origin: Origin) -> Table:
             pa.chunked_array([pa.array(column if plain else column.astype("str"), from_pandas=True)])
         )
     if not len(frame):
-        raise NoTable(origin, "there are no rows of data.")
+        raise NoTable(origin.file, Message("files.no_rows"))
     return _typed_table(pa.table(cells, names=names), origin)
 
 
 def _content(export: Export) -> bytes:
-    where = str(export.path)
+    path, most = export.path, limits.sized(limits.MAX_FILE_BYTES)
     try:
         if isinstance(export.entry, Path):
-            limits.check(where, "bytes", export.entry.stat().st_size, limits.sized(limits.MAX_FILE_BYTES))
+            limits.check(path, "bytes", export.entry.stat().st_size, most)
         with export.entry.open("rb") as file:
-            content = (
-                file.read(limits.sized(limits.MAX_FILE_BYTES) + 1)
-                if isinstance(file, zipfile.ZipExtFile)
-                else file.read()
-            )
-        limits.check(where, "bytes once decompressed", len(content), limits.sized(limits.MAX_FILE_BYTES))
+            content = file.read(most + 1) if isinstance(file, zipfile.ZipExtFile) else file.read()
+        limits.check(path, "unpacked", len(content), most)
         if content.startswith(_GZIP):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.sized(limits.MAX_FILE_BYTES) + 1)
-            limits.check(where, "bytes once decompressed", len(content), limits.sized(limits.MAX_FILE_BYTES))
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(most + 1)
+            limits.check(path, "unpacked", len(content), most)
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
-        raise InputError(f"{where}: cannot be opened ({error}). Copy or export it again.") from error
+        raise InputError(Message("files.cannot_open", file=path, cause=cause_of(error))) from error
     return content
 
 
@@ -114,15 +113,15 @@ def _text(content: bytes, origin: Origin) -> str:
     try:
         text, encoding = decode(content, origin.settings.encoding)
     except UnicodeError as error:
+        other = Setting(("encoding",), "shift_jis")
         raise InputError(
-            f"{origin}: this is not text in {origin.settings.encoding or 'a known encoding'}; it may be a binary "
-            'file. Export it as CSV, or name its encoding in the site file, as in encoding = "shift_jis"'
+            Message("files.not_text", other, file=origin.file, encoding=origin.settings.encoding)
         ) from error
     if len(_CONTROL.findall(text[:4000].replace("\0", ""))) > 0.01 * len(text[:4000]) + 2:
-        raise InputError(f"{origin}: this is a binary file, not a table. Export the data as CSV.")
+        raise InputError(Message("files.binary", file=origin.file))
     text = text.replace("\0", "") if "\0" in text else text
     if not text or text.isspace():
-        raise NoTable(origin, "the file is empty. Export it again.")
+        raise NoTable(origin.file, Message("files.empty_file"), Message("files.export_again"))
     if encoding in LEGACY_ENCODINGS and not origin.settings.encoding:
         _require_known_letters(text, origin)
     return text
@@ -132,26 +131,23 @@ def _require_known_letters(text: str, origin: Origin) -> None:
     """Old encodings cannot be told apart in a short header, so their letters must spell a word that we know."""
     accented = [word for word in _WORD.findall(_SIGNS.sub(" ", text[:_LOOKED_AT])) if not word.isascii()]
     if accented and all("unknown" in concepts(word) for word in set(accented)):
-        raise InputError(
-            f"{origin}: the text is not UTF-8, and {accented[0][:30]!r} may have the wrong letters. Save it as UTF-8, "
-            'or name its `encoding` in the site file: "cp1252" is Western European, "cp1250" Central European, '
-            '"cp1251" Cyrillic, "shift_jis" Japanese, "gbk" Chinese and "cp949" Korean.'
-        )
+        western = Setting(("encoding",), "cp1252")
+        raise InputError(Message("files.wrong_letters", western, file=origin.file, word=accented[0][:30]))
 
 
 def _parquet(content: bytes, origin: Origin) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
-        limits.check(str(origin), "columns", about.num_columns, limits.MAX_COLUMNS)
+        limits.check(origin.file, "columns", about.num_columns, limits.MAX_COLUMNS)
         limits.check(
-            str(origin), "cells", about.num_columns * about.num_rows, limits.sized(limits.MAX_SHEET_CELLS)
+            origin.file, "cells", about.num_columns * about.num_rows, limits.sized(limits.MAX_SHEET_CELLS)
         )
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        limits.check(str(origin), "bytes once decompressed", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
+        limits.check(origin.file, "unpacked", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
         return _typed_table(file.read(use_threads=False), origin)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{origin}: not a readable Parquet table ({error}). Export it again.") from error
+        raise InputError(Message("files.bad_parquet", file=origin.file, cause=str(error))) from error
 
 
 def _typed_table(table: pa.Table, origin: Origin) -> Table:
@@ -176,17 +172,17 @@ def _workbook(content: bytes, path: Path, config: SiteConfig, log: ReadingLog) -
     for sheet, rows in _sheets(content, path):
         origin = Origin(path, config.for_file(path, sheet), sheet)
         if origin.settings.ignore:
-            log.passed_over[str(origin)] = "the site file says so"
+            log.passed_over[str(origin)] = Message("reading.by_settings")
             continue
         text = as_text(([_sheet_cell(cell) for cell in row] for row in rows()), "\t")
         try:
             if not text.strip():
-                raise NoMeasurements(origin, "the sheet is empty. Export it again.")
+                raise NoMeasurements(origin.file, Message("files.empty_sheet"), Message("files.export_again"))
             tables += tables_in(text, origin, log)
         except NoTable as error:
             passed_over.append(error)
     if not tables:
-        raise passed_over[0] if passed_over else NoMeasurements(path, "no sheet is left to read.")
+        raise passed_over[0] if passed_over else NoMeasurements(File(str(path)), Message("files.no_sheet"))
     for reason in passed_over:
         pass_over(reason, log)
     return tables
@@ -201,21 +197,17 @@ def _sheets(content: bytes, path: Path) -> Iterator[tuple[str, Callable[[], list
             if about.typ == python_calamine.SheetTypeEnum.WorkSheet:
                 yield about.name, book.get_sheet_by_name(about.name, load_merged_cells=False).to_python
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{path}: not a readable workbook ({error}). Save it again as .xlsx, without a password."
-        ) from error
+        raise InputError(Message("files.bad_workbook", file=path, cause=str(error))) from error
 
 
 def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
     size = sum(member.file_size for member in archive.infolist())
-    limits.check(str(path), "bytes once decompressed", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
+    limits.check(path, "unpacked", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
     for name in archive.namelist():
         # A sheet is held as a full rectangle, so one stray cell far from the rest would take gigabytes.
         if name.startswith("xl/worksheets/") and (corner := _DIMENSION.search(archive.open(name).read(4000))):
             width = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(corner[1])))
-            limits.check(
-                str(path), "cells in a sheet", width * int(corner[2]), limits.sized(limits.MAX_SHEET_CELLS)
-            )
+            limits.check(path, "sheet", width * int(corner[2]), limits.sized(limits.MAX_SHEET_CELLS))
 
 
 def _sheet_cell(cell: Any) -> str:
@@ -236,8 +228,11 @@ def _json_as_text(text: str, origin: Origin) -> str:
         lines = [line for line in text.splitlines() if line.strip()]
         one_a_line = len(lines) > 1 and all(line.strip()[0] + line.strip()[-1] == "{}" for line in lines)
         content = [json.loads(line) for line in lines] if one_a_line else json.loads(text)
+        is_broken = _SURROGATE_ESCAPE.search(text) and has_lone_surrogate(content)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{origin}: not valid JSON ({error}). Export it again.") from error
+        raise InputError(Message("files.bad_json", file=origin.file, cause=str(error))) from error
+    if is_broken:
+        raise InputError(Message("files.broken_character", file=origin.file))
     known = (vendor.rows_of(content, origin) for vendor in vendors())
     rows = next(filter(None, known), None) or _json_rows(content, origin)
     return as_text(([_sheet_cell("" if cell is None else cell) for cell in row] for row in rows), "\t")
@@ -261,13 +256,13 @@ def _json_rows(content: Any, origin: Origin) -> list[list[Any]]:
     if content and all(isinstance(row, list) for row in content):
         return content
     if not content or not all(isinstance(record, dict) for record in content):
-        raise NoTable(origin, "there are no records in this JSON. Give a list of objects, each with a time.")
+        raise NoTable(origin.file, Message("files.no_records"), Message("files.export_records"))
     if all(len(record) == 1 and isinstance(next(iter(record.values())), dict) for record in content):
         content = [next(iter(record.values())) for record in content]  # a wrapper, such as "result"
     records = [dict(_flattened(record, "", _MAX_NESTING)) for record in content]
     names = list(dict.fromkeys(name for record in records for name in record))
-    limits.check(str(origin), "columns", len(names), limits.MAX_COLUMNS)
-    limits.check(str(origin), "cells", len(names) * len(records), limits.sized(limits.MAX_SHEET_CELLS))
+    limits.check(origin.file, "columns", len(names), limits.MAX_COLUMNS)
+    limits.check(origin.file, "cells", len(names) * len(records), limits.sized(limits.MAX_SHEET_CELLS))
     return [names, *([record.get(name) for name in names] for record in records)]
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import takewhile
 
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, NoMeasurements, NoTable, Origin
@@ -12,6 +13,7 @@ from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import is_value
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, moment
+from hortcast.messages import Message, Setting
 
 Row = list[str]
 TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "ordinal", "week", "hour", "minute"})
@@ -116,13 +118,20 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
     measured = any(meaning_of(Heading(cell)).quantity for row in filled[:_MAX_HEADER_ROWS] for cell in row)
     if not any(is_value(cell) for row in filled for cell in row):
         is_header = measured or any(names_time(cell) for row in filled[:1] for cell in row)
-        reason = "there are no rows of data. Export it again, with the measurements."
-        raise (NoTable if is_header else NoMeasurements)(origin, reason)
-    raise (NoTable if measured else NoMeasurements)(
-        origin,
-        f"no time column was found (the first row is {' | '.join(filled[0])[:120]!r}). Export it with a full "
-        "date, year included, on every row, or name the column with `time_column` in the site file.",
-    )
+        error = NoTable if is_header else NoMeasurements
+        raise error(origin.file, Message("files.no_rows"), Message("files.export_measurements"))
+    error = NoTable if measured else NoMeasurements
+    raise error(origin.file, Message("files.no_time_column"), _how_to_give_times(filled))
+
+
+def _how_to_give_times(rows: list[Row]) -> Message:
+    """The advice for a table without times. Any heading above its first values may be theirs."""
+    header = takewhile(lambda row: not any(map(_holds_value, row)), rows)
+    headings = list(dict.fromkeys(cell for row in list(header)[-_MAX_HEADER_ROWS:] for cell in row if cell))
+    example = next(filter(names_time, headings), "Time")
+    named = [Setting(("time_column",), example, assumed=headings)] if headings else []
+    first_row = " | ".join(rows[0])[:120]
+    return Message("files.export_or_name_time", *named, first_row=first_row, can_name=bool(named))
 
 
 def _first_dated_row(rows: list[Row], column: int, named: tuple[int, int] | None) -> int:

@@ -10,12 +10,13 @@ from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import Rank, meaning_of
-from hortcast.ingest.quantities.choosing import IN_DOUBT, Chooser, Source
+from hortcast.ingest.quantities.choosing import Chooser, Source
 from hortcast.ingest.quantities.harvests import harvests_of
 from hortcast.ingest.quantities.probe_grid import Probed, probed
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
 from hortcast.ingest.text.cells import holds_nothing
+from hortcast.messages import Message
 from hortcast.periods import date_of
 from hortcast.quality import frames, grids
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
@@ -24,11 +25,6 @@ from hortcast.quality.probes import median
 from hortcast.site import Site
 
 _DAYS_AROUND = 17  # by which amounts that are spread over a period reach beyond their rows
-_FLAGS = {
-    "silent": "a probe went silent, and the others stand in for it",
-    "drifting": "a probe drifted from the others",
-    "moved": "a probe jumped, as if it was moved",
-}
 
 
 class _Grid:
@@ -44,14 +40,12 @@ class _Grid:
         self.step, self.phase, self.first, self.count = step, phase, 0, 0
         if ends:
             (first, earliest), (last, latest) = (pick(ends, key=lambda end: end[0]) for pick in (min, max))
-            where = " and ".join(dict.fromkeys((str(earliest), str(latest))))
-            grids.check_span(first, last, where)
+            files = list(dict.fromkeys((earliest.file, latest.file)))
+            grids.check_span(first, last, files)
             # A meter's reading tells of the period before it.
             spare = _DAYS_AROUND if step == DAY_S else 2
             self.first, self.count = first // step - spare, last // step - first // step + 2 * spare + 1
-            limits.check(
-                where, "values in the period that they span", self.count * len(channels), limits.MAX_VALUES
-            )
+            limits.check(files, "grid", self.count * len(channels), limits.MAX_VALUES)
         self.values = np.empty((len(channels), self.count))
         self._empty = np.arange(self.count)  # the rows in which no column has a value yet
         self.names: list[str] = []
@@ -136,7 +130,8 @@ def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: Re
 def _with_probes(site: Site, houses: list[Probed]) -> Site:
     faults = tuple(fault for house in houses for fault in house.faults)
     site.log.flags += [
-        Flag(fault.name, _FLAGS[fault.kind], date=date_of(fault.since, site.timezone)) for fault in faults
+        Flag(fault.name, Message(f"quality.flag_{fault.kind}"), date=date_of(fault.since, site.timezone))
+        for fault in faults
     ]
     sensors = pd.concat([house.sensors.reindex(site.hourly.index) for house in houses], axis=1)
     return replace(site, sensors=sensors, probe_faults=faults)
@@ -147,7 +142,7 @@ def without_withheld(site: Site) -> Site:
     withheld = list({quantity for doubt in site.log.open_questions.values() for quantity in doubt.withholds})
     for entry in site.log.columns:
         if entry.status == "mapped" and entry.name.replace("rejects", "harvest") in withheld:
-            entry.settle("ignored", IN_DOUBT)
+            entry.settle("ignored", Message("columns.in_doubt"))
     if not withheld:
         return site
     tables = {
@@ -166,7 +161,7 @@ def without_withheld(site: Site) -> Site:
 def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
     found = chooser.amounts(channels)
     for channel in channels:
-        channel.settle("ignored", chooser.spare.get(channel, IN_DOUBT))
+        channel.settle("ignored", chooser.spare.get(channel, Message("columns.in_doubt")))
     try:
         return harvests_of(found, chooser.config) if found else (None, None)
     except Unsure as doubt:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.series.joining import Channel
+from hortcast.messages import Amount, Message
+from hortcast.messages.values import decimals_for
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.questions import Question
 from hortcast.site import Site
@@ -30,22 +31,26 @@ def ask_if_unbelievable(site: Site, channels: list[Channel]) -> None:
         if not meters or quantity not in site.daily or not (fault := _fault(site.daily, quantity)):
             continue
         unstated = [meter for meter in meters if not meter.meaning.stated.unit]
-        lines = []
+        settings = []
         for meter in unstated:
             values = np.concatenate([series.values for series in meter.parts])
             unit = unit_that_fits(meter, quantity, values, site.config) or meter.parts[0].entry.unit
-            lines.append(column_line(meter.column, quantity, unit))
-        area = f" on {site.config.floor_m2:,.0f} m²" if site.config.floor_m2 else ""
-        remedy = (
-            "Is the floor area right, and the unit?"
-            + " Correct it, or confirm it, in the site file:" * bool(lines)
+            settings.append(meter.setting(quantity, unit))
+        usual, floor = site.daily[quantity].median(), site.config.floor_m2
+        doubt = Message(
+            "quantities.unbelievable",
+            *settings,
+            quantity=quantity,
+            daily=Amount(round(usual, decimals_for(usual, 2)), "kWh/m²"),
+            area=floor and Amount(floor, "m²", decimals=0),
+            verdict=fault,
+            is_open=bool(unstated),
         )
-        text = f"the {quantity} comes to {site.daily[quantity].median():.2g} kWh/m² a day{area}, {fault}. {remedy}"
         about = tuple(place for meter in meters for place in meter.about)
-        site.log.ask(Question(text, tuple(dict.fromkeys(lines)), about, (quantity,) * bool(unstated)))
+        site.log.ask(Question(doubt, about, (quantity,) if unstated else ()))
 
 
-def _fault(daily: pd.DataFrame, quantity: str) -> str | None:
+def _fault(daily: pd.DataFrame, quantity: str) -> Message | None:
     use, (least, most) = daily[quantity].dropna(), _BOUNDS[quantity]
     # A house that is only kept free of frost takes nothing on most days, and any amount on the rest.
     if len(use) < _LEAST_DAYS or (use > 0).mean() < 0.5:
@@ -58,10 +63,6 @@ def _fault(daily: pd.DataFrame, quantity: str) -> str | None:
         if len(loss) >= _LEAST_DAYS:
             too_little |= loss.quantile(0.9) < _LOSS_BOUNDS[0]
             too_much |= loss.median() > _LOSS_BOUNDS[1]
-    return (
-        "far too little for a greenhouse"
-        if too_little
-        else "more than a greenhouse takes"
-        if too_much
-        else None
-    )
+    if too_little or too_much:
+        return Message("quantities.too_little" if too_little else "quantities.too_much")
+    return None

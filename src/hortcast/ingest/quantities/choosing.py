@@ -10,20 +10,20 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.glossary import AS_READ, CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.columns.table import Origin, column_line
+from hortcast.ingest.columns.table import Origin, column_setting, settings_for_one_of
 from hortcast.ingest.quantities import circuits, continuity, probes
-from hortcast.ingest.quantities.conversion import Converted, convert
+from hortcast.ingest.quantities.conversion import Converted, convert, in_steps
 from hortcast.ingest.quantities.probes import Reading
 from hortcast.ingest.quantities.unit_inference import Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
+from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 from hortcast.quality.screening import screen, within_range
 
 Span = tuple[int, int]
-IN_DOUBT = "see the question"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Chooser:
     phase: int
     log: ReadingLog
     joiner: Joiner
-    spare: dict[Channel, str] = field(default_factory=dict)
+    spare: dict[Channel, Message] = field(default_factory=dict)
     _fahrenheit: set[Origin] = field(default_factory=set)
     _with_humidity: set[Origin] = field(default_factory=set)
 
@@ -99,7 +99,7 @@ class Chooser:
                     (channel, convert(channel, *readings, in_fahrenheit, self.phase, self.config, self.log))
                 )
             except Unsure as doubt:
-                self.spare[channel] = IN_DOUBT if doubt.question else "its values are codes"
+                self.spare[channel] = Message("columns.in_doubt" if doubt.question else "columns.codes")
                 doubts |= {channel: doubt.question} if doubt.question else {}
         return found, doubts
 
@@ -108,7 +108,7 @@ class Chooser:
         found, doubts = self.converted(channels)
         for channel, question in doubts.items():
             if stand_in := next((each for each, _ in found if _makes_needless(each, channel)), None):
-                self.spare[channel] = f"it cannot be converted, and {stand_in.label!r} says as much"
+                self.spare[channel] = Message("columns.needless", column=stand_in.label)
             else:
                 self.log.ask(replace(question, withholds=(channel.meaning.quantity or "",)))
         return found
@@ -132,13 +132,13 @@ class Chooser:
                 )
             except Unsure as doubt:
                 self.log.ask(doubt.asked)
-                views, left = [], {channel: IN_DOUBT for channel, _ in together}
+                views, left = [], {channel: Message("columns.in_doubt") for channel, _ in together}
             self.spare |= left
             for view in views:
                 by_day = any(meter.channel.daily for meter in view)
                 covered = [span for each in earlier if each.daily == by_day for span in _spans(each)]
                 if covered and not any(_reaches_beyond(meter.channel, covered) for meter in view):
-                    self.spare |= {meter.channel: "another table has the same times" for meter in view}
+                    self.spare |= {meter.channel: Message("columns.times_covered") for meter in view}
                     continue
                 sources += [self._of_meter(meter, by_day, covered, len(view) > 1) for meter in view]
                 used += [meter.channel for meter in view]
@@ -169,9 +169,10 @@ class Chooser:
             if asked and not used:
                 break  # a less sure column is no answer to a doubt about a surer one
         for channel in (channel for channel in channels if channel not in used):
-            self.spare.setdefault(
-                channel, f"{used[0].label!r} is a surer {channel.meaning.quantity}" if used else IN_DOUBT
-            )
+            why = Message("columns.in_doubt")
+            if used:
+                why = Message("columns.less_sure", column=used[0].label, quantity=channel.meaning.quantity)
+            self.spare.setdefault(channel, why)
         # The climate is there, but cannot be used as it stands: to go on without it would hide that.
         vital = [
             each.meaning.quantity or ""
@@ -187,12 +188,9 @@ class Chooser:
     def kept(self, channel: Channel, doubted: bool) -> Source:
         """A channel as it is, under its own name. It is marked if it could pass for a glossary quantity."""
         marked = doubted or channel.label in (*QUANTITIES, "time", "date")
-        name, unit = channel.label + AS_READ * marked, channel.meaning.unit
-        why = (
-            "the site file says so"
-            if channel.meaning.stated.quantity == "keep"
-            else "no glossary quantity fits it"
-        )
+        name, unit = channel.label + AS_READ if marked else channel.label, channel.meaning.unit
+        is_stated = channel.meaning.stated.quantity == "keep"
+        why = Message("reading.by_settings" if is_stated else "columns.no_quantity")
         channel.settle("kept", self.spare.get(channel, why), name, unit.text if unit else "")
         seconds, values = self.joiner.readings(channel)
         seconds, values = _held(channel, name, seconds, within_range(name, values, self.log))
@@ -208,7 +206,7 @@ class Chooser:
         is_strange = meaning.quantity == "temp_air" and meaning.rank == Rank.GUESSED and not in_air
         if not is_strange or channel.parts[0].origin in self._with_humidity or span < DAY_S:
             return False
-        self.spare[channel] = "nothing shows that it is the air's temperature"
+        self.spare[channel] = Message("columns.may_be_anything")
         return True
 
     def _usable(self, peers: list[Channel], covered: list[Span], asked: list[Question]) -> list[Reading]:
@@ -236,8 +234,9 @@ class Chooser:
         return found
 
     def _ask_if_meant(self, channel: Channel) -> None:
-        text = f"taken as {channel.meaning.quantity}, though not all of the name is known. If that is wrong:"
-        self.log.ask(Question(text, (column_line(channel.label, "keep"),), channel.about))
+        quantity = channel.meaning.quantity
+        kept = column_setting(channel.label, "keep", assumed=quantity)
+        self.log.ask(channel.question(Message("quantities.partly_known", kept, quantity=quantity)))
 
     def _of_meter(self, meter: circuits.Meter, by_day: bool, covered: list[Span], together: bool) -> Source:
         if by_day == meter.channel.daily:
@@ -257,11 +256,12 @@ class Chooser:
             seconds, values = _held(channel, name, seconds, values)
         for start, end in covered:
             values = np.where((seconds >= start) & (seconds <= end), np.nan, values)
-        role = ["where the other column's files do not reach"] if covered else []
-        role += ["summed with the others" if added else "median of the probes"] if together else []
-        channel.settle(
-            "mapped", "; ".join(filter(None, [converted.detail, *role])), name, converted.unit, together
-        )
+        steps = list(converted.steps)
+        if covered:
+            steps.append(Message("columns.stands_in"))
+        if together:
+            steps.append(Message("columns.summed" if added else "columns.median"))
+        channel.settle("mapped", in_steps(steps), name, converted.unit, together)
         fine = channel.fine and not converted.summed
         return Source(name, seconds, values, channel.daily, fine, added and together, converted.read_on)
 
@@ -280,7 +280,7 @@ def _tiers(channels: list[Channel]) -> list[list[Channel]]:
     ]
     tiers = [list(tier) for _, tier in groupby(sorted(named, key=_precedence), key=_precedence)]
     if not mapped or not tiers:
-        return tiers or [mapped] * bool(mapped)
+        return [mapped] if mapped else tiers
     surest = _precedence(tiers[0][0])
     is_setpoint = QUANTITIES[mapped[0].meaning.quantity or ""].role == "setpoint"
     # A guess yields to the user's word, and so does a rival for a setpoint, since only one is in force.
@@ -319,9 +319,10 @@ def _which_one(peers: list[Channel]) -> Question | None:
     one_kind_of_probe = _rank_by_name(first) == Rank.GUESSED and len(kinds) == 1 and kinds != {()}
     if one_kind_of_probe or not simultaneous(peers):
         return None
-    labels = ", ".join(repr(channel.label) for channel in peers[:8])
-    text = f"which of {labels} is {quantity}? Name each that is in the site file:"
-    return Question(text, (column_line(first.label, quantity),), ((str(first.parts[0].origin), ""),))
+    labels = [channel.label for channel in peers[:8]]
+    settings = settings_for_one_of(labels, quantity)
+    doubt = Message("quantities.which_one", *settings, columns=labels, quantity=quantity)
+    return Question(doubt, ((first.parts[0].origin.file, ""),))
 
 
 def _makes_needless(usable: Channel, doubted: Channel) -> bool:

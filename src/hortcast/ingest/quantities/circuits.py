@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.columns.table import column_line, quoted
+from hortcast.ingest.columns.table import column_setting
 from hortcast.ingest.quantities import arithmetic
 from hortcast.ingest.quantities.conversion import Converted
+from hortcast.ingest.quantities.probes import choice_of_source
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.words import words
 from hortcast.ingest.times.zones import to_wall
+from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.questions import Question
 
@@ -79,7 +81,7 @@ class Meter:
     @cached_property
     def marks(self) -> frozenset[str]:
         """See ``marks_of``."""
-        return marks_of(self.channel) or frozenset([self.channel.label] * self.newly_mapped)
+        return marks_of(self.channel) or frozenset([self.channel.label] if self.newly_mapped else [])
 
     @property
     def newly_mapped(self) -> bool:
@@ -118,14 +120,14 @@ class Meter:
 View = list[Meter]
 
 
-def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
+def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, Message]]:
     """The meters to add up, by the hour or the day or both, and why each other is not used. Raises ``Unsure``."""
     _refuse_treatments(meters)
-    left: dict[Channel, str] = {}
+    left: dict[Channel, Message] = {}
     distinct: list[Meter] = []
     for meter in sorted(meters, key=_preference):
         if twin := next((each for each in distinct if _repeats(each, meter)), None):
-            left[meter.channel] = f"it says the same as {twin.channel.label!r}"
+            left[meter.channel] = Message("columns.repeats", column=twin.channel.label)
         else:
             distinct.append(meter)
     sums = []
@@ -137,7 +139,7 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
             continue
         amounts = [each.amounts for each in others]
         for position in arithmetic.parts_of(whole.amounts, amounts, against_its_name=whole.is_known_part):
-            left[others[position].channel] = f"it is counted in {whole.channel.label!r}"
+            left[others[position].channel] = Message("columns.counted_in", column=whole.channel.label)
             distinct.remove(others[position])
             sums.append(whole)
     if all(meter.channel.meaning.rank == Rank.CONFIGURED for meter in distinct) and len(distinct) > 1:
@@ -150,8 +152,8 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, str]]:
             # The same by the day fills the days on which the hours have gaps.
             also = [view for view in rivals if _is_daily(view) != _is_daily(main) and _agree(main, view)][:1]
             for view in (view for view in rivals if view not in also):
-                how = "measures the same as" if _agree(main, view) else "is taken as a part of"
-                left |= {meter.channel: f"it {how} {main[0].channel.label!r}" for meter in view}
+                code = "columns.measures_the_same" if _agree(main, view) else "columns.part_of"
+                left |= {meter.channel: Message(code, column=main[0].channel.label) for meter in view}
             return [main, *also], left
     raise Unsure(_question(distinct))
 
@@ -163,18 +165,9 @@ def _refuse_treatments(meters: list[Meter]) -> None:
         source for channel in per_area for source in channel.meaning.sources if source.kind != "sensor"
     ]
     if len({source.text for source in sources}) > 1:
-        names = ", ".join(dict.fromkeys(quoted(source.text) for source in sources))
-        text = (
-            "it names several sources of amounts per m², which cannot add up. If they are one house's meters, map the "
-            f'column to "sensor" in the site file. Otherwise choose one of {names}, with --compartment or in the '
-            "site file:"
-        )
-        about = ((str(per_area[0].parts[0].origin), sources[0].column),)
-        raise Unsure(
-            Question(
-                text, (f"compartment = {quoted(sources[0].text)}",), about, (meters[0].converted.quantity,)
-            )
-        )
+        doubt = Message("quantities.sources_per_area", choice=choice_of_source(sources))
+        about = ((per_area[0].parts[0].origin.file, sources[0].column),)
+        raise Unsure(Question(doubt, about, (meters[0].converted.quantity,)))
 
 
 def _preference(meter: Meter) -> tuple[int, ...]:
@@ -290,10 +283,6 @@ def _holds(main: View, view: View, sums: list[Meter]) -> bool:
 def _question(meters: list[Meter]) -> Question:
     quantity = meters[0].converted.quantity
     unmapped = [meter.channel for meter in meters if meter.channel.meaning.rank != Rank.CONFIGURED]
-    return Question(
-        f"do these add up to the house's {quantity}, or do they overlap? Their values do not show it. To add them "
-        'up, put this in the site file; for a column that must not count, write "keep" instead:',
-        tuple(dict.fromkeys(column_line(channel.label, quantity) for channel in unmapped)),
-        tuple(place for meter in meters for place in meter.channel.about),
-        (quantity,),
-    )
+    added = [column_setting(channel.label, quantity) for channel in unmapped]
+    about = tuple(place for meter in meters for place in meter.channel.about)
+    return Question(Message("quantities.may_overlap", *added, quantity=quantity), about, (quantity,))

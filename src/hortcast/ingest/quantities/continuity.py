@@ -3,14 +3,15 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.neighbours import setting_of
-from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
+from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
@@ -40,16 +41,10 @@ def unit_change(channel: Channel) -> Question | None:
     for position, (earlier, later) in enumerate(pairwise(channel.parts), start=1):
         settings = [setting_of(series.heading, series.origin.settings.columns) for series in (earlier, later)]
         if settings[0] is settings[1] and (unit := _new_unit(earlier, later)):
-            changed = channel.parts[position:]
-            return Question(
-                "the values jump from those of the file before, as if the unit had changed. Give the unit of the "
-                "later files in the site file:",
-                tuple(
-                    series.origin.setting(column_line(channel.column, quantity, unit)) for series in changed
-                ),
-                ((str(later.origin), channel.label),),
-                (quantity,),
-            )
+            setting = channel.setting(quantity, unit)
+            changed = [series.origin.alone(setting) for series in channel.parts[position:]]
+            about = ((later.origin.file, channel.label),)
+            return Question(Message("quantities.unit_changed", *changed), about, (quantity,))
     return None
 
 
@@ -77,9 +72,8 @@ def up_to_a_change_of_scale(
             and _are_two_scales(before[-1], after[0])
             and _are_two_scales(np.median(before), np.median(after))
         ):
-            when = np.datetime64(int(seconds[rows[step]]) // DAY_S, "D")
-            text = f"on {when} the values jump as between °C and °F, and later ones are not used. Split the file."
-            log.ask(Question(text, about=channel.about))
+            date = pd.Timestamp(seconds[rows[step]] // DAY_S, unit="D")
+            log.ask(channel.question(Message("quantities.scale_changed", date=date)))
             return np.where(np.arange(len(values)) < rows[step], values, np.nan)
     return values
 

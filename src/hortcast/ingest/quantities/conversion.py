@@ -6,15 +6,14 @@ import numpy as np
 
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
-from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities import totals
 from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.quantities.unit_inference import FEW, Unsure, inferred_unit, opening, quantity_of
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS
-from hortcast.quality.log import ReadingLog
-from hortcast.quality.questions import Question
+from hortcast.quality.log import Detail, ReadingLog
 
 _PEAK_HOUR = 0.1  # the share of a day's largest total that one hour can hold
 
@@ -25,6 +24,7 @@ class Converted:
 
     Attributes:
         unit: The unit that they were in.
+        steps: What was done to them.
         summed: Whether they came from totals, and so are by the hour, day or pick.
         running: Whether those were running totals.
         read_on: Where a reading's gain was spread over several days: for each, the day of that reading.
@@ -34,7 +34,7 @@ class Converted:
     seconds: np.ndarray
     values: np.ndarray
     unit: str
-    detail: str
+    steps: list[Message]
     summed: bool
     running: bool
     read_on: np.ndarray | None = None
@@ -68,18 +68,23 @@ def convert(
             size *= 1000 / (DAY_HOURS if channel.daily else 1)  # from the period's kWh/m² of light to W/m²
         values, changed = values * size, abs(size - 1) > 1e-9 or unit.dimension != target.dimension
     elif changed := (unit.size, unit.zero) != (target.size, target.zero):
-        values = (values * unit.size + unit.zero) / target.size
-    steps = {
-        "unit inferred from the values": inferred,
-        "unit assumed": not (inferred or channel.meaning.unit or "named" in channel.meaning.concepts),
-        f"converted to {target.text}": changed,
-        "differences of a running total": running,
-        "spread evenly over the days between its rows": read_on is not None,
+        values = units.converted(values, unit, quantity)
+    taken = {
+        "columns.unit_inferred": inferred,
+        "columns.unit_assumed": not (inferred or channel.meaning.unit or "named" in channel.meaning.concepts),
+        "columns.converted": changed,
+        "columns.differences": running,
+        "columns.spread": read_on is not None,
     }
-    detail = "; ".join(step for step, taken in steps.items() if taken)
-    converted = Converted(quantity, seconds, values, unit.text, detail, summed, running, read_on)
+    steps = [Message(code, unit=target.text) for code, is_taken in taken.items() if is_taken]
+    converted = Converted(quantity, seconds, values, unit.text, steps, summed, running, read_on)
     _check_plausible(channel, converted, written, config)
     return converted
+
+
+def in_steps(steps: list[Message]) -> Detail:
+    """What was done to a column, for its entry in the account."""
+    return Message("columns.steps", steps=steps) if steps else ""
 
 
 def _check_plausible(channel: Channel, converted: Converted, written: np.ndarray, config: SiteConfig) -> None:
@@ -91,11 +96,13 @@ def _check_plausible(channel: Channel, converted: Converted, written: np.ndarray
     first = opening(telling)
     if len(first) >= FEW and min(wrong.mean(), wrong[: len(first)].mean()) > 0.5:
         unit = unit_that_fits(channel, quantity.name, written, config)
-        line = (
-            column_line(channel.column, quantity.name, unit) if unit else column_line(channel.column, "keep")
+        doubt = Message(
+            "quantities.implausible",
+            channel.setting(quantity.name if unit else "keep", unit),
+            quantity=quantity.name,
+            unit=converted.unit,
+            typical=Amount(np.median(first), quantity.unit),
+            low=Amount(quantity.low, quantity.unit),
+            high=Amount(high, quantity.unit),
         )
-        text = (
-            f"read as {quantity.name} in {converted.unit}, it would be near {np.median(first):.4g} {quantity.unit}, "
-            f"outside {quantity.low:g} to {high:g}. Give its real quantity and unit in the site file:"
-        )
-        raise Unsure(Question(text, (line,), channel.about))
+        raise Unsure(channel.question(doubt))

@@ -10,10 +10,11 @@ import pandas as pd
 
 from hortcast.config import offset_zone
 from hortcast.crop import air
-from hortcast.ingest.columns.table import column_line, quoted
+from hortcast.ingest.columns.table import column_setting
+from hortcast.messages import File, Message, Setting
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import HOUR_S, seconds_of
-from hortcast.quality.questions import Question
+from hortcast.quality.questions import Place, Question
 from hortcast.site import Site
 
 _WEEK = 168  # hours
@@ -31,7 +32,7 @@ def cross_check(site: Site) -> None:
     if finding := _sun(site):
         grave, question = finding
         if grave:
-            site.log.problems.append(str(question))
+            site.log.problems.append(question.message)
         else:
             site.log.ask(question)
     for name in ("humidity_deficit", "vpd", "dew_point"):
@@ -39,10 +40,10 @@ def cross_check(site: Site) -> None:
             site.log.ask(question_on_air)
 
 
-def _source(site: Site, name: str) -> tuple[str, str]:
+def _source(site: Site, name: str) -> Place:
     """The first file and the column that a quantity came from."""
     entries = (entry for entry in site.log.columns if (entry.status, entry.name) == ("mapped", name))
-    return next(((entry.file, entry.column) for entry in entries), ("", name))
+    return next(((File(entry.file), entry.column) for entry in entries), (File(""), name))
 
 
 def _sun(site: Site) -> tuple[bool, Question] | None:
@@ -57,13 +58,10 @@ def _sun(site: Site) -> tuple[bool, Question] | None:
     sunless = np.min(four_hours, axis=1) > _NIGHT_SHARE * np.max(four_hours, axis=1)
     polar = site.config.location is not None and abs(site.config.location.latitude) > _POLAR_CIRCLE
     if sunless.any() and not polar:
-        return bool(sunless.mean() > 0.5), Question(
-            f"the radiation does not follow the sun: in {sunless.sum()} of {len(sunless)} "
-            f"weeks, from {starts[sunless][0]:%Y-%m-%d} on, the night is nearly as bright as the day. The clock is "
-            "the likely cause: the rows were given the wrong times. Export the file again from its source. "
-            "(Under a midnight sun, give `location` in the site file.)",
-            about=((file, column),),
+        doubt = Message(
+            "quantities.sunless", count=int(sunless.sum()), weeks=len(sunless), first=starts[sunless][0]
         )
+        return bool(sunless.mean() > 0.5), Question(doubt, ((file, column),))
     return _clock_shift(site, profiles, starts, file, column)
 
 
@@ -82,7 +80,7 @@ def _weekly_profiles(light: pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
 
 
 def _clock_shift(
-    site: Site, profiles: np.ndarray, starts: pd.DatetimeIndex, file: str, column: str
+    site: Site, profiles: np.ndarray, starts: pd.DatetimeIndex, file: File, column: str
 ) -> tuple[bool, Question] | None:
     location = site.config.location
     longitude = location.longitude if location else _zone_longitudes().get(site.timezone)
@@ -109,15 +107,13 @@ def _clock_shift(
         for entry in site.log.columns
         if (entry.status, entry.column) == ("mapped", column)
     }
-    return abs(shift) > grave + room, Question(
-        f"the radiation peaks {abs(shift):.1f} hours "
-        f"{'after' if shift > 0 else 'before'} the sun does "
-        f"{'at the location' if location else f'in {site.timezone}'}, so its clock seems to be in another time zone. "
-        + ("" if location else "(Far from that zone's main city, give `location` in the site file.) ")
-        + f"If its times were read in {site.timezone}, they fit UTC{likely:+}. Put in the site file:",
-        tuple(f'files.{quoted(name)}.timezone = "{offset_zone(likely * HOUR_S)}"' for name in files),
-        ((file, column),),
+    fitting, zone, has_location = offset_zone(likely * HOUR_S), site.timezone, location is not None
+    settings = [Setting(("files", name, "timezone"), fitting, assumed=fitting) for name in files]
+    peak = Message("quantities.peak_off_noon", hours=shift, zone=zone, has_location=has_location)
+    doubt = Message(
+        "quantities.clock_shifted", *settings, peak=peak, zone=zone, offset=likely, has_location=has_location
     )
+    return abs(shift) > grave + room, Question(doubt, ((file, column),))
 
 
 def _moisture(site: Site, name: str) -> Question | None:
@@ -139,15 +135,16 @@ def _moisture(site: Site, name: str) -> Question | None:
     if share < 0.1:
         return None
     file, column = _source(site, name)
-    return Question(
-        f"{column!r} does not agree with the temperature {_source(site, 'temp_air')[1]!r} and the humidity "
-        f"{_source(site, 'relative_humidity')[1]!r}: in {share:.0%} of the hours it implies a humidity more than "
-        f"{_HUMIDITY_GAP:g} points away. One of them has another unit or is measured elsewhere. Correct it in the "
-        "site file or, if it is this one:",
-        (column_line(column, "keep"),),
-        ((file, ""),),
-        ("temp_air", "relative_humidity", name) if share > 0.75 else (),
+    doubt = Message(
+        "quantities.moisture_disagrees",
+        column_setting(column, "keep"),
+        column=column,
+        temperature=_source(site, "temp_air")[1],
+        humidity=_source(site, "relative_humidity")[1],
+        share=float(share),
+        points=_HUMIDITY_GAP,
     )
+    return Question(doubt, ((file, ""),), ("temp_air", "relative_humidity", name) if share > 0.75 else ())
 
 
 @cache

@@ -10,12 +10,13 @@ import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.ingest.columns.names import Rank, Source
-from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.columns.table import column_setting, settings_for_one_of
 from hortcast.ingest.quantities import arithmetic, totals
-from hortcast.ingest.quantities.conversion import Converted
+from hortcast.ingest.quantities.conversion import Converted, in_steps
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel, is_processed
 from hortcast.ingest.text.words import concepts, key
+from hortcast.messages import Message, Setting
 from hortcast.quality.frames import ONLY_CULTIVAR
 from hortcast.quality.grids import DAY_S, dates_of
 from hortcast.quality.questions import Question
@@ -52,6 +53,11 @@ class _Log:
         return "grade" if graded else named[0] if named else "whole"
 
     @property
+    def name(self) -> str:
+        """What the site file calls it."""
+        return "rejects" if self.role == "reject" else "harvest"
+
+    @property
     def plot(self) -> tuple[Source, ...]:
         """Where it was picked. A row that is labelled as the plots' total or mean is of no one plot."""
         sources = self.channel.meaning.sources
@@ -62,7 +68,7 @@ class _Log:
         """Whether the site file says that it is a harvest."""
         return self.channel.meaning.rank == Rank.CONFIGURED
 
-    def leave_out(self, why: str) -> None:
+    def leave_out(self, why: Message) -> None:
         self.channel.settle("ignored", why)
 
 
@@ -73,24 +79,19 @@ def harvests_of(
     logs = _with_cultivars(found)
     for log in logs:
         _require_one_reading(log, config)
-        details = [
-            log.converted.detail,
-            log.cultivar and f"cultivar {log.cultivar}",
-            log.plot and "one of the plots",
-        ]
-        name = "rejects" if log.role == "reject" else "harvest"
-        log.channel.settle(
-            "mapped", "; ".join(str(each) for each in details if each), name, log.converted.unit
-        )
+        steps = list(log.converted.steps)
+        if log.cultivar:
+            steps.append(Message("columns.cultivar", name=log.cultivar))
+        if log.plot:
+            steps.append(Message("columns.plot"))
+        log.channel.settle("mapped", in_steps(steps), log.name, log.converted.unit)
     _require_known_classes(logs)
     logs = _without_unnamed_sums(logs)
     # A reject class that is all there is, and that the site file calls the harvest, is the harvest.
     if all(log.role == "reject" for log in logs) and not any(
         log.channel.meaning.stated.quantity == "harvest" for log in logs
     ):
-        raise Unsure(
-            _question("these are rejects, and no column holds what was sold. If one does, say so:", logs[:1])
-        )
+        raise _unsure(Message("quantities.only_rejects", *_first_is_harvest(logs[:1])), logs[:1])
     crops = {
         cultivar: _over_plots([log for log in logs if log.cultivar == cultivar], config, len(logs))
         for cultivar in dict.fromkeys(log.cultivar for log in logs)
@@ -145,22 +146,17 @@ def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
 
 def _require_one_reading(log: _Log, config: SiteConfig) -> None:
     """Rows per m² or plant that share a date may be plots, which average, or batches or classes, which add up."""
-    meaning, label = log.channel.meaning, log.channel.column
-    if not totals.is_a_sample(log.channel, config) or meaning.stated.combine:
+    if not totals.is_a_sample(log.channel, config) or log.channel.meaning.stated.combine:
         return
     if unknown := next((source for source in log.plot if source.kind == "unknown"), None):
-        text = (
-            'what does it tell apart? Plots are averaged and classes added. Map it to "plot", "class", "cultivar" or '
-            '"compartment" in the site file:'
-        )
-        about = ((str(log.channel.parts[0].origin), unknown.column),)
-        raise Unsure(Question(text, (column_line(unknown.column, "plot"),), about, ("harvest",)))
+        doubt = Message("quantities.unknown_label", column_setting(unknown.column, "plot"))
+        raise Unsure(Question(doubt, ((log.channel.parts[0].origin.file, unknown.column),), ("harvest",)))
     has_times = any(series.step and series.step < DAY_S for series in log.channel.parts)
     rows_a_date = np.unique(log.converted.seconds // DAY_S, return_counts=True)[1]
     if not has_times and len(rows_a_date) > 1 and np.mean(rows_a_date > 1) > 0.5:
-        text = 'most dates have several rows. Are those plots ("mean"), or batches from one crop ("sum")? Say which:'
-        line = column_line(label, "rejects" if log.role == "reject" else "harvest", more='combine = "mean"')
-        raise Unsure(Question(text, (line,), log.channel.about, ("harvest",)))
+        raise _unsure(
+            Message("quantities.plots_or_batches", log.channel.setting(log.name, combine="mean")), [log]
+        )
 
 
 def _require_known_classes(logs: list[_Log]) -> None:
@@ -173,12 +169,8 @@ def _require_known_classes(logs: list[_Log]) -> None:
         and any(len(word) > 3 and word in log.channel.meaning.grade for word in log.channel.meaning.unknown)
     ]
     if strange:
-        names = dict.fromkeys(log.channel.column for log in strange)
-        text = 'is this class sold ("harvest"), or not ("rejects")? Say which in the site file:'
-        about = tuple((str(strange[0].channel.parts[0].origin), name) for name in names)
-        raise Unsure(
-            Question(text, tuple(column_line(name, "harvest") for name in names), about, ("harvest",))
-        )
+        sold = [log.channel.setting("harvest") for log in strange]
+        raise _unsure(Message("quantities.strange_class", *sold), strange)
 
 
 def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
@@ -196,7 +188,7 @@ def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
     )
     if not parts or whole.channel.parts[0].heading.tags:
         return logs
-    whole.leave_out(f"it is the sum of {', '.join(repr(others[part].channel.label) for part in parts)}")
+    whole.leave_out(Message("columns.sum_of", columns=[others[part].channel.label for part in parts]))
     return [log for log in logs if log is not whole]
 
 
@@ -222,13 +214,10 @@ def _over_plots(logs: list[_Log], config: SiteConfig, of_all: int) -> tuple[pd.S
             and not is_stated
             and 0 < sold.rolling("7D").sum().max() < _LEAST_PEAK
         ):
-            text = (
-                "the plots give very little for the house's area. If they are all of it, say so with `combine`. "
-                "If they are samples, give the area of one:"
-            )
-            raise Unsure(Question(text, ("plot_m2 = 2.5",), first.channel.about, ("harvest",)))
+            added = first.channel.setting(first.name, combine="sum")
+            raise _unsure(Message("quantities.small_plots", added, Setting(("plot_m2",), 2.5)), [first])
     for log in (log for log in unplotted if log.role != "reject" and log.picks.index.isin(sold.index).all()):
-        log.leave_out("the plots hold the same harvest")
+        log.leave_out(Message("columns.harvest_in_plots"))
     return _or_else(sold, overall[0]), _or_else(rejected, overall[1])
 
 
@@ -251,7 +240,7 @@ def _marketable(logs: list[_Log], is_all: bool) -> tuple[pd.Series, pd.Series]:
     """What one plot's columns say was sold, and rejected."""
     if is_all and all(log.role == "reject" for log in logs):
         for log in logs:
-            log.channel.settle("mapped", "as the site file says", "harvest", log.converted.unit)
+            log.channel.settle("mapped", Message("columns.as_stated"), "harvest", log.converted.unit)
         return _classes(logs, "reject"), _NONE
     whole, stated, graded, rejected = (
         _classes(logs, role) for role in ("whole", "marketable", "grade", "reject")
@@ -269,8 +258,8 @@ def _marketable(logs: list[_Log], is_all: bool) -> tuple[pd.Series, pd.Series]:
     for log in (log for log in logs if log.role in ranks):
         better = [each for each in logs if each.role in ranks[: ranks.index(log.role)]]
         if better and log.picks.index.isin(_added(each.picks for each in better).index).all():
-            how = "it counts the rejects in, unlike" if log.role == "whole" else "it is counted in"
-            log.leave_out(f"{how} {better[0].channel.label!r}")
+            code = "columns.with_rejects" if log.role == "whole" else "columns.counted_in"
+            log.leave_out(Message(code, column=better[0].channel.label))
     return sold, rejected
 
 
@@ -298,22 +287,21 @@ def _one_class(logs: list[_Log]) -> pd.Series:
             or (first.is_mapped and not log.is_mapped and log.channel.meaning.rank == Rank.GUESSED)
         ):
             if log.picks.index.isin(picks.index).all():
-                log.leave_out(f"{first.channel.label!r} holds the same harvest")
+                log.leave_out(Message("columns.same_harvest", column=first.channel.label))
             picks = _or_else(picks, log.picks)
         elif first.is_mapped and log.is_mapped:
             added.append(log)
         else:
-            text = 'they differ, so which is the harvest? Map that one in the site file, and "keep" the rest:'
-            raise Unsure(_question(text, sorted(logs, key=lambda each: not each.is_mapped)))
+            rivals = sorted(logs, key=lambda each: not each.is_mapped)
+            raise _unsure(Message("quantities.harvests_differ", *_first_is_harvest(rivals)), rivals)
     if len(added) == 1:
         return picks
     ways = {log.channel.meaning.stated.combine for log in added} - {None}
     unit = first.channel.meaning.unit
     if not ways and unit and unit.per:
-        text = 'are these plots ("mean") or classes ("sum")? Say which on the first one\'s line, as combine = "sum".'
-        raise Unsure(
-            Question(text, (), tuple(place for log in added for place in log.channel.about), ("harvest",))
-        )
+        stated = first.channel.meaning.stated.model_dump(exclude_none=True)
+        summed = Setting(("columns", first.channel.column), stated | {"combine": "sum"}, assumed=stated)
+        raise _unsure(Message("quantities.plots_or_classes", summed), added)
     return _added([picks, *(log.picks for log in added[1:])]) / (len(added) if "mean" in ways else 1)
 
 
@@ -354,27 +342,24 @@ def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]]
     if is_theirs or mapped == [False, True] or (from_rows and not mapped[0]):
         crops[""] = sold.drop(together.index, errors="ignore"), rejected
         for log in bare if not len(crops[""][0]) else ():
-            log.leave_out("the cultivars hold the same harvest")
+            log.leave_out(Message("columns.harvest_in_cultivars"))
     elif mapped == [True, False] or any(log.role == "marketable" for log in bare):
         for log in named:
-            log.leave_out(f"it is no part of {bare[0].channel.label!r} that could be told apart")
+            log.leave_out(Message("columns.no_part_of", column=bare[0].channel.label))
             crops.pop(log.cultivar, None)
     elif not all(mapped):
-        text = (
-            "the first is neither the sum nor the mean of the others, so which is the harvest? Put "
-            '"harvest" for each that is in the site file, and "keep" for the rest:'
-        )
-        raise Unsure(_question(text, bare[:1] + named))
+        rivals = bare[:1] + named
+        raise _unsure(Message("quantities.not_their_total", *_first_is_harvest(rivals)), rivals)
 
 
-def _question(text: str, logs: list[_Log]) -> Question:
-    """A question whose lines make the first log the harvest, and set the others aside."""
-    names = [log.channel.column for log in logs]
-    lines = {name: column_line(name, "keep") for name in names} | {names[0]: column_line(names[0], "harvest")}
-    if logs[0].is_mapped:
-        del lines[names[0]]
-    about = tuple((str(log.channel.parts[0].origin), name) for log, name in zip(logs, names, strict=True))
-    return Question(text, tuple(lines.values()), about, ("harvest",))
+def _first_is_harvest(logs: list[_Log]) -> list[Setting]:
+    """The settings that make the first log the harvest, and set the others aside."""
+    settings = settings_for_one_of([log.channel.column for log in logs], "harvest")
+    return settings[1:] if logs[0].is_mapped else settings
+
+
+def _unsure(doubt: Message, logs: list[_Log]) -> Unsure:
+    return Unsure(Question(doubt, tuple(place for log in logs for place in log.channel.about), ("harvest",)))
 
 
 def _added(picks: Iterable[pd.Series]) -> pd.Series:

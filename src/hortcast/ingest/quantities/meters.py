@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hortcast.messages import Message
 from hortcast.quality.grids import HOUR_S, hour_numbers
 
 _RESET = 0.5  # a fall to below this share of the last reading is a restart; a smaller one is a correction
@@ -24,28 +25,28 @@ def rising_share(values: np.ndarray) -> tuple[float, int]:
     return float(rises.mean() + (restarts.mean() if rises.mean() >= 0.75 else 0)), len(changes)
 
 
-def increments(values: np.ndarray) -> tuple[np.ndarray, dict[str, list[int]]]:
+def increments(values: np.ndarray) -> tuple[np.ndarray, dict[Message, list[int]]]:
     """What a running total gained by each reading (NaN where unknown), and the positions of its faults."""
     gains = np.diff(values, prepend=np.nan)
-    faults: dict[str, list[int]] = {}
     if not (gains < 0).any():
-        return gains, faults
+        return gains, {}
+    faults: dict[str, list[int]] = {}  # by code
     level, largest, before_restart = values[0], 0.0, None
     slip: tuple[float, float] | None = None  # the level and the largest gain before a reading that leapt
     for position, value in enumerate(values[1:].tolist(), start=1):
         gain, cause, leap = value - level, None, None
         dial = 10.0 ** math.ceil(math.log10(max(level, 1)))
         if slip and gain < 0 and value >= slip[0]:
-            gain, cause, (_, largest), level = np.nan, "the reading before was mistyped", slip, value
+            gain, cause, (_, largest), level = np.nan, "quantities.mistyped_reading", slip, value
         elif gain < 0 and dial >= _LEAST_DIAL and dial + gain <= min(3 * largest, dial / 10):
-            gain, cause, level = dial + gain, "the meter's dial turned over", value
+            gain, cause, level = dial + gain, "quantities.dial_turned_over", value
         elif value < _RESET * level:
             # The new count is all gain, unless it is too large: then the meter was replaced.
             gain, before_restart = (value if 0 <= value <= 3 * largest else np.nan), level
-            cause = "the running total restarted" if level > 1e-3 else None
+            cause = "quantities.total_restarted" if level > 1e-3 else None
             level = value
         elif gain < 0:
-            gain, cause = 0.0, "the running total fell, taken as no gain" if gain < -1e-4 else None
+            gain, cause = 0.0, "quantities.total_fell" if gain < -1e-4 else None
         else:
             if gain > 0 and before_restart is not None:
                 if value >= before_restart and gain > 3 * largest > 0:
@@ -56,7 +57,7 @@ def increments(values: np.ndarray) -> tuple[np.ndarray, dict[str, list[int]]]:
         gains[position], slip = gain, leap
         if cause:
             faults.setdefault(cause, []).append(position)
-    return gains, faults
+    return gains, {Message(code): positions for code, positions in faults.items()}
 
 
 def hourly_gains(

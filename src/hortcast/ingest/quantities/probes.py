@@ -6,12 +6,13 @@ from collections import Counter
 import numpy as np
 
 from hortcast.glossary import QUANTITIES, quantity_and_probe
-from hortcast.ingest.columns.names import Rank, outside_twins
+from hortcast.ingest.columns.names import Rank, Source, outside_twins
 from hortcast.ingest.columns.neighbours import setting_of
-from hortcast.ingest.columns.table import Heading, column_line, quoted
+from hortcast.ingest.columns.table import Heading, column_setting
 from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.words import words
+from hortcast.messages import Amount, ChooseCompartment, Message
 from hortcast.quality.grids import DAY_S, HOUR_S, binned
 from hortcast.quality.questions import Question
 
@@ -42,7 +43,6 @@ def disagreement(found: list[Reading]) -> Question | None:
     far = found[int(np.argmax(gaps))]
     pair = sorted([centre, far], key=found.index)
     about = tuple(place for channel, _ in pair for place in channel.about)
-    apart = f"they differ by about {max(gaps):.2g} {QUANTITIES[quantity].unit}"
     sources = [source for source in far[0].meaning.sources if source not in centre[0].meaning.sources]
     unknown = next((source for source in sources if source.kind != "sensor"), None)
     if unknown and max(gaps) > _HOUSES_DIFFER[quantity]:
@@ -57,11 +57,20 @@ def disagreement(found: list[Reading]) -> Question | None:
         return _which_source(sources[0].column, [channel for channel, _ in found])
     first, second = (channel for channel, _ in pair)
     first, second = (second, first) if second.meaning.rank == Rank.CONFIGURED else (first, second)
-    line = column_line(second.label, outside_twins()[quantity])
-    return Question(
-        f"{apart}, too much for probes in one compartment. Say which is outside in the site file, as in:",
-        (second.parts[0].origin.setting(line) if first.label == second.label else line,),
-        about,
+    places = [(first, quantity)] if first.meaning.rank != Rank.CONFIGURED else []
+    settings = []
+    for channel, meant in [*places, (second, outside_twins()[quantity])]:
+        setting = column_setting(channel.label, meant)
+        settings.append(channel.parts[0].origin.alone(setting) if first.label == second.label else setting)
+    gap = Amount(max(gaps), QUANTITIES[quantity].unit, is_change=True, decimals=0)
+    return Question(Message("quantities.probes_differ", *settings, gap=gap), about)
+
+
+def choice_of_source(sources: list[Source]) -> Message:
+    """The offer to read one of the sources that a column names, unless they are all one house's."""
+    names = tuple(dict.fromkeys(source.text for source in sources))
+    return Message(
+        "quantities.choose_source", ChooseCompartment(names, sources[0].column or None), names=names
     )
 
 
@@ -135,16 +144,9 @@ def _all_vouched_for(found: list[Reading]) -> bool:
 
 
 def _which_source(column: str, found: list[Channel]) -> Question:
-    names = dict.fromkeys(
-        quoted(source.text) for each in found for source in each.meaning.sources if source.column == column
-    )
-    return Question(
-        "it names sources whose climates differ. If they are probes in one compartment, map this column to "
-        f'"sensor" in the site file. Otherwise choose one of {", ".join(names)}, '
-        "with --compartment or in the site file:",
-        (f"compartment = {next(iter(names), quoted(''))}",),
-        ((str(found[0].parts[0].origin), column),),
-    )
+    sources = [source for each in found for source in each.meaning.sources if source.column == column]
+    doubt = Message("quantities.climates_differ", choice=choice_of_source(sources))
+    return Question(doubt, ((found[0].parts[0].origin.file, column),))
 
 
 def _typical_gap(first: Converted, second: Converted) -> tuple[float, float]:

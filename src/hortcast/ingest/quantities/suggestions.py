@@ -48,11 +48,9 @@ def unit_that_fits(channel: Channel, quantity: str, values: np.ndarray, config: 
         unit for text in _TOTALS.get(quantity) or _OTHERS.get(limits.unit, ()) if (unit := units.parse(text))
     ]
     if quantity not in _TOTALS:
-        typical, target = np.median(known), units.of(quantity)
+        typical = np.median(known)
         fitting = (
-            unit
-            for unit in candidates
-            if limits.low < (typical * unit.size + unit.zero) / target.size < limits.high
+            unit for unit in candidates if limits.low < units.converted(typical, unit, quantity) < limits.high
         )
         return next((unit.text for unit in fitting if not written or unit.size != written.size), None)
     dimension = written.dimension if written else "volume" if "gas" in channel.meaning.concepts else None

@@ -5,15 +5,14 @@ import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
-from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.units import Unit
+from hortcast.messages import Message, Setting
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import DAY_S, HOUR_S, binned, hour_numbers
 from hortcast.quality.log import Flag, ReadingLog
-from hortcast.quality.questions import Question
 
 Amounts = tuple[np.ndarray, np.ndarray]  # the start of each period, and what came to pass in it
 _LARGEST_PICK = 4.0  # kg/m²
@@ -35,15 +34,14 @@ def per_square_metre(channel: Channel, quantity: str, unit: Unit, config: SiteCo
     if quantity == "heat" and (unit.dimension == "volume" or "gas" in channel.meaning.concepts):
         size *= config.gas.boiler_efficiency
     per = unit.per or ("plot" if is_a_sample(channel, config) else "")
-    square_metres, what, line = {
-        "area": (1, "", ""),
-        "plant": (config.plants_per_m2 and 1 / config.plants_per_m2, "each plant", "plants_per_m2 = 2.5"),
-        "plot": (config.plot_m2, "each plot", "plot_m2 = 2.5"),
-        "": (config.floor_m2, "the whole house", "area_m2 = 5000"),
+    square_metres, key, example = {
+        "area": (1, "", 0),
+        "plant": (config.plants_per_m2 and 1 / config.plants_per_m2, "plants_per_m2", 2.5),
+        "plot": (config.plot_m2, "plot_m2", 2.5),
+        "": (config.floor_m2, "area_m2", 5000),
     }[per]
     if not square_metres:
-        text = f"the amounts are for {what}. To use them, give your own figure in the site file:"
-        raise Unsure(Question(text, (line,), channel.about))
+        raise Unsure(channel.question(Message(f"quantities.needs_{key}", Setting((key,), example))))
     return size / square_metres
 
 
@@ -71,10 +69,8 @@ def is_running_total(channel: Channel, quantity: str, values: np.ndarray, size: 
     if share >= 0.8 and not weather and np.nanmedian(values[len(values) // 2 :]) * size > ceiling:
         return True
     if quantity == "harvest" and share >= 0.9 and changes >= 5 and "named" not in meaning.concepts:
-        text = "it only ever rises: is it a running total (true), or each pick's weight (false)? Say which:"
-        raise Unsure(
-            Question(text, (column_line(channel.column, quantity, more="cumulative = true"),), channel.about)
-        )
+        running = channel.setting(quantity, cumulative=True)
+        raise Unsure(channel.question(Message("quantities.only_rises", running)))
     return quantity != "harvest" and share >= 0.9 and changes >= _CONVINCING_RISES
 
 
@@ -124,16 +120,16 @@ def gains(
         )
     if quantity != "harvest":
         after_gap = np.flatnonzero(np.diff(seconds) > DAY_S) + 1
-        gained[after_gap], faults["gain over several days, not used"] = np.nan, after_gap.tolist()
+        gained[after_gap], faults[Message("quantities.gain_over_days")] = np.nan, after_gap.tolist()
         # If most gains are too large it is the unit that is wrong, and that is asked about.
         leaps = np.flatnonzero(
             (gained * size > QUANTITIES[quantity].high) & (gained > _LEAP * _usual_so_far(gained))
         )
-        gained[leaps], faults["a gain beyond what a day can take, not used"] = np.nan, leaps.tolist()
+        gained[leaps], faults[Message("quantities.gain_too_large")] = np.nan, leaps.tolist()
     elif values[0] * size <= _LARGEST_PICK:
         gained[0] = values[0]
     else:
-        faults["the log starts mid-season, so its first total is no pick"] = [0]
+        faults[Message("quantities.starts_mid_season")] = [0]
     for cause, positions in faults.items():
         log.flags += [
             Flag(quantity, cause, date=pd.Timestamp(seconds[at] // DAY_S, unit="D")) for at in positions
@@ -159,8 +155,7 @@ def spread(
     series = channel.parts[0]
     step = round((series.step or DAY_S) / DAY_S)
     if step > _LONGEST_SPREAD or QUANTITIES[quantity].role != "resource":
-        text = f"there is a value every {step} days, which is too few to split into days. Export it by day."
-        raise Unsure(Question(text, about=channel.about))
+        raise Unsure(channel.question(Message("quantities.too_sparse", days=step)))
     days = channel.as_written(seconds) // DAY_S
     if running:
         # A bare date's reading closes that day, and one before noon the day before.
@@ -168,8 +163,8 @@ def spread(
         ends = days[known] + (0 if series.early or series.marks == "end" else 1)
         starts, ends, values = ends[:-1], ends[1:], meters.increments(values[known])[0][1:]
     elif series.marks is None:
-        text = f'there is a value every {step} days. Is each date the "start" of its period or the "end"? Say which:'
-        raise Unsure(Question(text, (series.origin.setting('time_marks = "end"'),), channel.about))
+        ends_marked = series.origin.alone(Setting(("time_marks",), "end"))
+        raise Unsure(channel.question(Message("quantities.start_or_end", ends_marked, days=step)))
     else:
         # A missing row leaves a gap, and does not stretch its neighbour.
         lengths = np.where(np.diff(days) > 1.5 * step, step, np.diff(days))

@@ -5,11 +5,11 @@ import numpy as np
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.columns.table import column_line
 from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
@@ -84,8 +84,7 @@ def inferred_unit(
         return None
     if is_total or _may_be_a_light_sum(channel, quantity, values):
         unit = unit_that_fits(channel, quantity, values, config) if is_total else "J/cm²"
-        text = "no unit is given. Put the right one in the site file, with /m² if it is per square metre:"
-        raise Unsure(Question(text, (column_line(channel.column, quantity, unit or ""),), channel.about))
+        raise Unsure(channel.question(Message("quantities.no_unit", channel.setting(quantity, unit))))
     if quantity == "wind_speed" and channel.label != quantity:
         _assume(channel, quantity, "mph" if fahrenheit else "m/s", "km/h", log)
         return units.parse("mph") if fahrenheit else None
@@ -105,10 +104,8 @@ def looks_fahrenheit(channel: Channel, values: np.ndarray) -> bool:
 
 
 def _assume(channel: Channel, quantity: str, taken: str, other: str, log: ReadingLog) -> None:
-    text = (
-        f"no unit is given, so it was taken as {taken}. If that is wrong, put the right one in the site file:"
-    )
-    log.ask(Question(text, (column_line(channel.column, quantity, other),), channel.about))
+    setting = channel.setting(quantity, other, assumed={"quantity": quantity, "unit": taken})
+    log.ask(channel.question(Message("quantities.unit_assumed", setting, unit=taken)))
 
 
 def _is_bit_code(values: np.ndarray) -> bool:
@@ -145,15 +142,15 @@ def _temperature_unit(
         _assume(channel, quantity, "°F", "°C", log)
         return units.parse("°F")
     if fahrenheit is None and channel.meaning.rank != Rank.GLOSSARY:
-        doubt = "other files are in °F"
+        doubt = Message("quantities.others_in_fahrenheit")
     elif (
         in_air
         and len(first) >= DAY_HOURS
         and min(np.nanquantile(each, 0.1) for each in (first, values)) > _HOTTEST_NIGHT
     ):
-        doubt = "the values are too high for °C"
+        doubt = Message("quantities.too_high_for_celsius")
     else:
         return None
     unit = "0.1 °C" if typical > 115 else "°F" if typical > _HOTTEST_NIGHT else "°C"
-    text = f'no unit is given, and {doubt}. Put the right one ("°C", "°F", "K" or "0.1 °C") in the site file:'
-    raise Unsure(Question(text, (column_line(channel.column, quantity, unit),), channel.about))
+    setting = channel.setting(quantity, unit)
+    raise Unsure(channel.question(Message("quantities.no_temperature_unit", setting, doubt=doubt)))

@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.columns.table import settings_for_one_of
 from hortcast.ingest.quantities.circuits import marks_of
 from hortcast.ingest.quantities.unit_inference import opening
 from hortcast.ingest.series.joining import Channel
+from hortcast.messages import Message
 from hortcast.quality.log import ReadingLog
-from hortcast.quality.questions import Question, listed
+from hortcast.quality.questions import Question
 
 _VAGUE = frozenset(
     {
@@ -26,6 +28,7 @@ _VAGUE = frozenset(
     }
     | {"position", "part", "circuit", "source", "leaf", "value", "mean", "inside", "compartment", "housing"}
 )
+_MOST_OFFERED = 6  # columns that may be the inside temperature
 _GREENHOUSE_AIR = (5, 100)  # as a median, in °C or °F
 
 
@@ -42,33 +45,30 @@ def ask_about_unnamed(channels: list[Channel], log: ReadingLog) -> None:
         if question := _casts_doubt(channel, used) or _in_a_strange_unit(channel, used):
             log.ask(question)
         if unit is None and {"energy"} <= channel.meaning.concepts <= _VAGUE:
-            text = 'no unit is given, nor if this is "heat" or "electricity". To use it, say both in the site file:'
-            log.ask(Question(text, (column_line(channel.column, "electricity", "kWh"),), channel.about))
+            log.ask(
+                channel.question(Message("quantities.bare_energy", channel.setting("electricity", "kWh")))
+            )
         if channel.meaning.quantity or unit is None or not channel.meaning.concepts <= _VAGUE:
             continue
         if unit.dimension == "energy":
             log.ask(_heat_or_electricity(channel, used))
         elif unit.dimension == "mass" and channel.daily:
-            text = "a weight. If it is a harvest, put in the site file:"
-            log.ask(Question(text, (column_line(channel.column, "harvest"),), channel.about))
+            log.ask(channel.question(Message("quantities.unnamed_weight", channel.setting("harvest"))))
     quantities = {each.meaning.quantity for each in used}
     candidates = [each for each in kept if _may_be_air(each, has_weather="temp_out" in quantities)]
-    if candidates and "temp_air" not in quantities and "climate" not in log.withheld:
-        first, names = candidates[0], listed([repr(each.label) for each in candidates], 6)
+    if candidates and "temp_air" not in quantities and not log.withholding("climate"):
+        first, names = candidates[0], [each.label for each in candidates]
         in_fahrenheit = np.median(opening(first.parts[0].values)) > 50
-        line = column_line(
-            first.label, "temp_air", "" if first.meaning.unit else "°F" if in_fahrenheit else "°C"
-        )
-        text = f"no column is known as the inside temperature. If one of {names} is, say so in the site file, as in:"
-        log.ask(Question(text, (line,), ((str(first.parts[0].origin), ""),)))
+        likely_unit = None if first.meaning.unit else "°F" if in_fahrenheit else "°C"
+        settings = settings_for_one_of(names[:_MOST_OFFERED], "temp_air", likely_unit)
+        doubt = Message("quantities.no_inside_temperature", *settings, columns=names)
+        log.ask(Question(doubt, ((first.parts[0].origin.file, ""),)))
 
 
 def _casts_doubt(channel: Channel, used: list[Channel]) -> Question | None:
     """A column that shows that what was taken for a target is more, or less, than it."""
-    said, beside = (
-        channel.meaning.concepts,
-        [each.meaning for each in used if each.parts[0].origin is channel.parts[0].origin],
-    )
+    said = channel.meaning.concepts
+    beside = [each.meaning for each in used if each.parts[0].origin is channel.parts[0].origin]
     picks = [each for each in beside if each.quantity == "harvest"]
     is_a_share = channel.basis is not None and channel.basis[0] == "share"
     if (
@@ -77,11 +77,8 @@ def _casts_doubt(channel: Channel, used: list[Channel]) -> Question | None:
         and picks
         and not any(each.concepts & {"marketable", "reject"} for each in picks)
     ):
-        target, doubt = (
-            "harvest",
-            "only a part of the yield beside it is sold. Add a column of the marketable weight",
-        )
-    elif (
+        return channel.question(Message("quantities.partly_sold", channel.setting("keep")), "harvest")
+    if (
         {"gas", "chp"} <= said
         and any(
             each.quantity == "heat" and (each.concepts & {"gas", "source"}) and "chp" not in each.concepts
@@ -89,12 +86,8 @@ def _casts_doubt(channel: Channel, used: list[Channel]) -> Question | None:
         )
         and not any("chp" in each.concepts and each.quantity == "heat" for each in beside)
     ):
-        target, doubt = "heat", "a CHP's gas gives both heat and power. Add a column of its heat"
-    else:
-        return None
-    return Question(
-        f"{doubt} or, to go on without it:", (column_line(channel.column, "keep"),), channel.about, (target,)
-    )
+        return channel.question(Message("quantities.chp_gas", channel.setting("keep")), "heat")
+    return None
 
 
 def _in_a_strange_unit(channel: Channel, used: list[Channel]) -> Question | None:
@@ -107,10 +100,10 @@ def _in_a_strange_unit(channel: Channel, used: list[Channel]) -> Question | None
         or any(each.meaning.quantity == target for each in used)
     ):
         return None
-    if unit is not None and unit.dimension != "other":
+    if (unit is not None and unit.dimension != "other") or (target != "harvest" and "(" not in channel.label):
         return None
-    text = "its unit is not known. Give its quantity in the site file, and a `unit` per m², plant, plot or house."
-    return Question(text, about=channel.about) if target == "harvest" or "(" in channel.label else None
+    per_area = channel.setting(target, QUANTITIES[target].unit)
+    return channel.question(Message("quantities.strange_unit", per_area))
 
 
 def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:
@@ -120,12 +113,11 @@ def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:
         meters = [each for each in beside if each.meaning.quantity == quantity]
         are_parts = meters and all(marks_of(each) and each.meaning.rank != Rank.CONFIGURED for each in meters)
         if are_parts and "total" not in channel.meaning.concepts:
-            text = f'is this {quantity} too, like the columns beside it? If not, write "electricity", "heat" or "keep":'
-            return Question(text, (column_line(channel.column, quantity),), channel.about, (quantity,))
+            alike = channel.setting(quantity)
+            return channel.question(Message("quantities.unnamed_circuit", alike, quantity=quantity), quantity)
     unit = channel.meaning.unit
     likelier = "electricity" if unit and "wh" in unit.text.lower() else "heat"
-    text = 'the name does not say if this is "heat" or "electricity". To use it, say which in the site file:'
-    return Question(text, (column_line(channel.column, likelier),), channel.about)
+    return channel.question(Message("quantities.heat_or_electricity", channel.setting(likelier)))
 
 
 def _may_be_air(channel: Channel, has_weather: bool) -> bool:

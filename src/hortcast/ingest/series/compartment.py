@@ -11,6 +11,7 @@ from hortcast.ingest.columns.names import Rank, Source
 from hortcast.ingest.series.joining import are_rivals, is_outdoors
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import key
+from hortcast.messages import ChooseCompartment, Message
 from hortcast.quality.log import ReadingLog
 
 
@@ -32,14 +33,14 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
             _require_no_choice(all_series, wanted, log)
     if not telling:
         return all_series
-    chosen = identity(choose(names, wanted, str(telling[0].origin), log))
+    chosen = identity(choose(names, wanted, telling[0].origin.file, log))
     own = {series.meaning.quantity for series in named if identity(series.meaning.compartment) == chosen}
     several = any(identity(name) != chosen for name in names)
     kept = []
     for series in all_series:
         meaning = series.meaning
         if meaning.compartment and identity(meaning.compartment) != chosen and not is_outdoors(series):
-            series.entry.settle("ignored", f"it is of the compartment {meaning.compartment}")
+            series.entry.settle("ignored", Message("columns.of_other_compartment", name=meaning.compartment))
             continue
         # What the compartment measures for itself goes before what is measured for no compartment in particular.
         if (
@@ -113,7 +114,7 @@ def _of_source_or_file(all_series: list[Series], wanted: str) -> list[Series] | 
             name for way, name in names(series).items() if way in ways and identity(name) != identity(wanted)
         ]
         if others and not is_outdoors(series):
-            series.entry.settle("ignored", f"it is of {others[0]}, and {wanted} was asked for")
+            series.entry.settle("ignored", Message("columns.of_other_source", name=others[0], wanted=wanted))
         else:
             kept.append(series)
     return kept if ways else None
@@ -123,7 +124,7 @@ def _require_no_choice(all_series: list[Series], wanted: str, log: ReadingLog) -
     """With no compartment named, all that there is may be the one wanted, unless there are several to choose from."""
     if any(identity(wanted) in map(identity, series.origin.path.parent.parts) for series in all_series[:1]):
         return
-    if any(note.startswith("Of the compartments") for note in log.notes):
+    if any(note.code == "columns.compartment_read" for note in log.notes):
         return
     climate = [series for series in all_series if series.meaning.quantity in CLIMATE]
     choices = {source.text for series in climate for source in series.meaning.sources}
@@ -131,8 +132,8 @@ def _require_no_choice(all_series: list[Series], wanted: str, log: ReadingLog) -
     for group in _alike(climate):
         choices |= {each.origin.sheet or each.origin.stem for pair in _rival_pairs(group) for each in pair}
     if len(choices) > 1:
+        file, names = climate[0].origin.file, tuple(sorted(choices))
         raise InputError(
-            f"{climate[0].origin}: there is no compartment {wanted!r}. Choose one of {', '.join(sorted(choices))}, "
-            "or give none if these are sensors in one compartment."
+            Message("columns.no_such_source", ChooseCompartment(names), file=file, wanted=wanted, names=names)
         )
-    log.note(f"The exports name no compartments, so all of them were read as {wanted}.")
+    log.note(Message("columns.no_compartments", wanted=wanted))

@@ -6,12 +6,13 @@ import pandas as pd
 from hortcast.config import offset_zone
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE, QUANTITIES
-from hortcast.ingest.columns.table import Table, quoted
+from hortcast.ingest.columns.table import Table
 from hortcast.ingest.series.groups import Group
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.cells import Numbers
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.rows import Rows
+from hortcast.messages import Message, Setting
 from hortcast.quality.grids import DAY_S, FINE_S, binned
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
@@ -22,7 +23,7 @@ def merge_repeats(table: Table, together: list[Series], log: ReadingLog) -> int:
     measured = [series for series in together if series.meaning.quantity != "harvest"]
     repeats = int(np.count_nonzero(np.diff(measured[0].seconds) == 0)) if measured else 0
     if repeats:
-        log.flag("time", "repeated time, merged", repeats)
+        log.flag("time", Message("quality.repeated_time"), repeats)
         seconds, moment = np.unique(measured[0].seconds, return_inverse=True)
         for series in measured:
             _refuse_lost_times(table, series)
@@ -37,15 +38,8 @@ def _refuse_lost_times(table: Table, series: Series) -> None:
     quick = not series.daily and (series.step or 0) < FINE_S
     if quantity is None or quick or conflicts < max(3, 0.2 * len(series.seconds)):
         return
-    if series.daily:
-        cause = "the rows have dates but no times of day, and there are several to a date"
-        remedy = "Export it again with the times; a spreadsheet may have dropped them when it saved the file."
-    else:
-        cause = "many rows share a time but differ in their values"
-        remedy = (
-            "The times may have lost their minutes, or their AM and PM. Export it again with a 24-hour clock."
-        )
-    raise InputError(f"{table.origin}: {cause} (in {series.heading.label!r}). {remedy}")
+    code = "times.lost_times_of_day" if series.daily else "times.lost_minutes"
+    raise InputError(Message(code, file=table.origin.file, column=series.heading.label))
 
 
 def ask_about_summer_time(
@@ -69,15 +63,11 @@ def ask_about_summer_time(
     if len(dropped) and np.mean([~np.isnan(read.values[dropped]) for read in columns.values()]) > 0.5:
         before = int(wall[dropped[0]]) - DAY_S
         winter = offset_zone(before - int(zones.to_utc(np.array([before]), zone)[0]))
-        text = (
-            f"there are readings at {pd.Timestamp(before + DAY_S, unit='s'):%Y-%m-%d %H:%M}, a time that {zone} skips. "
-            "If the clock ignores summer time, put in the site file:"
+        fixed = table.origin.alone(Setting(("timezone",), winter, assumed=winter))
+        doubt = Message(
+            "times.ignores_summer_time", fixed, time=pd.Timestamp(before + DAY_S, unit="s"), zone=zone
         )
-        log.ask(
-            Question(
-                text, (table.origin.setting(f"timezone = {quoted(winter)}"),), ((str(table.origin), ""),)
-            )
-        )
+        log.ask(Question(doubt, ((table.origin.file, ""),)))
 
 
 def blank_dead_rows(own: list[Series], log: ReadingLog) -> int:
@@ -94,9 +84,8 @@ def blank_dead_rows(own: list[Series], log: ReadingLog) -> int:
     zeros = [_sensor_reads_zero(series, telling, rows) & (series.values[rows] == 0) for series in together]
     for series, zero in zip(together, zeros, strict=True):
         if (dead := all_zero | zero).any():
-            log.flag(
-                series.meaning.quantity or "", "zero from a dead sensor", np.count_nonzero(zero & ~all_zero)
-            )
+            alone = np.count_nonzero(zero & ~all_zero)
+            log.flag(series.meaning.quantity or "", Message("quality.dead_sensor"), alone)
             series.values = series.values.copy()
             series.values[rows[dead]] = np.nan
     return int(np.count_nonzero(all_zero))

@@ -15,6 +15,7 @@ from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import distinct, is_yes
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.times.clock import carried_down
+from hortcast.messages import Message
 
 _STATISTICS = ("lsd", "hsd", "sem", "sd", "cv", "stderr", "pvalue", "anova")
 _TAG = re.compile(r"\b\w+=")
@@ -75,7 +76,7 @@ class Group:
         if not self.labels:
             return meaning
         if any(key(text) in _STATISTICS for text in self.said("plot") + self.said("cultivar")):
-            return replace(meaning, ignored="a statistic of the other rows")
+            return replace(meaning, ignored=Message("columns.statistic"))
         sources = tuple(
             Source(label.kind, label.column, label.text)
             for label in self.labels
@@ -117,7 +118,7 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str], times: np.nd
     order = np.lexsort(codes)
     table_of_codes = np.array(codes)[:, order]
     starts = np.flatnonzero(np.diff(table_of_codes, prepend=-1).any(axis=0))
-    limits.check(str(table.origin), "series", len(starts), limits.MAX_COLUMNS)
+    limits.check(table.origin.file, "series", len(starts), limits.MAX_COLUMNS)
     return [
         Group(part, tuple(each[code] for each, code in zip(labels, table_of_codes[:, start], strict=True)))
         for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)

@@ -253,7 +253,7 @@ def _smooths(
             QUANTITIES[quantity].aggregate != "sum" if quantity else "use" not in concepts(heading.name)
         )
         if other != column and is_level and (quantity or is_value_column(heading)):
-            values = numbers(table.cells[other], table.decimal, [], str(table.origin)).values
+            values = numbers(table.cells[other], table.decimal, [], (table.origin.file, heading.label)).values
             if 0 < roughness(values, split) < _SMOOTHER * roughness(values, known):
                 return True
     return False

@@ -1,17 +1,20 @@
 """Joining the series of one column across files, such as monthly exports that overlap."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Meaning, Rank
-from hortcast.ingest.columns.table import column_line
+from hortcast.ingest.columns.table import column_setting
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import concepts, key
+from hortcast.messages import Message, Setting
 from hortcast.quality.grids import DAY_S, HOUR_S
-from hortcast.quality.log import ReadingLog, Status
+from hortcast.quality.log import Detail, ReadingLog, Status
+from hortcast.quality.questions import Place, Question
 
 
 @dataclass(eq=False)
@@ -42,15 +45,23 @@ class Channel:
         return _is_fine(self.parts[0])
 
     @property
-    def about(self) -> tuple[tuple[str, str], ...]:
+    def about(self) -> tuple[Place, ...]:
         """The column and its first file, for a question."""
-        return ((str(self.parts[0].origin), self.column),)
+        return ((self.parts[0].origin.file, self.column),)
 
     @property
     def basis(self) -> tuple[str, str] | None:
         """What its amounts measure, and per what. Between two of these, only the user's figures convert."""
         unit = self.meaning.unit
         return (unit.dimension, unit.per) if unit else None
+
+    def question(self, doubt: Message, *withholds: str) -> Question:
+        """A doubt about it."""
+        return Question(doubt, self.about, withholds)
+
+    def setting(self, quantity: str, unit: str | None = None, **more: Any) -> Setting:
+        """The setting that says what it and its like are."""
+        return column_setting(self.column, quantity, unit, **more)
 
     def steps(self, seconds: np.ndarray) -> np.ndarray:
         """The usual step of the file that each of these times lies in."""
@@ -61,7 +72,7 @@ class Channel:
         return seconds + np.array([series.shift for series in self.parts])[self._part_of(seconds)]
 
     def settle(
-        self, status: Status, detail: str, name: str = "", unit: str = "", merged: bool = False
+        self, status: Status, detail: Detail, name: str = "", unit: str = "", merged: bool = False
     ) -> None:
         """Enter what became of the column."""
         for series in self.parts:
@@ -92,11 +103,8 @@ class Joiner:
         values = np.full(len(seconds), np.nan)
         for series, place in zip(all_series, places, strict=True):
             known = values[place]
-            self.log.flag(
-                channel.label,
-                "differs between overlapping files, the later kept",
-                np.count_nonzero(np.abs(known - series.values) > 1e-6),
-            )
+            if differing := np.count_nonzero(np.abs(known - series.values) > 1e-6):
+                self.log.flag(channel.label, Message("times.files_differ"), differing)
             values[place] = np.where(np.isnan(series.values), known, series.values)
         return seconds, values
 
@@ -111,9 +119,7 @@ class Joiner:
                 total = len(seconds)
                 seconds = np.unique(seconds)
                 places = [_as_slice(np.searchsorted(seconds, part)) for part in parts]
-                self.log.note(
-                    f"{total - len(seconds):,} times stand in more than one file, and were read once."
-                )
+                self.log.note(Message("times.in_several_files", count=total - len(seconds)))
             self._plans[identities] = parts, seconds, places
         return self._plans[identities]
 
@@ -209,12 +215,9 @@ def _refuse_other_houses(rivals: list[Channel]) -> None:
         if channel.parts[0].origin.path.parent != first.origin.path.parent
     ]
     if others and meaning.quantity and not is_outdoors(first) and meaning.rank != Rank.CONFIGURED:
-        raise InputError(
-            f"{first.origin} and {others[0].origin} both hold {first.heading.label!r} for the same time, "
-            "with different values, so they seem to be two compartments. Give one at a time. "
-            f"If they are two sensors in one, say so in the site file:\n    "
-            f"{column_line(first.heading.label, meaning.quantity)}"
-        )
+        file, other, label = first.origin.file, others[0].origin.file, first.heading.label
+        sensors = column_setting(label, meaning.quantity)
+        raise InputError(Message("columns.two_compartments", sensors, file=file, other=other, column=label))
 
 
 def _as_slice(places: np.ndarray) -> np.ndarray | slice:

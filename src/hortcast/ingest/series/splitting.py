@@ -21,12 +21,11 @@ from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.times import zones
 from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.rows import Rows, dated_rows, in_time, is_daily
+from hortcast.messages import Message
 from hortcast.quality.frames import unknown_picks
 from hortcast.quality.grids import DAY_S, FINE_S
 from hortcast.quality.log import ColumnEntry, FileEntry, ReadingLog, RowCount
 from hortcast.quality.questions import Question
-
-_ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}
 
 
 def own_zone(table: Table, stamps: Stamps) -> str | None:
@@ -69,47 +68,44 @@ def series_of(
     shown = np.concatenate([rows.wall for _, rows in groups])
     shown = shown if len(shown) else wall[positions]
     first, last = (pd.Timestamp(int(time), unit="s") for time in (shown.min(), shown.max()))
-    clock += _ORDERS.get(stamps.order, "")
-    file = FileEntry(str(table.origin), len(positions), first, last, groups[0][1].step, clock)
+    clock = Message("times.clock", clock=clock, order=stamps.order)
+    file = FileEntry(str(table.origin), len(positions), first, last, groups[0][1].step, clock, zone)
     log.files.append(file)
-    log.flag("time", "day and month were the wrong way round, and were put right", stamps.swapped)
+    log.flag("time", Message("times.swapped"), stamps.swapped)
 
     all_series = []
     for (_, rows), (own, entries) in zip(groups, _by_group(table, stamps, groups, columns, log), strict=True):
         repeats = faults.merge_repeats(table, own, log)
         dead = faults.blank_dead_rows(own, log)
-        table.dropped["row of zeros from a dead logger"] = (
-            table.dropped.get("row of zeros from a dead logger", 0) + dead
-        )
-        file.set_aside.append(RowCount("merged", "it repeats the time of another row", repeats))
+        table.dropped[Message("times.dead_logger")] += dead
+        file.set_aside.append(RowCount("merged", Message("times.repeated_row"), repeats))
         file.sources.append((len(rows.seconds) - repeats - dead, entries))
         all_series += own
-    for cause, count in table.dropped.items():
+    for cause, count in (+table.dropped).items():  # the plus leaves out counts of zero
         file.set_aside.append(RowCount("left out", cause, count))
-        log.flag("time", f"{cause}, dropped", count)
+        log.flag("time", Message("times.dropped", cause=cause), count)
 
     heard = None
     if "name" in keys.values() and not daily and _logs_changes_only(table, stamps, all_series):
         heard = np.unique(np.concatenate([series.seconds for series in all_series]))
-        log.note(f"{table.origin} logs values only when they change, so each was held until the next.")
+        log.note(Message("times.logs_changes", file=table.origin.file))
     for series in all_series:
         series.heard, series.constants = heard, constants
     return all_series
 
 
-def _clock(table: Table, stamps: Stamps, timezone: str | None) -> tuple[str | None, str]:
+def _clock(table: Table, stamps: Stamps, timezone: str | None) -> tuple[str | None, Message]:
     """The zone of times without an offset, and the clock in words."""
     stated = zones.stated_zone(table, stamps.columns)
     if table.origin.settings.timezone is None and not np.isnan(stamps.offset[~np.isnan(stamps.wall)]).any():
-        return None, "offsets in the file"
+        return None, Message("times.offsets")
     if not stamps.timed:
-        return None, "local dates"
+        return None, Message("times.local_dates")
     if stated is None and timezone is None:
-        raise InputError(
-            f"{table.origin}: its times do not say which time zone they are in, {zones.NEVER_GUESSED}"
-        )
-    in_file = stated and not table.origin.settings.timezone
-    return stated or timezone, f"{stated or timezone}{' (as the file says)' if in_file else ''}"
+        lack = Message("times.file_names_no_zone", file=table.origin.file)
+        raise InputError(Message("times.no_zone", zones.A_ZONE, lack=lack))
+    zone, is_in_file = stated or timezone, bool(stated and not table.origin.settings.timezone)
+    return zone, Message("times.zone", zone=zone, is_in_file=is_in_file)
 
 
 def _on_local_dates(
@@ -144,10 +140,10 @@ def _by_group(
             if not holds_nothing(values := read.values[rows.positions])
         ]
         if not parts:
-            log.column(table.origin, heading.label).settle("ignored", "no row has both a number and a time")
+            log.column(table.origin, heading.label).settle("ignored", Message("columns.no_timed_number"))
         elif parts[0][1].label != table.headings[column].label:
             entry = log.column(table.origin, table.headings[column].label)
-            entry.settle("mapped", f"read as {len(parts)} series, listed by their own names", "values")
+            entry.settle("mapped", Message("columns.split", count=len(parts)), "values")
         found += parts
     meanings = meanings_in(table, [each[1] for each in found], [each[3] for each in found], log)
     weighed = np.zeros(len(stamps.wall), bool)
@@ -181,10 +177,10 @@ def _by_group(
 def _report_text(table: Table, heading: Heading, read: Numbers, daily: bool, log: ReadingLog) -> None:
     is_repeated_header = read.example in (heading.name, heading.unit)
     if read.unreadable and not is_repeated_header:
-        log.flag(heading.label, f"not a number, such as {read.example[:40]!r}", read.unreadable)
+        log.flag(heading.label, Message("columns.not_a_number", example=read.example[:40]), read.unreadable)
         if daily:  # a typed log, where one cell is a whole day or pick
-            text = f"{read.example[:40]!r} is not a number, and its value counts as unknown. Type the number alone."
-            log.ask(Question(text, about=((str(table.origin), heading.label),)))
+            doubt = Message("columns.type_the_number", example=read.example[:40])
+            log.ask(Question(doubt, ((table.origin.file, heading.label),)))
 
 
 def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: np.ndarray | None) -> None:

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from hortcast.errors import InputError
 from hortcast.ingest.text import units
 from hortcast.ingest.text.words import fold, languages
+from hortcast.messages import Message, Setting
+from hortcast.quality.questions import Place, name_places
 
 MISSING = ("", "NaN", "NAN", "nan", "NA", "N/A", "n/a", "null", "NULL", "None", "-", "--", "---", "#N/A")
 _MISSING_WORDS = re.compile(
@@ -76,20 +78,18 @@ def decimal_mark(cells: list[str]) -> str | None:
     return max(".,", key=shown.count) if any(shown) else None
 
 
-def open_mark(where: str, cell: str) -> InputError:
+def open_mark(place: Place, cell: str) -> InputError:
     """The error for a number such as ``1,250`` in a table that shows no decimal mark."""
-    return InputError(
-        f"{where}: does the mark in {cell!r} set off thousands, or decimals? "
-        'Put the decimal mark in the site file: decimal = "," or decimal = "."'
-    )
+    comma = Setting(("decimal",), ",")
+    return InputError(Message("files.open_decimal_mark", comma, place=name_places([place]), cell=cell))
 
 
-def numbers(column: pa.Array, decimal: str | None, missing: list[float], where: str) -> Numbers:
+def numbers(column: pa.Array, decimal: str | None, missing: list[float], place: Place) -> Numbers:
     """Read a column. ``decimal`` is the table's mark, for cells that leave it open."""
     if not pa.types.is_string(column.type):
         found = Numbers(np.asarray(column.to_numpy(zero_copy_only=False), float))
     else:
-        found = _plain(column, decimal) or _spelt_out(column, decimal, where)
+        found = _plain(column, decimal) or _spelt_out(column, decimal, place)
         blank = pc.match_substring_regex(column, r"^[-–—\s]*$").fill_null(True).to_numpy(zero_copy_only=False)
         found = replace(found, unknown=np.isnan(found.values) & ~blank)
     values = found.values
@@ -123,7 +123,7 @@ def _plain(column: pa.Array, decimal: str | None) -> Numbers | None:
     return Numbers(values.to_numpy(zero_copy_only=False))
 
 
-def _spelt_out(column: pa.Array, decimal: str | None, where: str) -> Numbers:
+def _spelt_out(column: pa.Array, decimal: str | None, place: Place) -> Numbers:
     texts, rows = distinct(column)
     pieces = [_pieces(text) for text in texts]
     shown = {_shown_mark(found[0]) for found in pieces if found} - {None}
@@ -132,7 +132,7 @@ def _spelt_out(column: pa.Array, decimal: str | None, where: str) -> Numbers:
     for position, (text, found) in enumerate(zip(texts, pieces, strict=True)):
         if found:
             if mark is None and "," in found[0] and not _shown_mark(found[0]):
-                raise open_mark(where, text)
+                raise open_mark(place, text)
             values[position] = _value(found[0], found[1], mark or ".")
         else:
             values[position] = _switches().get(fold(text), np.nan)
@@ -142,7 +142,7 @@ def _spelt_out(column: pa.Array, decimal: str | None, where: str) -> Numbers:
     result = Numbers(values[rows], typed[0] if typed else "", int(unreadable[rows].sum()), example)
     sizes = {(unit.dimension, unit.size, unit.per) for text in typed if (unit := units.parse(text))}
     if len(sizes) > 1 and not result.are_text:
-        raise InputError(f"{where}: the cells are in different units ({', '.join(typed)}). Write all in one.")
+        raise InputError(Message("files.mixed_units", place=name_places([place]), units=typed))
     return result
 
 

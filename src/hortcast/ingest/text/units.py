@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from hortcast.glossary import QUANTITIES
+import numpy as np
+
+from hortcast.glossary import OFF_AT_ZERO, QUANTITIES
 from hortcast.ingest.text.words import fold
 
 _DEGREE = r"(?:°|o|\*|\?|�|deg(?:rees?)?|graden|grad|grados|degres)"
@@ -118,6 +120,12 @@ def of(quantity: str) -> Unit:
     unit = parse(QUANTITIES[quantity].unit)
     assert unit is not None
     return unit
+
+
+def converted(values: np.ndarray, unit: Unit, quantity: str) -> np.ndarray:
+    """Levels of a quantity in the glossary's unit. A pipe at zero is off, on any scale."""
+    result = (values * unit.size + unit.zero) / of(quantity).size
+    return np.where(values == 0, 0.0, result) if quantity in OFF_AT_ZERO else result
 
 
 def suits(quantity: str, unit: Unit) -> bool:

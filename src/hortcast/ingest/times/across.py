@@ -28,7 +28,9 @@ def with_times_down(table: Table) -> Table:
     seconds[-1] = seconds[-1] or DAY_S
     others = [column for column in range(len(table.cells)) if column not in times]
     days = np.repeat(np.arange(len(table.cells[0])), len(times))
-    values = [numbers(table.cells[column], table.decimal, [], str(table.origin)).values for column in times]
+    values = [
+        numbers(table.cells[column], table.decimal, [], (table.origin.file, "")).values for column in times
+    ]
     clock = [f"{each // 3600}:{each // 60 % 60:02}" for each in seconds] * len(table.cells[0])
     added = [Heading("End time" if ends else "Time"), Heading(table.origin.sheet or table.origin.stem)]
     return replace(

@@ -15,6 +15,7 @@ from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import moment, time_of_day
 from hortcast.ingest.times.date_order import Dates, civil_days, read_dates
 from hortcast.ingest.times.parts import dates_from, named_parts, sample, values_in, with_unnamed_parts
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import DAY_S, HOUR_S
 
@@ -90,7 +91,7 @@ def side_by_side(table: Table) -> list[Table]:
             headings=table.headings[left:right],
             cells=table.cells[left:right],
             anchor=start - left,
-            dropped=dict(table.dropped),
+            dropped=table.dropped.copy(),
         )
         for start, (left, right) in zip(starts, pairwise(edges), strict=True)
     ]
@@ -144,11 +145,8 @@ def _from_numbers(table: Table, column: int) -> Dates:
     known, nothing = values[~np.isnan(values)], np.full(len(values), np.nan)
     typical = float(np.median(known)) if len(known) else 0.0
     if not is_numeric_time(typical):
-        raise NoTable(
-            table.origin,
-            f"the column {table.headings[column].label!r} holds no dates. "
-            "Export the file with a date and time on every row.",
-        )
+        cause = Message("files.no_dates", column=table.headings[column].label)
+        raise NoTable(table.origin.file, cause, Message("files.export_dates"))
     digits = len(str(int(typical)))
     if digits in (8, 10, 12, 14):
         date, rest = np.divmod(values, 10 ** (digits - 8))

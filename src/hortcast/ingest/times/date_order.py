@@ -12,8 +12,10 @@ from hortcast.ingest.columns.table import Table
 from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.written_dates import SPAN, moment, time_of_day
 from hortcast.ingest.times.swaps import unswapped
+from hortcast.messages import Message, Setting
 from hortcast.quality.grids import DAY_S, HOUR_S
 
+DAY_FIRST = Setting(("date_order",), "dmy")
 _DATE_AND_TIME = r"^(?P<date>[\d./-]{6,10})[ T](?P<time>\d\d?:.*)$"
 _SPAN_SAMPLE = 10
 _ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}  # where the year, month and day stand
@@ -69,10 +71,7 @@ def read_dates(table: Table, column: int, of_day: np.ndarray | None, sibling_ord
         if np.isnan(times).all():
             return Dates(days[rows], seconds, offset, order)
         example = table.cells[column][int(np.argmax(changed[rows]))].as_py()
-        raise InputError(
-            f"{table.origin}: day and month change places partway, as in {example!r}, so no one date_order fits. "
-            "Remove date_order from the site file, or export the file again."
-        )
+        raise InputError(Message("times.order_changes", file=table.origin.file, date=example))
     return Dates(mended[rows], seconds, offset, order, bool((spelt == 3).any()), int(changed[rows].sum()))
 
 
@@ -155,9 +154,9 @@ def _settled(table: Table, column: int, possible: list[str], sibling_order: str,
     ]
     if order := next(filter(None, orders), None):
         return order
+    date = table.cells[column][example_row].as_py() or ""
     raise AmbiguousDates(
-        f"{table.origin}: in the column {label!r}, the date {table.cells[column][example_row].as_py()!r} is ambiguous: "
-        'is the day first ("dmy"), or the month ("mdy")? Put your date_order in the site file:\n    date_order = "dmy"'
+        Message("times.ambiguous_date", DAY_FIRST, file=table.origin.file, column=label, date=date)
     )
 
 

@@ -14,7 +14,8 @@ from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import distinct, is_value, numbers
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, month_number
-from hortcast.ingest.times.date_order import Dates, civil_days, iso_week_ends
+from hortcast.ingest.times.date_order import DAY_FIRST, Dates, civil_days, iso_week_ends
+from hortcast.messages import Message
 
 _REACH = 4  # columns from the year, within which the other parts stand
 _WEEKS = 53
@@ -29,7 +30,7 @@ def sample(column: pa.Array) -> list[str]:
 
 def values_in(table: Table, column: int) -> np.ndarray:
     """A column as floats."""
-    return numbers(table.cells[column], table.decimal, [], str(table.origin)).values
+    return numbers(table.cells[column], table.decimal, [], (table.origin.file, "")).values
 
 
 def named_parts(table: Table) -> dict[str, int]:
@@ -151,10 +152,7 @@ def _month_and_day(table: Table, parts: dict[str, int], free: dict[int, np.ndarr
             fitting.append(tried)
     order = table.origin.settings.date_order
     if len(fitting) > 1 and not order and all(tried["year"] > tried["day"] for tried in fitting):
-        raise InputError(
-            f"{table.origin}: of the two columns before the year, is the day first, or the month? Put "
-            '"dmy" or "mdy" in the site file:\n    date_order = "dmy"'
-        )
+        raise InputError(Message("times.ambiguous_columns", DAY_FIRST, file=table.origin.file))
     day_first = order == "dmy" and any(tried["year"] > tried["day"] for tried in fitting)
     return min(fitting, key=lambda tried: (tried["day"] < tried["month"]) != day_first, default={})
 

@@ -12,6 +12,8 @@ from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.words import concepts
 from hortcast.ingest.times import mending, zones
 from hortcast.ingest.times.clock import Stamps, blank, carried_down
+from hortcast.ingest.times.date_order import DAY_FIRST
+from hortcast.messages import File, Message
 from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import Flag, ReadingLog
 
@@ -56,13 +58,12 @@ def dated_rows(table: Table, stamps: Stamps, labels: list[int]) -> tuple[np.ndar
         if re.match(r"\W*\d", cell) and not concepts(cell) & {"total", "mean"} and not _is_remark(cell)
     ]
     if len(undated) == len(wall) or len(mistyped) > (_UNREADABLE_SHARE * len(wall) if stamps.timed else 0):
+        file, label, wrong = table.origin.file, table.headings[column].label, mistyped or cells
         raise InputError(
-            f"{table.origin}: {(mistyped or cells)[0]!r} in the column {table.headings[column].label!r} is not a date "
-            f"({len(mistyped) or len(cells)} such). Correct it, as in 2025-03-31 14:05. If day and month "
-            'are the wrong way round, set date_order in the site file, to "dmy" or "mdy".'
+            Message("times.not_a_date", DAY_FIRST, file=file, column=label, cell=wrong[0], count=len(wrong))
         )
     filled = np.any([~blank(cells.take(undated)) for cells in table.cells], axis=0)
-    table.dropped["row without a readable time"] = int(np.count_nonzero(filled))
+    table.dropped[Message("times.unreadable")] = int(np.count_nonzero(filled))
     return np.flatnonzero(~np.isnan(wall)), wall
 
 
@@ -83,7 +84,7 @@ def in_time(
         seconds = (wall // DAY_S * DAY_S).astype(float)
     else:
         snapped = mending.snapped(wall)
-        log.flag("time", "moved to the nearest five minutes", np.count_nonzero(snapped != wall))
+        log.flag("time", Message("times.snapped"), np.count_nonzero(snapped != wall))
         wall = snapped
         seconds = wall - (np.nan if table.origin.settings.timezone else stamps.offset[positions]) * np.ones(
             len(wall)
@@ -91,12 +92,8 @@ def in_time(
         if (naive := np.isnan(seconds)).any() and zone:
             seconds[naive] = zones.to_utc(wall[naive], zone)
     stray = mending.strays(wall)
-    causes = {
-        "over a year from all other rows": stray,
-        "in the hour that the clocks skip": np.isnan(seconds) & ~stray,
-    }
-    for cause, rows in causes.items():
-        table.dropped[cause] = table.dropped.get(cause, 0) + int(np.count_nonzero(rows))
+    table.dropped[Message("times.stray")] += int(np.count_nonzero(stray))
+    table.dropped[Message("times.skipped_hour")] += int(np.count_nonzero(np.isnan(seconds) & ~stray))
     kept = np.flatnonzero(~np.isnan(seconds) & ~stray)
     kept = kept[np.argsort(seconds[kept], kind="stable")]
     whole = len(kept) == len(stamps.wall) and bool((np.diff(positions[kept]) == 1).all())
@@ -126,7 +123,9 @@ def _with_years_mended(wall: np.ndarray, table: Table, log: ReadingLog) -> np.nd
     days = wall // DAY_S
     mended = mending.with_years_mended(days)
     for typed, meant in sorted(set(zip(days[days != mended], mended[days != mended], strict=True))):
-        cause = f"dated {np.datetime64(int(typed), 'D')} in {table.origin.path.name}; the year was corrected"
+        cause = Message(
+            "times.year_mended", typed=pd.Timestamp(typed, unit="D"), file=File(table.origin.path.name)
+        )
         flag = Flag("time", cause, date=pd.Timestamp(meant, unit="D"))
         if flag not in log.flags:
             log.flags.append(flag)

@@ -10,12 +10,10 @@ from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.text.words import fold
 from hortcast.ingest.text.written_dates import ABBREVIATIONS
+from hortcast.messages import Setting
 from hortcast.quality.grids import HOUR_S, seconds_of
 
-NEVER_GUESSED = (
-    "and that is never guessed. Give --timezone Europe/Amsterdam (or yours), or put yours in the site file:\n"
-    '    timezone = "Europe/Amsterdam"'
-)
+A_ZONE = Setting(("timezone",), "Europe/Amsterdam")
 _OFFSET = re.compile(r"(?:\b(?:utc|gmt)|\()\s*([+-]\s*\d\d?(?::?\d\d)?)(?!\d)")
 _REGION = re.compile(r"[a-z]+(?:/[a-z_+-]+){1,2}")
 _ZONE_LINE = re.compile(

@@ -36,7 +36,7 @@ def _with_statistics_at_their_starts(table: Table) -> Table:
     if not times.max() >= _STAMPED_AT_THE_END_SINCE:
         return table
     entity = table.cells[0].to_pandas()
-    state = pd.Series(numbers(table.cells[1], table.decimal, [], str(table.origin)).values)
+    state = pd.Series(numbers(table.cells[1], table.decimal, [], (table.origin.file, "")).values)
     on_the_hour = times == times.dt.floor("h")
     run = (~(on_the_hour & (times.groupby(entity).diff() == HOUR))).groupby(entity).cumsum()
     statistic = on_the_hour & (run.groupby([entity, run]).transform("size") >= _LEAST_RUN)

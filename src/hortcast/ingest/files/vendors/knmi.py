@@ -14,6 +14,7 @@ from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.files.vendors import Vendor, each_table, register
 from hortcast.ingest.text.cells import distinct, numbers
+from hortcast.messages import Message
 
 _HEADER = re.compile(r"^#? *(?=STN[,;] *YYYYMMDD)", re.MULTILINE)
 _OF_THE_HOUR = frozenset({"DD", "FH", "FX", "SQ", "Q", "DR", "RH", "M", "R", "S", "O", "Y"})
@@ -48,13 +49,11 @@ def _adapt(table: Table) -> Table:
         return table
     stations = sorted(filter(str.isdigit, distinct(table.cells[0])[0]))
     if len(stations) > 1:
-        raise InputError(
-            f"{table.origin}: it holds the stations {', '.join(stations)}. Download only the nearest."
-        )
+        raise InputError(Message("files.several_stations", file=table.origin.file, stations=stations))
     hourly = "HH" in names or "H" in names
     cells = list(table.cells)
     for name in {"RH", "DR", "DD"} & set(names):
-        values = numbers(cells[names.index(name)], ".", [], str(table.origin)).values.copy()
+        values = numbers(cells[names.index(name)], ".", [], (table.origin.file, name)).values.copy()
         if name == "DD":
             values[(values == 0) | (values == 990)] = float("nan")  # calm, and variable
         else:

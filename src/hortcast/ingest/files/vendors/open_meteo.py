@@ -15,6 +15,7 @@ from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Origin, Table
 from hortcast.ingest.files.vendors import Vendor, register
 from hortcast.ingest.text.cells import distinct
+from hortcast.messages import Message
 
 _QUANTITIES = {
     "temperature_2m": "temp_out",
@@ -42,18 +43,14 @@ _ABOUT = ("latitude", "longitude", "utc_offset_seconds", "timezone")
 def _rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
     """A JSON reply in the shape of the CSV one; None for any other JSON."""
     if isinstance(reply, dict) and reply.get("error") is True and "reason" in reply:
-        raise InputError(
-            f"{origin}: this is an error message, not data: {reply['reason']}. Download it again."
-        )
+        raise InputError(Message("files.error_reply", file=origin.file, reason=str(reply["reason"])))
     if not isinstance(reply, dict) or "utc_offset_seconds" not in reply:
         return None
     for block in ("hourly", "minutely_15", "daily"):
         columns, units = reply.get(block), reply.get(f"{block}_units")
         if isinstance(columns, dict) and all(isinstance(column, list) for column in columns.values()):
             if len(set(map(len, columns.values()))) != 1 or not isinstance(units, dict):
-                raise InputError(
-                    f"{origin}: its {block} columns lack units or differ in length. Download it again."
-                )
+                raise InputError(Message("files.uneven_reply", file=origin.file, block=block))
             names = [name if name == "time" else f"{name} ({units.get(name, '')})" for name in columns]
             rows = map(list, zip(*columns.values(), strict=True))
             return [list(_ABOUT), [reply.get(name) for name in _ABOUT], [], names, *rows]
@@ -68,7 +65,7 @@ def _adapt(tables: list[Table]) -> list[Table]:
         return tables
     table = max(tables, key=lambda block: len(block.cells[0]))
     if table.headings[0].name == "location_id" and len(distinct(table.cells[0])[0]) > 1:
-        raise InputError(f"{table.origin}: it holds several locations. Download only the greenhouse's.")
+        raise InputError(Message("files.several_locations", file=table.origin.file))
     variables = {heading.label: heading.name.partition(" ")[0] for heading in table.headings}
     plain = {label: re.sub(r"_(mean|sum|dominant)$", "", name) for label, name in variables.items()}
     present = {_QUANTITIES.get(name) for name in plain.values()}
