@@ -43,7 +43,6 @@ _UNITS = dict.fromkeys(("lamp_w_per_m2", "rail_pipe_w_per_k", "grow_pipe_w_per_k
 _BOUNDS = (
     "gt",
     "ge",
-    "lt",
     "le",
     "min_length",
     "max_length",

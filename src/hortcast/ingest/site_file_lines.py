@@ -55,5 +55,5 @@ def _idle_columns(
 
 
 def _nearest(name: str, names: list[str]) -> str | None:
-    by_key = {key(each): each for each in names}
+    by_key = {key(each): each.strip() for each in names}
     return next((by_key[found] for found in difflib.get_close_matches(key(name), by_key, 1, _NEAR)), None)
