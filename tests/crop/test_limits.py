@@ -1,7 +1,9 @@
 import pytest
 
-from hortcast.config import SiteConfig
-from hortcast.crop.limits import PRESETS, limits_for, preset_of
+from hortcast.config import config_from
+from hortcast.crop.limits import PRESETS, WATCHED, limits_for, preset_of
+from hortcast.errors import InputError
+from hortcast.messages import Amount
 
 
 @pytest.mark.parametrize(
@@ -43,17 +45,30 @@ def test_a_grower_changes_drops_and_adds_limits():
 
 
 @pytest.mark.parametrize(
-    ("risks", "message"),
+    ("risks", "key", "code", "values"),
     [
-        ({"botritis": {"above": 88}}, "risks.botritis is not among"),
-        ({"botrytis": {"hour": 3}}, "risks.botrytis.hour"),
-        ({"botrytis": {"above": 88, "below": 60}}, "either above or below"),
-        ({"botrytis": {"enabled": "no"}}, "true or false"),
-        ({"botrytis": {"between": [2, 5]}}, "fewer hours"),
-        ({"heat_stress": {"above": 90}}, "is in °C"),
-        ({"mine": {"variable": "rh", "above": 80}}, "choose from temp_air"),
+        ({"botritis": {"above": 88}}, (), "config.no_such_risk", {"name": "botritis"}),
+        ({"botrytis": {"hour": 3}}, ("risks", "botrytis", "hour"), "config.type_extra", {}),
+        ({"botrytis": {"above": 88, "below": 60}}, ("risks", "botrytis"), "config.above_or_below", {}),
+        ({"botrytis": {"enabled": "no"}}, (), "config.enabled_not_a_switch", {"name": "botrytis"}),
+        ({"botrytis": {"between": [2, 5]}}, ("risks", "botrytis"), "config.too_few_hours", {"hours": 3}),
+        (
+            {"heat_stress": {"above": 90}},
+            ("risks", "heat_stress"),
+            "config.impossible_threshold",
+            {"high": Amount(70, "°C")},
+        ),
+        (
+            {"mine": {"variable": "rh", "above": 80}},
+            ("risks", "mine", "variable"),
+            "config.not_watched",
+            {"variables": list(WATCHED)},
+        ),
     ],
 )
-def test_a_limit_that_could_never_fire_is_refused_with_the_site_file(risks, message):
-    with pytest.raises(ValueError, match=message):
-        SiteConfig(risks=risks)
+def test_a_limit_that_could_never_fire_is_refused_with_the_site_file(risks, key, code, values):
+    with pytest.raises(InputError) as error:
+        config_from({"risks": risks})
+    (fault,) = error.value.message.values["faults"]
+    assert (fault.values["key"], fault.values["cause"].code) == (key, code)
+    assert fault.values["cause"].values.items() >= values.items()

@@ -1,4 +1,7 @@
+import re
 import textwrap
+from contextlib import contextmanager
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -7,6 +10,56 @@ import pytest
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.ingest import survey
+from hortcast.messages import File, Message
+
+
+def plainly(value):
+    if isinstance(value, list | tuple):
+        return [plainly(each) for each in value]
+    return value.name if isinstance(value, File | PurePath) else value
+
+
+def values_within(message):
+    for name, value in message.values.items():
+        yield name, plainly(value)
+        for inner in value if isinstance(value, list) else [value]:
+            if isinstance(inner, Message):
+                yield from values_within(inner)
+
+
+@pytest.fixture(scope="session")
+def tells():
+    """Assert that a message or those within it have a code, remedies and values. Files go by their names."""
+
+    def tells(message, code, /, *remedies, **values):
+        assert code in message.codes
+        for remedy in remedies:
+            assert remedy in message.remedies
+        for item in values.items():
+            assert item in list(values_within(message))
+
+    return tells
+
+
+@pytest.fixture(scope="session")
+def refused(tells):
+    """Expect an ``InputError`` with such a message."""
+
+    @contextmanager
+    def refused(code, /, *remedies, **values):
+        with pytest.raises(hc.InputError) as error:
+            yield error
+        tells(error.value.message, code, *remedies, **values)
+
+    return refused
+
+
+@pytest.fixture(scope="session")
+def not_for_a_page():
+    """Find options, commands, keys, tables and quoted values of the site file, and the glossary's names."""
+    return re.compile(
+        r'--\w+|\?\w+=|hortcast inspect|`|\w+_\w+|\[\w+\]|"\w+"|glossary|\bsites?\b', re.I
+    ).findall
 
 
 @pytest.fixture

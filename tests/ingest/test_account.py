@@ -12,6 +12,7 @@ import pytest
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.ingest import survey
+from hortcast.messages import Message
 
 EXTRAS = {
     "Read_NO": lambda rows, chance: 1 + 2 * np.arange(rows),
@@ -93,10 +94,10 @@ def test_inspect_shows_the_fate_of_files_columns_and_rows(hortcast, write, clima
     write("", "photo.jpg")
     shown = " ".join(hortcast("inspect", tmp_path, "--timezone", "UTC").stdout.split())
     for text in (
-        "photo.jpg its ending is not",
-        "Read_NO bookkeeping",
+        f"photo.jpg {Message('files.other_ending')}",
+        f"Read_NO {Message('columns.bookkeeping')}",
         "288 used",
-        "1 left out row without a readable",
+        f"1 left out {Message('times.unreadable')}",
     ):
         assert text in shown
 
@@ -115,7 +116,7 @@ def test_a_zip_archive_is_a_folder(climate, tmp_path):
     assert hc.read(tmp_path, "UTC").hourly.equals(site.hourly)
 
 
-def test_a_dataframe_reads_as_its_file_does(write, climate):
+def test_a_dataframe_reads_as_its_file_does(write, climate, refused):
     frame = climate().set_axis(["Kastemperatuur", "RV", "CO2", "Outside temp (°C)", "Straling"], axis=1)
     expected, before = hc.read(write(frame), "Europe/London").hourly, frame.copy()
     as_text = frame.reset_index().astype(str)
@@ -123,5 +124,5 @@ def test_a_dataframe_reads_as_its_file_does(write, climate):
         pd.testing.assert_frame_equal(hc.read(given, "Europe/London").hourly, expected)
     assert hc.read(frame.tz_localize("Europe/London")).timezone == "Europe/London"
     assert frame.equals(before)
-    with pytest.raises(hc.InputError, match="DataFrame: no time column"):
+    with refused("files.no_time_column", file="DataFrame"):
         hc.read(frame.reset_index(drop=True), "UTC")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast import InputError, Site
+from hortcast import Site
 from hortcast.config import SiteConfig
 from hortcast.ingest.batches import Batch, join_batches, read_batches
 from hortcast.quality.filling import fill
@@ -17,7 +17,7 @@ def hours(climate):
 
 
 def counts(site):
-    return {(flag.name, flag.cause): flag.count for flag in site.log.flags}
+    return {(flag.name, flag.cause.code): flag.count for flag in site.log.flags}
 
 
 def test_ranges_and_spikes(hours):
@@ -29,11 +29,11 @@ def test_ranges_and_spikes(hours):
     assert np.flatnonzero(site.hourly["temp_air"].isna()).tolist() == [10, 30, 31]
     assert site.hourly["relative_humidity"].iloc[10] == 100
     assert counts(site) == {
-        ("temp_air", "out of range"): 1,
-        ("temp_air", "spike"): 2,
-        ("relative_humidity", "just out of range, set to the bound"): 1,
-        ("co2", "out of range"): 1,
-        ("temp_out", "out of range"): 1,
+        ("temp_air", "quality.out_of_range"): 1,
+        ("temp_air", "quality.spike"): 2,
+        ("relative_humidity", "quality.set_to_bound"): 1,
+        ("co2", "quality.out_of_range"): 1,
+        ("temp_out", "quality.out_of_range"): 1,
     }
     assert faulty.iloc[10, 0] == 85
 
@@ -60,7 +60,7 @@ def test_a_stuck_sensor_but_not_a_wet_night_or_a_shut_vent(hours):
     hours.iloc[40:54, 1] = 100
     site = Site.from_frames(hours)
     assert np.flatnonzero(site.hourly["temp_air"].isna()).tolist() == list(range(46, 64))
-    assert counts(site) == {("temp_air", "stuck sensor"): 18}
+    assert counts(site) == {("temp_air", "quality.stuck_sensor"): 18}
 
 
 def test_a_sensor_of_whole_degrees_may_rest_all_night(hours):
@@ -118,18 +118,30 @@ def test_a_daily_frame_with_picks(zone):
 
 
 @pytest.mark.parametrize(
-    ("frames", "cause"),
+    ("frames", "code", "values"),
     [
-        ({"hourly": pd.DataFrame({"co2": [400.0]})}, "index must be a time"),
-        ({"hourly": pd.DataFrame({"co2": ["high"]}, pd.DatetimeIndex(["2024"]))}, "'co2' must hold numbers"),
-        ({"hourly": pd.DataFrame({"co2": 400.0}, pd.DatetimeIndex(["1970", "2024"]))}, "limit is 30 years"),
-        ({"daily": pd.DataFrame({"heat": 1.0}, pd.DatetimeIndex(["2024", "2024"]))}, "several rows"),
-        ({"harvests": pd.DataFrame({"date": ["2024-05-01"], "kg": [1]})}, "no column 'harvest'"),
-        ({"timezone": "Mars/Olympus"}, "not a time zone"),
+        ({"hourly": pd.DataFrame({"co2": [400.0]})}, "quality.no_time_index", {}),
+        (
+            {"hourly": pd.DataFrame({"co2": ["high"]}, pd.DatetimeIndex(["2024"]))},
+            "quality.text_in_column",
+            {"column": "co2"},
+        ),
+        (
+            {"hourly": pd.DataFrame({"co2": 400.0}, pd.DatetimeIndex(["1970", "2024"]))},
+            "quality.too_long_a_span",
+            {"years": 30},
+        ),
+        (
+            {"daily": pd.DataFrame({"heat": 1.0}, pd.DatetimeIndex(["2024", "2024"]))},
+            "quality.repeated_date",
+            {},
+        ),
+        ({"harvests": pd.DataFrame({"date": ["2024-05-01"], "kg": [1]})}, "quality.no_harvest_column", {}),
+        ({"timezone": "Mars/Olympus"}, "quality.not_a_zone", {}),
     ],
 )
-def test_bad_frames(frames, cause):
-    with pytest.raises(InputError, match=cause):
+def test_bad_frames(frames, code, values, refused):
+    with refused(code, **values):
         Site.from_frames(**frames)
 
 

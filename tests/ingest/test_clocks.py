@@ -3,9 +3,14 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast import InputError
+from hortcast.messages import Setting
 
 AMSTERDAM = "Europe/Amsterdam"
+DAY_FIRST = Setting(("date_order",), "dmy")
+
+
+def zone_of_export(zone):
+    return Setting(("files", "export.csv", "timezone"), zone, assumed=zone)
 
 
 def utc(text):
@@ -103,10 +108,10 @@ def test_times_that_mark_the_end_of_their_hour(read):
     assert site.hourly["temp_air"].idxmax() == utc("2024-03-15 00:00")
 
 
-def test_a_time_zone_is_never_guessed(read):
-    with pytest.raises(InputError, match=r"export\.csv.*--timezone"):
+def test_a_time_zone_is_never_guessed(read, refused):
+    with refused("times.no_zone", Setting(("timezone",), AMSTERDAM), file="export.csv"):
         read("Time,Temp\n2024-03-14 15:00,20\n", timezone=None)
-    with pytest.raises(InputError, match="Europe/Amsterdam"):
+    with refused("config.not_a_zone", example=AMSTERDAM):
         read("Time,Temp\n2024-03-14 15:00,20\n", timezone="Amsterdam")
 
 
@@ -116,13 +121,13 @@ def test_an_unbroken_record_settles_day_and_month(write, climate, spelling):
     assert site.hourly.index[[0, -1]].tolist() == [utc("2024-03-04"), utc("2024-03-06 23:00")]
 
 
-def test_ambiguous_dates_are_asked_about(read):
+def test_ambiguous_dates_are_asked_about(read, refused):
     rows = "Time,Temp\n03/04/2024 10:00,20\n03/04/2024 11:00,21\n"
-    with pytest.raises(InputError, match=r"03/04/2024 10:00.*date_order"):
+    with refused("times.ambiguous_date", DAY_FIRST, date="03/04/2024 10:00"):
         read(rows)
     assert read(rows, date_order="dmy").hourly.index[0].month == 4
     assert read(rows.replace("Time", "Time (mm/dd/yyyy)")).hourly.index[0].month == 3
-    with pytest.raises(InputError, match="date_order"):
+    with refused("times.ambiguous_date", DAY_FIRST):
         read("Date,Harvest (kg/m²)\n01/04/2024,0.5\n05/04/2024,0.4\n")
 
 
@@ -157,9 +162,9 @@ def test_clock_changes(read, climate, start, step, order):
     )
 
 
-def test_a_logger_that_ignores_summer_time_is_noticed(read, climate):
+def test_a_logger_that_ignores_summer_time_is_noticed(read, climate, tells):
     site = read(climate("2024-03-30"), timezone=AMSTERDAM)
-    assert any('timezone = "Etc/GMT-1"' in question for question in site.log.questions)
+    tells(site.log.questions[0], "times.ignores_summer_time", zone_of_export("Etc/GMT-1"))
 
 
 def test_a_daily_total_covers_the_local_day(read):
@@ -177,7 +182,7 @@ def test_a_row_from_an_unset_clock_is_dropped(read, climate):
     frame = climate().rename(index={pd.Timestamp("2024-03-14"): pd.Timestamp("1970-01-01")})
     site = read(frame)
     assert len(site.hourly) == 72
-    assert [flag.count for flag in site.log.flags if "over a year" in flag.cause] == [1]
+    assert [flag.count for flag in site.log.flags if "times.stray" in flag.cause.codes] == [1]
 
 
 def test_jittered_and_repeated_times_are_merged_and_counted(read, climate):
@@ -185,31 +190,31 @@ def test_jittered_and_repeated_times_are_merged_and_counted(read, climate):
     jitter = pd.to_timedelta(np.random.default_rng(0).integers(-3, 4, len(truth)), unit="s")
     site = read(pd.concat([truth.set_axis((truth.index + jitter).rename("Time")), truth[:7]]))
     assert site.fine.to_numpy() == pytest.approx(truth.to_numpy())
-    assert [flag.count for flag in site.log.flags if "repeated" in flag.cause] == [7]
+    assert [flag.count for flag in site.log.flags if flag.cause.code == "quality.repeated_time"] == [7]
 
 
 @pytest.mark.parametrize(
-    ("spelling", "cause"), [("%Y-%m-%d", "no times of day"), ("%Y-%m-%d %I:%M", "AM and PM")]
+    ("spelling", "cause"), [("%Y-%m-%d", "times.lost_times_of_day"), ("%Y-%m-%d %I:%M", "times.lost_minutes")]
 )
-def test_times_that_lost_a_part_are_refused(write, climate, spelling, cause):
-    with pytest.raises(InputError, match=cause):
+def test_times_that_lost_a_part_are_refused(write, climate, spelling, cause, refused):
+    with refused(cause):
         hc.read(write(climate(), date_format=spelling), "UTC")
 
 
-def test_radiation_that_does_not_follow_the_sun_stops_a_forecast(read, climate):
+def test_radiation_that_does_not_follow_the_sun_stops_a_forecast(read, climate, refused):
     frame = climate(days=14)
     shuffled = frame.sample(frac=1, random_state=0).set_axis(frame.index)
-    with pytest.raises(InputError, match=r"export\.csv.*sun.*clock"):
+    with refused("quantities.sunless", files=["export.csv"]):
         read(shuffled)
     assert len(read(shuffled, strict=False).hourly) == 14 * 24
 
 
-def test_a_constant_shift_suggests_the_time_zone(read, climate):
+def test_a_constant_shift_suggests_the_time_zone(read, climate, refused):
     frame = climate("2024-03-01", days=21)
     assert read(frame, timezone="Europe/London").log.questions == []
-    with pytest.raises(InputError, match=r"fit UTC\+9"):
+    with refused("quantities.clock_shifted", offset=9):
         read(frame.shift(freq="9h"), timezone="Europe/London")
-    with pytest.raises(InputError, match=r'fit UTC\+0.*\s+files."export.csv".timezone = "UTC"'):
+    with refused("quantities.clock_shifted", zone_of_export("UTC"), offset=0):
         read(frame, timezone="Etc/GMT-2", location={"latitude": 51, "longitude": 0})
 
 
@@ -227,8 +232,22 @@ def test_the_clocks_of_weather_stations(read, rows):
     }
 
 
-def test_a_midnight_sun_is_believed_beyond_the_polar_circle(read, climate):
+def test_a_midnight_sun_is_believed_beyond_the_polar_circle(read, climate, refused):
     frame = climate("2024-06-15")[["radiation"]] / 2 + 150
-    with pytest.raises(InputError, match="midnight sun, give `location`"):
+    with refused("quantities.sunless"):
         read(frame)
     assert read(frame, location={"latitude": 78, "longitude": 5}).log.questions == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "time", "zone", "code"),
+    [
+        ("Time", "14/03/2024 15:05", AMSTERDAM, "times.zone"),
+        ("Time (Asia/Seoul)", "2024-03-14 15:05", "Asia/Seoul", "times.zone"),
+        ("Time", "2024-03-14T15:05+01:00", None, "times.offsets"),
+        ("Date", "2024-03-14", None, "times.local_dates"),
+    ],
+)
+def test_the_account_has_the_zone_of_a_local_clock(read, heading, time, zone, code):
+    (file,) = read(f"{heading},Temp\n{time},20\n", timezone=AMSTERDAM).log.files
+    assert (file.zone, code in file.clock.codes) == (zone, True)

@@ -6,6 +6,7 @@ import pytest
 
 import hortcast as hc
 from hortcast import InputError
+from hortcast.messages import ChooseCompartment
 
 
 @pytest.fixture
@@ -29,18 +30,22 @@ def test_farms_are_never_one_house(write, air, tmp_path, heading, names, apart):
     ]
     for number, frame in enumerate(farms if apart else [pd.concat(farms)]):
         write(frame, f"environments{number}.csv")
-    with pytest.raises(InputError, match="--compartment"):
+    with pytest.raises(InputError) as error:
         hc.read(tmp_path, "UTC")
+    (choice,) = error.value.message.remedies
+    assert [name.upper().removeprefix("FARM ")[0] for name in choice.names] == ["B", "C"]
     for name, farm in zip("BC", farms, strict=True):
         assert hc.read(tmp_path, "UTC", compartment=name).hourly["temp_air"].tolist() == pytest.approx(
             farm["Temp"]
         )
-    with pytest.raises(InputError, match="no compartment 'D'"):
+    with pytest.raises(InputError) as error:
         hc.read(tmp_path, "UTC", compartment="D")
+    assert error.value.message.code in ("columns.no_such_compartment", "columns.no_such_source")
+    assert error.value.message.values["wanted"] == "D"
 
 
 @pytest.mark.parametrize("heading", ["devEui", "Zorbex"])
-def test_devices_that_report_in_turn(read, air, heading):
+def test_devices_that_report_in_turn(read, air, heading, refused):
     def rows(offset):
         first, second = (
             air.assign(**{heading: "aa00bb01"}),
@@ -49,7 +54,8 @@ def test_devices_that_report_in_turn(read, air, heading):
         both = pd.concat([first, second.shift(freq="20min")]).sort_index()
         return both.assign(channel=np.arange(len(both)) % 8, rssi=-60 - np.arange(len(both)) % 5)
 
-    with pytest.raises(InputError, match=rf"'{heading}'.*climates differ"):
+    choice = ChooseCompartment(("aa00bb01", "aa00bb02"), column=heading)
+    with refused("quantities.climates_differ", choice, columns=[heading]):
         read(rows(12))
     assert read(rows(12), compartment="aa00bb02").hourly.mean().tolist() == pytest.approx(
         air.mean().add([12, 0])
@@ -101,7 +107,7 @@ def test_meters_known_only_by_their_numbers_may_overlap(read, days):
         days({"Meter ID": n, "Electricity (kWh/m²)": np.array([1.0, 1.2, 0.9]) * share})
         for n, share in ((70011, 1), (88123, 0.4))
     ]
-    assert "do these add up" in read(pd.concat(rows)).log.withheld["electricity"]
+    assert "quantities.may_overlap" in read(pd.concat(rows)).log.withheld["electricity"].codes
 
 
 @pytest.mark.parametrize(
@@ -130,6 +136,6 @@ def test_a_strange_probe_is_the_air_only_beside_a_humidity(read, air):
     assert "temp_air" not in read(strange.drop(columns="RH")).hourly
 
 
-def test_two_houses_among_four_probes_are_noticed(read, air):
-    with pytest.raises(InputError, match="too much for probes"):
+def test_two_houses_among_four_probes_are_noticed(read, air, refused):
+    with refused("quantities.probes_differ"):
         read(pd.DataFrame({f"Temp {n}": air["Temp"] + 10 * (n > 2) for n in range(1, 5)}))

@@ -3,6 +3,8 @@ import json
 import pandas as pd
 
 import hortcast as hc
+from hortcast.ingest import survey
+from hortcast.messages import Message
 from hortcast.report.page import render
 from hortcast.report.quality import quality_section
 
@@ -22,19 +24,22 @@ def test_inspect_writes_json_hours_and_a_site_file(hortcast, write, climate, tmp
         FORMULA: "kept",
         "Note": "ignored",
     }.items()
-    assert summary["flags"] == [{"name": "temp_air", "cause": "out of range", "count": 1, "date": None}]
+    assert summary["flags"] == [
+        {"name": "temp_air", "cause": Message("quality.out_of_range"), "count": 1, "date": None}
+    ]
     assert f",'{FORMULA}\n" in hours.read_text()
     pd.testing.assert_frame_equal(hc.read(hours).hourly, hc.read(path, config=settings).hourly, rtol=1e-5)
 
 
 def test_inspect_shows_a_problem_and_overwrites_nothing(hortcast, write, climate):
     path = write(climate()[["radiation"]] + 400)
-    before = path.read_bytes()
+    before, (problem,) = path.read_bytes(), survey(path, "UTC").log.problems
+    assert "quantities.sunless" in problem.codes
     shown = hortcast("inspect", path, "--timezone", "UTC")
     assert shown.returncode == 0
-    assert "does not follow the sun" in shown.stdout
+    assert problem in shown.stdout
     as_json = hortcast("inspect", path, "--timezone", "UTC", "--json")
-    assert "does not follow the sun" in json.loads(as_json.stdout)["problems"][0]
+    assert json.loads(as_json.stdout)["problems"] == [problem]
     assert "No forecast can be made" in as_json.stderr
     for option in ("--hourly", "--write-config"):
         refused = hortcast("inspect", path, "--timezone", "UTC", option, path)
@@ -50,5 +55,8 @@ def test_the_reports_section_keeps_names_as_text(page, read, climate, tmp_path):
     assert MARKUP in text
     assert str(tmp_path) not in text
     assert page.locator("img").count() == 0
-    assert page.locator("tr", has_text="out of range").locator("td").all_text_contents()[2] == "8"
+    assert (
+        page.locator("tr", has_text=Message("quality.out_of_range")).locator("td").all_text_contents()[2]
+        == "8"
+    )
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast import InputError
 from hortcast.crop import air
+from hortcast.messages import ChooseCompartment, Setting
 
 PLAIN = {"temp_air": [20.5, 21.25], "relative_humidity": [80.0, 81.5]}
 TEN, ELEVEN = "2024-03-14 10:00", "2024-03-14 11:00"
@@ -93,9 +93,9 @@ def test_thousands(read, delimiter, cells):
     assert read(rows).hourly["co2"].tolist() == [1050, 950]
 
 
-def test_a_comma_that_could_be_either_is_asked_about(read):
+def test_a_comma_that_could_be_either_is_asked_about(read, refused):
     rows = f"Time;Flow\n{TEN};1,050\n{ELEVEN};2,125\n"
-    with pytest.raises(InputError, match=r"1,050.*decimal ="):
+    with refused("files.open_decimal_mark", Setting(("decimal",), ","), cell="1,050"):
         read(rows)
     assert read(rows, decimal=",").hourly["Flow"].tolist() == [1.05, 2.125]
 
@@ -105,7 +105,8 @@ def test_missing_value_codes(read):
     rows = "Time,Flow\n" + "".join(f"2024-03-14 {hour:02}:00,{cell}\n" for hour, cell in enumerate(cells))
     site = read(rows, missing=[777])
     assert site.hourly["Flow"].dropna().tolist() == [20, 21, 22]
-    assert [(flag.cause, flag.count) for flag in site.log.flags] == [("not a number, such as 'ERR'", 1)]
+    (flag,) = site.log.flags
+    assert (flag.cause.code, flag.cause.values, flag.count) == ("columns.not_a_number", {"example": "ERR"}, 1)
 
 
 def test_zeros_from_a_dead_logger(read, climate):
@@ -113,7 +114,7 @@ def test_zeros_from_a_dead_logger(read, climate):
     frame.iloc[40:48] = 0
     site = read(frame)
     assert site.hourly.isna().sum().tolist() == [2] * 5
-    assert [(flag.count, "zeros" in flag.cause) for flag in site.log.flags] == [(8, True)]
+    assert [(flag.count, "times.dead_logger" in flag.cause.codes) for flag in site.log.flags] == [(8, True)]
 
 
 TWO_COMPARTMENTS = {
@@ -135,29 +136,31 @@ TWO_COMPARTMENTS = {
 
 
 @pytest.mark.parametrize("layout", TWO_COMPARTMENTS)
-def test_several_compartments_in_one_file(read, layout):
+def test_several_compartments_in_one_file(read, layout, refused):
     header, second = TWO_COMPARTMENTS[layout]
     rows = f"{header}\n{TEN},18,70,20.5,80,5\n{ELEVEN},18.5,71,21.25,81.5,6\n"
-    with pytest.raises(InputError, match=r"several compartments.*--compartment"):
+    with refused("columns.several_compartments") as error:
         read(rows)
+    assert len(error.value.names) == 2
+    assert error.value.message.remedies == (ChooseCompartment(error.value.names),)
     assert read(rows, compartment=second).hourly.to_dict("list") == PLAIN | {"temp_out": [5, 6]}
-    with pytest.raises(InputError, match="no compartment '9'"):
+    with refused("columns.no_such_compartment", wanted="9"):
         read(rows, compartment="9")
 
 
-def test_compartments_in_a_column(read):
+def test_compartments_in_a_column(read, refused):
     rows = f"Time,Compartment,Temp,RH\n{TEN},1,18,70\n{TEN},2,20.5,80\n{ELEVEN},1,18.5,71\n{ELEVEN},2,21.25,81.5\n"
-    with pytest.raises(InputError, match="compartments: 1, 2"):
+    with refused("columns.several_compartments", names=["1", "2"]):
         read(rows)
     assert read(rows, compartment="2").hourly.to_dict("list") == PLAIN
 
 
-def test_compartments_in_folders_are_never_mixed(write, climate, tmp_path):
+def test_compartments_in_folders_are_never_mixed(write, climate, tmp_path, refused):
     for seed, name in enumerate(("East", "West")):
         write(climate(seed=seed), f"{name}/climate.csv")
-    with pytest.raises(InputError, match="compartments: East, West"):
+    with refused("columns.several_compartments", names=["East", "West"]):
         hc.read(tmp_path, "UTC")
-    with pytest.raises(InputError, match="two compartments"):
+    with refused("columns.two_compartments"):
         hc.read([tmp_path / "East", tmp_path / "West"], "UTC")
     assert hc.read(tmp_path, "UTC", compartment="west").fine.dropna().to_numpy() == pytest.approx(
         climate(seed=1).to_numpy()
@@ -242,21 +245,21 @@ def test_a_gap_in_a_steady_long_table_stays_a_gap(read, climate):
     assert site.hourly.isna().sum().tolist() == [2] * 5
 
 
-def test_humidity_temperature_and_deficit_must_agree(read, climate):
+def test_humidity_temperature_and_deficit_must_agree(read, climate, refused):
     frame = climate()
     deficit = air.humidity_deficit(frame["temp_air"], frame["relative_humidity"])
     assert read(frame.assign(HumDef=deficit)).log.problems == []
-    with pytest.raises(InputError, match="'HumDef' does not agree"):
+    with refused("quantities.moisture_disagrees", column="HumDef"):
         read(frame.assign(HumDef=deficit * 3))
 
 
-def test_sensors_that_report_in_turn_are_told_apart(read, climate):
+def test_sensors_that_report_in_turn_are_told_apart(read, climate, refused):
     truth = climate()[["temp_air", "temp_out"]]
     inside = pd.DataFrame({"Location": "greenhouse", "Temp": truth["temp_air"]}).shift(freq="70s")
     outside = pd.DataFrame({"Location": "outside", "Temp": truth["temp_out"]}).shift(freq="77s")
     rows = pd.concat([inside, outside]).sort_index()
     assert read(rows).hourly.to_numpy() == pytest.approx(truth.resample("h").mean().to_numpy())
-    with pytest.raises(InputError, match="compartments: 1, 2"):
+    with refused("columns.several_compartments", names=["1", "2"]):
         read(rows.assign(House=1 + (rows.pop("Location") == "outside")))
 
 
@@ -281,8 +284,8 @@ def test_notes_with_a_date_in_them_are_passed_over(write, climate):
     write("Item;Value\nPlanted;11-3-2024\nDensity;2,5\n", "about.csv")
     site = hc.read(write(climate()).parent, "UTC")
     assert len(site.hourly) == 72
-    assert [(Path(file).name, why) for file, why in site.log.passed_over.items()] == [
-        ("about.csv", "no time column was found")
+    assert [(Path(file).name, why.code) for file, why in site.log.passed_over.items()] == [
+        ("about.csv", "files.no_time_column")
     ]
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hortcast import InputError
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Rank, meaning_of
 from hortcast.ingest.columns.table import Heading
 from hortcast.ingest.text import units
+from hortcast.messages import Setting
 
 NAMES = {
     "temp_air": """Air temperature (°C) | Greenhouse temp | T_in | Temp. | meas grh temp | AirTC_Avg
@@ -139,9 +139,10 @@ def test_units(read, heading, written, name, expected):
     assert read(frame, area_m2=1000).hourly[name].to_numpy() == pytest.approx([expected] * 4)
 
 
-def test_tenths_without_a_unit_are_asked_about(read, climate):
+def test_tenths_without_a_unit_are_asked_about(read, climate, refused):
     frame = (climate()[["temp_air"]] * 10).round().set_axis(["Temperature"], axis=1)
-    with pytest.raises(InputError, match=r'"Temperature" = \{ quantity = "temp_air", unit = "0.1 °C" \}'):
+    tenths = Setting(("columns", "Temperature"), {"quantity": "temp_air", "unit": "0.1 °C"})
+    with refused("quantities.no_temperature_unit", tenths):
         read(frame)
     site = read(frame, columns={"temperature": {"unit": "0.1 °C"}})
     assert site.hourly["temp_air"].mean() == pytest.approx(climate()["temp_air"].mean())
@@ -153,10 +154,10 @@ def test_an_outside_temperature_shares_its_tables_fahrenheit(read, climate):
     assert site.hourly.mean().to_numpy() == pytest.approx(truth.mean().to_numpy())
 
 
-def test_a_total_for_the_house_needs_the_area(read):
+def test_a_total_for_the_house_needs_the_area(read, tells):
     site = read("Date,Heat (kWh)\n2024-01-01,900\n2024-01-02,800\n")
     assert "heat" not in site.daily
-    assert any("area_m2" in question for question in site.log.questions)
+    tells(site.log.questions[0], "quantities.needs_area_m2", Setting(("area_m2",), 5000))
 
 
 def test_a_bare_temperature_is_outside_in_a_weather_file(read, climate):
@@ -175,18 +176,20 @@ def test_a_weather_services_station_is_outside(read, climate):
     assert list(read(frame.assign(STATIONS_ID=5064)).hourly)[:2] == ["temp_out", "relative_humidity_out"]
 
 
-def test_ambient_is_outside_only_beside_another_temperature(read, climate):
+def test_ambient_is_outside_only_beside_another_temperature(read, climate, tells):
     frame = climate()[["temp_air", "temp_out"]].set_axis(["Air temp", "Ambient temp"], axis=1)
     site = read(frame)
     assert site.hourly[["temp_air", "temp_out"]].mean().tolist() == pytest.approx(frame.mean().tolist())
-    assert 'columns."Ambient temp" = "temp_air"' in site.log.questions[0]
+    inside = Setting(("columns", "Ambient temp"), "temp_air", assumed="temp_out")
+    tells(site.log.questions[0], "columns.ambient_is_outside", inside)
     assert list(read(frame[["Ambient temp"]]).hourly) == ["temp_air"]
 
 
-def test_wind_without_a_unit_is_in_mph_beside_fahrenheit(read):
+def test_wind_without_a_unit_is_in_mph_beside_fahrenheit(read, tells):
     site = read("Time,Outside temp (°F),Wind speed\n2024-06-01 10:00,70,10\n")
     assert site.hourly["wind_speed"].tolist() == pytest.approx([4.4704])
-    assert "taken as mph" in site.log.questions[0]
+    tells(site.log.questions[0], "quantities.unit_assumed", unit="mph")
+    assert site.log.questions[0].remedies[0].assumed == {"quantity": "wind_speed", "unit": "mph"}
 
 
 def test_probes_combine_by_their_median_after_screening(read, climate):
@@ -197,19 +200,19 @@ def test_probes_combine_by_their_median_after_screening(read, climate):
     assert read(broken).hourly["temp_air"].mean() == pytest.approx(truth[:200].mean() - 0.5)
 
 
-def test_probes_that_cannot_be_in_one_room_are_not_averaged(read, climate):
+def test_probes_that_cannot_be_in_one_room_are_not_averaged(read, climate, refused):
     frame = climate()[["temp_air", "temp_out"]].set_axis(["Temp 1", "Temp 2"], axis=1)
-    with pytest.raises(InputError, match=r'"Temp 2" = "temp_out"'):
+    with refused("quantities.probes_differ", Setting(("columns", "Temp 2"), "temp_out")):
         read(frame)
     assert list(read(frame, columns={"Temp 2": "temp_out"}).hourly) == ["temp_air", "temp_out"]
 
 
-def test_names_that_are_only_partly_known(read, climate):
+def test_names_that_are_only_partly_known(read, climate, refused):
     truth = climate()["temp_air"]
     site = read(pd.DataFrame({"Zorbex temp": truth + 1, "Temp": truth}))
     assert site.hourly["temp_air"].mean() == pytest.approx(truth.mean())
     assert site.hourly["Zorbex temp"].mean() == pytest.approx(truth.mean() + 1)
-    with pytest.raises(InputError, match="which of 'Air temp Zorbex', 'Air temp Quux' is temp_air"):
+    with refused("quantities.which_one", columns=["Air temp Zorbex", "Air temp Quux"], quantity="temp_air"):
         read(pd.DataFrame({"Air temp Zorbex": truth, "Air temp Quux": truth}))
 
 

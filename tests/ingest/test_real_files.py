@@ -100,8 +100,8 @@ def test_open_meteo_sums_belong_to_the_hour_before(shared):
     assert hc.read(path).hourly["precipitation"][:-1].tolist() == written[1:].tolist()
 
 
-def test_the_damaged_file_is_refused_with_its_cause(shared):
-    with pytest.raises(hc.InputError, match=r"meteo-times-lost\.csv.*no times of day.*Export it again"):
+def test_the_damaged_file_is_refused_with_its_cause(shared, refused):
+    with refused("times.lost_times_of_day", file="meteo-times-lost.csv"):
         hc.read(shared / "data/damaged", AMSTERDAM)
 
 

@@ -10,6 +10,7 @@ import hortcast as hc
 from hortcast import InputError
 from hortcast.config import SiteConfig, load_config
 from hortcast.ingest import survey
+from hortcast.messages import Reader, Setting
 
 HOURS = pd.date_range("2025-03-03", periods=96, freq="h", name="Time")
 WAVE = np.sin(np.arange(96) * np.pi / 12).round(2)
@@ -81,6 +82,7 @@ DOUBTS = {
     ),
     "day or month": ("Date,Heat (kWh/m²)\n01/04/2024,1\n02/04/2024,2\n", "heat", 1.5),
 }
+ASSUMPTIONS = {"quantities.unit_assumed", "quantities.partly_known", "columns.place_assumed"}
 
 
 def offered(exports, settings):
@@ -88,9 +90,15 @@ def offered(exports, settings):
     try:
         site = survey(exports, config=settings)
     except InputError as error:
-        return None, re.findall(r"^    (.*)", str(error), re.MULTILINE)
-    needed = [text for text in site.log.problems + site.log.questions if "If that is wrong" not in text]
-    return site, re.findall(r"^    (.*)", "\n".join(needed), re.MULTILINE)
+        return None, lines_of([error.message])
+    asked = site.log.problems + site.log.questions
+    return site, lines_of([message for message in asked if not ASSUMPTIONS & set(message.codes)])
+
+
+def lines_of(messages):
+    lines = [line.strip() for message in messages for line in message.splitlines() if line.startswith("    ")]
+    assert lines == [remedy.line for message in messages for remedy in message.remedies]
+    return lines
 
 
 @pytest.mark.parametrize("ending", ["", '[prices]\ncurrency = "EUR"\n'])
@@ -125,26 +133,70 @@ def test_every_offered_line_works_when_pasted(write, tmp_path, case, ending):
     "heading", ["Zorbex (kWh)", "Export T1 kWh", "Zorbex (m³)", "Zorbex (%)", "Zorbex usage"]
 )
 def test_no_column_of_another_dimension_is_offered_as_a_temperature(read, heading):
-    assert "temp_air" not in " ".join(read(table(HOURS, {heading: AIR})).log.questions)
+    for question in read(table(HOURS, {heading: AIR})).log.questions:
+        assert "quantities.no_inside_temperature" not in question.codes
+        assert not any("temp_air" in remedy.line for remedy in question.remedies)
+
+
+def test_each_column_that_may_be_the_temperature_has_a_setting(read):
+    (question,) = read(by_hour(field1=AIR, field2=AIR + 1)).log.questions
+    assert question.remedies == (
+        Setting(("columns", "field1"), {"quantity": "temp_air", "unit": "°C"}),
+        Setting(("columns", "field2"), "keep"),
+    )
+
+
+def test_either_setting_for_small_plots_settles_them(write):
+    plots = write(long(WEEKS, "Plot", {name: {"Yield (kg)": 2.5 * SOME} for name in "12"}))
+    top = 'timezone = "UTC"\narea_m2 = 500\n'
+    question = hc.read(plots, config=write(top, "settings.toml")).log.withheld["harvest"]
+    sites = [hc.read(plots, config=write(top + each.line, "settings.toml")) for each in question.remedies]
+    assert [site.harvests["harvest"][0] for site in sites] == pytest.approx([0.01, 1])
+
+
+def test_the_setting_for_mapped_harvests_keeps_what_was_stated(read):
+    frame = table(WEEKS, {"Yield": SOME, "Harvest": SOME + 1})
+    columns = {name: {"quantity": "harvest", "unit": "kg/m²"} for name in frame}
+    (setting,) = read(frame, columns=columns).log.withheld["harvest"].remedies
+    settled = read(frame, columns=columns | {setting.key[1]: setting.example})
+    assert settled.harvests["harvest"].tolist() == pytest.approx(2 * SOME + 1)
+
+
+@pytest.mark.parametrize("case", DOUBTS)
+def test_a_page_shows_no_folder_key_or_option(write, tmp_path, not_for_a_page, case):
+    content = DOUBTS[case][0]
+    for number, part in enumerate(content if isinstance(content, list) else [content]):
+        write(part, f"exports/part{number}.csv")
+    try:
+        log = survey(tmp_path / "exports", "UTC").log
+        messages = [*log.problems, *log.questions, *log.notes, *(entry.detail for entry in log.columns)]
+    except InputError as error:
+        messages = [error.message]
+    text = " ".join(map(Reader("page").words, messages))
+    assert "exports/" not in text
+    assert not_for_a_page(re.sub("“.*?”", "", text)) == []
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"),
+    ("settings", "code", "values"),
     [
-        ({"columns": {"Humidty": "ignore"}}, "Did you mean 'Humidity'"),
-        ({"columns": {"Zorbex": "co2"}}, "'Zorbex', which is in none"),
-        ({"files": {"exprt.csv": {"decimal": ","}}}, "Did you mean 'export.csv'"),
-        ({"files": {"export.csv": {"columns": {"Zorbex": "co2"}}}}, "none of the files 'export.csv'"),
-        ({"time_column": "Stamp"}, "'Stamp', which is in none"),
-        ({"columns": {"Note": "co2"}}, "it holds text"),
-        ({"columns": {"Time": "co2"}}, "gives the rows' times"),
-        ({"columns": {"Temp": {"cumulative": True}}}, "`cumulative`"),
-        ({"columns": {"Temp": {"cultivar": "Gina"}}}, "`cultivar`"),
-        ({"area_m2": 10, "area_ft2": 100}, "given twice"),
+        ({"columns": {"Humidty": "ignore"}}, "reading.idle_column", {"near": "Humidity"}),
+        ({"columns": {"Zorbex": "co2"}}, "reading.idle_column", {"column": "Zorbex", "pattern": ""}),
+        ({"files": {"exprt.csv": {"decimal": ","}}}, "reading.idle_files", {"near": "export.csv"}),
+        (
+            {"files": {"export.csv": {"columns": {"Zorbex": "co2"}}}},
+            "reading.idle_column",
+            {"pattern": "export.csv"},
+        ),
+        ({"time_column": "Stamp"}, "reading.idle_column", {"column": "Stamp"}),
+        ({"columns": {"Note": "co2"}}, "columns.mapped_text", {"column": "Note"}),
+        ({"columns": {"Time": "co2"}}, "columns.mapped_time", {"column": "Time"}),
+        ({"columns": {"Temp": {"cumulative": True}}}, "columns.idle_key", {"key": "cumulative"}),
+        ({"columns": {"Temp": {"cultivar": "Gina"}}}, "columns.idle_key", {"key": "cultivar"}),
     ],
 )
-def test_a_line_that_cannot_be_obeyed_is_an_error(read, settings, cause):
-    with pytest.raises(ValueError, match=cause):
+def test_a_line_that_cannot_be_obeyed_is_an_error(read, settings, code, values, refused):
+    with refused(code, **values):
         read(by_hour(Temp=AIR, Humidity=DAMP, Note="ok"), **settings)
 
 
@@ -156,7 +208,7 @@ def test_a_stated_unit_or_running_total_is_not_second_guessed(read):
     assert read(rising, columns={"Heat": {"cumulative": True}}).daily["heat"].iloc[0] == 1
     tiny = read(table(DAYS, {"Heat": SOME / 500}), columns={"Heat": {"unit": "kWh/m²"}})
     assert tiny.daily["heat"].iloc[0] == 0.002
-    assert "far too little" in tiny.log.questions[0]
+    assert "quantities.too_little" in tiny.log.questions[0].codes
 
 
 MANY = {
@@ -196,7 +248,7 @@ def test_a_place_in_a_compartment_is_no_compartment(read):
     assert site.hourly.mean().tolist() == pytest.approx([19, 80, 719])
 
 
-def test_frames_obey_the_site_file():
+def test_frames_obey_the_site_file(refused):
     hourly = by_hour(
         temp_air=AIR * 1.8 + 32,
         Zorbex=DAMP,
@@ -224,10 +276,10 @@ def test_frames_obey_the_site_file():
         hc.Site.from_frames(hourly[["co2"]], config=SiteConfig(timezone="Asia/Seoul")).timezone
         == "Asia/Seoul"
     )
-    with pytest.raises(InputError, match="'Zorbex', which is in none"):
+    with refused("reading.idle_column", column="Zorbex"):
         hc.Site.from_frames(hourly[["co2"]], config=SiteConfig(columns={"Zorbex": "co2"}))
 
 
-def test_a_line_that_is_given_twice_is_named_so(write):
-    with pytest.raises(InputError, match="keep one of the two"):
+def test_a_line_that_is_given_twice_is_named_so(write, refused):
+    with refused("config.set_twice"):
         load_config(write('columns."T" = "temp_air"\ncolumns."T" = "keep"', "site.toml"))

@@ -202,8 +202,9 @@ def test_hours_and_minutes_under_strange_headings(read, climate):
 )
 def test_an_old_encoding_is_asked_for_and_never_garbled(write, heading, encoding):
     path = write(f"Time,{heading}\n2024-03-14 10:00,20\n", encoding=encoding)
-    with pytest.raises(InputError, match="encoding"):
+    with pytest.raises(InputError) as error:
         hc.read(path, "UTC")
+    assert [remedy.key for remedy in error.value.message.remedies] == [("encoding",)]
     assert list(hc.read(path, "UTC", write(f'encoding = "{encoding}"', "site.toml")).hourly) == [heading]
 
 

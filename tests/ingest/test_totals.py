@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast import InputError
+from hortcast.messages import Setting
 
 
 def picks(site):
@@ -100,8 +100,8 @@ def test_two_seasons_are_not_taken_for_a_mistyped_year(read):
     assert site.harvests["date"].tolist() == dates
 
 
-def test_an_impossible_date_is_named(read):
-    with pytest.raises(InputError, match="'31-04-2024'"):
+def test_an_impossible_date_is_named(read, refused):
+    with refused("times.not_a_date", cell="31-04-2024"):
         read("Date,Harvest (kg/m²)\n27-04-2024,0.5\n31-04-2024,0.4\n")
 
 
@@ -111,13 +111,14 @@ def test_a_falling_cumulative_curve_keeps_the_seasons_total(read):
     assert [flag.date for flag in site.log.flags] == [pd.Timestamp("2024-05-15")]
 
 
-def test_a_running_total_that_does_not_say_so(read):
+def test_a_running_total_that_does_not_say_so(read, tells):
     weights = np.random.default_rng(0).uniform(0.4, 0.9, 30)
     assert read(daily(**{"Yield (kg/m²)": weights.cumsum()})).harvests["harvest"].to_numpy() == pytest.approx(
         weights
     )
     short = daily(**{"Yield (kg/m²)": weights.cumsum()[:6] / 2})
-    assert any("cumulative = true" in question for question in read(short).log.questions)
+    running = Setting(("columns", "Yield (kg/m²)"), {"quantity": "harvest", "cumulative": True})
+    tells(read(short).log.questions[0], "quantities.only_rises", running)
     settled = read(short, columns={"Yield": {"cumulative": True}})
     assert settled.harvests["harvest"].to_numpy() == pytest.approx(weights[:6] / 2)
 
@@ -158,7 +159,7 @@ def test_tariffs_add_up_and_two_views_of_one_boiler_do_not(read):
     assert read(daily(**columns)).daily[["heat", "electricity"]].iloc[0].tolist() == pytest.approx([1.0, 1.5])
 
 
-def test_weekly_energy_is_not_taken_for_a_days(read):
+def test_weekly_energy_is_not_taken_for_a_days(read, tells):
     site = read(
         pd.DataFrame(
             {"Heat (kWh/m²)": [7.0, 8, 6, 7, 9]},
@@ -166,7 +167,7 @@ def test_weekly_energy_is_not_taken_for_a_days(read):
         )
     )
     assert "heat" not in site.daily
-    assert "every 7 days" in site.log.questions[0]
+    tells(site.log.questions[0], "quantities.start_or_end", days=7)
 
 
 def test_a_radiation_sum_that_restarts_each_day(read, climate):
@@ -183,11 +184,11 @@ def test_sample_plants_are_averaged_and_not_added(read):
     assert picks(read(rows, plants_per_m2=2.5)) == [("05-13", "all", 0.55), ("05-16", "all", 0.2)]
 
 
-def test_a_cultivar_named_with_known_words_and_a_cell_that_is_no_number(read):
+def test_a_cultivar_named_with_known_words_and_a_cell_that_is_no_number(read, tells):
     site = read("Date,Red Sun (kg/m²)\n2024-05-13,0.5\n2024-05-16,ca. 0.4\n2024-05-20,0.3\n", "harvest.csv")
     assert site.harvests["cultivar"].tolist() == ["Red Sun"] * 3
     assert site.harvests["harvest"].tolist() == pytest.approx([0.5, np.nan, 0.3], nan_ok=True)
-    assert "'ca. 0.4'" in site.log.questions[0]
+    tells(site.log.questions[0], "columns.type_the_number", example="ca. 0.4")
 
 
 def test_a_switch_named_heat_is_not_taken_for_energy(read, climate):
@@ -215,10 +216,10 @@ def test_a_year_and_week_in_one_column(read, week):
     assert picks["date"].tolist() == [pd.Timestamp("2024-05-12"), pd.Timestamp("2024-05-19")]
 
 
-def test_a_point_in_a_total_for_the_house_may_set_off_thousands(read):
+def test_a_point_in_a_total_for_the_house_may_set_off_thousands(read, refused):
     log = "Datum;Oogst (kg)\n13-5-2024;1.250\n14-5-2024;{}\n"
     log += "".join(f"{day}-5-2024;1.000\n" for day in range(15, 25))
-    with pytest.raises(InputError, match=r"'1\.250' set off thousands"):
+    with refused("files.open_decimal_mark", cell="1.250"):
         read(log.format(980), area_m2=1000)
     assert read(log.format(980), area_m2=1000, decimal=",").harvests["harvest"][0] == 1.25
     assert read(log.format("980,5"), area_m2=1000).harvests["harvest"][0] == 1.25

@@ -45,6 +45,8 @@ def test_a_failing_probe_is_flagged_and_the_house_stays(air, names, fault):
     np.testing.assert_allclose(sound.hourly["temp_air"], sound.sensors.median(axis=1))
     assert {(each.name, each.kind) for each in failing.probe_faults} == {(f"temp_air@{names[-1]}", fault)}
     assert f"temp_air@{names[-1]}" in [flag.name for flag in failing.log.flags]
+    first = failing.probe_faults[0]
+    assert (first.message.values["kind"], str(first)) == (fault, first.message)
     for table in ("hourly", "fine"):
         shift = (getattr(failing, table) - getattr(sound, table))["temp_air"].resample("D").mean().abs()
         assert shift.max() < (0.4 if fault == "drifting" else 0.2)  # a drift takes some days to tell

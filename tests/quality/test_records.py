@@ -3,25 +3,41 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
+from hortcast.messages import Amount, Message
 from hortcast.quality.records import record_flags
 from hortcast.targets.days import energy_of, first_day
 
+ABOVE_THE_LIMIT = Message("quality.above_limit", limit=Amount(15, "kWh/m²"))
+
 
 def flagged(site):
-    return {f"{flag.date:%m-%d}": flag.cause for flag in record_flags(site.daily, site.harvests)}
+    return {
+        f"{flag.date:%m-%d}": (flag.cause.code, flag.cause.values)
+        for flag in record_flags(site.daily, site.harvests)
+    }
+
+
+def set_aside(made):
+    """What a forecast's last note says was not learnt from."""
+    note = made.notes[-1]
+    assert note.code == "quality.not_learnt"
+    return note.values["name"], [f"{date:%Y-%m-%d}" for date in note.values["dates"]], note.values["cause"]
 
 
 def forecast(site, target):
     return hc.fit(site, target).predict(site)
 
 
-@pytest.mark.parametrize(("value", "cause"), [(-3, "negative"), (400, "above 15"), (14, "far above")])
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [(-3, Message("quality.negative")), (400, ABOVE_THE_LIMIT), (14, Message("quality.above_other_days"))],
+)
 def test_a_bad_day_counts_as_a_missing_one_and_is_named(season, site_of, value, cause):
     bad, missing = season(), season()
     bad.loc["2024-10-28", "heat"], missing.loc["2024-10-28", "heat"] = value, np.nan
     made = forecast(site_of(bad), "heat")
     np.testing.assert_array_equal(made.samples, forecast(site_of(missing), "heat").samples)
-    assert f"heat on 2024-10-28 ({cause}" in made.notes[-1]
+    assert set_aside(made) == ("heat", ["2024-10-28"], cause)
 
 
 def test_one_frosty_night_in_an_unheated_season_is_no_fault(season, site_of):
@@ -31,7 +47,7 @@ def test_one_frosty_night_in_an_unheated_season_is_no_fault(season, site_of):
 
 
 def test_whole_house_figures_are_refused_with_the_cause(season, site_of):
-    with pytest.raises(hc.InputError, match="above 15 kWh/m²"):
+    with pytest.raises(hc.InputError, match=ABOVE_THE_LIMIT):
         hc.fit(site_of(season().assign(heat=9000.0)), "heat")
 
 
@@ -39,7 +55,10 @@ def test_gaps_are_flagged_and_the_pick_after_one_is_not_a_bumper_crop(season, si
     table = season()
     table.loc["2024-09-20":"2024-10-10", ["heat", "harvest"]] = np.nan
     site = site_of(table)
-    assert flagged(site) == {"09-20": "no record for 21 days", "10-11": "the first pick in 24 days"}
+    assert flagged(site) == {
+        "09-20": ("quality.no_record", {"days": 21}),
+        "10-11": ("quality.pick_after_gap", {"days": 24}),
+    }
     assert np.median(forecast(site, "harvest").samples.sum(axis=1)) == pytest.approx(28 * 0.15, rel=0.12)
 
 
@@ -63,7 +82,7 @@ def test_a_pick_in_the_wrong_year_changes_nothing_but_the_notes(season, site_of,
     made = forecast(site_of(table, harvests=picks.to_frame()), "harvest")
     assert made.times.equals(clean.times)
     np.testing.assert_array_equal(made.samples, clean.samples)
-    assert f"{date} (a pick outside the season)" in made.notes[-1]
+    assert set_aside(made) == ("harvest", [date], Message("quality.stray_pick"))
 
 
 def test_real_records_raise_no_flag(shared, site_of):
@@ -89,7 +108,10 @@ def test_the_day_during_which_the_climate_ends_is_unfinished(season, until):
     )
     assert made.times[0].day == 1
     np.testing.assert_array_equal(made.samples, without.samples)
-    assert "heat on 2024-11-01 (an unfinished day" in made.notes[-1]
+    site = with_climate(table, f"2024-11-01 {until}")
+    (unfinished,) = energy_of(site, "heat")[1]
+    assert flagged(site) == {}
+    assert set_aside(made) == ("heat", ["2024-11-01"], unfinished.cause)
 
 
 @pytest.mark.parametrize("timezone", ["Europe/Amsterdam", "Asia/Kolkata"])
