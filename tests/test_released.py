@@ -46,7 +46,10 @@ def test_a_released_model_gives_the_forecast_that_it_gave(released, target, tmp_
 
 
 def test_released_results_are_known_as_ours(released):
-    assert len(claim(released, RUN_FILES)) == 12
+    assert len(claim(released, [name for name in RUN_FILES if name.startswith("models/")])) == 8
+    with pytest.raises(hc.InputError) as caught:  # these copies have no manifest
+        claim(released, RUN_FILES)
+    assert caught.value.message.code == "storage.not_ours"
 
 
 def test_the_store_of_the_first_release_opens_whole(shared, tmp_path):

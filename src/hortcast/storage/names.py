@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from hortcast.errors import InputError
+from hortcast.messages import Message
 
 _NAME = re.compile(r"[^\W_]([\w -]{0,62}\w)?")
 _JOINERS = "\u200c\u200d"  # which Persian and Indic scripts spell with
@@ -17,10 +18,7 @@ def site_name(name: str) -> str:
         "a" if mark and place else sign for place, (sign, mark) in enumerate(zip(name, is_mark, strict=True))
     )
     if not _NAME.fullmatch(letters):
-        raise InputError(
-            f"{name[:80]!r} cannot be a site's name. Use up to 64 letters of any script, digits, spaces, - and _, "
-            "and start and end with a letter or digit."
-        )
+        raise InputError(Message("storage.bad_site_name", name=name[:80]))
     return unicodedata.normalize("NFC", name) if any(is_mark) else name
 
 

@@ -9,6 +9,7 @@ import safetensors
 import safetensors.numpy
 
 from hortcast.errors import Damaged
+from hortcast.messages import Message
 from hortcast.storage.files import jsonable
 
 
@@ -23,15 +24,19 @@ def pack(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
 def unpack(content: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """What was packed. Raises ``Damaged`` unless it can be read, and fits its ``checksum`` if it has one."""
     try:
-        arrays = safetensors.numpy.load(content)
-        length = int.from_bytes(content[:8], "little")  # of the JSON with which the format starts
-        header = dict(json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["hortcast"]))
+        header, arrays = header_of(content), safetensors.numpy.load(content)
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise Damaged(str(error)) from error
     plain = {name: value for name, value in header.items() if name != "checksum"}
     if "checksum" in header and header["checksum"] != checksum(plain, arrays):
-        raise Damaged("it does not match its checksum")
+        raise Damaged(Message("storage.wrong_checksum"))
     return header, arrays
+
+
+def header_of(content: bytes) -> dict[str, Any]:
+    """The header alone, unchecked."""
+    length = int.from_bytes(content[:8], "little")  # of the JSON with which the format starts
+    return dict(json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["hortcast"]))
 
 
 def checksum(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:

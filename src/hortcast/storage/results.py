@@ -1,6 +1,5 @@
-"""A folder of results: only what hortcast wrote is replaced, and a kill leaves all of it old or all of it new."""
+"""A folder of results: only what hortcast wrote is replaced, and a kill never leaves old beside new."""
 
-import ctypes
 import glob
 import hashlib
 import json
@@ -11,11 +10,11 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 
 from hortcast.errors import InputError
 from hortcast.glossary import TARGETS
+from hortcast.messages import Message
 from hortcast.storage.names import as_site_name
 
 MANIFEST = ".hortcast.json"
@@ -55,21 +54,9 @@ RESULT_NAMES = re.compile(
         ]
     )
 )
-# What a file of ours holds, by its name or ending, for those that no manifest lists.
-_SIGNATURES = {
-    ".html": re.escape(f"<footer>{PAGE_SIGNATURE}").encode(),
-    ".csv": rb"\A((origin,)?time,variable,q05,q25,q50,q75,q95(,measured)?\n|input,time,variable,centre,spread\n)",
-    **dict.fromkeys(STUDY_TABLES, rb"\Aprotocol,"),
-    ".toml": rb'\Aversion = 1\nname = "Simulated tomato greenhouse"\n(.*\n){3}\Z',
-    ".json": rb'\A\{\n  ("version": \d+,\n  "(hortcast|target|checksum)"|"origins": \d+,\n  "first"'
-    rb'|"forecasts": \d+,\n  "measured_weather")',
-    ".safetensors": rb'"hortcast":',
-    ".onnx": rb"hortcast",
-    ".svg": rb'\A<svg [\s\S]* id="c[0-9a-f]{6}figure_1"',
-}
-_SIDING = ".hortcast-siding"
-_MOST_MIRRORED = 2000  # entries of a folder, beyond which it is too busy a place to swap
-_AT_CWD, _EXCHANGE = -100, 2  # Linux's AT_FDCWD; its RENAME_EXCHANGE, and macOS's RENAME_SWAP
+# Keys of the JSON beside a saved model, and of that beside an exported one.
+_DESCRIPTIONS = ({"version", "target", "name", "settings"}, {"version", "hortcast", "inputs", "outputs"})
+_SIDING = ".hortcast-siding"  # in the folder, so that moving a file from it into place is one step
 
 
 def stem_of(target: str) -> str:
@@ -86,15 +73,12 @@ def claim(folder: Path, patterns: Sequence[str]) -> list[str]:
     """The earlier results that match glob patterns. Refuses if any such file is not known to be hortcast's."""
     for place in (folder, *folder.parents):
         if place.exists() and not place.is_dir():
-            raise InputError(f"{place} is a file. Give a folder to --out.")
+            raise InputError(Message("storage.not_a_folder", path=place))
     listed = _manifest(folder)
     found = sorted({path for pattern in patterns for path in folder.glob(pattern)})
     for path in found:
         if not _is_ours(path, listed.get(path.relative_to(folder).as_posix())):
-            raise InputError(
-                f"{path} would be replaced, but hortcast did not write it, or it has been changed since. "
-                "Move it away, or write the results elsewhere."
-            )
+            raise InputError(Message("storage.not_ours", path=path))
     return [path.relative_to(folder).as_posix() for path in found]
 
 
@@ -109,8 +93,7 @@ def publishing(folder: Path, patterns: Sequence[str], listed: bool = True) -> It
         scratch = Path(name)
         yield scratch
         folder.mkdir(parents=True, exist_ok=True)
-        folder = folder.resolve()
-        with _alone_in(folder.parent):
+        with _alone_in(folder):
             old, entries = claim(folder, patterns), _manifest(folder)
             new = [
                 path.relative_to(scratch).as_posix() for path in sorted(scratch.rglob("*")) if path.is_file()
@@ -121,20 +104,34 @@ def publishing(folder: Path, patterns: Sequence[str], listed: bool = True) -> It
                 (scratch / MANIFEST).write_text(
                     json.dumps({"version": MANIFEST_VERSION, "files": entries}, indent=2)
                 )
-                old, new = [*old, MANIFEST], [MANIFEST, *new]
+                new = [MANIFEST, *new]
             _commit(scratch, folder, old, new)
 
 
 def _is_ours(path: Path, digest: str | None) -> bool:
     if not path.is_file() or path.is_symlink():
         return False
-    # A model is saved without a manifest, and has a checksum of its own.
-    if digest and (digest == _digest(path) or path.name not in MODEL_FILES):
+    if digest and path.name not in MODEL_FILES:
         return digest == _digest(path)
-    if path.name.startswith("simulated-") and path.with_name("site.toml").exists():
-        return _is_ours(path.with_name("site.toml"), None)
-    signature = _SIGNATURES.get(path.name) or _SIGNATURES.get(path.suffix)
-    return bool(signature and re.search(signature, path.read_bytes()))
+    return digest == _digest(path) or _is_our_model(path)
+
+
+def _is_our_model(path: Path) -> bool:
+    """Saved, exported and pretrained models are in no manifest, and go by their headers.
+
+    The checksum is not asked for, since the cure for a damaged model is to save a new one over it.
+    """
+    from hortcast.storage.packing import header_of  # which loads numpy
+
+    with suppress(ValueError, KeyError, TypeError):
+        match path.suffix:
+            case ".safetensors":
+                return bool(header_of(path.read_bytes()))
+            case ".onnx":
+                return b'"hortcast": "' in path.read_bytes()
+            case ".json" if path.name == MODEL_HEADER or path.stem.endswith(".onnx"):
+                return any(keys <= dict(json.loads(path.read_bytes())).keys() for keys in _DESCRIPTIONS)
+    return False
 
 
 def _digest(path: Path) -> str:
@@ -150,57 +147,17 @@ def _manifest(folder: Path) -> dict[str, str]:
 
 
 def _commit(scratch: Path, folder: Path, old: list[str], new: list[str]) -> None:
-    """Show a mirror of the folder with the new results in it while the folder itself is brought up to date.
-
-    The mirror is hard links, and each swap is one system call. The folder keeps its identity, so a shell that
-    stands in it, or a container that has it mounted, is not left with a deleted one.
-    """
-    siding = folder.with_name(f".{folder.name}{_SIDING}")
-    _clear(siding, folder)
+    """All the old go before any new comes, and a page is first to go and last to come, so a part is never a mix."""
+    siding = folder / _SIDING
+    shutil.rmtree(siding, ignore_errors=True)
     try:
-        is_swapped = _mirror(folder, siding, scratch, old, new) and _exchange(folder, siding)
-        if is_swapped:
-            _replace_files(folder, siding, old, new)
-            _exchange(folder, siding)
+        shutil.copytree(scratch, siding)
+        _remove(folder, sorted(old, key=lambda name: not name.endswith(".html")))
+        for name in sorted(new, key=lambda name: name.endswith(".html")):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (siding / name).replace(folder / name)
     finally:
-        _clear(siding, folder)
-    if not is_swapped:
-        inside = folder / _SIDING
-        shutil.rmtree(inside, ignore_errors=True)
-        try:
-            shutil.copytree(scratch, inside)
-            _replace_files(inside, folder, old, new)
-        finally:
-            shutil.rmtree(inside, ignore_errors=True)
-
-
-def _mirror(folder: Path, siding: Path, scratch: Path, old: list[str], new: list[str]) -> bool:
-    """Make the siding what the folder is to become. False where the folder cannot or should not be swapped."""
-    if sys.platform == "win32" or len(list(islice(folder.rglob("*"), _MOST_MIRRORED))) == _MOST_MIRRORED:
-        return False
-    try:
-        shutil.copytree(folder, siding, symlinks=True, copy_function=os.link)
-        _remove(siding, old)
-        for name in new:
-            (siding / name).parent.mkdir(parents=True, exist_ok=True)
-            with (scratch / name).open("rb") as source, (siding / name).open("xb") as copy:
-                shutil.copyfileobj(source, copy)
-                copy.flush()
-                os.fsync(copy.fileno())
-    except OSError:
-        return False
-    return True
-
-
-def _replace_files(source: Path, folder: Path, old: list[str], new: list[str]) -> None:
-    """All the old go before any new comes, and a page comes last, so that even a part is never a mix."""
-    _remove(folder, sorted(old, key=lambda name: (name == MANIFEST, not name.endswith(".html"))))
-    for name in sorted(new, key=lambda name: name.endswith(".html")):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if source.name == _SIDING:
-            (source / name).replace(folder / name)
-        else:
-            os.link(source / name, folder / name)
+        shutil.rmtree(siding, ignore_errors=True)
 
 
 def _remove(folder: Path, names: list[str]) -> None:
@@ -211,31 +168,9 @@ def _remove(folder: Path, names: list[str]) -> None:
                 (folder / parent).rmdir()
 
 
-def _clear(siding: Path, folder: Path) -> None:
-    """Remove a siding, also one that a kill has left. What someone else saved in it meanwhile moves to the folder."""
-    if not siding.is_dir():
-        return
-    ours = {*_manifest(siding), *_manifest(folder), MANIFEST}
-    for path in [path for path in siding.rglob("*") if path.is_file()]:
-        name = path.relative_to(siding)
-        is_a_result = name.as_posix() in ours or RESULT_NAMES.fullmatch(path.name)
-        if not is_a_result and not os.path.lexists(folder / name):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            path.replace(folder / name)
-    shutil.rmtree(siding, ignore_errors=True)
-
-
-def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders at once. False where the system or the file system cannot."""
-    library, names = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
-    if hasattr(library, "renameat2"):
-        return library.renameat2(_AT_CWD, names[0], _AT_CWD, names[1], _EXCHANGE) == 0
-    return hasattr(library, "renamex_np") and library.renamex_np(*names, _EXCHANGE) == 0
-
-
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
-    """Wait for any other process that is publishing beside this one."""
+    """Wait for any other process that is publishing in the folder."""
     if sys.platform == "win32" or not os.access(folder, os.R_OK):
         yield
         return
