@@ -1,9 +1,11 @@
 import dataclasses
 import operator
 import os
+import sys
 import time
 from functools import partial
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,11 +13,13 @@ import pytest
 from hortcast import InputError, Site, jobs
 from hortcast.config import SiteConfig
 from hortcast.jobs import fingerprint, run_jobs
+from hortcast.messages import Message
+from hortcast.storage.names import site_name
 
 
 def describe(number):
     if number < 0:
-        raise InputError("Give a positive number.")
+        raise InputError(Message("time.days", count=number))
     return {"inverse": 1 / number, "none": np.nan, "parts": [np.arange(number), np.float32(0.5)]}
 
 
@@ -24,9 +28,9 @@ def test_a_failed_job_stops_no_other_and_finished_jobs_are_not_redone(tmp_path):
     first, second = (run_jobs(describe, work, tmp_path, workers=1) for _ in range(2))
     assert (first.reused, second.reused) == ([], ["a/b"])
     for run in first, second:
-        assert run.failures == {
-            "bad": "Give a positive number.",
-            "zero": "ZeroDivisionError: division by zero",
+        assert {name: (why.code, why.values) for name, why in run.failures.items()} == {
+            "bad": ("time.days", {"count": -1}),
+            "zero": ("jobs.raised", {"kind": "ZeroDivisionError", "error": "division by zero"}),
         }
         np.testing.assert_equal(run.results, {"a/b": describe(4)})
 
@@ -77,29 +81,31 @@ def test_the_fingerprint_sees_every_part_of_a_site_and_of_a_folder(tmp_path):
     assert fingerprint(tmp_path) != before
 
 
-def test_without_dask_jobs_run_in_processes_of_one_thread_and_outlive_a_death(tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "find_spec", lambda name: None)
+def test_jobs_run_in_processes_of_one_thread_and_outlive_a_death(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.setenv("OMP_NUM_THREADS", "7")
     work = {"dies": partial(os._exit, 1), "pid": os.getpid, "threads": partial(os.getenv, "OMP_NUM_THREADS")}
-    run = run_jobs(operator.call, work, tmp_path, workers=2)
-    assert "died" in run.failures["dies"]
+    run = run_jobs(operator.call, work | {"refused": partial(site_name, "/")}, tmp_path, workers=2)
+    assert run.failures["dies"].code == "jobs.died"
+    assert run.failures["refused"].values == {"name": "/"}
     assert run.results["pid"] != os.getpid()
     assert (run.results["threads"], os.environ["OMP_NUM_THREADS"]) == ("1", "7")
 
 
-def test_jobs_run_on_local_dask_workers_of_one_thread(tmp_path, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "7")
-    work = {"bad": partial(int, "x"), "pid": os.getpid, "threads": partial(os.getenv, "OMP_NUM_THREADS")}
-    run = run_jobs(operator.call, work, tmp_path, workers=2)
-    assert run.failures["bad"].startswith("ValueError")
-    assert run.results["pid"] != os.getpid()
-    assert run.results["threads"] == "1"
-
-
-def test_a_job_that_kills_its_dask_worker_fails_no_other(tmp_path):
+def test_on_dask_a_job_that_fails_or_kills_its_worker_fails_no_other(tmp_path):
     healthy = {f"healthy {number}": partial(time.sleep, 0.2) for number in range(3)}
-    run = run_jobs(operator.call, {"dies": partial(os._exit, 1)} | healthy, tmp_path, workers=2)
-    assert (list(run.failures), list(run.results)) == (["dies"], list(healthy))
+    work = {"dies": partial(os._exit, 1), "refused": partial(site_name, "/")} | healthy
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False, "allowed_failures": 0},
+        silence_logs="ERROR",
+    ) as cluster:
+        run = run_jobs(operator.call, work, tmp_path, scheduler=cluster.scheduler_address)
+    assert [why.code for why in run.failures.values()] == ["jobs.died", "storage.bad_site_name"]
+    assert list(run.results) == list(healthy)
 
 
 def test_a_result_of_other_code_or_with_changed_bytes_is_not_reused(tmp_path, monkeypatch):

@@ -14,7 +14,6 @@ from concurrent import futures
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +24,16 @@ from rich import progress
 from rich.console import Console
 
 from hortcast.errors import Damaged, InputError
+from hortcast.messages import Message
 from hortcast.storage.files import jsonable, replacing
 from hortcast.storage.packing import pack, unpack
 
 FORMAT_VERSION = 2
 _ARRAY = "$array"
-_DIED = "Its process died, perhaps for lack of memory."
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
-Task = Callable[[], bytes | str]  # gives a packed result, or why there is none
-Ends = Generator[tuple[str, bytes | str], None, None]
+Task = Callable[[], bytes | Message]  # gives a packed result, or why there is none
+Ends = Generator[tuple[str, bytes | Message], None, None]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Finished:
     """
 
     results: dict[str, Any]
-    failures: dict[str, str]
+    failures: dict[str, Message]
     reused: list[str]
 
 
@@ -77,7 +76,7 @@ def run_jobs(
         try:
             files[name] = Path(folder, f"{fingerprint((code, function, name, argument), seen)}.safetensors")
         except OSError as error:
-            failures[name] = str(error)
+            failures[name] = Message.of(str(error))
     kept = {}
     for name, file in files.items():
         with suppress(OSError, Damaged):
@@ -91,7 +90,7 @@ def run_jobs(
         closing(_start(tasks, workers, scheduler)) as ends,
     ):
         for name, end in ends:
-            if isinstance(end, str):
+            if isinstance(end, Message):
                 failures[name] = end
             else:
                 with replacing(files[name]) as scratch:
@@ -174,17 +173,17 @@ def _parts(content: Any) -> bytes | list[Any]:
     raise TypeError(f"A job's argument cannot hold a {type(content).__name__}.")
 
 
-def _attempt(function: Callable[[Any], Any], argument: Any, code: str) -> bytes | str:
+def _attempt(function: Callable[[Any], Any], argument: Any, code: str) -> bytes | Message:
     if code != code_digest():
-        return (
-            "The worker runs other hortcast code than the command. Install the same on both, and restart it."
-        )
+        return Message("jobs.other_code")
     try:
         return _pack(function(argument))
-    except (InputError, OSError) as error:
-        return str(error)
+    except InputError as error:
+        return error.message
+    except OSError as error:
+        return Message.of(str(error))
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return Message("jobs.raised", kind=type(error).__name__, error=str(error))
 
 
 def _pack(result: Any) -> bytes:
@@ -207,7 +206,7 @@ def _pack(result: Any) -> bytes:
 def _unpack(path: Path) -> Any:
     header, arrays = unpack(path.read_bytes())
     if "checksum" not in header:
-        raise Damaged("it has no checksum")
+        raise Damaged(Message("storage.no_checksum"))
     return json.loads(
         header["result"], object_hook=lambda table: arrays[table[_ARRAY]] if _ARRAY in table else table
     )
@@ -228,40 +227,25 @@ def _progress_bar(label: str, done: int, total: int) -> Iterator[Callable[[], No
 
 
 def _start(tasks: dict[str, Task], workers: int | None, scheduler: str | None) -> Ends:
+    if tasks and scheduler:
+        return _on_dask(tasks, scheduler)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(workers or cores, len(tasks))
-    if not tasks or (workers == 1 and not scheduler):
-        return ((name, task()) for name, task in tasks.items())
-    if scheduler or (find_spec("distributed") and find_spec("cryptography")):
-        return _on_dask(tasks, workers, scheduler)
-    return _on_processes(tasks, workers)
+    if (workers := min(workers or cores, len(tasks))) > 1:
+        return _on_processes(tasks, workers)
+    return ((name, task()) for name, task in tasks.items())
 
 
-def _on_dask(tasks: dict[str, Task], workers: int, scheduler: str | None) -> Ends:
+def _on_dask(tasks: dict[str, Task], scheduler: str) -> Ends:
     import distributed
 
-    with _one_thread_each(), ExitStack() as stack:
-        cluster = scheduler or stack.enter_context(
-            distributed.LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                memory_limit=None,
-                host="127.0.0.1",
-                security=True,  # a scheduler runs any code, so keep this machine's other users out
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs="ERROR",
-            )
-        )
-        try:
-            client = stack.enter_context(distributed.Client(cluster, set_as_default=False, timeout=10))
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
-            ) from error
+    try:
+        client = distributed.Client(scheduler, set_as_default=False, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(Message("jobs.no_scheduler", address=scheduler, error=str(error))) from error
+    with client:
         suspects = []
         for name, end in _submitted(client, tasks):
-            if end == _DIED:
+            if isinstance(end, Message) and end.code == "jobs.died":
                 suspects.append(name)
             else:
                 yield name, end
@@ -282,9 +266,9 @@ def _submitted(client: Any, tasks: dict[str, Task]) -> Ends:
         try:
             end = future.result()
         except distributed.KilledWorker:
-            end = _DIED
+            end = Message("jobs.died")
         except Exception as error:
-            end = f"The cluster could not run it ({type(error).__name__}: {error})."
+            end = Message("jobs.cluster_failed", kind=type(error).__name__, error=str(error))
         yield names.pop(future), end
         future.release()
 
@@ -305,7 +289,7 @@ def _on_processes(tasks: dict[str, Task], workers: int) -> Ends:
                 name, pool = running.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
                 feed(stack.enter_context(lone_process()) if died else pool)
-                yield name, _DIED if died else future.result()
+                yield name, Message("jobs.died") if died else future.result()
 
 
 @contextmanager
