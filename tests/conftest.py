@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 # Tests run in several processes; more threads in each would only fight over the cores.
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
+from hortcast.messages import Message
 
 
 def missing(reason):
@@ -37,6 +39,29 @@ def hortcast():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def refused():
+    """Expect an error whose message is or holds ``code``, with at least these values."""
+
+    def within(value):
+        if isinstance(value, Message):
+            yield value
+            value = list(value.values.values())
+        for each in value if isinstance(value, list | tuple) else ():
+            yield from within(each)
+
+    @contextmanager
+    def expect(code, kind=hc.InputError, /, **values):
+        with pytest.raises(kind) as caught:
+            yield caught
+        found = [one for one in within(caught.value.message) if one.code == code]
+        assert values in [{key: one.values[key] for key in values} for one in found], (
+            caught.value.message.codes
+        )
+
+    return expect
 
 
 @pytest.fixture

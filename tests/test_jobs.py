@@ -19,7 +19,7 @@ from hortcast.storage.names import site_name
 
 def describe(number):
     if number < 0:
-        raise InputError(Message("time.days", count=number))
+        raise InputError(Message("weather.data_too_old", days=number))
     return {"inverse": 1 / number, "none": np.nan, "parts": [np.arange(number), np.float32(0.5)]}
 
 
@@ -29,7 +29,7 @@ def test_a_failed_job_stops_no_other_and_finished_jobs_are_not_redone(tmp_path):
     assert (first.reused, second.reused) == ([], ["a/b"])
     for run in first, second:
         assert {name: (why.code, why.values) for name, why in run.failures.items()} == {
-            "bad": ("time.days", {"count": -1}),
+            "bad": ("weather.data_too_old", {"days": -1}),
             "zero": ("jobs.raised", {"kind": "ZeroDivisionError", "error": "division by zero"}),
         }
         np.testing.assert_equal(run.results, {"a/b": describe(4)})

@@ -4,6 +4,7 @@ import pytest
 
 import hortcast as hc
 from hortcast.glossary import TARGETS, WEATHER
+from hortcast.messages import Message
 from hortcast.simulate.demo import TIMEZONE, demo_site
 
 
@@ -41,17 +42,21 @@ def test_what_is_not_used_is_named_and_changes_nothing(model, house):
     site, weather = house
     made = model.predict(site, weather.assign(setpoint_heating=30, pressure=1000, remark="dry"))
     np.testing.assert_array_equal(made.samples, model.predict(site, weather).samples)
-    assert "Not used, since it is not weather: setpoint_heating, remark." in made.notes
-    assert "air pressure" in " ".join(made.notes)
+    assert Message("outlook.not_weather", columns=["setpoint_heating", "remark"]) in made.notes
+    assert any(
+        "pressure" in note.values["quantities"]
+        for note in made.notes
+        if note.code == "outlook.some_weather_unused"
+    )
     with_picks = model.predict(site, picks=["2025-03-16"])
-    assert any("picks were not used" in note for note in with_picks.notes) == (model.target != "harvest")
+    assert (Message("outlook.picks_unused") in with_picks.notes) == (model.target != "harvest")
 
 
 def test_weather_of_another_time_is_named(model, house):
     site, weather = house
     made = model.predict(site, weather.shift(200, "D"))
     assert made.weather == ()
-    assert "not covered" in " ".join(made.notes)
+    assert any("outlook.not_covered" in note.codes for note in made.notes)
 
 
 def test_a_mistyped_keyword_is_an_error(model, house):
@@ -68,13 +73,14 @@ def test_six_hourly_rain_is_a_share_of_six_hours(house):
     assert outlook.days(house[0], times[::4])["rain"].tolist() == [0.5, 0.5]
 
 
-def test_doubtful_weather_is_refused_or_remarked_on(house):
+def test_doubtful_weather_is_refused_or_remarked_on(refused, house):
     site, weather = house
-    with pytest.raises(hc.InputError, match="precipitation"):
+    with refused("outlook.rain_in_millimetres"):
         hc.Outlook.of(site, weather.assign(rain=np.resize([0, 2.5], len(weather))))
-    with pytest.raises(hc.InputError, match="disagree"):
+    with refused("outlook.rows_disagree"):
         hc.Outlook.of(site, pd.concat([weather, weather.assign(temp_out=9)]))
     assert hc.Outlook.of(site, pd.concat([weather, weather])).remarks == ()
-    assert "daily means" in hc.Outlook.of(site, weather[12::24]).remarks[0]
-    assert "2 of wind_speed" in hc.Outlook.of(site, weather[:3].assign(wind_speed=[-9999, 3, 999])).remarks[0]
+    assert hc.Outlook.of(site, weather[12::24]).remarks[0].code == "outlook.read_as_daily"
+    (remark,) = hc.Outlook.of(site, weather[:3].assign(wind_speed=[-9999, 3, 999])).remarks
+    assert [one.values for one in remark.values["counts"]] == [{"count": 2, "quantity": "wind_speed"}]
     assert not hc.Outlook.of(site, weather.assign(date=weather.index.date)).is_daily

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hortcast.errors import Damaged
 from hortcast.glossary import quantity_of, unit
+from hortcast.messages import Message
 from hortcast.periods import HOUR, STEP_NAMES
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ KNOTS = KNOT_STEP * np.arange(-7, 8)
 def require_finite(*arrays: np.ndarray) -> None:
     """Refuse the makings of a forecast if any of them is NaN or infinite."""
     if not all(np.isfinite(array).all() for array in arrays):
-        raise Damaged("The model gave numbers that are not finite, so there is no forecast. Fit it again.")
+        raise Damaged(Message("forecast.not_finite"))
 
 
 def level_names(levels: Sequence[float]) -> list[str]:
@@ -40,7 +41,7 @@ class Forecast:
     Attributes:
         times: The start of each step, with a time zone: hours in UTC, days and weeks at local midnight.
         samples: Array (sample, step, variable).
-        notes: What a reader must know, such as hours that had no weather forecast.
+        notes: What a reader must know, such as hours that had no weather forecast. Ours are ``Message`` values.
         weather: The quantities of the weather ahead that it rests on; None if its model does not say.
         plan: The settings of a plan that it rests on.
     """

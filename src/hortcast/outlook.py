@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.glossary import PLAN, QUANTITIES, WEATHER, label
+from hortcast.glossary import PLAN, QUANTITIES, WEATHER
+from hortcast.messages import Message
 from hortcast.periods import DAY, DAY_HOURS, HOUR, dates_of, midnights
 from hortcast.plan import Plan
 from hortcast.quality import frames
@@ -40,7 +41,7 @@ class Outlook:
     is_daily: bool = False
     is_measured: bool = True
     picks: pd.DatetimeIndex | None = None
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Message, ...] = ()
     plan: Plan | None = None
 
     def __repr__(self) -> str:
@@ -96,30 +97,30 @@ class Outlook:
         days = hours.groupby(dates_of(times, site.timezone))
         return days.mean().where(days.count() >= _HOURS_FOR_A_MEAN).reindex(dates)
 
-    def without_plan(self, why: str) -> "Outlook":
+    def without_plan(self, remark: Message) -> "Outlook":
         """The same with the plan set aside, and a remark that says why."""
-        return replace(self, plan=None, remarks=(*self.remarks, f"The plan was not used: {why}"))
+        return replace(self, plan=None, remarks=(*self.remarks, remark))
 
     def unused(
         self, used: Collection[str], read: Collection[str], with_picks: bool = False, with_plan: bool = False
-    ) -> list[str]:
+    ) -> list[Message]:
         """Notes on all that was given and not ``used``, by a model that would ``read`` some weather."""
-        idle: dict[str, list[str]] = {}
+        idle: dict[bool, list[str]] = {}
         for name in self.weather:
             if name not in used:
-                why = "the site has no recent record to learn from, or the time forecast is not covered"
-                idle.setdefault(why if name in read else "this model does not go by it", []).append(name)
-        notes = [
-            f"The weather was not used: {why}."
-            if len(names) == len(self.weather)
-            else f"Of the weather, not used: {', '.join(map(_in_words, names))} ({why})."
-            for why, names in idle.items()
-        ]
+                idle.setdefault(name in read, []).append(name)
+        notes = []
+        for is_read, names in idle.items():
+            why = Message("outlook.not_covered" if is_read else "outlook.not_read")
+            code = (
+                "outlook.weather_unused" if len(names) == len(self.weather) else "outlook.some_weather_unused"
+            )
+            notes.append(Message(code, quantities=names, why=why))
         notes += self.remarks
         if self.picks is not None and not with_picks:
-            notes.append("The planned picks were not used: they bear on the harvest alone.")
+            notes.append(Message("outlook.picks_unused"))
         if self.plan is not None and not with_plan:
-            notes.append("The plan was not used: this model does not go by it.")
+            notes.append(Message("plan.unused_by_model"))
         return notes
 
     def _hourly(self, name: str, times: pd.DatetimeIndex) -> np.ndarray:
@@ -139,57 +140,56 @@ class Outlook:
 
 def _read(site: Site, frame: pd.DataFrame | None) -> Outlook:
     if not isinstance(frame, pd.DataFrame | None):
-        raise InputError(f"The weather must be a DataFrame, not a {type(frame).__name__}.")
+        raise InputError(Message("outlook.not_a_frame", kind=type(frame).__name__))
     if frame is None or frame.empty:
         return Outlook()
     frame = frames.by_time(frame, site.timezone, "weather")
     names = [name for name in frame.columns if _is_weather(name, site)]
     if not names:
-        raise InputError(f"The weather has none of the columns {', '.join(WEATHER)}. Rename its columns.")
+        raise InputError(Message("outlook.no_weather_columns", quantities=WEATHER))
     times, remarks = pd.DatetimeIndex(frame.index), []
     steps = np.diff(np.unique(seconds_of(times)))
     hours = float(np.median(steps)) / HOUR_S if len(steps) else 1
     is_daily = hours >= DAY_HOURS - 1 or (times.tz is None and times.is_normalized)
     if is_daily:
-        remarks += ["The weather's rows are a day apart, and were read as daily means."] * (
-            not times.is_normalized
-        )
+        if not times.is_normalized:
+            remarks.append(Message("outlook.read_as_daily"))
         times, hours = frames.local_dates(times, site.timezone, "weather"), DAY_HOURS
     elif times.tz is None:  # an hour that a clock change doubles is bridged
         times = times.tz_localize(site.timezone, ambiguous="NaT", nonexistent="NaT")
     names, values = frames.numbers(frame[names], "weather", ReadingLog())
     if foreign := [str(name) for name in frame.columns if name not in names]:
-        remarks.append(f"Not used, since it is not weather: {', '.join(foreign)}.")
-        remarks += ["Give settings as the plan."] * bool(set(foreign) & set(PLAN))
+        remarks.append(Message("outlook.not_weather", columns=foreign))
+    if set(foreign) & set(PLAN):
+        remarks.append(Message("outlook.settings_in_weather"))
     order = np.argsort(seconds_of(times), kind="stable")[times.isna().sum() :]
     seconds, values = seconds_of(times)[order], values[:, order]
     repeats = np.diff(seconds) == 0
     if (conflicts := repeats & (np.abs(np.diff(values)) > 0).any(axis=0)).any():
-        raise InputError(
-            f"The weather has rows that disagree for {times[order[conflicts.argmax()]]}. Give one."
-        )
+        raise InputError(Message("outlook.rows_disagree", time=times[order[conflicts.argmax()]]))
     once = np.r_[True, ~repeats] | (not is_daily)
     weather, faulty = _screened(site, dict(zip(names, values[:, once], strict=True)), hours)
-    remarks += [f"Left out of the weather, as impossible: {', '.join(faulty)}."] * bool(faulty)
+    if faulty:
+        remarks.append(Message("outlook.impossible_values", counts=faulty))
     return Outlook(seconds[once], weather, is_daily, remarks=tuple(remarks))
 
 
 def _screened(
     site: Site, given: dict[str, np.ndarray], hours: float
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The plausible values of rows ``hours`` apart, with rain as a share of time; and what was not, in words."""
+) -> tuple[dict[str, np.ndarray], list[Message]]:
+    """The plausible values of rows ``hours`` apart, with rain as a share of time; and how many were not."""
     require_believable(given, site.hourly, site.daily)
     rain = given.get("rain", np.empty(0))
     if ((rain > 1 + QUANTITIES["rain"].slack) & (rain <= QUANTITIES["precipitation"].high)).any():
-        raise InputError(
-            "The weather's rain must be a share of time, from 0 to 1. Name millimetres 'precipitation'."
-        )
+        raise InputError(Message("outlook.rain_in_millimetres"))
     sound = {name: within_range(name, row, ReadingLog()) for name, row in given.items()}
     lost = {name: np.isnan(sound[name]).sum() - np.isnan(row).sum() for name, row in given.items()}
     if "precipitation" in sound:
         estimate = rain_share(sound.pop("precipitation"), hours)
         sound["rain"] = np.where(np.isnan(rain := sound.get("rain", estimate)), estimate, rain)
-    faulty = [f"{count} of {name}" for name, count in lost.items() if count]
+    faulty = [
+        Message("outlook.count_of", count=int(count), quantity=name) for name, count in lost.items() if count
+    ]
     return {name: row for name, row in sound.items() if not np.isnan(row).all()}, faulty
 
 
@@ -208,8 +208,4 @@ def _pick_dates(picks: Sequence[Any], timezone: str) -> pd.DatetimeIndex:
         ]
         return pd.DatetimeIndex([time.tz_localize(None).normalize() for time in local])
     except (ValueError, TypeError, AttributeError) as error:
-        raise InputError("The planned picks must be a list of dates, such as 2025-03-31.") from error
-
-
-def _in_words(name: str) -> str:
-    return label(name).lower() if name in QUANTITIES else name
+        raise InputError(Message("outlook.picks_not_dates")) from error

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import IMPLIED_BY, PLAN, QUANTITIES, SWITCHED, label, unit
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY, DAY_HOURS, HOUR, QUARTER, name_hours
 from hortcast.quality.frames import hours_ahead
 from hortcast.site import Site
@@ -49,12 +50,12 @@ class Plan:
         if isinstance(given, Plan):
             return given
         if not isinstance(given, pd.DataFrame):
-            raise InputError(f"The plan must be a DataFrame, not a {type(given).__name__}.")
+            raise InputError(Message("plan.not_a_frame", kind=type(given).__name__))
         for name in given.columns:
             if name not in (*PLAN, "time"):
                 raise InputError(no_setting(str(name)))
         if given.empty or given.columns.has_duplicates:
-            raise InputError("The plan must have rows, and each of its settings once.")
+            raise InputError(Message("plan.empty_or_repeated"))
         settings = hours_ahead(given, site.timezone, "plan")
         values = settings.to_numpy()
         for name, column in zip(settings.columns, values.T, strict=True):
@@ -152,46 +153,46 @@ class Experience:
             if name not in self.known and (column > 0).any()
         ]
 
-    def notes(self, plan: np.ndarray) -> list[str]:
+    def notes(self, plan: np.ndarray) -> list[Message]:
         """What must be known of the settings that a plan gives."""
-        used, notes = self.used(plan), []
+        notes = []
         if unknown := self.unknown(plan):
-            notes.append(
-                f"Of the plan, not used: {in_words(unknown)}. The house has no recent record of that."
-            )
-        if implied := [name for name in used if name in self.implied]:
-            notes.append(
-                f"The house logs no {in_words(implied)}. The usual level is read from its climate, and so is how "
-                "far the house can follow a change."
-            )
-        return notes + self.far_outside(plan) + list(filter(None, [self.crossing(plan)]))
+            notes.append(Message("plan.settings_unrecorded", settings=unknown))
+        if implied := [name for name in self.used(plan) if name in self.implied]:
+            notes.append(Message("plan.settings_implied", settings=implied))
+        return [*notes, *self.far_outside(plan), *filter(None, [self.crossing(plan)])]
 
-    def far_outside(self, plan: np.ndarray) -> list[str]:
-        """A sentence for each setting that goes far beyond what the house has done."""
+    def far_outside(self, plan: np.ndarray) -> list[Message]:
+        """A note for each setting that goes far beyond what the house has done."""
         notes, beyond = [], np.fmax(self.low - plan, plan - self.high)
         for name in self.used(plan):
             column = PLAN.index(name)
             if (is_far := beyond[:, column] > _FAR[name]).any():
                 hour = np.nanargmax(beyond[:, column])
-                asked, low, high = (f"{values[hour, column]:.3g}" for values in (plan, self.low, self.high))
+                asked, low, high = (
+                    Amount(float(f"{values[hour, column]:.3g}"), unit(name), quantity=name)
+                    for values in (plan, self.low, self.high)
+                )
                 notes.append(
-                    f"The plan is far outside what this house has done: {in_words([name])} for "
-                    f"{name_hours(self.times[is_far])}. At {self.times[hour]:%H:%M} it asks for {float(asked):g} "
-                    f"{unit(name)}, where the house has had {float(low):g} to {float(high):g} {unit(name)}. "
-                    "The answer rests on physics more than on its records."
+                    Message(
+                        "plan.far_outside",
+                        setting=name,
+                        hours=name_hours(self.times[is_far]),
+                        time=self.times[hour],
+                        asked=asked,
+                        low=low,
+                        high=high,
+                    )
                 )
         return notes
 
-    def crossing(self, plan: np.ndarray, allowed: np.ndarray | float = 0) -> str | None:
+    def crossing(self, plan: np.ndarray, allowed: np.ndarray | float = 0) -> Message | None:
         """The hours in which the vents would open below the heating setpoint, by more than ``allowed``."""
         heating, venting = (plan[:, PLAN.index(name)] for name in ("setpoint_heating", "setpoint_vent"))
         if not (crossed := heating - venting > allowed + _CROSSING).any():
             return None
-        first = crossed.argmax()
-        return (
-            f"The ventilation setpoint is below the heating setpoint for {name_hours(self.times[crossed])} "
-            f"({venting[first]:.1f} against {heating[first]:.1f} °C), so the house would heat with its vents open."
-        )
+        low, high = (Amount(float(line[crossed.argmax()]), "°C", decimals=1) for line in (venting, heating))
+        return Message("plan.lines_cross", hours=name_hours(self.times[crossed]), venting=low, heating=high)
 
 
 def in_words(names: list[str]) -> str:
@@ -199,37 +200,28 @@ def in_words(names: list[str]) -> str:
     return ", ".join(text if text.startswith("CO") else text.lower() for text in map(label, names))
 
 
-def no_setting(name: str) -> str:
+def no_setting(name: str) -> Message:
     """Why a plan cannot have this column."""
     if name in QUANTITIES:
-        return (
-            f"A plan cannot hold {name}: that is an outcome, and no setting. It can hold {', '.join(PLAN)}."
-        )
-    close = difflib.get_close_matches(name, PLAN) or PLAN
-    return f"A plan has no setting {name!r}. Did you mean one of {', '.join(close)}?"
+        return Message("plan.outcome_as_setting", quantity=name, settings=PLAN)
+    return Message(
+        "plan.unknown_setting", column=name, settings=difflib.get_close_matches(name, PLAN) or PLAN
+    )
 
 
 def _require_possible(site: Site, name: str, values: np.ndarray) -> None:
     quantity = QUANTITIES[name]
     if (wrong := (values < quantity.low - quantity.slack) | (values > quantity.high + quantity.slack)).any():
-        raise InputError(
-            f"The plan sets {name} to {values[wrong][0]:g}, and it must be from {quantity.low:g} to "
-            f"{quantity.high:g} {quantity.unit}."
+        asked, low, high = (
+            Amount(float(value), quantity.unit) for value in (values[wrong][0], *quantity.bounds)
         )
+        raise InputError(Message("plan.out_of_range", setting=name, asked=asked, low=low, high=high))
     if name not in SWITCHED or not values.any():
         return
     record = site.hourly[name].to_numpy() if name in site.hourly else np.empty(0)
     if np.isnan(record).all():
-        raise InputError(
-            f"The plan uses {name}, and the house's records have no {in_words([name])}. If it has any, add them "
-            "to its exports."
-        )
+        raise InputError(Message("plan.equipment_unrecorded", setting=name))
     if name == "lamps" and not ((record > 0).any() or site.config.equipment.lamp_w_per_m2):
-        raise InputError(
-            "The plan uses lamps, and none have burnt in the house's records. If it has any, give "
-            "equipment.lamp_w_per_m2 in the site file."
-        )
+        raise InputError(Message("plan.lamps_never_burnt"))
     if values.max() == 1 and not (record == 1).any():
-        raise InputError(
-            f"The plan has only 0 to 1 for {name}, which is in %. Give 100 for fully on or shut."
-        )
+        raise InputError(Message("plan.share_for_percent", setting=name))

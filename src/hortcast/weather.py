@@ -15,10 +15,10 @@ from hortcast.config import Location
 from hortcast.errors import InputError
 from hortcast.glossary import WEATHER
 from hortcast.ingest import read
+from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.storage.files import replacing
 
-CREDIT = "The weather forecast is by Open-Meteo.com (CC BY 4.0)."
 _FREE = "https://api.open-meteo.com/v1/forecast"
 _PAID = "https://customer-api.open-meteo.com/v1/forecast"
 _VARIABLES = "temperature_2m,relative_humidity_2m,shortwave_radiation,wind_speed_10m,precipitation"
@@ -28,14 +28,17 @@ _PAUSES = (0, 1, 4)  # seconds before each attempt
 _TIMEOUT_SECONDS = 10
 _MAX_BYTES = 2**20
 _REST_SECONDS = 300  # after a failure, so that many sites do not each wait out the same time-outs
-_failures: dict[str, tuple[float, str]] = {}
+_failures: dict[str, tuple[float, Message]] = {}
 
 
 class _Unavailable(Exception):
     """Why there is no forecast, in words that never hold the address and its key."""
 
+    def __init__(self, reason: Message) -> None:
+        self.reason = reason
 
-def fetch_weather(site: Site) -> tuple[pd.DataFrame | None, str | None]:
+
+def fetch_weather(site: Site) -> tuple[pd.DataFrame | None, Message | None]:
     """Hourly weather with glossary names, and a sentence on its source or on why there is none.
 
     Nothing is sent, and both are None, unless the site file sets ``location.fetch_weather``.
@@ -46,11 +49,11 @@ def fetch_weather(site: Site) -> tuple[pd.DataFrame | None, str | None]:
     today = pd.Timestamp.now("UTC").normalize()
     ends = [*site.hourly.index[-1:], *(site.daily.index[-1:] + pd.Timedelta(days=1)).tz_localize("UTC")]
     if not ends or max(ends) < today - pd.Timedelta(days=_PAST_DAYS):
-        return None, f"No weather forecast was fetched: the data ended more than {_PAST_DAYS} days ago."
+        return None, Message("weather.data_too_old", days=_PAST_DAYS)
     try:
-        return _forecast(_address(location)), CREDIT
-    except _Unavailable as reason:
-        return None, f"The forecast was made without weather, because Open-Meteo {reason}."
+        return _forecast(_address(location)), Message("weather.credit")
+    except _Unavailable as error:
+        return None, Message("weather.unavailable", reason=error.reason)
 
 
 def _address(location: Location) -> httpx.URL:
@@ -83,23 +86,20 @@ def _forecast(address: httpx.URL) -> pd.DataFrame:
 
 def _download(address: httpx.URL) -> bytes:
     host = address.netloc.decode()
-    failed_at, reason = _failures.get(host, (-float("inf"), ""))
-    if time.monotonic() - failed_at < _REST_SECONDS:
-        raise _Unavailable(reason)
+    if (failure := _failures.get(host)) and time.monotonic() - failure[0] < _REST_SECONDS:
+        raise _Unavailable(failure[1])
     for pause in _PAUSES:
         time.sleep(pause)
         try:
             status, body = _get(address)
         except httpx.HTTPError as error:
-            reason = (
-                "did not answer in time"
-                if isinstance(error, httpx.TimeoutException)
-                else "could not be reached"
+            reason = Message(
+                "weather.timed_out" if isinstance(error, httpx.TimeoutException) else "weather.unreachable"
             )
             continue
         if status == httpx.codes.OK:
             return body
-        reason = f"answered with status {status}{_stated_reason(body)}"
+        reason = Message("weather.refused", status=status, stated=_stated_reason(body))
         if status < httpx.codes.INTERNAL_SERVER_ERROR and status != httpx.codes.TOO_MANY_REQUESTS:
             raise _Unavailable(reason)
     _failures[host] = time.monotonic(), reason
@@ -112,7 +112,7 @@ def _get(address: httpx.URL) -> tuple[int, bytes]:
         for chunk in reply.iter_bytes():
             body += chunk
             if len(body) > _MAX_BYTES:
-                raise _Unavailable("sent far more than a forecast")
+                raise _Unavailable(Message("weather.reply_too_large"))
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("the reply trickles")
         return reply.status_code, body
@@ -124,7 +124,7 @@ def _stated_reason(body: bytes) -> str:
     except (ValueError, KeyError, TypeError):
         return ""
     key = os.environ.get("OPEN_METEO_API_KEY")
-    return f" ({(reason.replace(key, '…') if key else reason)[:200].rstrip('.')})"
+    return (reason.replace(key, "…") if key else reason)[:200].rstrip(".")
 
 
 def _frame(reply: bytes) -> pd.DataFrame:
@@ -133,8 +133,8 @@ def _frame(reply: bytes) -> pd.DataFrame:
         try:
             hourly = read(file, timezone="UTC").hourly
         except InputError as error:
-            raise _Unavailable("sent a reply that could not be read") from error
+            raise _Unavailable(Message("weather.reply_unreadable")) from error
     weather = hourly.reindex(columns=WEATHER).dropna(axis=1, how="all").dropna(how="all")
     if weather.empty:
-        raise _Unavailable("sent a reply with no weather in it")
+        raise _Unavailable(Message("weather.reply_empty"))
     return weather

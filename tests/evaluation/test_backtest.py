@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
+from hortcast.messages import Message
 from hortcast.simulate.demo import demo_site
 
 
@@ -83,7 +84,7 @@ def test_no_model_sees_its_origin_and_the_weather_is_owned_up_to(season, site_of
     scores = result.summary().set_index("model")
     assert scores["measured_weather"].to_dict() == {"mine": True, "yesterday": False, "last_week": False}
     assert scores["mae"]["mine"] < 0.06
-    assert "really came: mine" in repr(result)
+    assert Message("backtest.given_weather", models=["mine"]) in repr(result)
 
 
 def test_a_model_cannot_flatter_itself_by_skipping_hard_days(season, site_of):
@@ -92,15 +93,15 @@ def test_a_model_cannot_flatter_itself_by_skipping_hard_days(season, site_of):
     assert set(scores["lead"]) == {1, 2}
 
 
-def test_mistakes_are_named(season, site_of, house):
+def test_mistakes_are_named(refused, season, site_of, house):
     site = site_of(season(30))
-    with pytest.raises(hc.InputError, match="already fitted"):
+    with refused("backtest.already_fitted"):
         hc.backtest(site, "heat", {"mine": hc.fit(site, "heat")})
-    with pytest.raises(hc.InputError, match="7 steps of heat"):
+    with refused("backtest.other_shape", steps=7, variables=["heat"]):
         hc.backtest(site, "heat", {"mine": model(lambda site: [1, 2])})
-    with pytest.raises(hc.InputError, match="name its columns"):
+    with refused("backtest.other_shape", shape=(24,)):
         hc.backtest(house, models={"mine": model(lambda site: np.zeros(24))})
-    with pytest.raises(hc.NotEnoughData, match="Only 1 past forecasts"):
+    with refused("backtest.too_few_forecasts", hc.NotEnoughData, count=1):
         hc.backtest(site_of(season(14)), "heat")
 
 
@@ -132,17 +133,24 @@ def test_a_site_is_cut_at_a_date_on_its_own_clock(house):
 
 
 @pytest.mark.parametrize(
-    ("target", "fit", "cause"),
+    ("target", "fit", "code", "values"),
     [
-        ("heat", lambda site: hc.fit(site, "electricity"), "must be of heat by the day"),
-        ("heat", model(lambda site: None), "returned None"),
+        (
+            "heat",
+            lambda site: hc.fit(site, "electricity"),
+            "backtest.other_forecast",
+            {"wanted": ["heat"], "step": "day"},
+        ),
+        ("heat", model(lambda site: None), "backtest.returned_none", {}),
         (
             "harvest",
             model(lambda site: pd.Series(0.2, pd.date_range("2024-10-01", periods=28))),
-            "one week apart",
+            "backtest.other_times",
+            {"step": "week"},
         ),
     ],
 )
-def test_a_forecast_of_something_else_is_not_scored(season, site_of, target, fit, cause):
-    with pytest.raises(hc.InputError, match=f"'mine'.*{cause}"):
+def test_a_forecast_of_something_else_is_not_scored(refused, season, site_of, target, fit, code, values):
+    with refused(code, **values) as caught:
         hc.backtest(site_of(season(70)), target, {"mine": fit}, origins="2024-10-01")
+    assert caught.value.message.values["model"] == "mine"

@@ -41,20 +41,22 @@ class Mean(Forgetful):
         return model
 
 
-def test_a_subclass_of_a_built_in_comes_back_as_itself_or_not_at_all(season, site_of, tmp_path, monkeypatch):
+def test_a_subclass_of_a_built_in_comes_back_as_itself_or_not_at_all(
+    refused, season, site_of, tmp_path, monkeypatch
+):
     site = site_of(season(20))
     model = hc.fit(site, "heat", Scaled)
     model.save(tmp_path)
     assert type(hc.load(tmp_path)) is Scaled
     np.testing.assert_array_equal(hc.load(tmp_path).predict(site).samples, model.predict(site).samples)
     monkeypatch.delitem(USERS_CLASSES, f"{__name__}:Scaled")
-    with pytest.raises(hc.InputError, match=r"Scaled\. Import or define"):
+    with refused("storage.unknown_class", kind=f"{__name__}:Scaled"):
         hc.load(tmp_path)
 
 
-def test_a_model_that_would_lose_what_it_learnt_is_not_saved(season, site_of, tmp_path):
+def test_a_model_that_would_lose_what_it_learnt_is_not_saved(refused, season, site_of, tmp_path):
     table = season(30)
-    with pytest.raises(hc.InputError, match="They lose: level"):
+    with refused("storage.state_loses", attributes=["level"]):
         hc.fit(site_of(table), "heat", Forgetful).save(tmp_path)
     assert not list(tmp_path.iterdir())
     hc.fit(site_of(table), "heat", Mean, days=3).save(tmp_path)
@@ -66,11 +68,18 @@ def test_a_subclass_is_backtested(season, site_of):
     assert errors["mae"][0] == pytest.approx(errors["mae"][2], rel=0.1)  # last week's average
 
 
-@pytest.mark.parametrize("level", [[1.0, np.nan], {0: 1.5}, object()])
-def test_what_json_would_change_is_not_saved(tmp_path, level):
+@pytest.mark.parametrize(
+    ("level", "code"),
+    [
+        ([1.0, np.nan], "storage.state_loses"),
+        ({0: 1.5}, "storage.state_loses"),
+        (object(), "storage.state_fails"),
+    ],
+)
+def test_what_json_would_change_is_not_saved(refused, tmp_path, level, code):
     model = Mean("heat", "own")
     model.level = level
-    with pytest.raises(hc.InputError, match="cannot be saved"):
+    with refused(code):
         model.save(tmp_path)
 
 

@@ -42,7 +42,7 @@ def test_a_saved_model_forecasts_the_same_and_names_what_it_did_not_use(site, co
     )
     np.testing.assert_array_equal(made.samples, again.samples)
     assert (made.target, made.variables, made.times[0]) == (column, [column], site.time("2025-03-05"))
-    assert any(note.startswith("The plan was not used") for note in made.notes)
+    assert "plan.unused_by_model" in [note.code for note in made.notes]
     assert (
         made.plot(site)
         .axes[0]
@@ -57,17 +57,26 @@ def test_an_hourly_column_by_the_day(site):
     assert np.median(made.samples) == pytest.approx(site.daily["temp_leaf"].iloc[-7:].mean(), abs=1)
 
 
-def test_what_cannot_be_forecast_says_why(site):
-    for column, why in {
-        "leaf": "a logged column: .*temp_leaf",
-        "co2": "the target is 'climate'",
-        "wind_direction": "angle",
-    }.items():
-        with pytest.raises(hc.InputError, match=why):
-            hc.fit(site, column)
-    with pytest.raises(hc.InputError, match="logged by the day"):
+def test_what_is_said_of_a_column_names_it_and_not_the_air(site):
+    model = hc.fit(site, "temp_leaf")
+    model.by_hour.blend = {"temp_air": ("yesterday", 0.5)}
+    assert model.description.values["blends"][0].values["variable"] == "temp_leaf"
+    restart = site.hourly.iloc[-14:].shift(150, freq="D")
+    (note,) = model.predict(hc.Site.from_frames(pd.concat([site.hourly, restart]))).notes
+    assert (note.code, note.values) == ("forecast.few_recent_hours", {"variable": "temp_leaf", "hours": 14})
+
+
+def test_what_cannot_be_forecast_says_why(refused, site):
+    with refused("forecast.unknown_target", name="leaf") as caught:
+        hc.fit(site, "leaf")
+    assert "temp_leaf" in caught.value.message.values["columns"]
+    with refused("forecast.part_of_climate"):
+        hc.fit(site, "co2")
+    with refused("forecast.column_is_angle"):
+        hc.fit(site, "wind_direction")
+    with refused("forecast.column_is_daily"):
         hc.fit(site, "water").predict(site, step="1h")
-    with pytest.raises(hc.NotEnoughData, match="a week of daily values"):
+    with refused("forecast.too_few_column_days", hc.NotEnoughData):
         hc.fit(site, "water").predict(site.before("2025-01-17"))
 
 

@@ -5,6 +5,9 @@ import pytest
 import hortcast as hc
 from hortcast.errors import NotEnoughData
 from hortcast.evaluation import scores
+from hortcast.forecasters.energy.unmetered import estimate
+from hortcast.messages import Message, Reader
+from hortcast.periods import name_days
 
 WEATHER = ["temp_out", "radiation", "wind_speed"]
 
@@ -49,7 +52,8 @@ def test_days_without_weather_are_named_and_wider(season, site_of):
     site, weather = site_of(table[:-7]), table[WEATHER][-7:]
     whole, part = forecast(site, weather=weather), forecast(site, weather=weather[:3])
     assert whole.notes == ()
-    assert "No weather forecast for 21 Oct to 24 Oct" in part.notes[0]
+    assert (part.notes[0].code, part.notes[0].values["is_all"]) == ("outlook.days_lacking", True)
+    assert part.notes[0].values["days"] == name_days(pd.date_range("2024-10-21", "2024-10-24"))
     assert width(part)[:3] == pytest.approx(width(whole)[:3], rel=0.1)
     assert (width(part)[3:] > 1.5 * width(whole)[3:]).all()
 
@@ -84,8 +88,8 @@ def test_a_weather_export_that_runs_on_is_the_outlook_and_does_not_move_the_star
     assert made.quantiles([0.5]).ravel() == pytest.approx(table["heat"][-7:].to_numpy(), abs=0.2)
 
 
-def test_weather_with_no_known_column_is_refused(season, site_of):
-    with pytest.raises(hc.InputError, match="Rename"):
+def test_weather_with_no_known_column_is_refused(refused, season, site_of):
+    with refused("outlook.no_weather_columns"):
         forecast(site_of(season()[:-7]), weather=season()[WEATHER].add_prefix("my "))
 
 
@@ -101,7 +105,7 @@ def test_use_alone_is_enough_and_unusable_weather_is_declared(season, site_of):
     table = season()
     made = forecast(site_of(table[["heat"]][:-7]), weather=table[WEATHER][-7:])
     assert made.quantiles([0.5]).mean() == pytest.approx(1.2, abs=0.4)
-    assert "was not used" in made.notes[0]
+    assert made.notes[0].code == "outlook.weather_unused"
 
 
 @pytest.mark.parametrize("model", ["default", "yesterday", "last_week"])
@@ -150,26 +154,40 @@ def test_baselines_follow_their_rule(season, site_of):
 
 
 @pytest.mark.parametrize("model", ["default", "yesterday"])
-def test_a_week_of_records_is_the_least(season, site_of, model):
+def test_a_week_of_records_is_the_least(refused, season, site_of, model):
     site = site_of(season()[:7])
     assert np.isfinite(hc.fit(site, "heat", model).predict(site).samples).all()
-    with pytest.raises(NotEnoughData, match="needs 7 days"):
+    with refused("energy.too_few_days", NotEnoughData, least=7, days=6):
         hc.fit(site_of(season()[:6]), "heat", model)
 
 
-def test_old_records_are_declared_and_then_refused(season, site_of):
+def test_old_records_are_declared_and_then_refused(refused, season, site_of):
     table = season()
     made = forecast(site_of(table.assign(heat=table["heat"][:-10])))
     assert made.times[0].day == 2
-    assert "2024-10-22" in made.notes[-1]
-    with pytest.raises(NotEnoughData, match="Add the newer records"):
+    assert made.notes[-1] == Message("energy.last_record", target="heat", date=pd.Timestamp("2024-10-22"))
+    with refused("energy.records_too_old", NotEnoughData, days=50):
         forecast(site_of(table.assign(heat=table["heat"][:-50])))
 
 
-@pytest.mark.parametrize("options", [{"horizon": 0}, {"horizon": 10**6}, {"samples": 0}])
-def test_an_absurd_size_is_refused(season, site_of, options):
-    with pytest.raises(hc.InputError, match=r"1 to 91 days|2 to 100,000 samples"):
-        forecast(site_of(season()), **options)
+def test_an_absurd_size_is_refused(refused, season, site_of):
+    for horizon in (0, 10**6):
+        with refused("forecast.horizon_out_of_range", longest=91, step="day"):
+            forecast(site_of(season()), horizon=horizon)
+    with refused("forecast.samples_out_of_range", most=100_000):
+        forecast(site_of(season()), samples=0)
+
+
+def test_an_estimate_is_told_in_the_readers_units_and_terms():
+    hours = pd.date_range("2024", periods=48, freq="h", tz="UTC")
+    note = estimate(
+        hc.Site.from_frames(pd.DataFrame({"temp_air": 20.0, "pipe_rail": 40.0}, hours)), "heat"
+    ).note
+    assert note.codes == ["energy.no_meter", "energy.from_pipes", "energy.typical_size"]
+    assert "rail_pipe_w_per_k" in note
+    on_a_page = Reader("page", fahrenheit=True, feet=True).words(note)
+    assert "0.1951 W/ft² for each 1.8 °F" in on_a_page
+    assert "rail_pipe_w_per_k" not in on_a_page
 
 
 @pytest.mark.parametrize("days_since", [0, 1])

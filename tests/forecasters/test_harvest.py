@@ -4,6 +4,8 @@ import pytest
 
 import hortcast as hc
 from hortcast.errors import NotEnoughData
+from hortcast.messages import Message
+from hortcast.periods import name_days
 
 MODELS = pytest.mark.parametrize("model", ["default", "run_rate"])
 
@@ -33,7 +35,9 @@ def test_each_week_gets_the_days_that_its_planned_picks_collect(model):
     assert made.variables == ["harvest"]
     assert list(made.times.day) == [1, 8, 15, 22]
     assert medians(made)[:, 0] == pytest.approx(0.15 * np.array([4, 9, 0, 12]), rel=0.05)
-    assert "No pick is planned in the week from 15 Jun" in made.notes[0]
+    assert made.notes[0] == Message(
+        "harvest.week_without_pick", weeks=name_days([pd.Timestamp("2024-06-15")])
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,7 +63,7 @@ def test_a_log_that_is_behind_does_not_pile_up_in_the_first_week():
     for picks, days in ((None, 4), (["2024-06-22", "2024-06-26"], 8)):
         made = forecast(picking(FOURS), daily=daily, picks=picks)
         assert medians(made)[0, 0] == pytest.approx(0.15 * days, rel=0.1)
-        assert "picking went on" in made.notes[-1]
+        assert made.notes[-1].code == "harvest.pick_overdue"
 
 
 def test_rising_light_raises_the_harvest_before_the_picks_show_it():
@@ -95,18 +99,26 @@ def test_cultivars_are_forecast_apart_and_a_young_one_is_left_out(model):
     made = forecast(pd.concat(parts), model)
     assert made.variables == ["Axiany", "Merlice"]
     assert medians(made)[1] == pytest.approx([0.8, 2.4], rel=0.05)
-    assert "not enough to go on for New" in made.notes[-1]
+    assert made.notes[-1].codes == ["harvest.not_enough", "harvest.crop", "harvest.too_few_picks"]
+    assert made.notes[-1].values["crop"].values == {"variable": "New"}
 
 
-@pytest.mark.parametrize("harvests", [None, picking(FOURS[:2]), picking(FOURS, rate=0)])
-def test_before_the_first_picks_there_is_not_enough_to_go_on(harvests):
-    with pytest.raises(NotEnoughData, match="not enough to go on"):
+@pytest.mark.parametrize(
+    ("harvests", "code"),
+    [
+        (None, "harvest.nothing_picked"),
+        (picking(FOURS[:2]), "harvest.too_few_picks"),
+        (picking(FOURS, rate=0), "harvest.nothing_picked"),
+    ],
+)
+def test_before_the_first_picks_there_is_not_enough_to_go_on(refused, harvests, code):
+    with refused(code, NotEnoughData):
         forecast(harvests)
 
 
-def test_a_crop_that_ended_is_not_carried_on_and_a_new_one_starts_afresh():
+def test_a_crop_that_ended_is_not_carried_on_and_a_new_one_starts_afresh(refused):
     daily = pd.DataFrame({"temp_out": 10.0}, pd.date_range("2024-03-01", "2024-09-30"))
-    with pytest.raises(NotEnoughData, match="2024-05-31"):
+    with refused("harvest.picks_too_old", NotEnoughData, date=pd.Timestamp("2024-05-31")):
         forecast(picking(FOURS), daily=daily)
     autumn = picking(pd.date_range(end="2024-09-30", periods=6, freq="7D"), rate=0.05)
     made = forecast(pd.concat([picking(FOURS), autumn]), daily=daily)
@@ -114,8 +126,8 @@ def test_a_crop_that_ended_is_not_carried_on_and_a_new_one_starts_afresh():
 
 
 @pytest.mark.parametrize("picks", ["2024-06-04", ["next week"], ["04/06/2024"], [None]])
-def test_picks_that_are_not_dates_are_refused(picks):
-    with pytest.raises(hc.InputError, match="list of dates"):
+def test_picks_that_are_not_dates_are_refused(refused, picks):
+    with refused("outlook.picks_not_dates"):
         forecast(picking(FOURS), picks=picks)
 
 
@@ -130,4 +142,4 @@ def test_two_planned_picks_do_not_make_four_weeks_of_one():
     made, usual = forecast(picking(FOURS), picks=["2024-06-04", "2024-06-07"]), forecast(picking(FOURS))
     assert medians(made)[0, 0] == pytest.approx(0.15 * 7, rel=0.05)
     assert made.samples.sum(axis=1).mean() == pytest.approx(usual.samples.sum(axis=1).mean(), rel=0.03)
-    assert "planned picks end before 8 Jun" in made.notes[0]
+    assert made.notes[0] == Message("harvest.picks_end_early", date=name_days([pd.Timestamp("2024-06-08")]))

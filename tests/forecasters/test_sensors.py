@@ -78,10 +78,10 @@ def test_the_cold_corner_is_named_for_cold_and_for_damp(site, model):
     assert risks["co2_depletion"].worst_spot is None
 
 
-def test_a_site_without_probes_and_other_steps_are_refused(site, model):
-    with pytest.raises(hc.InputError, match="one sensor of each kind"):
+def test_a_site_without_probes_and_other_steps_are_refused(refused, site, model):
+    with refused("forecast.one_sensor_each"):
         model.predict(demo_site(10), by_sensor=True)
-    with pytest.raises(hc.InputError, match="Only the hourly climate"):
+    with refused("forecast.by_sensor_not_hourly"):
         model.predict(site, by_sensor=True, step="1D")
 
 

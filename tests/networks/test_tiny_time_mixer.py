@@ -17,5 +17,6 @@ def test_the_forecast_matches_the_published_model(shared):
 def test_without_weights_there_is_no_model(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(WeightsUnavailable, match="network connection"):
+    with pytest.raises(WeightsUnavailable) as caught:
         load_pretrained()
+    assert caught.value.args[0].code == "training.weights_unavailable"

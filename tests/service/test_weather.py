@@ -7,6 +7,7 @@ import pytest
 
 from hortcast import Site, weather
 from hortcast.config import SiteConfig
+from hortcast.messages import Message
 from hortcast.weather import fetch_weather
 
 PLACE = {"latitude": 52.0312, "longitude": 4.5278}
@@ -47,7 +48,7 @@ def reply(start="2025-06-01T10:00", **columns):
 
 def test_nothing_is_sent_without_the_users_say_so_or_for_old_data(open_meteo):
     assert fetch_weather(site(None)) == fetch_weather(site(PLACE)) == (None, None)
-    assert "ended more than 3 days ago" in fetch_weather(site(days_old=30))[1]
+    assert fetch_weather(site(days_old=30))[1] == Message("weather.data_too_old", days=3)
     assert open_meteo.requests == []
 
 
@@ -101,23 +102,23 @@ def test_a_busy_server_is_tried_again_and_its_reply_is_kept_for_an_hour(open_met
 
 
 @pytest.mark.parametrize(
-    ("answer", "words"),
+    ("answer", "reason"),
     [
         (
             (400, b'{"error": true, "reason": "The key s3cret is not valid."}'),
-            "status 400 (The key … is not valid)",
+            Message("weather.refused", status=400, stated="The key … is not valid"),
         ),
-        ((200, b"<html>Sign in to the guest network</html>"), "could not be read"),
-        ((200, b" " * 2**21), "far more than a forecast"),
+        ((200, b"<html>Sign in to the guest network</html>"), Message("weather.reply_unreadable")),
+        ((200, b" " * 2**21), Message("weather.reply_too_large")),
     ],
     ids=["refusal", "page", "flood"],
 )
-def test_a_bad_reply_means_no_weather_and_says_why(open_meteo, monkeypatch, tmp_path, answer, words):
+def test_a_bad_reply_means_no_weather_and_says_why(open_meteo, monkeypatch, tmp_path, answer, reason):
     monkeypatch.setenv("OPEN_METEO_API_KEY", "s3cret")
     open_meteo.replies = [answer]
     frame, note = fetch_weather(site())
     assert frame is None
-    assert words in note
+    assert (note.code, note.values) == ("weather.unavailable", {"reason": reason})
     assert [request.query["apikey"] for request in open_meteo.requests] == ["s3cret"]
     assert not (tmp_path / "cache").exists()
 
@@ -125,9 +126,9 @@ def test_a_bad_reply_means_no_weather_and_says_why(open_meteo, monkeypatch, tmp_
 def test_a_silent_server_is_given_up_on_and_then_left_in_peace(open_meteo, monkeypatch):
     monkeypatch.setattr(weather, "_TIMEOUT_SECONDS", 0.05)
     open_meteo.replies, open_meteo.pause = [reply()], 1
-    assert "did not answer in time" in fetch_weather(site())[1]
+    assert "weather.timed_out" in fetch_weather(site())[1].codes
     open_meteo.pause = 0
-    assert "did not answer in time" in fetch_weather(site())[1]
+    assert "weather.timed_out" in fetch_weather(site())[1].codes
 
 
 def test_the_service_forecasts_with_fetched_weather_or_says_why_not(open_meteo, service, greenhouse):

@@ -112,11 +112,10 @@ def test_a_model_is_saved_over_an_earlier_one_even_if_that_is_damaged(tmp_path, 
         ("mine.onnx.json", b'{"version": 1, "inputs": {}, "outputs": {}}'),
     ],
 )
-def test_a_users_own_model_is_theirs(tmp_path, name, content):
+def test_a_users_own_model_is_theirs(refused, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(hc.InputError) as caught:
+    with refused("storage.not_ours", path=tmp_path / name):
         claim(tmp_path, ["model.*", "summary.json", *onnx_files(tmp_path / "mine.onnx")])
-    assert caught.value.message.values == {"path": tmp_path / name}
 
 
 def test_a_failure_halfway_leaves_the_folder_as_it_was(tmp_path):
@@ -131,12 +130,11 @@ def test_a_failure_halfway_leaves_the_folder_as_it_was(tmp_path):
     assert contents(tmp_path) == OLD
 
 
-def test_a_result_that_the_user_has_changed_is_theirs(tmp_path):
+def test_a_result_that_the_user_has_changed_is_theirs(refused, tmp_path):
     publish(tmp_path, OLD)
     put(tmp_path, {"forecast-heat.csv": "old, with my remarks"})
-    with pytest.raises(hc.InputError) as caught:
+    with refused("storage.not_ours", path=tmp_path / "forecast-heat.csv"):
         claim(tmp_path, RUN_FILES)
-    assert caught.value.message == refusal(tmp_path / "forecast-heat.csv")
 
 
 @pytest.mark.parametrize(
@@ -168,11 +166,10 @@ def test_the_weather_is_never_overwritten(hortcast, tmp_path):
     assert refusal(tmp_path / "forecast-climate.csv") in done.stderr
 
 
-def test_a_users_table_that_looks_like_ours_is_theirs(hortcast, tmp_path):
+def test_a_users_table_that_looks_like_ours_is_theirs(refused, hortcast, tmp_path):
     (tmp_path / "forecast-harvest.csv").write_text("time,variable,q05,q25,q50,q75,q95\n")
-    with pytest.raises(hc.InputError) as caught:
+    with refused("storage.not_ours", path=tmp_path / "forecast-harvest.csv"):
         claim(tmp_path, RUN_FILES)
-    assert caught.value.message == refusal(tmp_path / "forecast-harvest.csv")
     own = "time,temp_air\n2025-01-01T00:00:00+00:00,20.1\n2025-01-01T01:00:00+00:00,20.3\n"
     for name in ("export.csv", "mine.csv"):
         (tmp_path / name).write_text(own)

@@ -64,9 +64,9 @@ def test_nothing_is_learnt_from_a_longer_neighbour_on_the_days_of_the_test(monke
     assert defaults[0] == defaults[1]
 
 
-def test_houses_without_a_variable_in_common_are_refused():
+def test_houses_without_a_variable_in_common_are_refused(refused):
     site = demo_site(20)
-    with pytest.raises(NotEnoughData, match="no climate variable in common"):
+    with refused("study.no_common_variable", NotEnoughData):
         climate.shared_datasets(
             {("a", name): replace(site, hourly=site.hourly[[name]]) for name in ("co2", "temp_air")}
         )
@@ -93,7 +93,7 @@ def test_losses_by_hand():
     )
 
 
-def test_the_study_writes_its_table_and_names_what_it_left_out(tmp_path, page):
+def test_the_study_writes_its_table_and_names_what_it_left_out(refused, tmp_path, page):
     sites = {
         ("<b>tomato", str(seed)): replace(demo_site(45, seed), harvests=demo_site(1).harvests)
         for seed in (1, 2)
@@ -110,5 +110,5 @@ def test_the_study_writes_its_table_and_names_what_it_left_out(tmp_path, page):
     page.goto((tmp_path / "report.html").as_uri())
     assert "short (pepper) is left out" in page.inner_text("main")
     assert "is scored in no house, since 2 (<b>tomato) did not measure it" in page.inner_text("main")
-    with pytest.raises(NotEnoughData, match="needs two houses"):
+    with refused("study.needs_two_houses", NotEnoughData):
         run_study(dict(list(sites.items())[1:]), tmp_path / "jobs", TINY)

@@ -73,8 +73,8 @@ def test_baselines_by_hand(site):
     assert [result["centre"][0, 0] for result in results.values()] == pytest.approx(expected)
 
 
-def test_too_little_data_is_refused():
-    with pytest.raises(NotEnoughData, match="Export a longer period"):
+def test_too_little_data_is_refused(refused):
+    with refused("study.too_few_hours", NotEnoughData):
         prepare(demo_site(8), "honest")
 
 

@@ -4,7 +4,6 @@ import pytest
 import safetensors.torch
 import torch
 
-from hortcast.errors import InputError
 from hortcast.forecasters.climate.pretrained import network_with, shipped_network
 from hortcast.networks.pretrained.copula import quantile_loss
 from hortcast.networks.pretrained.greenhouse import GreenhouseNetwork
@@ -18,7 +17,9 @@ from hortcast.training.simulated import batches
 @pytest.mark.parametrize(
     ("part", "learns"), [("response", "response.heat.constants.weight"), ("forecast", "output.weight")]
 )
-def test_an_interrupted_stage_ends_with_the_same_weights_and_trains_only_its_part(tmp_path, part, learns):
+def test_an_interrupted_stage_ends_with_the_same_weights_and_trains_only_its_part(
+    refused, tmp_path, part, learns
+):
     def interrupt(done, loss):
         raise KeyboardInterrupt
 
@@ -35,7 +36,7 @@ def test_an_interrupted_stage_ends_with_the_same_weights_and_trains_only_its_par
     moved = {name.startswith("response.") for name in start if not torch.equal(start[name], straight[name])}
     assert moved == {part == "response"}
     network_with(safetensors.torch.load_file(tmp_path / "whole/climate.safetensors"))
-    with pytest.raises(InputError, match="another run"):
+    with refused("training.other_run"):
         pretrain(tmp_path / "whole", tiny)
 
 
@@ -61,7 +62,7 @@ def test_the_shipped_weights_tell_effects_in_houses_that_they_never_saw(pairs):
     assert skill.min() > 0.5
 
 
-def test_real_weather_is_read_in_whole_days_and_refused_if_short(tmp_path):
+def test_real_weather_is_read_in_whole_days_and_refused_if_short(refused, tmp_path):
     times = pd.date_range("2020-01-01 05:00", periods=50 * 24, freq="h", name="time")
     wave = np.sin(np.arange(len(times)) * np.pi / 12)
     columns = {
@@ -73,7 +74,7 @@ def test_real_weather_is_read_in_whole_days_and_refused_if_short(tmp_path):
     pd.DataFrame(columns, times).to_csv(tmp_path / "year.csv")
     np.testing.assert_allclose(read_year(tmp_path / "year.csv")[:, 0], 5 + wave[19 : 19 + 49 * 24])
     pd.DataFrame(columns, times).head(500).to_csv(tmp_path / "year.csv")
-    with pytest.raises(InputError, match="44 days"):
+    with refused("training.too_little_weather", days=44):
         read_year(tmp_path / "year.csv")
 
 

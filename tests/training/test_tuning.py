@@ -34,7 +34,7 @@ def test_each_search_finds_its_own_optimum_and_resumes(tmp_path):
 def test_a_failed_trial_is_reported_and_the_search_goes_on(tmp_path):
     tuned = tune(broken, SEARCHES, 3, tmp_path, workers=1)["low"]
     assert len(tuned.trials) == 2
-    assert "ZeroDivisionError" in tuned.failures[0]
+    assert tuned.failures[0].values["kind"] == "ZeroDivisionError"
 
 
 def test_inside_and_outside_inputs_are_chosen_apart_and_need_not_act_linearly():

@@ -9,7 +9,8 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.periods import DAY, HOUR, STEP_NAMES, midnights, steps_from
+from hortcast.messages import Message
+from hortcast.periods import DAY, HOUR, midnights, steps_from
 from hortcast.quality.frames import local_dates
 from hortcast.site import Site
 from hortcast.targets.base import Target
@@ -20,7 +21,7 @@ _NAMES_FOR_HORIZON = ("steps", "periods", "h", "n")
 def keywords_for(model: Any, offered: dict[str, Any]) -> dict[str, str]:
     """By offered keyword that its ``predict`` takes, the name to give it. Weather may go by any, after the site."""
     if not hasattr(model, "predict"):
-        raise InputError(f"its fit must return something with a predict method, and returned {model!r}.")
+        raise InputError(Message("backtest.no_predict", returned=repr(model)))
     taken = list(inspect.signature(model.predict).parameters.values())[1:]
     takes_any = any(one.kind == one.VAR_KEYWORD for one in taken)
     names = {key: key for key in offered if takes_any or key in [one.name for one in taken]}
@@ -41,17 +42,23 @@ def as_forecast(answer: Any, target: Target, known: Site, origin: pd.Timestamp, 
         possible.dropna(axis=1, how="all").columns if possible.shape[1] > 1 else possible.columns
     )
     if not variables:
-        raise NotEnoughData(f"Nothing of {target.name} was measured before {origin}.")
+        raise NotEnoughData(Message("backtest.nothing_measured", target=target.name, origin=origin))
     if answer is None:
-        raise InputError("its predict returned None.")
+        raise InputError(Message("backtest.returned_none"))
     if isinstance(answer, Forecast):
         own = answer.times[:horizon]
         if own[0] != origin:
-            raise NotEnoughData(f"A forecast from {origin} started at {own[0]}.")
+            raise NotEnoughData(Message("backtest.other_start", origin=origin, start=own[0]))
         if (own != times[: len(own)]).any() or not possible.columns.isin(answer.variables).any():
             raise InputError(
-                f"its forecast must be of {', '.join(variables)} by the {STEP_NAMES[target.step]}, "
-                f"and is of {', '.join(answer.variables)} at {own[0]} to {own[-1]}."
+                Message(
+                    "backtest.other_forecast",
+                    wanted=variables,
+                    step=target.step_name,
+                    given=answer.variables,
+                    first=own[0],
+                    last=own[-1],
+                )
             )
         return replace(answer, times=own, samples=answer.samples[:, :horizon], **kind)
     if isinstance(answer, pd.Series | pd.DataFrame):
@@ -59,15 +66,16 @@ def as_forecast(answer: Any, target: Target, known: Site, origin: pd.Timestamp, 
         if table.columns.isin(possible.columns).all():
             variables = list(table.columns)
         elif table.shape[1] > 1:
-            raise InputError(f"its columns must be among {variables}, and are {list(table.columns)}.")
+            raise InputError(
+                Message("backtest.other_variables", wanted=variables, given=list(map(str, table.columns)))
+            )
         answer = table
     values = np.asarray(answer, float)
     values = np.full(horizon, values) if values.ndim == 0 else values
     values = values[:, None] if values.ndim == 1 else values
     if values.shape[-2:] != (horizon, len(variables)) or values.ndim > 3:
         raise InputError(
-            f"it must give {horizon} steps of {', '.join(variables)}, or name its columns. "
-            f"It gave the shape {np.shape(answer)}."
+            Message("backtest.other_shape", steps=horizon, variables=variables, shape=np.shape(answer))
         )
     return Forecast(times, variables, values.reshape(-1, horizon, len(variables)), **kind)
 
@@ -85,5 +93,5 @@ def _on_times(table: pd.DataFrame, times: pd.DatetimeIndex, target: Target, time
         return table
     during = index[(index >= times[0]) & (index < times[-1] + target.step - min(target.step, HOUR) / 2)]
     if during.empty or not during.isin(times).all():
-        raise InputError(f"its rows must be one {STEP_NAMES[target.step]} apart, from {times[0]}.")
+        raise InputError(Message("backtest.other_times", step=target.step_name, first=times[0]))
     return table.set_axis(index)[index.notna()].reindex(times)

@@ -15,6 +15,7 @@ from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
 from hortcast.glossary import WEATHER
+from hortcast.messages import Message
 from hortcast.periods import DAY, HOUR, date_of, name_length, steps_from
 from hortcast.site import Site
 from hortcast.targets import step_of, target_in
@@ -40,8 +41,9 @@ class Backtest:
         lines = [
             f"Backtest of {self.target.name} from {self.outcomes['origin'].nunique()} origins",
             table[["mae", "rmse", "crps", "coverage_90"]].to_string(float_format="{:.3g}".format),
-            *[f"Given the weather that really came: {', '.join(given)}."] * bool(given),
         ]
+        if given:
+            lines.append(Message("backtest.given_weather", models=given))
         return "\n".join(lines)
 
     @cached_property
@@ -107,12 +109,12 @@ def backtest(
     """
     kind = target_in(site, target, length := step_of(step))
     if length not in (None, kind.step):
-        raise InputError(f"There is no backtest of {target} in steps of {name_length(length)}.")
+        raise InputError(Message("backtest.no_such_step", target=target, step=name_length(length)))
     site.require(target)
     steps = kind.steps(horizon)
     starts = kind.origins(site, steps) if origins is None else sorted(set(map(site.time, _listed(origins))))
     if isinstance(measured_weather, pd.DataFrame) and not measured_weather.dtypes.eq(bool).all():
-        raise InputError("measured_weather must be True or False: the weather is taken from the site.")
+        raise InputError(Message("backtest.weather_not_boolean"))
     chosen = (
         dict(models) if isinstance(models, Mapping) else {name: name for name in _listed(models or "default")}
     )
@@ -129,17 +131,17 @@ def backtest(
         try:
             run.replay(starts, refits or kind.refits or len(starts))
         except InputError as error:
-            raise InputError(f"The model {name!r} cannot be backtested: {error}") from error
+            raise InputError(Message("backtest.model_fails", model=str(name), why=error.message)) from error
     shared = [start for start in starts if all(start in run.forecasts for run in made.values())]
     truth = kind.truth(site)
     measured = {start: _shared_truth(list(made.values()), start, truth) for start in shared}
     shared = [start for start in shared if measured[start].notna().any(axis=None)]
     if len(shared) < (_LEAST_ORIGINS if origins is None else 1):
-        lack = max((run.lack for run in made.values()), default="")
-        raise NotEnoughData(
-            f"Only {len(shared)} past forecasts of {target} can be scored, and a backtest needs "
-            f"{_LEAST_ORIGINS}. Export a longer period. {lack}".strip()
+        too_few = Message(
+            "backtest.too_few_forecasts", count=len(shared), target=target, least=_LEAST_ORIGINS
         )
+        lack = next((run.lack for run in made.values() if run.lack), None)
+        raise NotEnoughData(Message.joined(too_few, lack))
     replays = {}
     for name, run in made.items():
         forecasts = [run.forecasts[start] for start in shared]
@@ -157,7 +159,8 @@ class _Run:
         self.site, self.target, self.fit, self.offered, self.weather = site, target, fit, offered, weather
         self.forecasts: dict[pd.Timestamp, Forecast] = {}
         self.variables: set[str] = set()
-        self.had_weather, self.lack = False, ""
+        self.had_weather = False
+        self.lack: Message | None = None
 
     def replay(self, origins: list[pd.Timestamp], refits: int) -> None:
         for block in np.array_split(np.arange(len(origins)), max(min(refits, len(origins)), 1)):
@@ -169,7 +172,7 @@ class _Run:
                     self.forecasts[origin] = self._forecast(model, known, origin)
                     self.variables.update(self.forecasts[origin].variables)
                 except NotEnoughData as reason:
-                    self.lack = str(reason)
+                    self.lack = reason.message
 
     def _forecast(self, model: Any, known: Site, origin: pd.Timestamp) -> Forecast:
         offered = self.offered | {"weather": self._weather_after(origin)}
@@ -208,10 +211,7 @@ def _fit_of(model: Any, target: str, seed: int) -> Fit:
     if isinstance(model, str) or (isinstance(model, type) and issubclass(model, Forecaster)):
         return partial(fit, target=target, model=model, seed=seed)
     if not callable(model):
-        raise InputError(
-            f"{model!r} is no model's name and no function. A model that is already fitted has seen the future: "
-            "give the function that fits it to a site."
-        )
+        raise InputError(Message("backtest.already_fitted", model=repr(model)))
     return model
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from hortcast.errors import Damaged, InputError
 from hortcast.forecast import Forecast
 from hortcast.forecasters.sensors import at_sensors
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR, name_length
 from hortcast.site import Site
@@ -47,9 +48,9 @@ class Forecaster:
         return f"<{type(self).__name__} of {self.target}: {self.description}>"
 
     @property
-    def description(self) -> str:
+    def description(self) -> Message:
         """What the model is, in words for a report."""
-        return self.name
+        return Message.of(self.name)
 
     def _own_target(self) -> Target:
         return target_named(self.target)
@@ -88,14 +89,12 @@ class Forecaster:
         outlook = Outlook.of(site, weather, picks, measured_weather, plan)
         length = self._own_target().step if (given := step_of(step)) is None else given
         if by_sensor and (self.target, length) != ("climate", HOUR):
-            raise InputError("Only the hourly climate is forecast by sensor.")
+            raise InputError(Message("forecast.by_sensor_not_hourly"))
         if outlook.plan and (start := target_named("climate", length).data_end(site)):
             span = (horizon or target_named(self.target, length).horizon) * length
             hours, end = outlook.plan.settings.index, start + (span if horizon else max(span, DAY))
             if not ((hours > start - HOUR) & (hours < end)).any():
-                outlook = outlook.without_plan(
-                    f"it has none of the hours forecast, from {start:%Y-%m-%d %H:%M}."
-                )
+                outlook = outlook.without_plan(Message("plan.unused_other_hours", start=start))
         if length != self._own_target().step:
             self.steps(None, samples)
             return self.in_steps_of(length, site, outlook, horizon, samples, seed)
@@ -110,7 +109,9 @@ class Forecaster:
         self, step: pd.Timedelta, site: Site, outlook: Outlook, horizon: int | None, samples: int, seed: int
     ) -> Forecast:
         """``forecast`` in other steps than the target's own, of which ``horizon`` is the number."""
-        raise InputError(f"The {self.name} model of {self.target} has no steps of {name_length(step)}.")
+        raise InputError(
+            Message("forecast.no_such_step", model=self.name, target=self.target, step=name_length(step))
+        )
 
     def state(self) -> State:
         """Everything that was learnt: settings for JSON, and arrays."""
@@ -135,23 +136,23 @@ class Forecaster:
         header = {"version": FORMAT_VERSION, "target": self.target, "name": self.name, "settings": settings}
         if _path_of(type(self)) not in USERS_CLASSES:
             return header, arrays
-        refusal = f"{type(self).__name__} cannot be saved until its state and from_state bring it back whole"
+        kind = type(self).__name__
         try:
             read, read_arrays = unpack(pack(header, arrays))
             twin = self.from_state(self.target, self.name, (read["settings"], read_arrays))
         except (TypeError, ValueError) as error:
-            raise InputError(f"{refusal}: {error}.") from error
+            raise InputError(Message("storage.state_fails", kind=kind, error=str(error))) from error
         back = vars(twin) if type(twin) is type(self) else {}
         if lost := [
             key for key, value in vars(self).items() if _outline(back.get(key, ...)) != _outline(value)
         ]:
-            raise InputError(f"{refusal}. They lose: {', '.join(lost)}.")
+            raise InputError(Message("storage.state_loses", kind=kind, attributes=lost))
         return header | {"class": _path_of(type(self))}, arrays
 
     def steps(self, horizon: int | None, samples: int) -> int:
         """The horizon, once it and the number of samples are checked."""
         if not 2 <= samples <= _MOST_SAMPLES:
-            raise InputError(f"A forecast has 2 to {_MOST_SAMPLES:,} samples, not {samples}.")
+            raise InputError(Message("forecast.samples_out_of_range", most=_MOST_SAMPLES, samples=samples))
         return self._own_target().steps(horizon)
 
 
@@ -180,28 +181,24 @@ def read_saved(folder: Path) -> State:
         content = (folder / MODEL_WEIGHTS).read_bytes()
     except OSError as error:
         raise InputError(
-            f"{folder} holds no readable hortcast model ({error}). "
-            f"Give the folder that has {MODEL_WEIGHTS}, or fit the model again."
+            Message("storage.no_model", folder=folder, file=MODEL_WEIGHTS, error=error.strerror)
         ) from error
-    return stored_in(content, str(folder))
+    return stored_in(content, folder)
 
 
-def stored_in(content: bytes, where: str) -> State:
+def stored_in(content: bytes, where: Path | str) -> State:
     """The same from the bytes of ``model.safetensors``."""
     try:
         header, arrays = unpack(content)
         version = header["version"]
         if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{where} is in model format {version}, and this hortcast reads up to {FORMAT_VERSION}. "
-                "Upgrade hortcast."
+                Message("storage.newer_model", where=where, version=version, newest=FORMAT_VERSION)
             )
         # Format 1 has no checksum. Lost blocks read as zeros, though, and no trained weights are.
         if "checksum" not in header and (version > 1 or _LOST_BLOCK in content):
-            raise Damaged("a part of it has been lost")
+            raise Damaged(Message("storage.part_lost"))
         return header | {key: header[key] for key in ("target", "name", "settings")}, arrays
     except (Damaged, KeyError) as error:
-        raise Damaged(
-            f"{where} holds no readable hortcast model: it is damaged, or something else ({error}). "
-            "Restore it from a copy, or fit the model again."
-        ) from error
+        why = error.message if isinstance(error, Damaged) else str(error)
+        raise Damaged(Message("storage.damaged_model", where=where, why=why)) from error

@@ -8,6 +8,7 @@ import numpy as np
 
 from hortcast.errors import InputError
 from hortcast.forecasters.base import USERS_CLASSES, Forecaster, read_saved
+from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.targets import target_in
 
@@ -54,7 +55,7 @@ def fit(
             key for key, value in hyperparameters.items() if isinstance(value, int | float) and value < 0
         ]
     ):
-        raise InputError(f"{', '.join(negative)} cannot be negative.")
+        raise InputError(Message("forecast.negative_hyperparameters", names=negative))
     target = target_in(site, target).name
     kind, name = (_find(target, model), model) if isinstance(model, str) else (model, model.name)
     return kind.fit(site, target, name, seed, **hyperparameters)
@@ -69,7 +70,7 @@ def rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forecaster
     """The model that gave ``Forecaster.stored``."""
     target, name, own = header["target"], header["name"], header.get("class")
     if own and own not in USERS_CLASSES:
-        raise InputError(f"This model is of the class {own}. Import or define that before loading it.")
+        raise InputError(Message("storage.unknown_class", kind=own))
     kind = USERS_CLASSES[own] if own else _find(target, name)
     return kind.from_state(target, name, (header["settings"], arrays))
 
@@ -77,5 +78,5 @@ def rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forecaster
 def _find(target: str, name: str) -> type[Forecaster]:
     models = MODELS.get(target, _COLUMN)
     if name not in models:
-        raise InputError(f"There is no {target} model {name!r}. Choose from: {', '.join(models)}.")
+        raise InputError(Message("forecast.unknown_model", target=target, name=name, models=list(models)))
     return resolve_name(f"hortcast.forecasters.{models[name]}")

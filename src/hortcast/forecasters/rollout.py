@@ -13,6 +13,7 @@ from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.climate.pretrained import in_whole_days, shipped_network
 from hortcast.forecasters.climate.windows import forecastable, is_live, window_of
 from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, WEATHER
+from hortcast.messages import Message
 from hortcast.networks.pretrained import conditions
 from hortcast.networks.pretrained.context import CONTEXT_HOURS
 from hortcast.networks.pretrained.response import Reading, Run
@@ -77,9 +78,7 @@ class Rollout:
             if live and name in fitted
         ]
         if not variables:
-            raise NotEnoughData(
-                "The site's last days have too few measurements of its climate to tell what a plan does."
-            )
+            raise NotEnoughData(Message("plan.too_few_readings"))
         times = pd.date_range(window.starts[0], periods=hours, freq="h", name="time")
         nothing = np.full((hours, len(PLAN)), np.nan, np.float32)
         stated, *given = (nothing if plan is None else plan.hours(times) for plan in (usual, *plans))

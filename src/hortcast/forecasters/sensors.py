@@ -13,7 +13,8 @@ from hortcast.crop.risk import Risk, assess
 from hortcast.crop.spots import with_worst_spots
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecast import Forecast
-from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, label, quantity_and_probe
+from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, quantity_and_probe
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.site import Site
@@ -34,9 +35,7 @@ _LEAST_SPREAD = {"temp_air": 0.5, "relative_humidity": 2.0, "co2": 20.0, "radiat
 def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Forecast:
     """A forecast of the columns of ``site.sensors``, whose path ``n`` goes with the ``house``'s path ``n``."""
     if not len(site.sensors.columns):
-        raise InputError(
-            "This site has one sensor of each kind, so there is no forecast by sensor: it is the house's."
-        )
+        raise InputError(Message("forecast.one_sensor_each"))
     past = pd.date_range(end=house.times[0] - HOUR, periods=_DAYS * DAY_HOURS, freq=HOUR)
     probes, inside = (
         site.sensors.reindex(past),
@@ -45,7 +44,7 @@ def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Fore
     is_live = (probes.count() >= _LEAST_HOURS) & (probes.iloc[-_SILENT_HOURS:].count() > 0)
     names = [name for name in probes if is_live[name] and quantity_and_probe(name)[0] in house.variables]
     if not names:
-        raise NotEnoughData("No probe has both a day of readings and one in the last day.")
+        raise NotEnoughData(Message("forecast.no_live_probe"))
     random, (count, hours, _) = np.random.default_rng(seed), house.samples.shape
     stretches = _stretches(probes[names].notna().mean(axis=1).to_numpy(), count, hours, random)
     sun = (
@@ -71,13 +70,9 @@ def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Fore
         )
         paths = house.paths(quantity)[..., None] + _offset_paths(offsets, before, ahead, stretches)
         samples[..., columns] = paths.clip(*QUANTITIES[quantity].bounds)
-    notes = [
-        f"{label(name)} is not forecast: it has too few recent readings."
-        for name in probes
-        if name not in names
-    ]
-    notes += [str(fault) for fault in site.probe_faults if fault.until is None and fault.name in names]
-    return replace(house, variables=names, samples=samples, notes=(*house.notes, *notes))
+    notes = [Message("forecast.probe_not_live", probe=name) for name in probes if name not in names]
+    faults = [str(fault) for fault in site.probe_faults if fault.until is None and fault.name in names]
+    return replace(house, variables=names, samples=samples, notes=(*house.notes, *notes, *faults))
 
 
 def risks_and_probes(

@@ -4,6 +4,7 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import WEATHER
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, DAY_QUARTERS, HOUR, HOUR_QUARTERS, QUARTER
 from hortcast.simulate.chance import Chance
 from hortcast.simulate.demo import EVERYTHING, NOISE, START, TIMEZONE, lit_house
@@ -55,7 +56,7 @@ class SteeredHouse:
         hour = len(self._rows) // HOUR_QUARTERS
         if set(settings) - set(_SETTINGS) or hour >= (_LONGEST - 1) * DAY_HOURS:
             raise InputError(
-                f"The simulated house takes {', '.join(_SETTINGS)}, for under {_LONGEST} days in all."
+                Message("training.simulated_house_limits", settings=list(_SETTINGS), days=_LONGEST)
             )
         fields = {name: getattr(self._season.plan, _SETTINGS[name][0]) for name in settings}
         growers = {name: field[hour, 0] for name, field in fields.items()}

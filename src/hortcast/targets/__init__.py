@@ -1,12 +1,12 @@
 """What climate, heat, electricity and harvest each are."""
 
 import re
-import textwrap
 
 import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.periods import DAY, HOUR, QUARTER, WEEK
 from hortcast.quality.grids import aggregation
 from hortcast.site import Site
@@ -17,7 +17,11 @@ from hortcast.targets.days import Energy, Harvest
 from hortcast.targets.quarters import Quarters
 from hortcast.targets.week import ClimateDays
 
-_DAILY_RULES = {"yesterday": "Same as yesterday", "last_week": "Last week's average"}
+_DAILY_RULES = {
+    "yesterday": Message("forecast.baseline_yesterday"),
+    "last_week": Message("forecast.baseline_average"),
+}
+_COLUMNS_SHOWN = 25
 _TARGETS = (
     Climate(
         "climate",
@@ -25,9 +29,9 @@ _TARGETS = (
         horizon=24,
         longest=48,
         baselines={
-            "persistence": "Same as now",
-            "yesterday": "Same as yesterday",
-            "last_week": "Last week's profile",
+            "persistence": Message("forecast.baseline_persistence"),
+            "yesterday": Message("forecast.baseline_yesterday"),
+            "last_week": Message("forecast.baseline_profile"),
         },
         stale_after=3 * HOUR,
         fair_test=WEEK,
@@ -43,7 +47,7 @@ _TARGETS = (
         step=WEEK,
         horizon=4,
         longest=13,
-        baselines={"run_rate": "The last three weeks' rate"},
+        baselines={"run_rate": Message("forecast.baseline_run_rate")},
         stale_after=2 * WEEK,
         fair_test=6 * WEEK,
     ),
@@ -69,8 +73,8 @@ def target_named(name: str, step: pd.Timedelta | None = None) -> Target:
     if step == DAY:
         return DailyColumn.like(_HEAT, name=name, longest=14)
     if step is not None:
-        raise InputError(f'{name} is forecast in steps of "1h" or "1D".')
-    raise InputError(f"There is no target {name!r}. Choose from: {', '.join(BY_NAME)}.")
+        raise InputError(Message("forecast.column_step", column=name))
+    raise InputError(_no_target(name, []))
 
 
 def target_in(site: Site, name: str, step: pd.Timedelta | None = None) -> Target:
@@ -78,36 +82,40 @@ def target_in(site: Site, name: str, step: pd.Timedelta | None = None) -> Target
     if name in BY_NAME:
         return target_named(name, step)
     if name in CLIMATE:
-        raise InputError(f"{name} is forecast with the rest of the inside climate: the target is 'climate'.")
+        raise InputError(Message("forecast.part_of_climate", quantity=name))
     logged = [
         column
         for column in site.daily.columns.union(site.hourly.columns, False)
         if column not in (*CLIMATE, *BY_NAME)
     ]
     if (column := site.name_of(name)) not in logged:
-        columns = f", or a logged column: {textwrap.shorten(', '.join(logged), 400)}" if logged else "."
-        raise InputError(f"There is no target {name!r}. Choose from: {', '.join(BY_NAME)}{columns}")
+        raise InputError(_no_target(name, logged))
     if aggregation(column) == "angle":
-        raise InputError(f"{name} is an angle, which has no median and no band.")
+        raise InputError(Message("forecast.column_is_angle", column=name))
     is_hourly = column in site.hourly and site.hourly[column].notna().any()
     if step == HOUR and not is_hourly:
-        raise InputError(f"{name} is logged by the day, so it has no hours to forecast.")
+        raise InputError(Message("forecast.column_is_daily", column=name))
     return target_named(column, step or (HOUR if is_hourly else DAY))
 
 
 def step_of(given: str | pd.Timedelta | None) -> pd.Timedelta | None:
     """The length of a step as a user writes it."""
     if isinstance(given, int | float):
-        raise InputError(f'The step {given} has no unit. Write it as "15min", "1h" or "1D".')
+        raise InputError(Message("forecast.step_without_unit", step=given))
     try:
         text = f"1{given}" if isinstance(given, str) and given.isalpha() else given
         return (
             None if text is None else pd.Timedelta(re.sub("d$", "D", text) if isinstance(text, str) else text)
         )
     except ValueError as error:
-        raise InputError(f'{given!r} is no step. Write it as "15min", "1h" or "1D".') from error
+        raise InputError(Message("forecast.not_a_step", step=str(given))) from error
 
 
 def data_ends(site: Site) -> dict[str, pd.Timestamp]:
     """``Target.data_end`` of each target that has any readings."""
     return {name: end for name, target in BY_NAME.items() if (end := target.data_end(site)) is not None}
+
+
+def _no_target(name: str, logged: list[str]) -> Message:
+    shown, more = logged[:_COLUMNS_SHOWN], len(logged[_COLUMNS_SHOWN:])
+    return Message("forecast.unknown_target", name=str(name), targets=list(BY_NAME), columns=shown, more=more)

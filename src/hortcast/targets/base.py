@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.periods import STEP_NAMES
+from hortcast.messages import Message
+from hortcast.periods import HOUR
 from hortcast.site import Site
 
 
@@ -28,7 +29,7 @@ class Target(ABC):
     step: pd.Timedelta
     horizon: int
     longest: int
-    baselines: dict[str, str]
+    baselines: dict[str, Message]
     stale_after: pd.Timedelta
     fair_test: pd.Timedelta
     refits: ClassVar[int | None] = None
@@ -39,11 +40,22 @@ class Target(ABC):
         """One of this kind with the attributes of ``other``, but for ``changes``."""
         return cls(**vars(other) | changes)
 
+    @property
+    def step_name(self) -> Message:
+        """Such as "hour"."""
+        return Message("forecast.step", hours=self.step / HOUR)
+
     def steps(self, horizon: int | None) -> int:
         """The number of steps that was asked for, if that can be forecast."""
         if horizon is not None and not 1 <= horizon <= self.longest:
             raise InputError(
-                f"A {self.name} forecast covers 1 to {self.longest} {STEP_NAMES[self.step]}s, not {horizon}."
+                Message(
+                    "forecast.horizon_out_of_range",
+                    target=self.name,
+                    longest=self.longest,
+                    step=self.step_name,
+                    horizon=horizon,
+                )
             )
         return self.horizon if horizon is None else horizon
 

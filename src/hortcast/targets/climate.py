@@ -7,6 +7,7 @@ import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.glossary import CLIMATE
+from hortcast.messages import File, Message
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.site import Site
 from hortcast.targets.base import Target
@@ -23,9 +24,9 @@ class Climate(Target):
     origins_apart = ORIGINS_APART
 
     @property
-    def subject(self) -> str:
+    def subject(self) -> Message:
         """What is forecast, for the middle of a message."""
-        return "inside climate"
+        return Message("forecast.inside_climate")
 
     def truth(self, site: Site) -> pd.DataFrame:
         return site.hourly.reindex(columns=CLIMATE)
@@ -41,7 +42,7 @@ class Climate(Target):
         skipped = max(int((1 - _TEST_SHARE) * len(measured)), len(measured) - _LONGEST_TEST * hour, least)
         if skipped >= len(measured):
             raise NotEnoughData(
-                f"There are {len(measured) // hour} hours of {self.subject}, and a backtest needs a week with few gaps."
+                Message("backtest.too_few_hours", hours=len(measured) // hour, subject=self.subject)
             )
         recent = pd.Series(seen).rolling(least, min_periods=1).sum().to_numpy()
         return [
@@ -64,10 +65,7 @@ def climate_end(site: Site) -> int:
     site.require("climate")
     if end := rows_up_to_last(site, site.hourly):
         return end
-    raise InputError(
-        f"There is no inside climate (temperature, humidity or CO₂){in_files(site)}. Add the greenhouse's own export, "
-        "or name its columns in a site file: `hortcast inspect` shows what was recognised."
-    )
+    raise InputError(Message("forecast.no_inside_climate", in_files=in_files(site)))
 
 
 def rows_up_to_last(site: Site, table: pd.DataFrame) -> int:
@@ -103,7 +101,7 @@ def values(
     return out
 
 
-def in_files(site: Site) -> str:
+def in_files(site: Site) -> Message:
     """Where the readings came from, for the middle of a message."""
-    files = [entry.file for entry in site.log.files]
-    return f" in {', '.join(files[:3])}{' and others' * (len(files) > 3)}" if files else ""
+    files = [File(entry.file) for entry in site.log.files]
+    return Message("forecast.in_files", files=files[:3], has_more=len(files) > 3)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hortcast.glossary import label
+from hortcast.messages import Message
 from hortcast.periods import DAY, HOUR, midnight
 from hortcast.site import Site
 from hortcast.targets.climate import Climate
@@ -13,8 +13,8 @@ class HourlyColumn(Climate):
     """Its hourly means, or its hourly totals if it is an amount."""
 
     @property
-    def subject(self) -> str:
-        return label(self.name)
+    def subject(self) -> Message:
+        return Message("forecast.column", column=self.name)
 
     def truth(self, site: Site) -> pd.DataFrame:
         return site.hourly.reindex(columns=[site.name_of(self.name)]).set_axis([self.name], axis=1)

@@ -7,6 +7,7 @@ from typing import ClassVar
 import pandas as pd
 
 from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER
+from hortcast.messages import Message
 from hortcast.periods import DAY, HOUR, WEEK, WEEK_DAYS, date_of, midnight, midnights
 from hortcast.quality.log import Flag
 from hortcast.quality.records import sound_energy, sound_picks
@@ -106,7 +107,7 @@ def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
     use, flags = sound_energy(site.daily, name)
     if (day := unfinished_record(site, name)) is None:
         return use, flags
-    flag = Flag(name, "an unfinished day: the inside climate ends during it", date=day)
+    flag = Flag(name, Message("energy.unfinished_day"), date=day)
     return use.mask(use.index == day), [*flags, flag]
 
 

@@ -7,16 +7,13 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.periods import DAY_QUARTERS, FIVE_MINUTES, HOUR, HOUR_QUARTERS, QUARTER, WEEK_DAYS
 from hortcast.site import Site
 from hortcast.targets.climate import ORIGINS_APART, Climate, forecast_start, rows_up_to_last, values
 
 _READINGS = QUARTER // FIVE_MINUTES
 _LEAST_SHARE = 0.6  # of the quarters in measured hours; a logger at 30 minutes fills half
-TOO_COARSE = (
-    "Quarter-hours need inside climate that is logged every 15 minutes or more often, and this site's latest is "
-    "coarser. Export it more finely, or forecast by the hour."
-)
 
 
 class Quarters(Climate):
@@ -37,10 +34,10 @@ def quarter_start(site: Site) -> pd.Timestamp:
     """The quarter after the last one with a reading of the inside climate, in UTC."""
     hourly = forecast_start(site)
     if site.fine is None or not (rows := rows_up_to_last(site, site.fine)):
-        raise InputError(TOO_COARSE)
+        raise InputError(Message("forecast.too_coarse"))
     start = site.fine.index[rows - 1].floor(QUARTER) + QUARTER
     if start <= hourly - HOUR:
-        raise InputError(TOO_COARSE)
+        raise InputError(Message("forecast.too_coarse"))
     return start
 
 

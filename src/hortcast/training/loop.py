@@ -13,6 +13,7 @@ from rich.progress import track
 from torch import Tensor, nn
 
 from hortcast.errors import InputError
+from hortcast.messages import Message
 
 Loss = Callable[..., Tensor]
 _EVALUATION_BATCH = 32  # more gain little, and take gigabytes in TinyTimeMixer
@@ -58,8 +59,8 @@ def best_device() -> torch.device:
     )
     if name != "cpu":
         usable = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-        if name not in usable + ["cuda"] * bool(usable):
-            raise InputError(f"There is no device {name!r} here. Choose from: {', '.join(['cpu', *usable])}.")
+        if not usable or name not in ("cuda", *usable):
+            raise InputError(Message("training.no_device", name=name, devices=["cpu", *usable]))
     return torch.device(name)
 
 

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from hortcast.errors import InputError
+from hortcast.messages import Message
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INSIDE
 from hortcast.networks.pretrained.copula import Paths, copula_loss, quantile_loss
 from hortcast.networks.pretrained.planned import PlannedNetwork
@@ -220,9 +221,7 @@ def _resume(
     with safetensors.safe_open(checkpoint, "pt") as file:
         header = json.loads(file.metadata()["hortcast"])
     if any(header.get(key) != value for key, value in run.items()):
-        raise InputError(
-            f"{checkpoint} is from another run ({header['schedule']}). Use its settings and files, or another folder."
-        )
+        raise InputError(Message("training.other_run", checkpoint=checkpoint, schedule=header["schedule"]))
     tensors = safetensors.torch.load_file(checkpoint)
     network.load_state_dict({name: tensors.pop(name) for name in network.state_dict()})
     states = [optimiser.state_dict() for optimiser in optimisers]

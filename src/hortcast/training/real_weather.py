@@ -7,6 +7,7 @@ import numpy as np
 from hortcast.errors import InputError
 from hortcast.glossary import WEATHER
 from hortcast.ingest import read
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.training.simulated import DAYS
 
@@ -22,7 +23,6 @@ def read_year(path: Path) -> np.ndarray:
     )
     if len(table) < DAYS * DAY_HOURS or table.isna().any(axis=None):
         raise InputError(
-            f"{path}: weather to simulate under needs {DAYS} days or more of hourly {', '.join(WEATHER[:-1])}, "
-            "without a gap of over a day."
+            Message("training.too_little_weather", path=path, days=DAYS, quantities=WEATHER[:-1])
         )
     return table.to_numpy()

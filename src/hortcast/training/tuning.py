@@ -12,6 +12,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 
 from hortcast.jobs import run_jobs
+from hortcast.messages import Message
 
 Objective = Callable[[Any, dict[str, Any]], float]
 _ROUND = 4  # trials of one search that run side by side; the first round is drawn at random
@@ -31,7 +32,7 @@ class Tuned:
     """A search's finished trials (settings and loss), and why the others failed."""
 
     trials: list[tuple[dict[str, Any], float]] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
+    failures: list[Message] = field(default_factory=list)
 
     @property
     def best(self) -> dict[str, Any]:
@@ -70,7 +71,7 @@ def tune(
             folder,
             workers=workers,
             scheduler=scheduler,
-            label=f"Tuning, round {start // _ROUND + 1} of {math.ceil(trials / _ROUND)}",
+            label=Message("training.tuning", round=start // _ROUND + 1, rounds=math.ceil(trials / _ROUND)),
         )
         for job, (name, trial) in asked.items():
             loss = finished.results.get(job, math.nan)
@@ -79,7 +80,7 @@ def tune(
                 tuned[name].trials.append((trial.params, loss))
             else:
                 studies[name].tell(trial, state=optuna.trial.TrialState.FAIL)
-                tuned[name].failures.append(finished.failures.get(job, "Its loss was not finite."))
+                tuned[name].failures.append(finished.failures.get(job) or Message("training.loss_not_finite"))
     return tuned
 
 

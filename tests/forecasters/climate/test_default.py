@@ -6,6 +6,7 @@ import torch
 
 import hortcast as hc
 from hortcast.forecasters.climate import default, finetuning
+from hortcast.forecasters.climate.baselines import BASELINES
 from hortcast.forecasters.climate.pretrained import network_with, shipped_network
 from hortcast.networks.pretrained.analogues import HEADS
 from hortcast.networks.pretrained.features import FEATURES
@@ -25,7 +26,11 @@ def biased(monkeypatch):
 def test_a_baseline_that_did_better_takes_over_and_is_named(biased, site, tmp_path):
     model = hc.fit(site)
     assert model.blend["temp_air"][1] == 1
-    assert "replaced by the baseline" in model.description
+    assert model.description.values["blends"][0].values == {
+        "variable": "temp_air",
+        "baseline": BASELINES[model.blend["temp_air"][0]],
+        "share": 1,
+    }
     baseline = hc.fit(site, model=model.blend["temp_air"][0])
     medians = [each.predict(site).quantiles([0.5])[:, 0, 0] for each in (model, baseline)]
     np.testing.assert_allclose(*medians, rtol=1e-3)
@@ -50,4 +55,5 @@ def test_tuning_is_kept_only_where_held_out_days_confirm_it(biased, monkeypatch)
 def test_a_first_week_is_forecast_zero_shot():
     model = hc.fit(demo_site(7))
     assert model.network is shipped_network()
-    assert model.description == "Pretrained network"
+    assert model.description.codes == ["forecast.model_default", "forecast.model_pretrained"]
+    assert not model.description.values["is_tuned"]

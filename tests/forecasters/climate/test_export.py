@@ -12,6 +12,7 @@ from hortcast.forecasters.climate.export import export_onnx
 from hortcast.forecasters.climate.windows import replay
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.simulate.steered import SteeredHouse
+from hortcast.storage.results import claim, onnx_files
 
 WITHOUT_TORCH = """
 import sys
@@ -32,6 +33,9 @@ def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path, wi
         "export", tmp_path / "model", "--out", tmp_path / "climate.onnx", *["--with-plan"] * with_plan
     )
     assert (done.returncode, done.stderr) == (0, "")
+    assert (
+        len(claim(tmp_path, onnx_files(tmp_path / "climate.onnx"))) == 2
+    )  # so another export may replace it
     described = json.loads((tmp_path / "climate.onnx.json").read_text())
     inputs = [column["name"] for column in described["inputs"]["history"]["columns"]]
     assert inputs == (list(RECORDS) if with_plan else model.inputs)
@@ -59,8 +63,8 @@ def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path, wi
     np.testing.assert_allclose(in_time, expected.in_time, atol=1e-3)
 
 
-def test_a_baseline_cannot_be_exported(site, tmp_path):
-    with pytest.raises(hc.InputError, match="--model pretrained"):
+def test_a_baseline_cannot_be_exported(refused, site, tmp_path):
+    with refused("storage.not_exportable"):
         export_onnx(hc.fit(site, "climate", "yesterday"), tmp_path / "climate.onnx")
 
 

@@ -8,6 +8,8 @@ import hortcast as hc
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecasters.catalogue import MODELS
 from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.messages import Message
+from hortcast.periods import name_hours
 
 
 @pytest.fixture(scope="module", params=MODELS["climate"])
@@ -63,13 +65,13 @@ def test_a_dead_sensor_is_declared_not_forecast(model, site):
     hourly.loc[hourly.index[-100:], "co2"] = np.nan
     forecast = model.predict(with_hourly(site, hourly))
     assert forecast.variables == ["temp_air", "relative_humidity"]
-    assert "CO₂ is not forecast" in forecast.notes[0]
+    assert forecast.notes[0] == Message("forecast.variable_not_live", variable="co2")
 
 
 def test_a_forecast_from_the_first_hours_after_a_long_gap_says_so(network, site):
     restart = site.hourly.iloc[-14:].shift(150, freq="D")
     notes = network.predict(with_hourly(site, pd.concat([site.hourly, restart]))).notes
-    assert "only 14 recent hours" in notes[0]
+    assert (notes[0].code, notes[0].values["hours"]) == ("forecast.few_recent_hours", 14)
 
 
 def test_readings_every_three_hours_are_backtested_with_honest_bands(whole):
@@ -92,7 +94,7 @@ def test_a_site_with_temperature_alone_gets_a_forecast(name, site, weather):
     forecast = hc.fit(bare, "climate", name).predict(bare, weather)
     assert forecast.variables == ["temp_air"]
     assert np.abs(np.median(forecast.samples) - site.hourly["temp_air"].iloc[-48:].median()) < 2
-    assert "The weather was not used" in forecast.notes[0]
+    assert forecast.notes[0].code == "outlook.weather_unused"
 
 
 def test_baselines_by_hand(site):
@@ -117,7 +119,8 @@ def test_a_gap_stays_a_gap(site):
 def test_hours_without_weather_are_named_and_wider(network, site, weather):
     whole, partial = network.predict(site, weather), network.predict(site, weather.iloc[:8])
     assert whole.notes == ()
-    assert "16 hours, from Mon 08:00 to Mon 23:00" in partial.notes[0]
+    assert partial.notes[0].code == "outlook.hours_lacking"
+    assert partial.notes[0].values["hours"] == name_hours(partial.times[8:].tz_convert(site.timezone))
     assert (partial.sigma[8:] / whole.sigma[8:]).mean() > 1
 
 
@@ -150,21 +153,21 @@ def test_many_sites_at_once_match_one_at_a_time(network, site, whole, weather):
         np.testing.assert_allclose(forecast.quantiles([0.1, 0.9]), alone.quantiles([0.1, 0.9]), rtol=1e-4)
 
 
-def test_bad_requests_say_what_to_do(network, site, weather, tmp_path):
-    with pytest.raises(InputError, match="1 to 48 hours"):
+def test_bad_requests_say_what_to_do(refused, network, site, weather, tmp_path):
+    with refused("forecast.horizon_out_of_range", longest=48, step="hour"):
         network.predict(site, horizon=49)
     with pytest.raises(InputError, match="needs a time"):
         network.predict(site, weather.reset_index(drop=True))
-    with pytest.raises(InputError, match="none of the columns"):
+    with refused("outlook.no_weather_columns"):
         network.predict(site, weather.add_prefix("x"))
-    with pytest.raises(InputError, match="Choose from: default"):
+    with refused("forecast.unknown_model", models=list(MODELS["climate"])):
         hc.fit(site, "climate", "prophet")
-    with pytest.raises(NotEnoughData, match="only 30 hours"):
+    with refused("forecast.too_few_hours", NotEnoughData, hours=30):
         hc.fit(with_hourly(site, site.hourly.iloc[:30]))
-    with pytest.raises(InputError, match="no inside climate"):
+    with refused("forecast.no_inside_climate"):
         hc.fit(with_hourly(site, weather))
     (tmp_path / "model.safetensors").write_bytes(b"\x80\x04not a model")
-    with pytest.raises(InputError, match="no readable hortcast model"):
+    with refused("storage.damaged_model", where=tmp_path):
         hc.load(tmp_path)
 
 

@@ -9,6 +9,7 @@ import pytest
 import hortcast as hc
 from hortcast.forecasters.catalogue import rebuild
 from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.messages import Message
 from hortcast.simulate.steered import SteeredHouse
 
 QUARTER, HOUR = pd.Timedelta(minutes=15), pd.Timedelta(hours=1)
@@ -89,9 +90,9 @@ def test_the_last_quarter_bears_on_the_first_hour_but_not_in_an_older_model(mode
 
 
 @pytest.mark.parametrize("step", ["30min", "1h"])
-def test_coarser_exports_are_refused(model, readings, step):
+def test_coarser_exports_are_refused(refused, model, readings, step):
     site = hc.Site.from_frames(readings.resample(step).mean(), timezone=ZONE)
-    with pytest.raises(hc.InputError, match="every 15 minutes or more often"):
+    with refused("forecast.too_coarse"):
         model.predict(site, step="15min")
     np.testing.assert_array_equal(
         model.predict(site).samples, model.predict(replace(site, fine=None)).samples
@@ -104,13 +105,13 @@ def test_one_coarse_variable_is_left_out_by_name(model, readings):
     )
     made = model.predict(site, step="15min")
     assert made.variables == ["temp_air", "relative_humidity"]
-    assert "CO₂ is not forecast: its last day was not logged by the quarter-hour." in made.notes
+    assert Message("forecast.variable_too_coarse", variable="co2") in made.notes
 
 
-def test_steps_that_do_not_exist(model, fine):
-    with pytest.raises(hc.InputError, match="1 to 24 quarter-hours, not 25"):
+def test_steps_that_do_not_exist(refused, model, fine):
+    with refused("forecast.horizon_out_of_range", longest=24, step="quarter-hour", horizon=25):
         model.predict(fine, step="15min", horizon=25)
-    with pytest.raises(hc.InputError, match="no steps of 10 minutes"):
+    with refused("forecast.no_such_step", step=Message("time.minutes", count=10)):
         model.predict(fine, step="10min")
 
 

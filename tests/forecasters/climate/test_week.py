@@ -7,6 +7,7 @@ import pytest
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.glossary import WEATHER
+from hortcast.messages import Message
 from hortcast.simulate.demo import demo_site
 from hortcast.targets.week import days_of
 
@@ -76,7 +77,7 @@ def test_hours_at_risk_follow_the_sites_limits_and_are_never_a_silent_zero(model
     dry = replace(site, hourly=site.hourly.drop(columns="relative_humidity"))
     made = model.predict(dry, step="1D")
     assert "hours_at_risk" not in made.variables
-    assert any(note.startswith("Hours at risk is not forecast") for note in made.notes)
+    assert Message("forecast.no_hours_at_risk") in made.notes
 
 
 def test_given_the_weather_it_beats_last_week(spring):
@@ -96,5 +97,5 @@ def test_todays_measured_light_counts_and_its_gaps_are_not_safe(model, spring):
     hourly.iloc[-23:-3, hourly.columns.get_indexer(["temp_air", "relative_humidity"])] = np.nan
     made = model.predict(replace(site, hourly=hourly), step="1D")
     assert made.paths("hours_at_risk")[:, 0].min() >= 23
-    assert "Humidity lacks 20 of today's hours" in " ".join(made.notes)
+    assert Message("forecast.gaps_today", variable="relative_humidity", hours=20) in made.notes
     assert np.median(made.paths("temp_min")[:, 0]) == pytest.approx(measured["temp_min"], abs=1.5)

@@ -90,12 +90,12 @@ def test_no_example_lies_in_a_gap(season, site_with, protocol):
 
 
 @pytest.mark.parametrize("protocol", [paper_examples, honest_examples])
-def test_a_target_that_never_changes_or_misses_the_telemetry_is_refused(season, site_with, protocol):
-    with pytest.raises(NotEnoughData, match="never changes"):
+def test_a_target_that_never_changes_or_misses_the_telemetry_is_refused(refused, season, site_with, protocol):
+    with refused("study.target_constant", NotEnoughData):
         protocol(site_with(daily=season["daily"].assign(heat=0.0)), HEAT, 1000)
-    with pytest.raises(NotEnoughData, match="overlap too little"):
+    with refused("study.too_little_overlap", NotEnoughData):
         protocol(site_with(daily=season["daily"].shift(-200, freq="D")), HEAT, 1000)
-    with pytest.raises(NotEnoughData, match="overlap too little"):
+    with refused("study.too_little_overlap", NotEnoughData):
         protocol(site_with(harvests=season["harvests"].iloc[:1]), RED, 1000)
 
 

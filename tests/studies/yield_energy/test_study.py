@@ -96,8 +96,8 @@ def test_verdicts_need_a_gap_that_lasts(site_with):
     assert verdict(TinyTimeMixer=0.1, CNN=one_bad_day) == "undecided, leans for"
 
 
-def test_a_site_without_telemetry_or_without_targets_is_told_what_to_add(site_with, tmp_path):
-    with pytest.raises(NotEnoughData, match="climate computer's export"):
+def test_a_site_without_telemetry_or_without_targets_is_told_what_to_add(refused, site_with, tmp_path):
+    with refused("study.no_readings", NotEnoughData):
         run_study(site_with(hourly=None), tmp_path, TINY)
     with pytest.raises(NotEnoughData, match="no records of heat or electricity or harvest"):
         run_study(site_with(daily=None, harvests=None), tmp_path, TINY)

@@ -25,14 +25,15 @@ from hortcast.forecasters.climate.windows import (
     usable_rows,
     window_of,
 )
-from hortcast.glossary import CLIMATE, WEATHER, label
+from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, HOUR, HOUR_QUARTERS, QUARTER, name_hours
 from hortcast.plan import Experience
 from hortcast.site import Site
 from hortcast.targets import BY_NAME, target_named
 from hortcast.targets.climate import climate_end
-from hortcast.targets.quarters import TOO_COARSE, quarter_start
+from hortcast.targets.quarters import quarter_start
 
 HORIZON = BY_NAME["climate"].horizon
 CALIBRATION_HOURS = 28 * DAY_HOURS
@@ -75,7 +76,14 @@ class ClimateForecaster(Forecaster, ABC):
     def window(self, site: Site, outlook: Outlook, horizon: int) -> Windows:
         """The one window that a forecast reads."""
         if horizon > self.max_horizon:
-            raise InputError(f"The {self.name} model forecasts 1 to {self.max_horizon} hours, not {horizon}.")
+            raise InputError(
+                Message(
+                    "forecast.beyond_model_horizon",
+                    model=self.name,
+                    longest=self.max_horizon,
+                    horizon=horizon,
+                )
+            )
         return window_of(site, outlook, self.reads(outlook), self.context_hours, horizon)
 
     def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
@@ -110,15 +118,12 @@ class ClimateForecaster(Forecaster, ABC):
             if name in self.variables
         ]
         if coarse and not (is_fine & np.isin(CLIMATE, self.variables)).any():
-            raise InputError(TOO_COARSE)
+            raise InputError(Message("forecast.too_coarse"))
         distribution = self.by_quarter(window).during(slice(steps))
         require_finite(distribution.quantiles[:, :, is_fine], distribution.factor, distribution.in_time)
         covered = window.during(slice(math.ceil(steps / HOUR_QUARTERS)))
         made = self.described(site, outlook, covered, distribution.sample(0, samples, seed)).without(coarse)
-        notes = [
-            f"{label(name)} is not forecast: its last day was not logged by the quarter-hour."
-            for name in coarse
-        ]
+        notes = [Message("forecast.variable_too_coarse", variable=name) for name in coarse]
         times = pd.date_range(window.starts[0], periods=steps, freq=QUARTER)
         return replace(made, times=times, step=QUARTER, notes=(*notes, *made.notes))
 
@@ -218,15 +223,10 @@ class ClimateForecaster(Forecaster, ABC):
         live = dict(zip(CLIMATE, is_live(window.history)[0], strict=True))
         variables = [name for name in self.variables if live[name]]
         if not variables:
-            raise NotEnoughData(
-                f"This model forecasts {', '.join(self.variables)}, and the site's last days have too few "
-                "measurements of that, as after a long gap. Export at least half a day of them, and better a week."
-            )
+            raise NotEnoughData(Message("forecast.no_live_variable", variables=self.variables))
         times = pd.date_range(window.starts[0], periods=window.ahead.shape[1], freq="h")
         notes = [
-            f"{label(name)} is not forecast: it has too few recent measurements."
-            for name in self.variables
-            if not live[name]
+            Message("forecast.variable_not_live", variable=name) for name in self.variables if not live[name]
         ]
         notes += [note for name in variables for note in _sensor_notes(name, window.history[0])]
         used = tuple(compress(WEATHER, ~np.isnan(window.ahead[0]).all(axis=0)))
@@ -242,15 +242,15 @@ class ClimateForecaster(Forecaster, ABC):
             paths = paths[..., [CLIMATE.index(name) for name in variables]]
         return Forecast(times, variables, paths, site.timezone, tuple(notes), weather=used, plan=settings)
 
-    def _gaps_in_weather(self, window: Windows, times: pd.DatetimeIndex) -> list[str]:
+    def _gaps_in_weather(self, window: Windows, times: pd.DatetimeIndex) -> list[Message]:
         usable = measured_weather(self.inputs, window.history[0])
-        gaps: dict[str, list[str]] = {}
+        gaps: dict[tuple[bool, ...], list[str]] = {}
         for name, is_usable, lacking in zip(WEATHER, usable, np.isnan(window.ahead[0]).T, strict=True):
             if is_usable and lacking.any():
-                gaps.setdefault(name_hours(times[lacking]), []).append(label(name).lower())
+                gaps.setdefault(tuple(lacking), []).append(name)
         return [
-            f"The weather lacks {', '.join(names)} for {hours}; the forecast is less certain there."
-            for hours, names in gaps.items()
+            Message("outlook.hours_lacking", quantities=names, hours=name_hours(times[list(lacking)]))
+            for lacking, names in gaps.items()
         ]
 
 
@@ -276,16 +276,12 @@ def _stacked(quarters: list[np.ndarray | None]) -> np.ndarray | None:
     )
 
 
-def _sensor_notes(name: str, history: np.ndarray) -> list[str]:
+def _sensor_notes(name: str, history: np.ndarray) -> list[Message]:
     """Warnings about a variable that is forecast from old or few measurements."""
     seen = np.flatnonzero(~np.isnan(history[:, CLIMATE.index(name)]))
     silent = len(history) - 1 - seen[-1]
     if silent > 3:
-        return [
-            f"{label(name)} was last measured {silent} hours before this forecast starts. Check its sensor."
-        ]
+        return [Message("forecast.sensor_silent", variable=name, hours=int(silent))]
     if len(seen) < MINIMUM_HOURS:
-        return [
-            f"{label(name)} rests on only {len(seen)} recent hours. Trust it less than its past record suggests."
-        ]
+        return [Message("forecast.few_recent_hours", variable=name, hours=len(seen))]
     return []

@@ -11,6 +11,7 @@ from hortcast.forecasters.climate.distribution import KNOTS, LEVELS, Distributio
 from hortcast.forecasters.climate.week import week_by_rule
 from hortcast.forecasters.climate.windows import Windows, carried_forward, forecastable
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, DAY_QUARTERS, QUARTER
 from hortcast.site import Site
@@ -27,7 +28,7 @@ class Baseline(ClimateForecaster):
     other_steps = (QUARTER, DAY)
 
     @property
-    def description(self) -> str:
+    def description(self) -> Message:
         return BASELINES[self.name]
 
     @classmethod

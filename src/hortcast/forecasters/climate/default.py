@@ -11,7 +11,8 @@ from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.finetuning import finetune
 from hortcast.forecasters.climate.pretrained import TRUST_DAYS, Pretrained, shipped_network
 from hortcast.forecasters.climate.windows import Windows, forecastable
-from hortcast.glossary import CLIMATE, label
+from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.networks.pretrained.context import INPUTS
 from hortcast.site import Site
 
@@ -31,14 +32,14 @@ class DefaultClimate(Pretrained):
     blend: dict[str, tuple[str, float]]
 
     @property
-    def description(self) -> str:
-        parts = [super().description + ", tuned on this site" * self.is_tuned]
-        for variable, (baseline, share) in self.blend.items():
-            how = "replaced by" if share == 1 else "averaged with"
-            parts.append(
-                f"for {label(variable)} {how} the baseline “{BASELINES[baseline]}”, as that did better here"
-            )
-        return "; ".join(parts)
+    def description(self) -> Message:
+        blends = [
+            Message("forecast.model_blend", variable=variable, baseline=BASELINES[name], share=share)
+            for variable, (name, share) in self.blend.items()
+        ]
+        return Message(
+            "forecast.model_default", network=super().description, is_tuned=self.is_tuned, blends=blends
+        )
 
     @classmethod
     def fit(

@@ -17,6 +17,7 @@ from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.climate.distribution import KNOTS, LEVELS
 from hortcast.forecasters.climate.pretrained import Pretrained, shipped_network
 from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, WEATHER, unit
+from hortcast.messages import Message
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, INSIDE, OUTSIDE
 from hortcast.networks.pretrained.copula import Paths, time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork
@@ -110,18 +111,12 @@ def export_onnx(
         or horizon not in (range(1, LEADS + 1) if is_fine else (24, 48))
         or path.suffix != ".onnx"
     ):
-        raise InputError(
-            f"An export needs a horizon of 24 or 48 hours, or of 1 to {LEADS} steps of 15min, "
-            "and a file name that ends in .onnx."
-        )
+        raise InputError(Message("storage.bad_export", quarters=LEADS))
     # Under a plan, no baseline is averaged into the hours. The quarters rest on the hours without one too.
     if model is not None and not (
         isinstance(model, Pretrained) and ((with_plan and not is_fine) or not getattr(model, "blend", None))
     ):
-        raise InputError(
-            "Only a climate model that is the pretrained network alone can be exported, and this one is not "
-            "(see its model.json). Fit one with `hortcast fit --model pretrained`."
-        )
+        raise InputError(Message("storage.not_exportable"))
     network, ones = model.network if model else shipped_network(), np.ones(len(CLIMATE))
     hourly = _Calibrated(network, model.spread if model else np.tile(ones, (2, 1)))
     planned = _Calibrated(network, np.tile(model.planned_spread if model else ones, (2, 1)))
@@ -155,7 +150,7 @@ def export_onnx(
         write_json(scratch / f"{path.name}.json", description)
 
 
-def _describe(horizon: int, with_plan: bool) -> dict[str, Any]:
+def _describe(horizon: int, with_plan: bool, step: str = "hour") -> dict[str, Any]:
     def columns(names: tuple[str, ...]) -> list[dict[str, str]]:
         return [{"name": name, "unit": unit(name)} for name in names]
 
@@ -197,11 +192,11 @@ def _describe(horizon: int, with_plan: bool) -> dict[str, Any]:
             },
             "factor": {
                 "shape": [1, horizon, len(CLIMATE), len(CLIMATE)],
-                "meaning": "Each hour's Cholesky factor: it turns three independent components into normal scores.",
+                "meaning": f"Each {step}'s Cholesky factor: it turns three independent components into normal scores.",
             },
             "in_time": {
                 "shape": [1, len(CLIMATE), horizon, horizon],
-                "meaning": "Each component's correlation between hours.",
+                "meaning": f"Each component's correlation between {step}s.",
             },
         },
     }
@@ -209,7 +204,7 @@ def _describe(horizon: int, with_plan: bool) -> dict[str, Any]:
 
 def _describe_quarters(steps: int, with_plan: bool) -> dict[str, Any]:
     """The weather and the plan stay hourly, for a day that is counted from the forecast's start."""
-    inputs, description = _describe(DAY_HOURS, with_plan)["inputs"], _describe(steps, with_plan)
+    inputs, description = _describe(DAY_HOURS, with_plan)["inputs"], _describe(steps, with_plan, "step")
     history = inputs.pop("history")
     history["shape"][1] *= HOUR_QUARTERS
     history["meaning"] = (
@@ -222,10 +217,6 @@ def _describe_quarters(steps: int, with_plan: bool) -> dict[str, Any]:
     }
     for name in {"weather", "plan"} & set(inputs):
         inputs[name]["meaning"] += " Its hours are counted from the forecast's start."
-    for output in description["outputs"].values():
-        output["meaning"] = (
-            output["meaning"].replace("Each hour", "Each step").replace("between hours", "between steps")
-        )
     return description | {
         "step_minutes": 15,
         "inputs": {"history": history, "last_readings": last_readings} | inputs,

@@ -13,6 +13,7 @@ from hortcast.forecasters.climate.base import HORIZON, ClimateForecaster
 from hortcast.forecasters.climate.distribution import KNOTS, Distribution, fading_correlation
 from hortcast.forecasters.climate.windows import Windows, carried_forward, forecastable, replay, usable_rows
 from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.messages import Message
 from hortcast.networks.microclimate import ProbabilisticNetwork
 from hortcast.networks.microclimate.gaussian import unpack
 from hortcast.periods import DAY_HOURS
@@ -48,8 +49,8 @@ class PaperNetwork(ClimateForecaster):
     hour_to_hour: np.ndarray
 
     @property
-    def description(self) -> str:
-        return f"Probabilistic {self.name.upper()}"
+    def description(self) -> Message:
+        return Message("forecast.model_probabilistic", model=self.name)
 
     @classmethod
     def fit(
@@ -66,9 +67,7 @@ class PaperNetwork(ClimateForecaster):
         variables, end = forecastable(site), climate_end(site)
         rows = usable_rows(site, end - _LONGEST_TRAINING, end, 1)
         if len(rows) < 4 * HORIZON:
-            raise NotEnoughData(
-                f"The {name} model needs a week of data to train on. Use the default model, or export more."
-            )
+            raise NotEnoughData(Message("training.needs_a_week", model=name))
         split = rows[-max(int(_VALIDATION_SHARE * len(rows)), HORIZON)]
         learnt_from = site.hourly.iloc[:split]
         model = cls(name, variables, [*CLIMATE, *input_columns(learnt_from)])
@@ -80,7 +79,7 @@ class PaperNetwork(ClimateForecaster):
             model._examples(site, part, rng) for part in (rows[rows + HORIZON <= split], rows[rows >= split])
         )
         recipe = replace(_RECIPE, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
-        loss, progress = ProbabilisticNetwork.loss, f"Training the {name}"
+        loss, progress = ProbabilisticNetwork.loss, Message("training.progress", model=name)
         train(model.network, loss, training, validation, recipe, seed=seed, progress=progress)
         errors = (validation[0] - unpack(apply(model.network, *validation[1:]))[0]).nan_to_num().numpy()
         model.hour_to_hour = (errors[:, 1:] * errors[:, :-1]).mean((0, 1)) / (

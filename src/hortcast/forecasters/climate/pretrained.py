@@ -18,6 +18,7 @@ from hortcast.forecasters.climate.quarter_windows import are_fine, last_quarters
 from hortcast.forecasters.climate.week import week_ahead
 from hortcast.forecasters.climate.windows import Windows, forecastable, replay
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INPUTS, MAX_HORIZON
 from hortcast.networks.pretrained.copula import time_correlation
 from hortcast.networks.pretrained.planned import PlannedNetwork, with_later_parts
@@ -51,8 +52,8 @@ class Pretrained(ClimateForecaster):
     sharpens = True
 
     @property
-    def description(self) -> str:
-        return "Pretrained network"
+    def description(self) -> Message:
+        return Message("forecast.model_pretrained")
 
     @classmethod
     def fit(

@@ -15,7 +15,8 @@ from hortcast.forecasters.climate.distribution import Distribution
 from hortcast.forecasters.climate.windows import Windows, carried_forward, one_window
 from hortcast.forecasters.columns.days import Days
 from hortcast.forecasters.energy.weather import forecast_error_share
-from hortcast.glossary import CLIMATE, DAY_FIGURES, label
+from hortcast.glossary import CLIMATE, DAY_FIGURES
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, HOUR, dates_of, midnight, midnights
 from hortcast.site import Site
@@ -118,7 +119,7 @@ def _after_todays_light(
 
 def _by_date(
     site: Site, hourly: Forecast, dates: pd.DatetimeIndex, random: np.random.Generator
-) -> tuple[dict[str, np.ndarray], list[str]]:
+) -> tuple[dict[str, np.ndarray], list[Message]]:
     """Each figure's paths (sample, day), and notes on today's gaps. The eve is read for the spells that began on it."""
     before = pd.date_range(
         midnight(dates[0] - DAY, site.timezone).tz_convert("UTC"),
@@ -140,7 +141,7 @@ def _by_date(
     paths = dict(zip(hourly.variables, np.moveaxis(whole, -1, 0), strict=True))
     gaps = np.isnan(earlier[0, dates_of(before, site.timezone) == dates[0]]).sum(axis=0)
     notes = [
-        f"{label(name)} lacks {count} of today's hours, which are taken to have been like the last days'."
+        Message("forecast.gaps_today", variable=name, hours=int(count))
         for name, count in zip(hourly.variables, gaps, strict=True)
         if count > 1
     ]
@@ -160,22 +161,16 @@ def _by_date(
     return figures, notes
 
 
-def _lacks(figures: dict[str, np.ndarray]) -> list[str]:
-    lacks = {"light_sum": "a week's record of the sunlight", AT_RISK: "both temperature and humidity"}
-    return [
-        f"{label(name)} is not forecast, for want of {lack}."
-        for name, lack in lacks.items()
-        if name not in figures
-    ]
+def _lacks(figures: dict[str, np.ndarray]) -> list[Message]:
+    codes = {"light_sum": "forecast.no_light_sum", AT_RISK: "forecast.no_hours_at_risk"}
+    return [Message(code) for name, code in codes.items() if name not in figures]
 
 
 def _forecast(
     site: Site, dates: pd.DatetimeIndex, figures: dict[str, np.ndarray], like: Forecast
 ) -> Forecast:
     if not figures:
-        raise NotEnoughData(
-            "A week ahead needs the inside temperature or the sunlight. Export a week of those, or more."
-        )
+        raise NotEnoughData(Message("forecast.nothing_for_week"))
     names = [name for name in DAY_FIGURES if name in figures]
     samples = np.stack([figures[name] for name in names], axis=-1)
     return replace(like, times=midnights(dates, site.timezone), variables=names, samples=samples, step=DAY)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hortcast.errors import NotEnoughData
 from hortcast.glossary import CLIMATE, PLAN, WEATHER
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR
 from hortcast.plan import Plan
@@ -101,8 +102,12 @@ def forecastable(site: Site) -> list[str]:
     counts = (~np.isnan(values(site, CLIMATE, 0, climate_end(site)))).sum(axis=0)
     if counts.max() < MINIMUM_HOURS:
         raise NotEnoughData(
-            f"There are only {counts.max()} hours of inside climate{in_files(site)}, and a forecast needs "
-            f"{MINIMUM_HOURS}. Export a longer period: a week is good, and more is better."
+            Message(
+                "forecast.too_few_hours",
+                hours=int(counts.max()),
+                in_files=in_files(site),
+                least=MINIMUM_HOURS,
+            )
         )
     return [name for name, count in zip(CLIMATE, counts, strict=True) if count >= MINIMUM_HOURS]
 

@@ -1,7 +1,7 @@
 """The forecaster of a logged column. By the hour, it is a climate model that takes the column for the air."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from hortcast.forecasters.base import Forecaster, State
 from hortcast.forecasters.climate.baselines import BASELINES, Baseline
 from hortcast.forecasters.climate.windows import MINIMUM_HOURS
 from hortcast.forecasters.columns.days import DRIVERS, Days
-from hortcast.glossary import QUANTITIES, WEATHER, label
+from hortcast.glossary import QUANTITIES, WEATHER
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR, WEEK, midnights
 from hortcast.quality.log import ReadingLog
@@ -36,10 +37,10 @@ class ColumnForecaster(Forecaster):
     by_hour: Forecaster | None = None
 
     @property
-    def description(self) -> str:
+    def description(self) -> Message:
         if self.by_hour:
-            return self.by_hour.description.replace(label(_AIR), label(self.target))
-        return BASELINES.get(self.name, "A drifting level, and the weather's effect")
+            return self._of_column(self.by_hour.description)
+        return BASELINES.get(self.name) or Message("forecast.model_drifting_level")
 
     @classmethod
     def fit(cls, site: Site, target: str, name: str, seed: int = 0) -> Self:
@@ -53,20 +54,18 @@ class ColumnForecaster(Forecaster):
         if self.by_hour is None:
             return self.in_steps_of(DAY, site, outlook, horizon, samples, seed)
         if outlook.plan:
-            outlook = outlook.without_plan("this model does not go by it.")
+            outlook = outlook.without_plan(Message("plan.unused_by_model"))
         stand_in, level, scale = self._as_air(site)
         made = self.by_hour.forecast(stand_in, outlook, horizon, samples, seed)
         paths = self._bounded(
             level + scale * (made.samples - _AIR_LEVEL), self._own_target().truth(site)[self.target]
         )
-        notes = tuple(note.replace(label(_AIR), label(self.target)) for note in made.notes)
+        notes = tuple(map(self._of_column, made.notes))
         if (
             len(site.hourly)
             and (behind := (site.hourly.index[-1] + HOUR - made.times[0]) // HOUR) > _SILENT_HOURS
         ):
-            notes += (
-                f"{label(self.target)} ends {behind} hours before the site's other readings, and so this starts there.",
-            )
+            notes += (Message("forecast.column_ends_early", column=self.target, hours=behind),)
         return replace(made, target=self.target, variables=[self.target], samples=paths, notes=notes)
 
     def in_steps_of(
@@ -107,8 +106,12 @@ class ColumnForecaster(Forecaster):
         column = target_in(site, self.target, HOUR).truth(site)[self.target]
         if column.count() < MINIMUM_HOURS:
             raise NotEnoughData(
-                f"There are only {column.count()} hours of {label(self.target)}, and a forecast needs "
-                f"{MINIMUM_HOURS}. Export a longer period."
+                Message(
+                    "forecast.too_few_column_hours",
+                    hours=int(column.count()),
+                    column=self.target,
+                    least=MINIMUM_HOURS,
+                )
             )
         recent = column.loc[column.last_valid_index() - _SCALED_OVER :]
         level = float(recent.mean())
@@ -116,6 +119,17 @@ class ColumnForecaster(Forecaster):
         scale = max(recent.std() / _AIR_SPREAD, (recent - level).abs().max() / 30, 1e-6 * abs(level), 1e-12)
         hourly = site.hourly.filter(_READ).assign(**{_AIR: _AIR_LEVEL + (column - level) / scale})
         return replace(site, hourly=hourly, fine=None, log=ReadingLog()), level, scale
+
+    def _of_column(self, said: Any) -> Any:
+        """A message of ``by_hour``, or a value in one, with the column as the variable in place of the air."""
+        if isinstance(said, list):
+            return list(map(self._of_column, said))
+        if not isinstance(said, Message):
+            return said
+        values = {key: self._of_column(value) for key, value in said.values.items()}
+        if values.get("variable") == _AIR:
+            values["variable"] = self.target
+        return Message(said.code, *said.remedies, **values)
 
     def _bounded(self, paths: np.ndarray, record: pd.Series) -> np.ndarray:
         """Within the glossary's range; or for another column that has never been negative, not below zero."""

@@ -9,7 +9,7 @@ from hortcast.errors import NotEnoughData
 from hortcast.forecasters.daily import daily_weather
 from hortcast.forecasters.energy.naive import DAYS_AVERAGED, rule_paths
 from hortcast.forecasters.energy.weather import continued, forecast_error_share, lacking
-from hortcast.glossary import label
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, WEEK_DAYS
 from hortcast.site import Site
@@ -37,8 +37,7 @@ class Days:
         known = record.loc[dates[0] - _RECORD_DAYS * DAY : dates[0] - DAY].dropna()
         if len(known) < WEEK_DAYS or dates[0] - known.index[-1] > _LONGEST_GAP * DAY:
             raise NotEnoughData(
-                f"{label(str(record.name))} needs a week of daily values, the last of them in the past "
-                f"{_LONGEST_GAP} days. Export a longer period."
+                Message("forecast.too_few_column_days", column=str(record.name), days=_LONGEST_GAP)
             )
         self.known, self.count, self.is_exact = known, len(dates), outlook.is_measured
         weather = site.daily.reindex(index=known.index, columns=DRIVERS)
@@ -52,7 +51,7 @@ class Days:
         return tuple(self.given.iloc[-self.count :].dropna(axis=1, how="all"))
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Message, ...]:
         """On the days that lack weather, if others have some."""
         return lacking(self.given.iloc[-self.count :]) if self.used else ()
 

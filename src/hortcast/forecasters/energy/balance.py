@@ -16,6 +16,7 @@ from hortcast.forecasters.energy.decisions import HABITS, Decisions
 from hortcast.forecasters.energy.drivers import Driver, as_felt, find_drivers
 from hortcast.forecasters.energy.naive import DAYS_AVERAGED, rule_paths
 from hortcast.glossary import WEATHER
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR, WEEK_DAYS
 from hortcast.site import Site
@@ -51,7 +52,7 @@ class EnergyBalance(EnergyForecaster):
 
             if not (lack := steered.why_unsteered(site, self.target)):
                 return steered.forecast(self, site, outlook, DAY, horizon, samples, seed)
-            outlook = outlook.without_plan(lack[0].lower() + lack[1:])
+            outlook = outlook.without_plan(Message("plan.unused_for_lack", lack=lack))
         return super().forecast(site, outlook, horizon, samples, seed)
 
     def in_steps_of(

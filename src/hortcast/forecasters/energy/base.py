@@ -13,6 +13,7 @@ from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.daily import DailyForecaster, Response, daily_weather
 from hortcast.forecasters.energy.unmetered import estimate
 from hortcast.glossary import QUANTITIES
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, WEEK_DAYS, midnights
 from hortcast.quality.records import flag_notes
@@ -33,7 +34,7 @@ class Paths:
 
     inputs: pd.DataFrame
     draw: Callable[[np.ndarray], np.ndarray]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
 
 
 class EnergyForecaster(DailyForecaster):
@@ -84,33 +85,25 @@ def size_factor(site: Site, target: str, samples: int, random: np.random.Generat
     return np.exp(estimated.size_sd * random.normal(size=(samples, 1))) if estimated else 1.0
 
 
-def records_of(site: Site, target: str) -> tuple[pd.Series, list[str]]:
+def records_of(site: Site, target: str) -> tuple[pd.Series, list[Message]]:
     """The last year's sound records, up to the day before the forecast, and what to tell the reader."""
     site.require(target)
     use, flags = energy_of(site, target)
-    notes = flag_notes(flags)
+    notes = list(map(Message.of, flag_notes(flags)))
     if estimated := estimate(site, target):
         use, notes = estimated.use[estimated.use.index < first_day(site)], [estimated.note]
     if target in site.spread:
-        notes.append(
-            "The meter is not read every day, so its gains were spread evenly. Go by the week's total: "
-            "single days vary more than is shown, and the forecast cannot be tested on them."
-        )
+        notes.append(Message("energy.meter_spread"))
     recorded = use.dropna().index
     if len(recorded):
         recorded = recorded[recorded > recorded[-1] - _MEMORY * DAY]
     if len(recorded) < WEEK_DAYS:
-        lack = (
-            f"There is not enough to go on for {target}: a forecast needs {WEEK_DAYS} days of sound records"
-        )
-        raise NotEnoughData(" ".join([f"{lack} in kWh/m², and there are {len(recorded)}.", *notes]))
+        lack = Message("energy.too_few_days", target=target, least=WEEK_DAYS, days=len(recorded))
+        raise NotEnoughData(Message.joined(lack, *notes))
     start = first_day(site)
     age = (start - recorded[-1]).days - 1
     if age > _TOO_OLD:
-        raise NotEnoughData(
-            f"The last sound record of {target} is of {recorded[-1]:%Y-%m-%d}, {age} days before the "
-            "other data ends. Add the newer records."
-        )
+        raise NotEnoughData(Message("energy.records_too_old", target=target, date=recorded[-1], days=age))
     if age > 1:
-        notes.append(f"The last sound record of {target} is of {recorded[-1]:%Y-%m-%d}.")
+        notes.append(Message("energy.last_record", target=target, date=recorded[-1]))
     return use.reindex(pd.date_range(recorded[0], start - DAY)).rename(target), notes

@@ -4,6 +4,7 @@ import numpy as np
 
 from hortcast.forecasters.energy.supply import Supply
 from hortcast.forecasters.rollout import Rollout
+from hortcast.messages import Message
 from hortcast.site import Site
 
 _OUTSIDE, _ENRICHED = 420, 500  # ppm; above the second, the air counts as dosed
@@ -13,7 +14,7 @@ _LEAKAGE, _VENTS = 2.5, {"vent_lee": 50, "vent_wind": 70}
 _UPTAKE = 0.002  # kg/m² an hour, a round figure for a full canopy in middling light
 _LIGHT = 20  # W/m² of sun or % of lamps, below which respiration and not dosing has raised the CO₂
 _SIZE_SD, _EFFECT_SD = 0.6, 0.3  # of their logarithms
-NOTE = "The CO₂ that is dosed is estimated from its level and the vents, and may be off by a factor of two."
+NOTE = Message("energy.dosing_estimated")
 
 
 def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.Generator) -> Supply:

@@ -13,10 +13,10 @@ from hortcast.forecasters.energy.base import records_of, size_factor
 from hortcast.forecasters.energy.supply import Supply
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import WEATHER
+from hortcast.messages import Message
 from hortcast.networks.pretrained.context import CONTEXT_HOURS
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, HOUR, WEEK_DAYS, date_of, dates_of, midnight, midnights
-from hortcast.plan import in_words
 from hortcast.site import Site
 from hortcast.targets import data_ends
 from hortcast.targets.climate import forecast_start
@@ -27,7 +27,7 @@ _MOST_HOURS = 4 * WEEK_DAYS * DAY_HOURS
 _LONGEST_WAIT = 7 * DAY  # from the end of the hourly climate to that of the daily records
 
 
-def why_unsteered(site: Site, target: str) -> str | None:
+def why_unsteered(site: Site, target: str) -> Message | None:
     """What the site lacks for a plan to bear on ``target``, if anything."""
     end, needed = data_ends(site).get("climate"), _NEEDS[target]
     if (
@@ -35,9 +35,9 @@ def why_unsteered(site: Site, target: str) -> str | None:
         or needed not in site.hourly
         or not site.hourly[needed].loc[end - CONTEXT_HOURS * HOUR : end - HOUR].count()
     ):
-        return f"The house has no recent hourly record of {in_words([needed])}."
+        return Message("energy.no_hourly_record", quantity=needed)
     if first_day(site) - date_of(end, site.timezone) > _LONGEST_WAIT:
-        return f"The hourly climate ends on {end:%Y-%m-%d}, long before the daily records. Export both to the same day."
+        return Message("energy.climate_ends_early", date=end)
     return None
 
 
@@ -54,7 +54,7 @@ def supply_of(
     outlook: Outlook,
     samples: int,
     seed: int,
-) -> tuple[Supply, list[str]]:
+) -> tuple[Supply, list[Message]]:
     """How the site's use follows the rollout on ``dates``, and what to tell the reader."""
     (use, notes), random = records_of(site, model.target), np.random.default_rng(seed)
     is_exact = outlook.is_measured and not outlook.is_daily
@@ -82,10 +82,12 @@ def forecast(
     """Days from where the daily records end, or hours from where the climate does."""
     target = model.target
     if lack := why_unsteered(site, target):
-        raise NotEnoughData(f"There is no forecast of {target} by the hour. {lack}")
+        raise NotEnoughData(Message("energy.not_by_the_hour", target=target, lack=lack))
     horizon = DAY_HOURS if horizon is None else horizon
     if not 1 <= horizon <= _MOST_HOURS:
-        raise InputError(f"{target.capitalize()} by the hour covers 1 to {_MOST_HOURS} hours, not {horizon}.")
+        raise InputError(
+            Message("energy.hours_out_of_range", target=target, longest=_MOST_HOURS, horizon=horizon)
+        )
     if step == DAY:
         dates = pd.date_range(first_day(site), periods=horizon)
         times = midnights(dates, site.timezone)
@@ -101,9 +103,7 @@ def forecast(
     used, experience = rollout.used_weather, rollout.experience
     notes += weather.lacking(outlook.days(site, dates).reindex(columns=["temp_out", "radiation"]))
     notes += outlook.unused(used, WEATHER, with_plan=True)
-    notes += (
-        experience.notes(rollout.given[0]) if outlook.plan else ["The settings are taken to stay as usual."]
-    )
+    notes += experience.notes(rollout.given[0]) if outlook.plan else [Message("plan.as_usual")]
     return Forecast(
         times,
         [target],

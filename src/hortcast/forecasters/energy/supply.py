@@ -17,6 +17,7 @@ from hortcast.errors import NotEnoughData
 from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
 from hortcast.forecasters.energy.weather import forecast_error_share
 from hortcast.forecasters.rollout import Rollout
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, dates_of
 from hortcast.site import Site
 
@@ -97,10 +98,7 @@ class Supply:
         records = pd.DataFrame({"demand": past, "use": use}).dropna()
         day = dates.get_indexer(dates_of(times, site.timezone))
         if len(records) < _LEAST_DAYS or not np.isin(np.arange(len(dates)), day).all():
-            raise NotEnoughData(
-                f"To follow a plan, {target} needs {_LEAST_DAYS} days of the last four weeks that have both its "
-                "records and the hourly climate. Export both up to the same day."
-            )
+            raise NotEnoughData(Message("energy.too_few_days_for_plan", target=target, least=_LEAST_DAYS))
         prior, lead = _PRIORS[target], (dates - dates[0]).days.to_numpy()
         size, rest = _drawn(prior, records, (records.index - dates[0]).days.to_numpy(), lead, samples, random)
         # A weather forecast's error moves the demand by a share of what the weather has moved it lately.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, MOST_OF_A_DAY, dates_of
 from hortcast.site import Site
 from hortcast.targets.days import energy_of
@@ -19,11 +20,33 @@ _STATED_SD, _TYPICAL_SD = 0.12, 0.35
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Daily ``use`` in kWh/m², the standard deviation of its size as a share, and a ``note`` that says what it is."""
+    """Daily ``use`` in kWh/m².
+
+    Attributes:
+        sizes: Of the pipes or the lamps that it rests on, in W/m² (for each K of a pipe).
+        typical: The keys of ``equipment`` for which typical sizes stand in.
+    """
 
     use: pd.Series
-    size_sd: float
-    note: str
+    sizes: list[float]
+    typical: list[str]
+
+    @property
+    def size_sd(self) -> float:
+        """The standard deviation of its size, as a share."""
+        return _TYPICAL_SD if self.typical else _STATED_SD
+
+    @property
+    def note(self) -> Message:
+        """What it is."""
+        sizes = [Amount(size, "W/m²") for size in self.sizes]
+        source = (
+            Message("energy.from_pipes", sizes=sizes, degree=Amount(1, "°C", is_change=True))
+            if self.use.name == "heat"
+            else Message("energy.from_lamps", size=sizes[0])
+        )
+        advice = Message("energy.typical_size", keys=self.typical) if self.typical else None
+        return Message("energy.no_meter", target=self.use.name, source=source, advice=advice)
 
 
 def estimate(site: Site, target: str) -> Estimate | None:
@@ -34,28 +57,18 @@ def estimate(site: Site, target: str) -> Estimate | None:
     pipes = [name for name in _PIPES if name in hourly]
     if target == "heat" and pipes and "temp_air" in hourly:
         stated = {"pipe_rail": equipment.rail_pipe_w_per_k, "pipe_grow": equipment.grow_pipe_w_per_k}
-        sizes = pd.Series({name: stated[name] or _PIPES[name] for name in pipes})
+        sizes = [stated[name] or _PIPES[name] for name in pipes]
         power = hourly[pipes].sub(hourly["temp_air"], axis=0).clip(lower=0).dot(sizes)
-        each = " and ".join(f"{size:g}" for size in sizes)
-        source = f"the pipe temperatures, at {each} W/m² for each °C above the air"
-        lacking = [f"{name.removeprefix('pipe_')}_pipe_w_per_k" for name in pipes if not stated[name]]
+        typical = [f"{name.removeprefix('pipe_')}_pipe_w_per_k" for name in pipes if not stated[name]]
     elif target == "electricity" and "lamps" in hourly:
-        watts = equipment.lamp_w_per_m2 or TYPICAL_LAMPS
-        power, source = (
-            hourly["lamps"] / 100 * watts,
-            f"the lamp hours, at {watts:g} W/m², and leaves out all else",
-        )
-        lacking = [] if equipment.lamp_w_per_m2 else ["lamp_w_per_m2"]
+        sizes = [equipment.lamp_w_per_m2 or TYPICAL_LAMPS]
+        power = hourly["lamps"] / 100 * sizes[0]
+        typical = [] if equipment.lamp_w_per_m2 else ["lamp_w_per_m2"]
     else:
         return None
     days = power.groupby(dates_of(power.index, site.timezone))
     use = (days.mean() * DAY_HOURS / 1000).where(days.count() >= MOST_OF_A_DAY)
-    note = f"There is no meter for {target}, so it is estimated from {source}."
-    if lacking:
-        note += (
-            f" That size is a typical one: give {' and '.join(lacking)} under [equipment] in the site file."
-        )
-    return Estimate(use.rename(target), _TYPICAL_SD if lacking else _STATED_SD, note)
+    return Estimate(use.rename(target), sizes, typical)
 
 
 def lamp_watts(site: Site) -> float | None:

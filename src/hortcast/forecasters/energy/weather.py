@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.glossary import label
+from hortcast.messages import Message
 from hortcast.periods import name_days
 
 _USUAL_DAYS, _VARIETY_DAYS = 21, 60
@@ -53,15 +53,18 @@ def continued(
     return np.stack(days[1:], axis=1)
 
 
-def lacking(given: pd.DataFrame) -> tuple[str, ...]:
+def lacking(given: pd.DataFrame) -> tuple[Message, ...]:
     """Notes on which days lack which weather."""
-    by_days: dict[str, list[str]] = {}
+    by_days: dict[tuple[pd.Timestamp, ...], list[str]] = {}
     for name, column in given.items():
         if column.isna().any():
-            by_days.setdefault(name_days(list(given.index[column.isna()])), []).append(str(name))
-    notes = []
-    for days, names in by_days.items():
-        whole = len(names) == given.shape[1]
-        what = "weather forecast" if whole else f"forecast of {', '.join(label(n).lower() for n in names)}"
-        notes.append(f"No {what} for {days}: the range allows for weather like that of the last weeks.")
-    return tuple(notes)
+            by_days.setdefault(tuple(given.index[column.isna()]), []).append(str(name))
+    return tuple(
+        Message(
+            "outlook.days_lacking",
+            quantities=names,
+            is_all=len(names) == given.shape[1],
+            days=name_days(days),
+        )
+        for days, names in by_days.items()
+    )

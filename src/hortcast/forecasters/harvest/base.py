@@ -12,6 +12,7 @@ from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast
 from hortcast.forecasters.daily import DailyForecaster, Response, daily_weather
 from hortcast.forecasters.harvest import rhythm
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import WEEK, WEEK_DAYS, midnights, name_days
 from hortcast.quality.records import SEASON_BREAK, flag_notes
@@ -72,28 +73,34 @@ class HarvestForecaster(DailyForecaster):
         """The inputs by date, up to the last day of ``given``, and a ``Response.respond`` for them."""
 
 
-def crops_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def crops_of(site: Site) -> tuple[dict[str, pd.DataFrame], list[Message]]:
     """The seasons that can be forecast, by variable, and what to tell the reader of the rest."""
     site.require("harvest")
-    seasons, notes = variables_of(site), flag_notes(seasons_of(site)[1])
+    seasons, notes = variables_of(site), list(map(Message.of, flag_notes(seasons_of(site)[1])))
     if not seasons:
-        raise NotEnoughData("There is not enough to go on for harvest: nothing has been picked yet.")
+        raise NotEnoughData(Message("harvest.nothing_picked"))
     lacks = {name: lack for name, season in seasons.items() if (lack := _lack(season, first_day(site)))}
-    notes += [f"There is not enough to go on for {name}: {lack}" for name, lack in lacks.items()]
+    notes += [Message("harvest.not_enough", crop=_crop_name(name), lack=lack) for name, lack in lacks.items()]
     if len(lacks) == len(seasons):
-        raise NotEnoughData(" ".join(reversed(notes)))
+        raise NotEnoughData(Message.joined(*reversed(notes)))
     return {name: season for name, season in seasons.items() if name not in lacks}, notes
 
 
-def _lack(season: pd.DataFrame, start: pd.Timestamp) -> str | None:
+def _crop_name(variable: str) -> Message:
+    return Message("harvest.crop", variable=variable)
+
+
+def _lack(season: pd.DataFrame, start: pd.Timestamp) -> Message | None:
     usable = season.dropna()
     if len(usable) < _LEAST_PICKS - 1 or usable["days"].sum() < _LEAST_DAYS:
-        return (
-            f"a forecast needs {_LEAST_PICKS} sound picks that span a week, and this crop has "
-            f"{season['harvest'].count()} since {season.index[0]:%Y-%m-%d}."
+        return Message(
+            "harvest.too_few_picks",
+            least=_LEAST_PICKS,
+            picks=int(season["harvest"].count()),
+            since=season.index[0],
         )
     if (start - usable.index[-1]).days > SEASON_BREAK:
-        return f"the last sound pick was on {usable.index[-1]:%Y-%m-%d}. If the crop stands, add the newer picks."
+        return Message("harvest.picks_too_old", date=usable.index[-1])
     return None
 
 
@@ -120,24 +127,19 @@ def _crops(
 
 def _schedule_notes(
     seasons: dict[str, pd.DataFrame], dates: pd.DatetimeIndex, plan: pd.DatetimeIndex | None
-) -> list[str]:
+) -> list[Message]:
     notes = []
     if plan is None:
-        notes.append("No pick dates were given, so the rhythm of the last picks is carried on.")
+        notes.append(Message("harvest.no_pick_dates"))
     else:
         idle = [start for start in dates[::7] if not ((plan >= start) & (plan < start + WEEK)).any()]
         beyond = [start for start in idle if not (plan >= start).any()]
         if skipped := [start for start in idle if start not in beyond]:
-            notes.append(f"No pick is planned in the week from {name_days(skipped)}, so its harvest is zero.")
+            notes.append(Message("harvest.week_without_pick", weeks=name_days(skipped)))
         if beyond:
-            notes.append(
-                f"The planned picks end before {name_days(beyond[:1])}; after that, the usual rhythm is carried on."
-            )
+            notes.append(Message("harvest.picks_end_early", date=name_days(beyond[:1])))
     for name, season in seasons.items():
         last = season.index[-1]
         if rhythm.is_overdue((season.index - last).days.to_numpy(), (dates[0] - last).days):
-            notes.append(
-                f"The last pick on record for {name} is of {last:%Y-%m-%d}. "
-                "The forecast takes it that the crop stands and picking went on."
-            )
+            notes.append(Message("harvest.pick_overdue", crop=_crop_name(name), date=last))
     return notes

@@ -11,6 +11,7 @@ from hortcast.crop.growth import LAMPS, SUN_AT_CROP, traits_of, uptake_by_age
 from hortcast.forecast import Forecast
 from hortcast.forecasters.harvest.base import Crop, HarvestForecaster
 from hortcast.forecasters.harvest.ripening import Picks, ripe_fruit
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY
 from hortcast.site import Site
@@ -33,7 +34,7 @@ class FruitGrowth(HarvestForecaster):
 
     def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
         if outlook.plan and "climate" not in data_ends(site):
-            outlook = outlook.without_plan("that needs the hourly climate.")
+            outlook = outlook.without_plan(Message("plan.unused_without_climate"))
         if outlook.plan is None:
             return super().forecast(site, outlook, horizon, samples, seed)
         from hortcast.forecasters.harvest.steered import under_plan  # only a plan needs torch

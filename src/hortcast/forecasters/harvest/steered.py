@@ -12,15 +12,12 @@ from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
 from hortcast.forecasters.harvest.growth import efficacy
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, WEEK_DAYS
 from hortcast.plan import Plan
 from hortcast.site import Site
 
-_CAUTION = (
-    "The effect on the crop comes from published responses to light, CO₂ and temperature. A house's own records "
-    "can hardly test those, so its range is wide. It leaves out disease, fruit quality and the crop's balance."
-)
 # Standard deviations of the logarithm of each response's size.
 _LIGHT_SD, _CO2_SD, _WARMTH_SD, _TYPICAL_LAMPS_SD = 0.25, 0.4, 0.6, 0.35
 _WARMTH_SHARE = 0.5  # of the rules on temperature that is believed: they overstate what real crops show
@@ -102,10 +99,10 @@ def at_crop(site: Site, sun: np.ndarray, setting: Callable[[str], np.ndarray]) -
     return light + setting("lamps") / 100 * (lamp_watts(site) or TYPICAL_LAMPS) * efficacy(site)
 
 
-def crop_notes(rollout: Rollout) -> list[str]:
+def crop_notes(rollout: Rollout) -> list[Message]:
     """What the reader of an effect on the crop must know."""
-    sunless = "The house has no record of the sun, so its crop is taken to get middling daylight."
-    return [_CAUTION, *[sunless] * bool(np.isnan(rollout.sun).all())]
+    caution = Message("harvest.published_responses")
+    return [caution, Message("harvest.no_sun_record")] if np.isnan(rollout.sun).all() else [caution]
 
 
 def under_plan(usual: Forecast, site: Site, outlook: Outlook, plan: Plan, seed: int) -> Forecast:

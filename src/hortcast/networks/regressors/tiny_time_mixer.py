@@ -6,6 +6,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from hortcast.messages import Message
+
 REPOSITORY = "ibm-granite/granite-timeseries-ttm-r2"
 REVISION = "d6a79570cac0f33d526601cd3a0fc7c80a8f9a2f"
 CONTEXT, HORIZON = 512, 96
@@ -70,8 +72,7 @@ def load_pretrained() -> TinyTimeMixer:
         path = hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION)
     except Exception as error:  # each release of the hub client raises its own HTTP library's errors
         raise WeightsUnavailable(
-            f"TinyTimeMixer's weights ({REPOSITORY}) are not in the Hugging Face cache and could not be "
-            f"downloaded ({type(error).__name__}). Run once with a network connection."
+            Message("training.weights_unavailable", repository=REPOSITORY, kind=type(error).__name__)
         ) from error
     with torch.device("meta"):
         network = TinyTimeMixer()

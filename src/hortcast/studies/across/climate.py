@@ -10,6 +10,7 @@ import torch
 from hortcast.errors import NotEnoughData
 from hortcast.evaluation import scores
 from hortcast.glossary import QUANTITIES
+from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.studies.across.folds import House, Period, is_clear
 from hortcast.studies.microclimate.default import default_result, fitted_default
@@ -30,7 +31,7 @@ def shared_datasets(sites: Mapping[House, Site]) -> dict[House, Dataset]:
     shared = [name for name in known if all(name in each.features for each in datasets.values())]
     variables = [name for name in shared if all(name in each.measured for each in datasets.values())]
     if not variables:
-        raise NotEnoughData("The houses have no climate variable in common. Leave out those that differ.")
+        raise NotEnoughData(Message("study.no_common_variable"))
     return {
         house: replace(
             each,

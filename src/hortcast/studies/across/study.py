@@ -14,6 +14,7 @@ from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecasters.climate.windows import forecastable
 from hortcast.glossary import CLIMATE, label
 from hortcast.jobs import run_jobs
+from hortcast.messages import Message
 from hortcast.report.quality import without_folders
 from hortcast.site import Site
 from hortcast.studies.across import climate, records
@@ -86,7 +87,7 @@ def run_study(
     notes: list[str] = []
     sites = dict(_with_climate(sites, notes))
     if len(sites) < 2:
-        raise NotEnoughData(" ".join(["This study needs two houses with inside climate.", *notes]))
+        raise NotEnoughData(Message.joined(Message("study.needs_two_houses"), *notes))
     work, naive = _work(sites, budget, notes)
     names = {
         key: f"{key.task}, {key.model}, seed {key.seed}, {key.fold.trained_on}, for {key.fold.tested[0]}"
@@ -102,7 +103,7 @@ def run_study(
     )
     for name, reason in finished.failures.items():
         raise InputError(
-            f"{len(finished.failures)} jobs failed, the first ({name}) with: {reason} Run again to retry them."
+            Message("study.jobs_failed", count=len(finished.failures), first=name, reason=reason)
         )
     rows = [
         (

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hortcast.errors import NotEnoughData
 from hortcast.forecasters.climate.windows import forecastable
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.filling import fill
 from hortcast.site import Site
@@ -75,8 +76,7 @@ def prepare(site: Site, protocol: str) -> Dataset:
     rows = rows[rows >= LONGEST_WINDOW - 1]
     if len(rows) < _LEAST_EXAMPLES:
         raise NotEnoughData(
-            f"The study needs {_LEAST_EXAMPLES} hours in which {', '.join(variables)} were all measured, after the "
-            f"first two days, and there are {len(rows)}. Export a longer period."
+            Message("study.too_few_hours", least=_LEAST_EXAMPLES, variables=list(variables), hours=len(rows))
         )
     if protocol == "paper":
         cleaned = clean_as_published(hourly)[0]

@@ -15,6 +15,7 @@ from hortcast.evaluation.significance import diebold_mariano, holm
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.forecasters.climate.baselines import BASELINES
 from hortcast.jobs import run_jobs
+from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.studies.compass import WIND
 from hortcast.studies.microclimate.budget import Budget
@@ -166,7 +167,7 @@ def run_study(
     finished = run_jobs(run_trial, jobs, folder, workers=workers, scheduler=scheduler, label="Trials")
     for name, reason in finished.failures.items():
         raise InputError(
-            f"{len(finished.failures)} trials failed, the first ({name}) with: {reason} Run again to retry them."
+            Message("study.jobs_failed", count=len(finished.failures), first=name, reason=reason)
         )
     results = {key: finished.results[names[key]] for key in trials}
     for protocol, seed in product(PROTOCOLS, budget.seeds):

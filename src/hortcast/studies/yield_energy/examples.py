@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from hortcast.errors import NotEnoughData
+from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.studies.yield_energy.table import Target
 
@@ -98,14 +99,13 @@ def require_enough(parts: Parts) -> None:
     for part, fewest in _FEWEST.items():
         if len(parts[part]) < fewest:
             raise NotEnoughData(
-                f"its records and the telemetry overlap too little: {len(parts[part])} {part} examples, "
-                f"where {fewest} are needed"
+                Message("study.too_little_overlap", count=len(parts[part]), part=part, least=fewest)
             )
 
 
 def require_variation(measured: pd.Series, inputs: list[str]) -> None:
     """Refuse a task in which there is nothing to learn, or nothing to learn from."""
     if measured.nunique() < 2:
-        raise NotEnoughData("it never changes in the training data")
+        raise NotEnoughData(Message("study.target_constant"))
     if not inputs:
-        raise NotEnoughData("no climate or weather channel varies in the training data")
+        raise NotEnoughData(Message("study.inputs_constant"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.glossary import label
 from hortcast.jobs import run_jobs
+from hortcast.messages import Message
 from hortcast.networks.regressors.tiny_time_mixer import WeightsUnavailable, load_pretrained
 from hortcast.quality.records import flag_notes
 from hortcast.site import Site
@@ -70,7 +71,7 @@ def run_study(
             notes.append(f"{name} failed and is left out. {(reasons or tuned[name].failures)[0]}")
     complete = [experiment for experiment in experiments.values() if experiment.rivals]
     if not complete:
-        raise InputError(f"No network could be trained. {notes[-1]}")
+        raise InputError(Message.joined(Message("study.nothing_trained"), notes[-1]))
     attending = dict(_attending(complete, budget, notes))
     finished = run_jobs(attend, attending, folder, workers=workers, scheduler=scheduler, label="Long windows")
     for name, result in finished.results.items():
@@ -94,10 +95,7 @@ def _attending(
 
 def _prepare(site: Site, budget: Budget, notes: list[str]) -> list[Examples]:
     if len(site.hourly) < 48 or site.hourly.drop(columns=list(ENERGY), errors="ignore").isna().all(axis=None):
-        raise NotEnoughData(
-            "This study learns from climate or weather readings, hourly or finer, and the data holds under "
-            "two days of them. Add the climate computer's export."
-        )
+        raise NotEnoughData(Message("study.no_readings"))
     prepared = []
     for target in _targets(site, budget, notes):
         for protocol, examples in (("paper", paper_examples), ("honest", honest_examples)):
@@ -106,7 +104,7 @@ def _prepare(site: Site, budget: Budget, notes: list[str]) -> list[Examples]:
             except NotEnoughData as error:
                 notes.append(f"{target.label} is left out of the {protocol} protocol: {error}.")
     if not prepared:
-        raise NotEnoughData(" ".join(["There is nothing to study.", *notes]))
+        raise NotEnoughData(Message.joined(Message("study.nothing_to_study"), *notes))
     return prepared
 
 
