@@ -6,11 +6,12 @@ import pytest
 
 import hortcast as hc
 from hortcast.explanation import delays
-from hortcast.explanation.wording import CAVEAT, NO_REASON, NO_SKILL, OWN_COURSE, UNTESTED, sentences, stories
+from hortcast.explanation.wording import sentences, stories
 from hortcast.forecasters.catalogue import MODELS
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.distribution import KNOTS, Distribution
 from hortcast.glossary import CLIMATE
+from hortcast.messages import Message, Reader
 from hortcast.report.drivers import drivers_section
 from hortcast.report.page import render
 from hortcast.simulate.demo import demo_site
@@ -128,7 +129,7 @@ def test_attributions_add_up_to_the_forecast_that_predict_gives(demo, target, na
         assert figure.prediction == pytest.approx(expected, rel=0.02)
     assert found.importance.is_monotonic_decreasing
     if name in BY_NAME[target].baselines:  # which go by their own record alone
-        assert sentences(found, True) == [NO_REASON]
+        assert sentences(found, True) == [Message("explain.no_reason")]
 
 
 def test_baselines_never_come_from_after_the_forecast_starts(hours):
@@ -167,16 +168,22 @@ def test_the_growers_sentence(cold_thursday):
     assert story.sentence.endswith(
         "kWh/m² above last week's average, mostly because it is 5 °C colder outside."
     )
+    assert [name.code for name in story.parts.index].count("explain.own_course") == 1
+    assert (
+        Reader("page", fahrenheit=True, feet=True)
+        .words(story.sentence)
+        .endswith("kWh/ft² above last week's average, mostly because it is 9 °F colder outside.")
+    )
 
 
 def test_no_story_is_told_without_skill_or_agreement(cold_thursday):
     found, _ = cold_thursday
-    assert sentences(found, False) == [NO_SKILL]
-    assert sentences(found, None)[-1] == UNTESTED
+    assert sentences(found, False) == [Message("explain.no_skill")]
+    assert sentences(found, None)[-1] == Message("explain.untested")
     disputed = replace(
         found, centre=replace(found.centre, occlusion=np.roll(found.centre.occlusion, 1, axis=0))
     )
-    assert sentences(disputed, True) == [NO_REASON]
+    assert sentences(disputed, True) == [Message("explain.no_reason")]
     for explanation, skill in ((found, False), (disputed, True)):
         html = render("", "", [drivers_section(explanation, skill)])
         assert "<svg" not in html
@@ -200,8 +207,9 @@ def test_a_variables_own_last_day_is_no_reason(demo):
     site = replace(site, hourly=warm)
     found = hc.explain(hc.fit(site, model="pretrained"), site, weather)
     assert found.importance.index[0] == "temp_air"
-    assert not [line for line in sentences(found, True) if line.startswith("Temperature")]
-    assert all(OWN_COURSE not in story.sentence for story in stories(found))
+    for story in stories(found):
+        assert story.is_spread or story.subject.values["variable"] != "temp_air"
+        assert "explain.own_course" not in story.sentence.codes
 
 
 @pytest.mark.parametrize("case", ["no use", "no record last week", "no weather forecast"])
@@ -218,14 +226,14 @@ def test_nothing_is_explained_that_could_not_be_checked(case):
         weather = None
     site = replace(site, daily=daily)
     found = hc.explain(hc.fit(site, "heat"), site, weather)
-    assert sentences(found, True) == [NO_REASON]
-    assert ("last week" in found.reference) == (case != "no record last week")
+    assert sentences(found, True) == [Message("explain.no_reason")]
+    assert (found.reference.code == "explain.reference_last_week") == (case != "no record last week")
 
 
 def test_the_waterfall_fits_a_phone_and_names_stay_text(page):
     site, weather = planted("<b>gate</b>", 5)
     found = hc.explain(hc.fit(site, "heat"), site, weather)
-    assert "5 days before" in sentences(found, True)[0]
+    assert sentences(found, True)[0].values["reason"].values["when"] == Message("explain.days_before", days=5)
     shared = found.centre.attributions.copy()
     shared[-1] = shared[found.inputs.index("<b>gate</b>")] / 2
     section = drivers_section(replace(found, centre=replace(found.centre, attributions=shared)), True)
@@ -237,7 +245,11 @@ def test_the_waterfall_fits_a_phone_and_names_stay_text(page):
 
 
 @pytest.mark.parametrize(
-    ("model", "told"), [("default", ["colder outside", CAVEAT]), ("yesterday", [NO_SKILL])]
+    ("model", "told"),
+    [
+        ("default", ["colder outside", Message("explain.caveat")]),
+        ("yesterday", [Message("explain.no_skill")]),
+    ],
 )
 def test_the_command_prints_its_reasons_and_writes_them_down(hortcast, tmp_path, model, told):
     site, weather = planted("temp_out")

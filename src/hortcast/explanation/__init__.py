@@ -12,12 +12,12 @@ from hortcast.explanation.forecasts.result import Explanation
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.daily import DailyForecaster
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.site import Site
 
 __all__ = ["Explanation", "delays", "explain"]
 _SAMPLES = 1000  # as in predict
-_NO_MODEL = "Give a model from hortcast.fit or hortcast.load to explain."
 
 
 def explain(
@@ -37,15 +37,13 @@ def explain(
     """
     outlook = Outlook.of(site, weather, picks, measured_weather)
     if outlook.plan is not None:
-        raise InputError(
-            "A forecast under a plan is not explained: hortcast.what_if gives the plan's part in it."
-        )
+        raise InputError(Message("explain.under_a_plan"))
     if isinstance(model, ClimateForecaster):
         return explain_hours(model, site, outlook, model.steps(horizon, samples), seed)
     if isinstance(model, DailyForecaster):
         response = model.response(site, outlook, model.steps(horizon, samples), samples, seed)
         return explain_days(response, site, seed)
-    raise InputError(_NO_MODEL)
+    raise InputError(Message("explain.no_model"))
 
 
 def delays(model: Forecaster, site: Site, name: str, weather: pd.DataFrame | None = None) -> pd.Series:
@@ -56,4 +54,4 @@ def delays(model: Forecaster, site: Site, name: str, weather: pd.DataFrame | Non
     if isinstance(model, DailyForecaster):
         response = model.response(site, outlook, model.steps(None, _SAMPLES), _SAMPLES, seed=0)
         return days_of_delay(response, name).sort_values(ascending=False)
-    raise InputError(_NO_MODEL)
+    raise InputError(Message("explain.no_model"))

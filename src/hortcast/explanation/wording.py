@@ -6,45 +6,33 @@ import numpy as np
 import pandas as pd
 
 from hortcast.explanation.forecasts.result import Breakdown, Explanation
-from hortcast.glossary import CLIMATE, QUANTITIES, label, quantity_of, unit
+from hortcast.glossary import CLIMATE, QUANTITIES, quantity_of, unit
+from hortcast.messages import Amount, Message
 from hortcast.periods import DAY, HOUR, WEEK
 from hortcast.targets import target_named
 
-CAVEAT = "These are the model's associations, not proven causes."
-NO_SKILL = (
-    "On this site's past, the model has not beaten a simple rule, so its reasons are not worth telling."
-)
-UNTESTED = "The records are too short to test the model, so take these reasons lightly."
-NO_REASON = "No change in the weather or the settings stands out as a reason for this forecast."
-OWN_COURSE = "Its own recent course"
 _NOTABLE = 0.05  # of the width of the 90 % band
 _NOTHING = 0.005  # in the variable's unit: what rounds to zero
 _A_CHANGE = 0.25  # of an input's usual variation; a grower would not notice less
 _LEAST_SHARE = 0.3  # of a difference, for the input that is named as its reason
 _RIVAL = 0.75  # the least share of its own largest part that the second method must give that input
-_WHEN = {HOUR: "on {0:%A} at {0:%H:%M}", DAY: "on {0:%A}", WEEK: "in the week from {0.day} {0:%B}"}
-_CHANGES = {
-    "temp_out": ("it {verb} {size} °C colder outside", "it {verb} {size} °C warmer outside"),
-    "wind_speed": ("the wind {verb} {size} m/s weaker", "the wind {verb} {size} m/s stronger"),
-    "radiation": ("there {verb} {size} W/m² less sun", "there {verb} {size} W/m² more sun"),
-    "relative_humidity_out": (
-        "the air outside {verb} {size} points drier",
-        "the air outside {verb} {size} points more humid",
-    ),
-    "rain": ("there {verb} less rain", "there {verb} more rain"),
-}
-_ANY_CHANGE = ("{name} {verb} {size}{unit} lower", "{name} {verb} {size}{unit} higher")
+_SUBJECTS = {HOUR: "explain.subject_hour", DAY: "explain.subject_day", WEEK: "explain.subject_week"}
+_WEATHER_IN_OWN_WORDS = ("temp_out", "wind_speed", "radiation", "relative_humidity_out", "rain")
+_PLURALS = ("lamps", "vent_lee", "vent_wind")
 
 
 @dataclass(frozen=True, eq=False)
 class Story:
-    """One figure of a forecast: its baseline, each input's part (largest first), and the input that is its reason."""
+    """One figure of a forecast: its baseline, each input's part (largest first), and the input that is its reason.
 
-    subject: str
+    The index of ``parts`` holds messages, and ``unit`` is the glossary's.
+    """
+
+    subject: Message
     unit: str
     baseline: float
     parts: pd.Series
-    sentence: str
+    sentence: Message
     reason: str
     is_spread: bool
 
@@ -53,20 +41,18 @@ def stories(explanation: Explanation) -> list[Story]:
     """For each variable, the largest departure that has a reason; by the hour, tonight's spread too."""
     step, centre, told = target_named(explanation.target).step, explanation.centre, []
     night = np.flatnonzero((explanation.times.hour >= 20) | (explanation.times.hour < 6))[:10]
-    for variable, name in enumerate(explanation.variables):
+    for variable in range(len(explanation.variables)):
         if np.abs(centre.prediction[:, variable]).max() < _NOTHING:
             continue
-        title = label(name) if quantity_of(explanation.target, name) == name else f"The harvest of {name}"
         sizes = np.abs(centre.prediction - centre.baseline)[:, variable]
         candidates = (
-            _tell(explanation, centre, [at], variable, f"{title} {_WHEN[step].format(explanation.times[at])}")
+            _tell(explanation, centre, [at], variable)
             for at in np.argsort(-sizes, kind="stable")
             if sizes[at] >= sizes.max() / 2
         )
         told.append(next(filter(None, candidates), None))
         if step == HOUR and len(night):
-            subject = f"Tonight's range of {_lower(name)}"
-            told.append(_tell(explanation, explanation.spread, list(night), variable, subject))
+            told.append(_tell(explanation, explanation.spread, list(night), variable))
     # A reason that has been given need not be given again for the range.
     kept: list[Story] = []
     for story in sorted(filter(None, told), key=lambda story: story.is_spread):
@@ -75,18 +61,17 @@ def stories(explanation: Explanation) -> list[Story]:
     return kept
 
 
-def sentences(explanation: Explanation, beats_baseline: bool | None) -> list[str]:
+def sentences(explanation: Explanation, beats_baseline: bool | None) -> list[Message]:
     """What to tell a grower, given how the model fared in its backtest (None if it had none)."""
     if beats_baseline is False and explanation.centre.prediction.any():
-        return [NO_SKILL]
+        return [Message("explain.no_skill")]
     if not (told := stories(explanation)):
-        return [NO_REASON]
-    return [*(story.sentence for story in told), CAVEAT, *[UNTESTED] * (beats_baseline is None)]
+        return [Message("explain.no_reason")]
+    said = [*(story.sentence for story in told), Message("explain.caveat")]
+    return [*said, Message("explain.untested")] if beats_baseline is None else said
 
 
-def _tell(
-    explanation: Explanation, figure: Breakdown, steps: list[int], variable: int, subject: str
-) -> Story | None:
+def _tell(explanation: Explanation, figure: Breakdown, steps: list[int], variable: int) -> Story | None:
     """None unless a change that can be checked makes a notable part, and both methods agree that it leads."""
     inputs, changes = explanation.inputs, explanation.changes[:, steps].mean(axis=1)
     parts, second = (one[:, steps, variable].mean(axis=1) for one in (figure.attributions, figure.occlusion))
@@ -100,53 +85,54 @@ def _tell(
     is_agreed = toward * second[leader] >= _RIVAL * (toward * second)[~np.isnan(changes)].max(initial=0) > 0
     if not (can_check[leader] and is_notable and is_agreed and parts[leader] / difference >= _LEAST_SHARE):
         return None
-    measure = unit(quantity_of(explanation.target, explanation.variables[variable]))
-    sides = ("below", "above") if figure is explanation.centre else ("narrower than", "wider than")
-    share = "mostly" if parts[leader] / difference > 0.5 else "partly"
-    fact = f"{subject} is {_number(difference)} {_of_difference(measure)} {sides[int(difference > 0)]}"
-    sentence = (
-        f"{fact} {explanation.reference}, {share} because {_reason(explanation, leader, changes[leader])}."
+    name, is_spread = explanation.variables[variable], figure is explanation.spread
+    quantity = quantity_of(explanation.target, name)
+    subject = Message(
+        "explain.subject_range" if is_spread else _SUBJECTS[target_named(explanation.target).step],
+        variable=name,
+        title=Message("explain.quantity" if quantity == name else "explain.cultivar", name=name),
+        time=explanation.times[steps[0]],
     )
-    own = CLIMATE if explanation.variables[variable] in CLIMATE else (explanation.target,)
-    by_name = pd.Series(parts, [OWN_COURSE if name in own else label(name) for name in inputs])
-    ordered = by_name.groupby(level=0).sum().sort_values(key=abs, ascending=False)
-    return Story(
-        subject,
-        measure,
-        figure.baseline[steps, variable].mean(),
-        ordered,
-        sentence,
-        inputs[leader],
-        figure is explanation.spread,
+    sentence = Message(
+        "explain.story",
+        subject=subject,
+        size=_size(difference, quantity),
+        is_spread=is_spread,
+        is_more=bool(difference > 0),
+        reference=explanation.reference,
+        is_mostly=bool(parts[leader] / difference > 0.5),
+        reason=_reason(explanation, leader, changes[leader]),
     )
+    named = _named(pd.Series(parts, inputs), CLIMATE if name in CLIMATE else (explanation.target,))
+    baseline = figure.baseline[steps, variable].mean()
+    return Story(subject, unit(quantity), baseline, named, sentence, inputs[leader], is_spread)
 
 
-def _reason(explanation: Explanation, leader: int, change: float) -> str:
+def _named(parts: pd.Series, own: tuple[str, ...]) -> pd.Series:
+    """Largest first, with those of the variable's ``own`` record as one."""
+    is_own = parts.index.isin(own)
+    names = [Message("explain.quantity", name=name) for name in parts.index[~is_own]]
+    # As objects, or pandas would keep only their English.
+    index = pd.Index([*names, Message("explain.own_course")], dtype=object)
+    return pd.Series([*parts[~is_own], parts[is_own].sum()], index).sort_values(key=abs, ascending=False)
+
+
+def _reason(explanation: Explanation, leader: int, change: float) -> Message:
     name, when = explanation.inputs[leader], explanation.when[leader]
-    phrase = _CHANGES.get(name, _ANY_CHANGE)[int(change > 0)].format(
-        name=f"the {_lower(name)}" if name in QUANTITIES else name,
-        verb=("were" if when else "are")
-        if label(name).endswith(("Lamps", "vents"))
-        else "was"
-        if when
-        else "is",
-        size=_number(change),
-        unit=f" {_of_difference(unit(name))}".rstrip(),
+    what = Message(
+        f"explain.change_of_{name}" if name in _WEATHER_IN_OWN_WORDS else "explain.change",
+        name=name,
+        is_own_column=name not in QUANTITIES,
+        verb=Message("explain.were" if name in _PLURALS else "explain.was", is_past=when is not None),
+        size=_size(change, name),
+        is_more=bool(change > 0),
     )
     companions = next(group for group in explanation.members if name in group)
-    others = [_lower(other) for other in companions if other != name and other not in explanation.variables]
-    return f"{phrase} {when}".strip() + f" ({', '.join(others)} moved with it)" * bool(others)
+    others = [other for other in companions if other != name and other not in explanation.variables]
+    return Message("explain.reason", change=what, when=when, others=others)
 
 
-def _lower(name: str) -> str:
-    """An input for the middle of a sentence. Abbreviations and the user's own column names keep their capitals."""
-    text = label(name)
-    return text[0].lower() + text[1:] if name in QUANTITIES and text[1].islower() else text
-
-
-def _of_difference(measure: str) -> str:
-    return "points" if measure == "%" else measure
-
-
-def _number(value: float) -> str:
-    return np.format_float_positional(abs(value), 2, fractional=False, trim="-")
+def _size(difference: float, quantity: str) -> Message:
+    return Message(
+        "explain.size", amount=Amount(float(f"{abs(difference):.2g}"), unit(quantity), is_change=True)
+    )

@@ -6,11 +6,15 @@ import pandas as pd
 from hortcast.explanation.forecasts.result import Breakdown, Explanation, Ranking, shares_of
 from hortcast.explanation.forecasts.shapley import Shares, divide
 from hortcast.forecasters.daily import Response
+from hortcast.messages import Message
 from hortcast.periods import DAY, WEEK
 from hortcast.site import Site
 
 _BUDGET, _STRETCHES = 160, 4
-_REFERENCES = {DAY: (7, "last week's average"), WEEK: (21, "the last three weeks' rate")}  # days, by the step
+_REFERENCES = {
+    DAY: (7, "explain.reference_last_week"),
+    WEEK: (21, "explain.reference_three_weeks"),
+}  # days, by the step
 
 
 def explain_days(response: Response, site: Site, seed: int) -> Explanation:
@@ -53,7 +57,7 @@ def explain_days(response: Response, site: Site, seed: int) -> Explanation:
         inputs=inputs,
         centre=breakdown(0, recorded),
         spread=breakdown(1, shares.baselines[0, 1]),
-        reference=reference if is_comparable else "the last days on record",
+        reference=Message(reference if is_comparable else "explain.reference_last_records"),
         changes=changes if is_comparable else np.full_like(changes, np.nan),
         when=when,
         **vars(Ranking.of(parts, inputs, history.tail(56), site.daily.columns)),
@@ -62,18 +66,21 @@ def explain_days(response: Response, site: Site, seed: int) -> Explanation:
 
 def _changes(
     response: Response, usual: np.ndarray, weight: np.ndarray, inputs: list[str]
-) -> tuple[np.ndarray, list[str]]:
+) -> tuple[np.ndarray, list[Message | None]]:
     """``Explanation.changes`` and ``when``, each input at the delay at which it has the most ``weight``."""
     steps = len(response.forecast.times)
-    changes, when = np.full((len(inputs), steps), np.nan), [""] * len(inputs)
+    changes, delays = np.full((len(inputs), steps), np.nan), {}
     for column in np.argsort(weight):
         name, delay = response.ahead.columns[column]
         is_known = response.given.reindex(columns=[name])[name].notna().shift(delay, fill_value=True)
         change = (response.ahead.iloc[:, column] - usual[:, column]).where(is_known).to_numpy()
         changes[inputs.index(name)] = change.reshape(steps, -1).mean(axis=1)
-        earlier = "the day before" if delay == 1 else f"{delay} days before" * bool(delay)
-        when[inputs.index(name)] = "while the fruit grew" if response.forecast.step == WEEK else earlier
-    return changes, when
+        delays[name] = int(delay)
+    if response.forecast.step == WEEK:
+        when = dict.fromkeys(delays, Message("explain.while_fruit_grew"))
+    else:
+        when = {name: Message("explain.days_before", days=delay) for name, delay in delays.items() if delay}
+    return changes, [when.get(name) for name in inputs]
 
 
 def days_of_delay(response: Response, name: str) -> pd.Series:

@@ -11,6 +11,7 @@ from hortcast.explanation.forecasts.shapley import Shares, divide
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.windows import Windows, is_live
 from hortcast.glossary import CLIMATE, WEATHER
+from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR_QUARTERS
 from hortcast.site import Site
@@ -107,9 +108,9 @@ def explain_hours(
         inputs=inputs,
         centre=centre,
         spread=spread,
-        reference="what the last days would suggest",
+        reference=Message("explain.reference_last_days"),
         changes=changes.to_numpy().T,
-        when=["" if given else "over the last day" for given in is_ahead],
+        when=[None if given else Message("explain.over_the_last_day") for given in is_ahead],
         **vars(Ranking.of(shares.shapley[:, :, 0], inputs, history, site.hourly.columns)),
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.explanation.agreement import correlated_groups
+from hortcast.messages import Message
 
 _WORTH_GROUPING = 0.02  # an input with a smaller share takes no credit from another
 
@@ -35,10 +36,10 @@ class Explanation:
         times: The start of each step, on the site's clock.
         inputs: What the model reads. For energy and harvest, the target's name stands for its own record.
         centre, spread: The median, and the width of the 90 % band.
-        reference: What the baseline stands for, in words.
+        reference: What the baseline stands for.
         changes: How far each input is from the reference, in its own unit: array (input, step). NaN where a
             grower could not check that, as for the target's own record, or weather that nobody forecast.
-        when: For each input, the time of that change in words, unless it is the step itself.
+        when: For each input, the time of that change, or None if it is the step itself.
         importance: Each input's share in moving the median, largest first; 0 for a column that is not read.
         groups: The same, with strongly correlated inputs taken together and named "a + b".
         members: The inputs in each of those groups.
@@ -51,9 +52,9 @@ class Explanation:
     inputs: list[str]
     centre: Breakdown
     spread: Breakdown
-    reference: str
+    reference: Message
     changes: np.ndarray
-    when: list[str]
+    when: list[Message | None]
     importance: pd.Series
     groups: pd.Series
     members: list[list[str]]
