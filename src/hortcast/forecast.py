@@ -44,6 +44,7 @@ class Forecast:
         notes: What a reader must know, such as hours that had no weather forecast. Ours are ``Message`` values.
         weather: The quantities of the weather ahead that it rests on; None if its model does not say.
         plan: The settings of a plan that it rests on.
+        is_joint: False if it was made of quantiles, which say nothing of how steps or variables vary together.
     """
 
     times: pd.DatetimeIndex
@@ -55,6 +56,7 @@ class Forecast:
     step: pd.Timedelta = HOUR
     weather: tuple[str, ...] | None = None
     plan: tuple[str, ...] = ()
+    is_joint: bool = True
 
     def __repr__(self) -> str:
         start, step = self.times[0].tz_convert(self.timezone), STEP_NAMES.get(self.step, "step")
@@ -109,7 +111,7 @@ class Forecast:
         spread = self.sigma
         standard = (self.samples - self.samples.mean(axis=0)) / np.where(spread > 0, spread, 1)
         rho = np.einsum("sti,stj->tij", standard, standard) / len(standard)
-        return np.where(np.eye(len(self.variables), dtype=bool), 1.0, rho)
+        return np.where(np.eye(len(self.variables), dtype=bool), 1.0, rho if self.is_joint else np.nan * rho)
 
     def to_frame(self, levels: Sequence[float] = REPORTED_LEVELS) -> pd.DataFrame:
         """A row per step and variable: local ``time``, ``variable``, and ``q05`` to ``q95``."""

@@ -154,3 +154,22 @@ def test_a_forecast_of_something_else_is_not_scored(refused, season, site_of, ta
     with refused(code, **values) as caught:
         hc.backtest(site_of(season(70)), target, {"mine": fit}, origins="2024-10-01")
     assert caught.value.message.values["model"] == "mine"
+
+
+def test_scores_in_different_units_are_not_averaged(house):
+    result = hc.backtest(house, models={"one": model(lambda site: site.hourly["temp_air"].tail(24))})
+    for joint in (False, True):
+        table = result.summary(["model"], joint).set_index("model")
+        assert table.loc["yesterday", ["rmse", "mae", "r2", "crps", "nll"]].isna().all()
+        assert 0.5 < table["coverage_90"]["yesterday"] <= 1
+        assert table["mae"]["one"] == result.summary()["mae"][0]
+    assert result.summary(joint=True).query("variable == 'joint'")["nll"].notna().all()
+
+
+def test_cultivars_share_a_unit(season, site_of):
+    picks = season(70)["harvest"].dropna().rename_axis("date").reset_index()
+    harvests = pd.concat([picks.assign(cultivar=name) for name in ("Axiany", "Merlice")])
+    result = hc.backtest(site_of(season(70).drop(columns="harvest"), harvests=harvests), "harvest", {})
+    assert result.summary()["mae"].tolist() == pytest.approx(
+        [result.summary(["model"])["mae"][0]] * 2, rel=0.1
+    )

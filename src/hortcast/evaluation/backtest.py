@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.evaluation.adapter import as_forecast, keywords_for
+from hortcast.evaluation.adapter import Question
 from hortcast.evaluation.replay import JOINT, Replay, outcomes, summarise
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
@@ -66,7 +66,10 @@ class Backtest:
         return rows
 
     def summary(self, by: Sequence[str] = ("model", "variable"), joint: bool = False) -> pd.DataFrame:
-        """The scores, in the variables' units. ``joint`` adds those of the variables together."""
+        """The scores, in the variables' units. ``joint`` adds those of the variables together.
+
+        A group of variables in different units has only its coverage.
+        """
         table = summarise(self.outcomes if joint else self.outcomes[self.outcomes["variable"] != JOINT], by)
         given = {name: replay.measured_weather for name, replay in self.replays.items()}
         return table.assign(
@@ -99,8 +102,8 @@ def backtest(
 
     Args:
         models: By the name to show, a built-in's name, or a function from a site to anything with ``predict``.
-            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``step``, ``samples``
-            and ``seed``. It returns a ``Forecast``, or plain values for the steps.
+            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``step``, ``samples``,
+            ``seed`` and ``quantile_levels``. It returns a ``Forecast``, plain values for the steps, or quantiles.
         measured_weather: Whether to give the weather that really came, which no weather forecast matches.
             A frame of booleans, by hour or day ahead and by quantity, gives only that part of it.
         known_picks: Whether to give the dates on which the crop was really picked.
@@ -175,11 +178,11 @@ class _Run:
                     self.lack = reason.message
 
     def _forecast(self, model: Any, known: Site, origin: pd.Timestamp) -> Forecast:
-        offered = self.offered | {"weather": self._weather_after(origin)}
-        names = keywords_for(model, offered)
-        answer = model.predict(known, **{name: offered[key] for key, name in names.items()})
-        made = as_forecast(answer, self.target, known, origin, self.offered["horizon"])
-        self.had_weather |= "weather" in names and offered["weather"] is not None and made.weather != ()
+        times = steps_from(origin, self.offered["horizon"], self.target.step, known.timezone)
+        made = Question(self.target, known, times).put_to(
+            model, self.offered | {"weather": self._weather_after(origin)}
+        )
+        self.had_weather |= made.weather != ()
         renamed = self.target.renamed(known, self.site)
         return replace(made, variables=[renamed.get(name, name) for name in made.variables])
 

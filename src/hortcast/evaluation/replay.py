@@ -39,7 +39,7 @@ def outcomes(replay: Replay) -> pd.DataFrame:
     """A row per origin, lead and variable with its scores, and a row ``JOINT`` for the variables together.
 
     NLL and joint coverage are those of the normal distribution with the samples' mean and covariance.
-    A point forecast has neither, and no band: its CRPS is its absolute error.
+    A point forecast has neither, and no band: its CRPS is its absolute error. Quantiles have no row ``JOINT``.
     """
     frames = []
     for forecast, measured in zip(replay.forecasts, replay.measured, strict=True):
@@ -57,17 +57,18 @@ def outcomes(replay: Replay) -> pd.DataFrame:
                 "rank": ((samples < measured).mean(0) + (samples == measured).mean(0) / 2, nothing),
                 "nll": (
                     scores.gaussian_nll(measured[..., None], centre[..., None], variance),
-                    scores.gaussian_nll(measured, centre, covariance),
+                    scores.gaussian_nll(measured, centre, covariance) if forecast.is_joint else nothing,
                 ),
                 "coverage_90": (
                     scores.covered(measured, samples),
-                    scores.jointly_covered(measured, centre, covariance),
+                    scores.jointly_covered(measured, centre, covariance) if forecast.is_joint else nothing,
                 ),
             }
         labels = {
             "origin": forecast.times[0],
             "lead": np.arange(1, steps + 1).repeat(count + 1),
             "variable": [*forecast.variables, JOINT] * steps,
+            "unit": [*map(forecast.unit, forecast.variables), None] * steps,
         }
         figures = {name: np.column_stack(parts).ravel() for name, parts in columns.items()}
         frames.append(pd.DataFrame(labels | dict.fromkeys(("rank", "nll", "coverage_90"), np.nan) | figures))
@@ -75,11 +76,15 @@ def outcomes(replay: Replay) -> pd.DataFrame:
 
 
 def summarise(rows: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """RMSE, MAE and R² of the median, CRPS, NLL and 90 % coverage of ``outcomes``, in real units."""
+    """RMSE, MAE and R² of the median, CRPS, NLL and 90 % coverage of ``outcomes``, in real units.
+
+    All but coverage are NaN for a group that mixes units.
+    """
     error = rows["measured"] - rows["median"]
     groups = rows.assign(squared=error**2, mae=error.abs()).groupby(list(by), sort=False)
     table = groups[["squared", "mae", "crps", "nll", "coverage_90"]].mean()
     variance = groups["measured"].var(ddof=0)
     table.insert(0, "rmse", table["squared"] ** 0.5)
     table.insert(3, "r2", 1 - table["squared"] / variance.where(variance > 0))
+    table.loc[groups["unit"].nunique() > 1, ["rmse", "mae", "r2", "crps", "nll"]] = np.nan
     return table.drop(columns="squared").assign(outcomes=groups.size()).reset_index()

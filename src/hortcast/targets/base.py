@@ -1,5 +1,6 @@
 """What every target says of itself."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 
 from hortcast.errors import InputError
+from hortcast.glossary import QUANTITIES, quantity_of
 from hortcast.messages import Message
 from hortcast.periods import HOUR
 from hortcast.site import Site
@@ -58,6 +60,12 @@ class Target(ABC):
                 )
             )
         return self.horizon if horizon is None else horizon
+
+    def bounds(self, variable: str, record: pd.Series) -> tuple[float, float]:
+        """The glossary's range; or for another column whose ``record`` has never been negative, from zero up."""
+        if (quantity := quantity_of(self.name, variable)) in QUANTITIES:
+            return QUANTITIES[quantity].bounds
+        return 0 if record.min() >= 0 else -math.inf, math.inf
 
     @abstractmethod
     def truth(self, site: Site) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hortcast.crop.risk import hours_at_risk
-from hortcast.periods import DAY, HOUR, date_of, dates_of, midnights
+from hortcast.periods import DAY, DAY_HOURS, HOUR, date_of, dates_of, midnights
 from hortcast.site import Site
 from hortcast.targets.climate import climate_end, local_end
 from hortcast.targets.days import ByDate
@@ -27,6 +27,11 @@ class ClimateDays(ByDate):
 
     def data_end(self, site: Site) -> pd.Timestamp | None:
         return local_end(site)
+
+    def bounds(self, variable: str, record: pd.Series) -> tuple[float, float]:
+        if variable == AT_RISK:
+            return 0, DAY_HOURS
+        return super().bounds("temp_air" if variable in TEMPERATURES else variable, record)
 
     def known_at(self, site: Site, origin: pd.Timestamp) -> Site:
         return site.before(origin)

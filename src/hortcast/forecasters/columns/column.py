@@ -12,7 +12,7 @@ from hortcast.forecasters.base import Forecaster, State
 from hortcast.forecasters.climate.baselines import BASELINES, Baseline
 from hortcast.forecasters.climate.windows import MINIMUM_HOURS
 from hortcast.forecasters.columns.days import DRIVERS, Days
-from hortcast.glossary import QUANTITIES, WEATHER
+from hortcast.glossary import WEATHER
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR, WEEK, midnights
@@ -132,10 +132,7 @@ class ColumnForecaster(Forecaster):
         return Message(said.code, *said.remedies, **values)
 
     def _bounded(self, paths: np.ndarray, record: pd.Series) -> np.ndarray:
-        """Within the glossary's range; or for another column that has never been negative, not below zero."""
-        if self.target in QUANTITIES:
-            return paths.clip(*QUANTITIES[self.target].bounds)
-        return paths.clip(min=0) if record.min() >= 0 else paths
+        return paths.clip(*self._own_target().bounds(self.target, record))
 
 
 def _climate_class(name: str) -> type[Forecaster]:
