@@ -90,11 +90,11 @@ def run_jobs(
         closing(_start(tasks, workers, scheduler)) as ends,
     ):
         for name, end in ends:
-            if isinstance(end, Message):
-                failures[name] = end
-            else:
+            if isinstance(end, bytes):
                 with replacing(files[name]) as scratch:
                     scratch.write_bytes(end)
+            else:
+                failures[name] = end
             advance()
     results = {
         name: kept[name] if name in kept else _unpack(files[name]) for name in jobs if name not in failures
