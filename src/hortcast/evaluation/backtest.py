@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.evaluation.adapter import as_forecast, keywords_for
+from hortcast.evaluation.adapter import Question
 from hortcast.evaluation.replay import JOINT, Replay, outcomes, summarise
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
 from hortcast.glossary import WEATHER
+from hortcast.messages import Message
 from hortcast.periods import DAY, HOUR, date_of, name_length, steps_from
 from hortcast.site import Site
 from hortcast.targets import step_of, target_in
@@ -40,8 +41,9 @@ class Backtest:
         lines = [
             f"Backtest of {self.target.name} from {self.outcomes['origin'].nunique()} origins",
             table[["mae", "rmse", "crps", "coverage_90"]].to_string(float_format="{:.3g}".format),
-            *[f"Given the weather that really came: {', '.join(given)}."] * bool(given),
         ]
+        if given:
+            lines.append(Message("backtest.given_weather", models=given))
         return "\n".join(lines)
 
     @cached_property
@@ -64,7 +66,10 @@ class Backtest:
         return rows
 
     def summary(self, by: Sequence[str] = ("model", "variable"), joint: bool = False) -> pd.DataFrame:
-        """The scores, in the variables' units. ``joint`` adds those of the variables together."""
+        """The scores, in the variables' units. ``joint`` adds those of the variables together.
+
+        A group of variables in different units has only its coverage.
+        """
         table = summarise(self.outcomes if joint else self.outcomes[self.outcomes["variable"] != JOINT], by)
         given = {name: replay.measured_weather for name, replay in self.replays.items()}
         return table.assign(
@@ -97,8 +102,8 @@ def backtest(
 
     Args:
         models: By the name to show, a built-in's name, or a function from a site to anything with ``predict``.
-            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``step``, ``samples``
-            and ``seed``. It returns a ``Forecast``, or plain values for the steps.
+            That gets the site, and whichever it takes of ``weather``, ``picks``, ``horizon``, ``step``, ``samples``,
+            ``seed`` and ``quantile_levels``. It returns a ``Forecast``, plain values for the steps, or quantiles.
         measured_weather: Whether to give the weather that really came, which no weather forecast matches.
             A frame of booleans, by hour or day ahead and by quantity, gives only that part of it.
         known_picks: Whether to give the dates on which the crop was really picked.
@@ -107,12 +112,12 @@ def backtest(
     """
     kind = target_in(site, target, length := step_of(step))
     if length not in (None, kind.step):
-        raise InputError(f"There is no backtest of {target} in steps of {name_length(length)}.")
+        raise InputError(Message("backtest.no_such_step", target=target, step=name_length(length)))
     site.require(target)
     steps = kind.steps(horizon)
     starts = kind.origins(site, steps) if origins is None else sorted(set(map(site.time, _listed(origins))))
     if isinstance(measured_weather, pd.DataFrame) and not measured_weather.dtypes.eq(bool).all():
-        raise InputError("measured_weather must be True or False: the weather is taken from the site.")
+        raise InputError(Message("backtest.weather_not_boolean"))
     chosen = (
         dict(models) if isinstance(models, Mapping) else {name: name for name in _listed(models or "default")}
     )
@@ -129,17 +134,17 @@ def backtest(
         try:
             run.replay(starts, refits or kind.refits or len(starts))
         except InputError as error:
-            raise InputError(f"The model {name!r} cannot be backtested: {error}") from error
+            raise InputError(Message("backtest.model_fails", model=str(name), why=error.message)) from error
     shared = [start for start in starts if all(start in run.forecasts for run in made.values())]
     truth = kind.truth(site)
     measured = {start: _shared_truth(list(made.values()), start, truth) for start in shared}
     shared = [start for start in shared if measured[start].notna().any(axis=None)]
     if len(shared) < (_LEAST_ORIGINS if origins is None else 1):
-        lack = max((run.lack for run in made.values()), default="")
-        raise NotEnoughData(
-            f"Only {len(shared)} past forecasts of {target} can be scored, and a backtest needs "
-            f"{_LEAST_ORIGINS}. Export a longer period. {lack}".strip()
+        too_few = Message(
+            "backtest.too_few_forecasts", count=len(shared), target=target, least=_LEAST_ORIGINS
         )
+        lack = next((run.lack for run in made.values() if run.lack), None)
+        raise NotEnoughData(Message.joined(too_few, lack))
     replays = {}
     for name, run in made.items():
         forecasts = [run.forecasts[start] for start in shared]
@@ -157,7 +162,8 @@ class _Run:
         self.site, self.target, self.fit, self.offered, self.weather = site, target, fit, offered, weather
         self.forecasts: dict[pd.Timestamp, Forecast] = {}
         self.variables: set[str] = set()
-        self.had_weather, self.lack = False, ""
+        self.had_weather = False
+        self.lack: Message | None = None
 
     def replay(self, origins: list[pd.Timestamp], refits: int) -> None:
         for block in np.array_split(np.arange(len(origins)), max(min(refits, len(origins)), 1)):
@@ -169,14 +175,14 @@ class _Run:
                     self.forecasts[origin] = self._forecast(model, known, origin)
                     self.variables.update(self.forecasts[origin].variables)
                 except NotEnoughData as reason:
-                    self.lack = str(reason)
+                    self.lack = reason.message
 
     def _forecast(self, model: Any, known: Site, origin: pd.Timestamp) -> Forecast:
-        offered = self.offered | {"weather": self._weather_after(origin)}
-        names = keywords_for(model, offered)
-        answer = model.predict(known, **{name: offered[key] for key, name in names.items()})
-        made = as_forecast(answer, self.target, known, origin, self.offered["horizon"])
-        self.had_weather |= "weather" in names and offered["weather"] is not None and made.weather != ()
+        times = steps_from(origin, self.offered["horizon"], self.target.step, known.timezone)
+        made = Question(self.target, known, times).put_to(
+            model, self.offered | {"weather": self._weather_after(origin)}
+        )
+        self.had_weather |= made.weather != ()
         renamed = self.target.renamed(known, self.site)
         return replace(made, variables=[renamed.get(name, name) for name in made.variables])
 
@@ -208,10 +214,7 @@ def _fit_of(model: Any, target: str, seed: int) -> Fit:
     if isinstance(model, str) or (isinstance(model, type) and issubclass(model, Forecaster)):
         return partial(fit, target=target, model=model, seed=seed)
     if not callable(model):
-        raise InputError(
-            f"{model!r} is no model's name and no function. A model that is already fitted has seen the future: "
-            "give the function that fits it to a site."
-        )
+        raise InputError(Message("backtest.already_fitted", model=repr(model)))
     return model
 
 

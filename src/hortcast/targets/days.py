@@ -107,7 +107,7 @@ def energy_of(site: Site, name: str) -> tuple[pd.Series, list[Flag]]:
     use, flags = sound_energy(site.daily, name)
     if (day := unfinished_record(site, name)) is None:
         return use, flags
-    flag = Flag(name, Message.of("an unfinished day: the inside climate ends during it"), date=day)
+    flag = Flag(name, Message("energy.unfinished_day"), date=day)
     return use.mask(use.index == day), [*flags, flag]
 
 
