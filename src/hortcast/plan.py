@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.glossary import IMPLIED_BY, PLAN, QUANTITIES, SWITCHED, label, unit
+from hortcast.glossary import IMPLIED_BY, PLAN, QUANTITIES, SWITCHED, unit
 from hortcast.messages import Amount, Message
 from hortcast.periods import DAY, DAY_HOURS, HOUR, QUARTER, name_hours
 from hortcast.quality.frames import hours_ahead
@@ -193,11 +193,6 @@ class Experience:
             return None
         low, high = (Amount(float(line[crossed.argmax()]), "°C", decimals=1) for line in (venting, heating))
         return Message("plan.lines_cross", hours=name_hours(self.times[crossed]), venting=low, heating=high)
-
-
-def in_words(names: list[str]) -> str:
-    """Settings as they are named within a sentence."""
-    return ", ".join(text if text.startswith("CO") else text.lower() for text in map(label, names))
 
 
 def no_setting(name: str) -> Message:

@@ -59,7 +59,7 @@ def test_every_message_is_in_the_catalogue_and_is_given_its_values():
             given = {keyword.arg for keyword in call.keywords}
             if code not in CATALOGUE or (None not in given and not values_of(CATALOGUE[code]) <= given):
                 faults.append(f"{path}:{call.lineno} {code}")
-    assert faults == []
+    assert not faults, "\n".join(faults)
 
 
 def test_every_entry_is_used():

@@ -72,10 +72,10 @@ def _show(site: "Site") -> None:
         widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
         lines += [
             "",
-            TERMINAL(f"account.{title}"),
+            TERMINAL(f"account.table_{title}"),
             *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
         ]
-    lists = {
+    lists: dict[str, list[Message]] = {
         Message("report.notes"): quality_notes(site),
         Message("account.please_check"): site.log.questions,
         Message("command.problems"): site.log.problems,

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from hortcast.messages import Message
-
 from hortcast.cli.options import Device, Out, Seed
+from hortcast.messages import Message
 
 
 def pretrain(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hortcast.cli.options import Device, Out, Quick, Scheduler, Timezone, Workers
+from hortcast.messages import Message
 from hortcast.storage.results import REPORT
 
 
@@ -31,9 +32,7 @@ def across(
     claim_beside(out, STUDY_FILES, crops)
     names = [crop.resolve().name for crop in crops]
     if len(set(names)) < len(names):
-        raise hc.InputError(
-            "A crop is known by its folder's name, and two of these have the same. Rename one."
-        )
+        raise hc.InputError(Message("command.crops_share_a_name"))
     sites = {
         (name, house): site
         for name, crop in zip(names, crops, strict=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
@@ -10,15 +10,23 @@ from hortcast.errors import InputError
 from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, clock_hours
 
-# What a limit can watch: how it is named in a sentence, its unit, and the values that it can take.
+
+class Watched(NamedTuple):
+    """Something that a limit can watch, with the values that it can take."""
+
+    unit: str
+    low: float
+    high: float
+
+
 WATCHED = {
-    "temp_air": ("", "°C", -40, 70),
-    "relative_humidity": ("humidity", "%", 0, 100),
-    "co2": ("CO₂", "ppm", 50, 5000),
-    "vpd": ("VPD", "kPa", 0, 10),
-    "dew_point": ("dew point", "°C", -60, 70),
-    "dew_point_margin": ("of the dew point", "°C", 0, 50),
-    "humidity_deficit": ("humidity deficit", "g/m³", 0, 100),
+    "temp_air": Watched("°C", -40, 70),
+    "relative_humidity": Watched("%", 0, 100),
+    "co2": Watched("ppm", 50, 5000),
+    "vpd": Watched("kPa", 0, 10),
+    "dew_point": Watched("°C", -60, 70),
+    "dew_point_margin": Watched("°C", 0, 50),
+    "humidity_deficit": Watched("g/m³", 0, 100),
 }
 ClockHour = Annotated[int, Field(ge=0, le=DAY_HOURS)]
 
@@ -57,7 +65,7 @@ class Limit(BaseModel):
     def _can_happen(self) -> Self:
         if (self.above is None) == (self.below is None):
             raise InputError(Message("config.above_or_below"))
-        _, unit, low, high = WATCHED[self.variable]
+        unit, low, high = WATCHED[self.variable]
         if not low < self.threshold < high:
             least, most = (Amount(bound, unit, self.variable == "dew_point_margin") for bound in (low, high))
             raise InputError(
@@ -86,7 +94,7 @@ class Limit(BaseModel):
     def level(self) -> Amount:
         """The threshold with its unit."""
         return Amount(
-            self.threshold, WATCHED[self.variable][1], is_change=self.variable == "dew_point_margin"
+            self.threshold, WATCHED[self.variable].unit, is_change=self.variable == "dew_point_margin"
         )
 
     @property
@@ -103,9 +111,8 @@ class Limit(BaseModel):
 
 
 Table = Mapping[str, Mapping[str, Any]]
-_RISKS = TypeAdapter(
-    dict[str, dict[str, Limit]]
-)  # nested as in the site file, so that a fault has its whole key
+# Nested as in the site file, so that a fault has its whole key.
+_RISKS = TypeAdapter(dict[str, dict[str, Limit]])
 
 _GENERAL: Table = {
     "botrytis": {"label": "Botrytis", "variable": "relative_humidity", "above": 90, "hours": 4},

@@ -40,7 +40,7 @@ class Status:
     @property
     def headline(self) -> Message:
         """The state in a few words."""
-        return Message(f"status.{self.state}")
+        return Message(f"status.state_{self.state}")
 
     @property
     def message(self) -> Message:

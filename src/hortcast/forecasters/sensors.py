@@ -71,7 +71,7 @@ def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Fore
         paths = house.paths(quantity)[..., None] + _offset_paths(offsets, before, ahead, stretches)
         samples[..., columns] = paths.clip(*QUANTITIES[quantity].bounds)
     notes = [Message("forecast.probe_not_live", probe=name) for name in probes if name not in names]
-    faults = [str(fault) for fault in site.probe_faults if fault.until is None and fault.name in names]
+    faults = [fault.message for fault in site.probe_faults if fault.until is None and fault.name in names]
     return replace(house, variables=names, samples=samples, notes=(*house.notes, *notes, *faults))
 
 

@@ -69,7 +69,7 @@ def record_flags(daily: pd.DataFrame, harvests: pd.DataFrame) -> list[Flag]:
     return energy + sound_picks(harvests, daily.index[-1] if len(daily) else None)[1]
 
 
-def flag_notes(flags: Sequence[Flag]) -> list[str]:
+def flag_notes(flags: Sequence[Flag]) -> list[Message]:
     """A sentence for each kind of flag, with its dates."""
     kinds: dict[tuple[str, Message], list[pd.Timestamp | None]] = {}
     for flag in flags:
@@ -118,3 +118,12 @@ def _latest_season(
     stray = [len(run) == 1 < longest and not (run is runs[-1] and opens) for run in runs]
     seasons = [run for run, lone in zip(runs, stray, strict=True) if not lone]
     return seasons[-1], [run.index[0] for run, lone in zip(runs, stray, strict=True) if lone]
+
+
+def rejected_share(harvests: pd.DataFrame, rejects: pd.DataFrame) -> float | None:
+    """The rejects' share of all that was picked and weighed; None if the log tells of no rejects."""
+    unweighed = pd.concat(picks.loc[picks["harvest"].isna(), "date"] for picks in (harvests, rejects))
+    sold, rejected = (
+        picks.loc[~picks["date"].isin(unweighed), "harvest"].sum() for picks in (harvests, rejects)
+    )
+    return float(rejected / (sold + rejected)) if rejected > 0 else None

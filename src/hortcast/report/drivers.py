@@ -9,43 +9,53 @@ from hortcast.charts.style import COLOURS, INK, Chart, chart, drawing
 from hortcast.explanation.forecasts.result import Explanation
 from hortcast.explanation.wording import Story, sentences, stories
 from hortcast.glossary import label
+from hortcast.messages import IN_REPORT, Message, Reader
 from hortcast.report.page import Bullets, Grid, Section, Table
 
 _BARS, _WATERFALLS = 5, 4
 _A_BAR = 0.1  # of the largest part; a chart with one bar says no more than its sentence
 
 
-def drivers_section(explanation: Explanation, beats_baseline: bool | None) -> Section:
+def drivers_section(
+    explanation: Explanation, beats_baseline: bool | None, reader: Reader = IN_REPORT
+) -> Section:
     """A few sentences, and a waterfall where several inputs have a part. A model without skill gets neither."""
-    title, lines = f"Why this {explanation.target} forecast?", sentences(explanation, beats_baseline)
+    title, lines = Message("report.why", target=explanation.target), sentences(explanation, beats_baseline)
     told = [] if beats_baseline is False else stories(explanation)
     if not told:
         return Section(title, lines)
     shared = [story for story in told if (story.parts.abs() >= _A_BAR * story.parts.abs().max()).sum() > 1]
-    waterfalls = [_waterfall(story, explanation.reference) for story in shared[:_WATERFALLS]]
+    waterfalls = [_waterfall(story, explanation.reference, reader) for story in shared[:_WATERFALLS]]
     shares = explanation.groups[explanation.groups >= 0.005]
     names = {" + ".join(group): " + ".join(map(label, group)) for group in explanation.members}
     table = pd.DataFrame(
-        {"Input": shares.index.map(names), "Share, %": (100 * shares).round().astype(int).array}
+        {
+            reader("report.input"): shares.index.map(names),
+            reader("report.share"): (100 * shares).round().astype(int).array,
+        }
     )
-    caption = "Each input's share in moving the forecast. Inputs that move together are counted as one."
-    ranking = [Section("What the model goes by", [Table(table, caption)], folded=True)] if len(table) else []
+    caption = Message("report.ranking_caption")
+    ranking = [Section(Message("report.ranking"), [Table(table, caption)], folded=True)] if len(table) else []
     return Section(
-        title, [Bullets(lines[: len(told)]), " ".join(lines[len(told) :]), Grid(waterfalls), *ranking]
+        title, [Bullets(lines[: len(told)]), Message.joined(*lines[len(told) :]), Grid(waterfalls), *ranking]
     )
 
 
-def _waterfall(story: Story, reference: str) -> Chart:
-    parts = story.parts[story.parts != 0]
+def _waterfall(story: Story, reference: str, reader: Reader) -> Chart:
+    parts = reader.convert(story.parts[story.parts != 0], story.unit, is_change=True).rename(reader.words)
+    subject, reference = reader.words(story.subject), reader.words(reference)
     if len(parts) > _BARS + 1:
-        parts = pd.concat([parts.iloc[:_BARS], pd.Series({"All else": parts.iloc[_BARS:].sum()})])
-    edges = story.baseline + np.r_[0, parts.cumsum()]
+        parts = pd.concat(
+            [parts.iloc[:_BARS], pd.Series({reader("report.all_else"): parts.iloc[_BARS:].sum()})]
+        )
+    edges = reader.convert(story.baseline, story.unit, story.is_spread) + np.r_[0, parts.cumsum()]
     rows, decimals = (
         np.arange(1, len(parts) + 1),
         int(np.clip(1 - np.floor(np.log10(parts.abs().max())), 0, 3)),
     )
     names = [
-        textwrap.fill(name, 24, max_lines=3) for name in (reference.capitalize(), *parts.index, "Forecast")
+        textwrap.fill(name, 24, max_lines=3)
+        for name in (reference[:1].upper() + reference[1:], *parts.index, reader("chart.forecast"))
     ]
     with drawing(height=1.2 + 0.36 * len(names)) as figure:
         axes = figure.subplots()
@@ -64,8 +74,11 @@ def _waterfall(story: Story, reference: str) -> Chart:
             axes.annotate(text, (end, row), xytext=(6, 0), textcoords="offset points", va="center")
         axes.margins(x=0.2)
         axes.set(
-            yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5), xlabel=story.unit
+            yticks=range(len(names)),
+            yticklabels=names,
+            ylim=(len(names) - 0.5, -0.5),
+            xlabel=reader.unit(story.unit),
         )
         axes.grid(False, axis="y")
-        figure.suptitle(textwrap.shorten(story.subject, 60), x=0.02, ha="left", fontsize=10)
-        return chart(figure, f"{story.subject}: from {reference} to the forecast, input by input.")
+        figure.suptitle(textwrap.shorten(subject, 60), x=0.02, ha="left", fontsize=10)
+        return chart(figure, reader("report.waterfall", subject=subject, reference=reference))

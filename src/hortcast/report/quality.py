@@ -30,7 +30,7 @@ def quality_section(site: Site, reader: Reader) -> Section:
     blocks: list[Block] = [describe(site), flags, Bullets(quality_notes(site))]
     for name, frame in tables.items():
         table = Table(frame, Message("account.coverage_caption") if name == "coverage" else "")
-        blocks.append(Section(f"{reader(f'account.{name}')} ({len(frame)})", [table], folded=True))
+        blocks.append(Section(f"{reader(f'account.table_{name}')} ({len(frame)})", [table], folded=True))
     return Section(Message("account.title"), blocks)
 
 
@@ -127,12 +127,19 @@ def quality_tables(site: Site, reader: Reader) -> dict[str, pd.DataFrame]:
             for flag in log.flags
         ],
         "coverage": [
-            (label(name), reader.unit(unit(name)), row["step"], row["measured"], row["missing"], *(
-                reader("common.off")
-                if reader.is_off(row[figure], name)
-                else reader.convert(row[figure], unit(name))
-                for figure in ("min", "mean", "max")
-            ))
+            (
+                label(name),
+                reader.unit(unit(name)),
+                row["step"],
+                row["measured"],
+                row["missing"],
+                *(
+                    reader("common.off")
+                    if reader.is_off(row[figure], name)
+                    else reader.convert(row[figure], unit(name))
+                    for figure in ("min", "mean", "max")
+                ),
+            )
             for name, row in _coverage(site).items()
         ],
     }
@@ -142,7 +149,7 @@ def quality_tables(site: Site, reader: Reader) -> dict[str, pd.DataFrame]:
                 [reader.phrase(cell) if isinstance(cell, Message | File) else cell for cell in row]
                 for row in rows
             ],
-            columns=reader(f"account.{name}_headings").split(" | "),
+            columns=reader(f"account.headings_{name}").split(" | "),
         )
         for name, rows in tables.items()
         if rows

@@ -49,7 +49,10 @@ def what_if_sections(effects: Effects, past: PastChanges, reader: Reader) -> lis
 
 def basis_section(effects: Effects, folded: bool = False) -> Section:
     """What the figures are, and what was not judged."""
-    blocks: list[Block] = [Message("effects.basis", span=_span(effects)), *map(Note, effects.not_judged.values())]
+    blocks: list[Block] = [
+        Message("effects.basis", span=_span(effects)),
+        *map(Note, effects.not_judged.values()),
+    ]
     return Section(Message("effects.basis_title"), [*blocks, Bullets(effects.notes)], folded)
 
 

@@ -24,8 +24,8 @@ PAGE_SIGNATURE = "Made by hortcast"  # in the footer of every page
 REPORT, SUMMARY, INDEX, MODELS = "report.html", "summary.json", "index.html", "models"
 FORECAST, BACKTEST, SCORES = "forecast-{}.csv", "backtest-{}.csv", "scores-{}.json"
 WEEK, SENSORS = "week", "sensors"  # the climate by the day and by probe, which are no targets of their own
-OTHER_FORECASTS = {WEEK: "week-ahead-forecast.csv", SENSORS: "by-sensor-forecast.csv"}
-OTHER_BACKTESTS = {WEEK: "week-ahead-backtest.csv"}
+_OTHER_FORECASTS = {WEEK: "week-ahead-forecast.csv", SENSORS: "by-sensor-forecast.csv"}
+_OTHER_BACKTESTS = {WEEK: "week-ahead-backtest.csv"}
 EXPLANATION = "explain-{}.csv", "explain-{}.html"
 WHAT_IF_FILES = _, EFFECTS, USUAL_PLAN, PLANS = REPORT, "effects.csv", "usual-plan.csv", "plans.csv"
 ADVICE_FILES = _, _, PLAN_FILE, PERIODS = REPORT, EFFECTS, "plan.csv", "periods.csv"
@@ -37,8 +37,8 @@ RUN_FILES = (
     REPORT,
     SUMMARY,
     *(name.format(target) for name in (FORECAST, BACKTEST, SCORES) for target in TARGETS),
-    *OTHER_FORECASTS.values(),
-    *OTHER_BACKTESTS.values(),
+    *_OTHER_FORECASTS.values(),
+    *_OTHER_BACKTESTS.values(),
     *(f"{MODELS}/{target}/{name}" for target in TARGETS for name in MODEL_FILES),
 )
 _EXPLANATIONS = [name.format(target) for name in EXPLANATION for target in TARGETS]
@@ -62,6 +62,16 @@ _SIDING = ".hortcast-siding"  # in the folder, so that moving a file from it int
 def stem_of(target: str) -> str:
     """What stands for a target in a file's name. A logged column's own name may hold any sign."""
     return target if target in TARGETS else f"column-{as_site_name(target).replace(' ', '-')}"
+
+
+def forecast_file(name: str) -> str:
+    """The name of the file with a target's forecast, or with that of ``WEEK`` or ``SENSORS``."""
+    return _OTHER_FORECASTS.get(name) or FORECAST.format(stem_of(name))
+
+
+def backtest_file(name: str) -> str:
+    """The same for its backtest."""
+    return _OTHER_BACKTESTS.get(name) or BACKTEST.format(stem_of(name))
 
 
 def onnx_files(path: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """An explanation of one forecast."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -63,6 +64,17 @@ class Explanation:
     def __repr__(self) -> str:
         shares = [f"{name} {share:.0%}" for name, share in self.importance.head().items() if share]
         return f"<Explanation of {self.target} against {self.reference}: {', '.join(shares) or 'no inputs'}>"
+
+    def of_variables(self, names: Collection[str]) -> Self:
+        """The same of only some variables."""
+        kept = [index for index, name in enumerate(self.variables) if name in names]
+        centre, spread = (
+            Breakdown(*(array[..., kept] for array in vars(figure).values()))
+            for figure in (self.centre, self.spread)
+        )
+        return replace(
+            self, variables=[self.variables[index] for index in kept], centre=centre, spread=spread
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A row per input, step and variable, with its part in the ``centre`` and in the ``spread``."""

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import OFF_AT_ZERO, QUANTITIES
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.series.joining import Channel
@@ -88,8 +88,9 @@ def _new_unit(earlier: Series, later: Series) -> str | None:
     reach = _EDGE * (7 if later.daily else 1)
     tail = earlier.values[np.searchsorted(earlier.seconds, earlier.seconds[-1] - reach) :]
     head = later.values[: np.searchsorted(later.seconds, later.seconds[0] + reach)]
-    tail, head = tail[~np.isnan(tail)], head[~np.isnan(head)]
     quantity, unit = QUANTITIES[later.meaning.quantity or ""], later.meaning.unit
+    off = 0 if quantity.name in OFF_AT_ZERO else np.nan  # which is the same in any unit
+    tail, head = (values[~np.isnan(values) & (values != off)] for values in (tail, head))
     if min(len(tail), len(head)) < 2:
         return None
     before, after = np.median(tail), np.median(head)

@@ -1,7 +1,7 @@
 """Keys of the site file as fields of a form, so that the reader's questions are answered by choosing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ _UNITS = (
     "mph", "mm", "kWh/m²", "MJ/m²", "kWh/ft²", "kWh", "MWh", "MJ", "GJ", "m³", "m³/m²", "therms", "kW", "W",
     "L/m²", "L", "kg/m²", "g/m²", "lb/ft²", "kg", "g", "lb", "kg/plant", "g/plant",
 )  # fmt: skip
+_ALTERNATIVES = {"quantities.small_plots"}  # questions that one of their remedies settles without the other
 # By key, its values and the names of their words in the catalogue.
 _CHOICES: dict[str, dict[Any, str]] = {
     "date_order": {"dmy": "day_first", "mdy": "month_first", "ymd": "year_first"},
@@ -52,6 +53,7 @@ class Field:
     value: Any = None
     options: Sequence[Option] = ()
     kind: Literal["text", "number", "span"] = "text"
+    is_required: bool = True  # in the form of a question
     scale: tuple[float, float] = (1, 0)  # what is shown is the value times the first, plus the second
 
 
@@ -63,6 +65,8 @@ def fields_for(message: Message) -> list[Field]:
             fields += _column_asked(remedy) if remedy.key[-2:-1] == ("columns",) else [_field(remedy)]
         elif isinstance(remedy, ChooseCompartment):
             fields.append(_compartment_field(remedy))
+    if _ALTERNATIVES.intersection(message.codes):
+        fields = [replace(field, is_required=False) for field in fields]
     return list({field.key: field for field in fields}.values())
 
 
@@ -132,6 +136,8 @@ def _column_asked(setting: Setting) -> list[Field]:
         fields.append(
             Field((*key, "unit"), Message("field.its_unit"), unit, _units_with(unit, example["unit"]))
         )
+    elif example["quantity"] not in LABELS:
+        fields.append(column_fields(key, None, None)[1])
     return fields + [
         _field(Setting((*key, name), example[name])) for name in example if name not in ("quantity", "unit")
     ]

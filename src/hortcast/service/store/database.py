@@ -130,7 +130,8 @@ class Store:
         self.rows("DELETE FROM sites WHERE id = ?", entry.id)
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:
-        columns = "id, name, iif(checksum = crc(CAST(settings AS BLOB)), settings, NULL), timezone, revision, past_revision"
+        settings = "iif(checksum = crc(CAST(settings AS BLOB)), settings, NULL)"
+        columns = f"id, name, {settings}, timezone, revision, past_revision"
         return [_entry(*row) for row in self.rows(f"SELECT {columns} FROM sites {condition}", *values)]
 
 

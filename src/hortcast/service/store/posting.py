@@ -68,7 +68,7 @@ def add(store: Store, name: str, config: SiteConfig, post: Post, now: pd.Timesta
         for batch in batches:
             batch = _timed_if_meant(batch, series, timezone)
             placed.append(replace(batch, column=_column_for(store, entry, series, batch, post)))
-        if all(file.clock.partition(",")[0] == timezone for file in log.files):
+        if all(file.zone == timezone for file in log.files):
             placed = _past_the_clock_change(store, series, placed, timezone, now)
         new, corrected = np.sum(
             [_merge(store, series[each.column], each, post, now) for each in placed], axis=0
@@ -90,7 +90,7 @@ def add(store: Store, name: str, config: SiteConfig, post: Post, now: pd.Timesta
         "questions": [
             API.words(question)
             for question in log.questions + posted.log.questions
-            if not (has_climate and "no column is known as the inside" in question)
+            if not (has_climate and "quantities.no_inside_temperature" in question.codes)
         ],
     }
 

@@ -36,7 +36,7 @@ def stored(store: Store, entry: Entry, kind: Kind, since: pd.Timestamp) -> pd.Da
         try:
             arrays = unpack(content)[1]
         except Damaged as error:
-            raise Damaged(Message(f"service.damaged_{kind}", site=entry.name)) from error
+            raise Damaged(Message(f"service.stored_{kind}_damaged", site=entry.name)) from error
         times = pd.to_datetime(arrays.pop("time"), unit="s", utc=True).rename("time")
         if len(ahead := pd.DataFrame(arrays, times).sort_index(axis=1).loc[since:]):
             return ahead

@@ -70,7 +70,7 @@ def unpack_answer(packed: bytes) -> dict[str, Any]:
 
 def split_model(content: bytes) -> tuple[bytes, str, bytes]:
     """A saved model as its own small part, and the digest and bytes of its network, which sites may share."""
-    header, arrays = stored_in(content, "The store")
+    header, arrays = stored_in(content, Message("service.the_store"))
     network = {key: array for key, array in arrays.items() if key.startswith("network.")}
     own = {key: array for key, array in arrays.items() if key not in network}
     return (

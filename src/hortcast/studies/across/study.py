@@ -14,8 +14,7 @@ from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecasters.climate.windows import forecastable
 from hortcast.glossary import CLIMATE, label
 from hortcast.jobs import run_jobs
-from hortcast.messages import Message
-from hortcast.report.quality import without_folders
+from hortcast.messages import IN_REPORT, Message
 from hortcast.site import Site
 from hortcast.studies.across import climate, records
 from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP, Fold, House, folds, in_words
@@ -141,7 +140,7 @@ def _with_climate(sites: Mapping[House, Site], notes: list[str]) -> Iterator[tup
         try:
             prepare(site, "honest")
         except InputError as reason:
-            notes.append(f"{in_words(house)} is left out. {without_folders(str(reason), site)}")
+            notes.append(f"{in_words(house)} is left out. {IN_REPORT.words(reason.message)}")
         else:
             yield (
                 house,

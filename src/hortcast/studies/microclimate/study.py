@@ -146,7 +146,7 @@ class Study:
                 yield {"target": target, "metric": "nll", "value": scores.mean(scores.gaussian_nll(*normal))}
                 yield {
                     "target": target,
-                    "metric": "coverage90",
+                    "metric": "coverage_90",
                     "value": scores.mean(scores.jointly_covered(*normal)),
                 }
         for metric in ("parameters", "flops", "best_epoch"):

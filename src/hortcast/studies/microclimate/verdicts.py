@@ -95,7 +95,7 @@ class Claims:
         return ("undecided", why) if -chance <= change.min() < 0 else (bool(change.min() >= 0), why)
 
     def _coverage(self) -> Verdict:
-        mean = self._values("coverage90")["value"].mean()
+        mean = self._values("coverage_90")["value"].mean()
         return bool(abs(mean - 0.9) <= _NEAR_COVERAGE), f"{mean:.0%}"
 
     def _importance(self) -> Verdict:

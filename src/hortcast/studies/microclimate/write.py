@@ -7,8 +7,8 @@ import pandas as pd
 from hortcast.charts.style import Chart
 from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
+from hortcast.messages.values import rounded
 from hortcast.networks.microclimate import count_flops, count_parameters
-from hortcast.report.days import rounded
 from hortcast.report.page import Grid, Note, Section, Table, render
 from hortcast.storage.files import write_csv, write_text
 from hortcast.storage.results import REPORT, STUDY_FILES, publishing
@@ -21,7 +21,7 @@ from hortcast.studies.microclimate.study import Study
 from hortcast.studies.microclimate.trials import NETWORKS, build
 from hortcast.studies.microclimate.verdicts import Claims
 
-_METRICS = {"rmse": "RMSE", "r2": "R²", "nll": "NLL", "coverage90": "90 % coverage"}
+_METRICS = {"rmse": "RMSE", "r2": "R²", "nll": "NLL", "coverage_90": "90 % coverage"}
 _PUBLISHED = pd.DataFrame(
     {
         "Variable": ["Temperature (°C)", "Humidity (%)", "CO₂ (ppm)"],
