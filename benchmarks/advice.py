@@ -36,7 +36,7 @@ def follow(referee, settings):
     def advise(history, weather, usual, prices):
         start = time.perf_counter()
         site = hc.Site.from_frames(history, timezone="UTC", config=config)
-        advice = hc.advise(site, weather, prices=prices, usual=usual)
+        advice = hc.advise(site, weather, prices=prices, usual=usual, now=usual.index[0])
         seconds.append(time.perf_counter() - start)
         steps.append(sum(step.periods[0].start < usual.index[24] for step in advice.steps))
         return advice.plan

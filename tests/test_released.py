@@ -64,7 +64,7 @@ def test_the_store_of_the_first_release_opens_whole(shared, tmp_path):
             about = client.get("/sites/north").json()
             assert (about["readings"], about["settings"]["area_m2"]) == (105_778, 10_000)
             assert about["refit"] == {"data_end": "2025-04-22T22:00:00+00:00", "outcome": "first model"}
-            held = live.site(live.store.entry("north"), "harvest")
+            held = live.bulletins.site(live.store.entry("north"), "harvest")
             pd.testing.assert_frame_equal(held.hourly, site.hourly)
             pd.testing.assert_frame_equal(held.harvests, site.harvests)
             on_record = client.get("/sites/north/forecast/climate", params={"at": "2027-01-01T00:00Z"}).json()

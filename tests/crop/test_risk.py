@@ -10,7 +10,7 @@ from hortcast.config import SiteConfig
 from hortcast.crop import air
 from hortcast.crop.risk import assess, happened, in_words, with_moist_air
 from hortcast.evaluation.replay import Replay
-from hortcast.evaluation.risks import TrackRecord, track_records
+from hortcast.evaluation.risks import RiskRecord, track_records
 from hortcast.report.page import render
 from hortcast.report.risk import risk_report
 
@@ -113,7 +113,7 @@ def test_a_day_with_a_gap_has_no_outcome():
 
 
 def test_brier_scores_and_reliability_by_hand():
-    record = TrackRecord(np.array([0.8, 0.8, 0.0, 0.0]), np.full(4, 0.5), np.array([1.0, 0, 0, 0]))
+    record = RiskRecord(np.array([0.8, 0.8, 0.0, 0.0]), np.full(4, 0.5), np.array([1.0, 0, 0, 0]))
     assert (record.brier, record.brier_last_week) == pytest.approx((0.17, 0.25))
     assert record.reliability().to_numpy().tolist() == [[0, 0, 2], [0.8, 0.5, 2]]
 

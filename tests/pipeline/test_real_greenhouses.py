@@ -23,7 +23,7 @@ def test_a_run_beats_the_baselines_with_honest_bands(shared, hortcast, tmp_path,
     climate = json.loads((tmp_path / "summary.json").read_text())["climate"]
     scores = pd.DataFrame(climate["backtest"]["scores"]).query("model == 'hortcast' and variable != 'joint'")
     assert climate["beats_baseline"]
-    assert 0.85 <= scores["coverage90"].mean() <= 0.95
+    assert 0.85 <= scores["coverage_90"].mean() <= 0.95
 
 
 def test_a_file_that_lost_its_times_is_refused(shared, hortcast, tmp_path):

@@ -52,7 +52,7 @@ def test_the_summary_agrees_with_the_backtest_file(demo):
     for name, rows in pd.read_csv(demo / "backtest-climate.csv").groupby("variable"):
         own = scores.loc["hortcast", name]
         assert own["mae"] == pytest.approx((rows["q50"] - rows["measured"]).abs().mean(), rel=1e-3)
-        assert own["coverage90"] == pytest.approx(
+        assert own["coverage_90"] == pytest.approx(
             rows["measured"].between(rows["q05"], rows["q95"]).mean(), abs=2e-3
         )
         assert own["crps"] < scores.loc["Same as yesterday", name]["crps"]

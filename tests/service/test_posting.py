@@ -16,7 +16,7 @@ TEMPERATURE = "Greenhouse temperature (°C)"
 
 
 def hourly(service, name="north"):
-    return service.live.site(service.live.store.entry(name)).hourly
+    return service.live.bulletins.site(service.live.store.entry(name)).hourly
 
 
 def test_posting_twice_changes_nothing(service, greenhouse):
@@ -64,7 +64,7 @@ def test_a_running_total_is_differenced_across_posts(service, greenhouse):
     greenhouse.now = pd.Timestamp("2025-02-01", tz="UTC")
     for day, total in (6, 0.5), (9, 1.25), (13, 2.25):
         service.send_rows(f"Date,Cumulative harvest (kg/m²)\n2025-01-{day:02},{total}\n")
-    site = service.live.site(service.live.store.entry("north"), "harvest")
+    site = service.live.bulletins.site(service.live.store.entry("north"), "harvest")
     assert site.harvests["harvest"].tolist() == [0.5, 0.75, 1.0]
 
 
@@ -74,7 +74,7 @@ def test_a_corrected_pick_log_replaces_the_picks_of_a_date(service, greenhouse):
     assert (
         service.send_rows("Date,Harvest (kg/m²)\n2025-01-09,0.75\n", corrects=True).json()["corrected"] == 1
     )
-    site = service.live.site(service.live.store.entry("north"), "harvest")
+    site = service.live.bulletins.site(service.live.store.entry("north"), "harvest")
     assert site.harvests["harvest"].tolist() == [0.5, 0.75]
 
 
@@ -182,7 +182,7 @@ def test_a_browsers_password_reads_but_never_writes(service):
 
 
 def held_site(service):
-    return service.live.site(service.live.store.entry("north"), "harvest")
+    return service.live.bulletins.site(service.live.store.entry("north"), "harvest")
 
 
 @pytest.mark.parametrize("case", ["overwrite", "two-probes", "cultivars"])

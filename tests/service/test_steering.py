@@ -135,7 +135,7 @@ def test_prices_are_laid_over_those_that_are_kept(north, greenhouse):
 
 
 def test_advice_that_was_followed_does_not_become_the_usual_plan(north):
-    site = north.live.site(north.live.store.entry("north"))
+    site = north.live.bulletins.site(north.live.store.entry("north"))
     plan = site.hourly[["lamps"]].iloc[-24:].rename_axis("time")
     record = {"plan": as_rows(plan, "UTC"), "usual": as_rows(100 - plan.round(-2), "UTC")}
     assert without_advice(site, [record]).hourly["lamps"].iloc[-24:].equals(100 - plan["lamps"].round(-2))

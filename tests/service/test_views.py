@@ -71,8 +71,8 @@ def test_a_plan_by_the_quarter_is_kept_so(service, greenhouse):
     assert service.put("/sites/north/plan", content=plan.to_csv()).is_success
     rows = pd.DataFrame(service.get(FORECAST, params={"step": "15min"}).json()["forecast"])
     live = service.live
-    site = live.site(entry := live.store.entry("north"))
-    own = live.models.of(entry, site).predict(site, plan=plan, step="15min")
+    site = live.bulletins.site(entry := live.store.entry("north"))
+    own = live.bulletins.models.of(entry, site).predict(site, plan=plan, step="15min")
     assert rows.query("variable == 'temp_air'")["q50"].tolist() == pytest.approx(
         own.quantiles([0.5])[:, 0, 0], abs=0.01
     )
@@ -86,7 +86,7 @@ def test_a_post_of_one_sensors_rows_goes_on_with_that_probe(service, greenhouse)
     }
     service.send_rows(pd.concat(each[:-120] for each in rows.values()).sort_index())
     service.send_rows(rows["north"][-120:])
-    site = service.live.site(service.live.store.entry("north"))
+    site = service.live.bulletins.site(service.live.store.entry("north"))
     assert set(site.sensors) == {f"temp_air@{name}" for name in rows}
     assert site.hourly["temp_air"].iloc[-24:].mean() == pytest.approx(air[-96:].mean(), abs=0.05)
 

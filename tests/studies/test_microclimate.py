@@ -93,7 +93,7 @@ def test_the_study_writes_every_table_and_figure_and_resumes(site, tmp_path, pag
     assert {
         "rho_sampled",
         "nll",
-        "coverage90",
+        "coverage_90",
         "dm_p_holm",
         "importance",
         "wald_p_value",

@@ -146,7 +146,7 @@ def _season_plot(
         so_far = seasons[name]["harvest"].fillna(0).cumsum().reindex(dates[dates <= ends[0]], method="ffill")
         totals = so_far.iloc[-1] + np.pad(forecast.paths(name).cumsum(axis=1), ((0, 0), (1, 0)))
         ahead = pd.DataFrame(np.quantile(totals, LEVELS, axis=0).T, ends).reindex(dates).interpolate()
-        low, middle, high = reader.convert(ahead.to_numpy().T, measure)
+        low, middle, high = reader.convert(ahead.to_numpy(copy=True).T, measure)
         middle[: len(so_far)] = reader.convert(so_far.to_numpy(), measure)
         colour, style = (_COLOURS["harvest"] + number) % len(COLOURS), STYLES[number % len(STYLES)]
         lines.append(Line(label(name), middle, colour, style, np.array([low, high])))

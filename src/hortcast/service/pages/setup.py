@@ -74,8 +74,11 @@ def _settings(entry: Entry, reader: Reader) -> dict[Message, list[Field]]:
     config, place, peak = entry.config, entry.config.location, entry.config.prices.peak
 
     def field(*key: str, value: object, **more: Any) -> Field:
-        label = Message(f"field.key_{key[-1]}", money=config.prices.currency)
-        return Field(key, label, value, **more)
+        return Field(key, Message(f"field.key_{key[-1]}"), value, **more)
+
+    def price(*key: str, value: float | None) -> Field:
+        label = Message(f"field.price_{key[-1]}", money=config.prices.currency)
+        return Field(("prices", *key), label, value, kind="number")
 
     crops = [(crop, crop.capitalize()) for crop in dict.fromkeys([*PRESETS, *filter(None, [config.crop])])]
     area, scale = ("area_ft2", 1 / SQUARE_FOOT) if reader.feet else ("area_m2", 1)
@@ -92,10 +95,10 @@ def _settings(entry: Entry, reader: Reader) -> dict[Message, list[Field]]:
         ],
         Message("field.group_prices"): [
             field("prices", "currency", value=config.prices.currency),
-            *(field("prices", key, value=prices[key], kind="number") for key in _PRICES),
+            *(price(key, value=prices[key]) for key in _PRICES),
         ],
         Message("field.group_peak"): [
-            field("prices", "peak", "per_kwh", value=peak and peak.per_kwh, kind="number"),
+            price("peak", "per_kwh", value=peak.per_kwh if peak else None),
             field("prices", "peak", "between", value=peak and list(peak.between), kind="span"),
             field("prices", "peak", "weekends", value=(peak and peak.weekends) or None, options=days),
         ],
