@@ -134,3 +134,9 @@ def loopback():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield mock
         server.shutdown()
+
+
+@pytest.fixture
+def without_replays(monkeypatch):
+    """Only forecasts that were issued are on record."""
+    monkeypatch.setattr("hortcast.service.work.bulletins.replay_recent", lambda *arguments: [])

@@ -75,15 +75,19 @@ def test_the_simulated_house_is_forecast_asked_advised_reported_and_removed(tab)
     chart.press("ArrowRight")
     expect(chart.locator(".readout b").first).not_to_have_text(touched)
     assert set(pd.read_csv(download(tab, "Heat forecast (CSV)"))["unit"]) == {"kWh/m²"}
-    tab.click("text=Make the offline report")
-    expect(tab.locator("progress")).to_be_visible()
-    assert tab.server.get("/").status_code == 200
-
     with tab.expect_navigation():
         tab.select_option("[data-cookie=hortcast-degrees]", "F")
     assert float(tab.inner_text(".tile strong")) == pytest.approx(1.8 * coolest + 32, abs=0.15)
     assert "°C" not in tab.inner_text("#part-2")
+    assert set(pd.read_csv(download(tab, "Climate forecast (CSV)"))["unit"]) > {"°F"}
     assert fits(tab)
+    assert tab.locator(".day").count() == 7
+    assert tab.evaluate(
+        "[...document.querySelectorAll('.day')].every(day => day.scrollWidth <= day.clientWidth)"
+    )
+    tab.click("text=Make the offline report")
+    expect(tab.locator("progress")).to_be_visible()
+    assert tab.server.get("/").status_code == 200
 
     tab.click("nav >> text=What if and advice")
     for _ in range(3):
@@ -101,10 +105,10 @@ def test_the_simulated_house_is_forecast_asked_advised_reported_and_removed(tab)
     assert fits(tab)
 
     tab.click("nav >> text=Forecast")
-    tab.click("text=Make the offline report")
     expect(tab.get_by_text("Download the report")).to_be_visible(timeout=300_000)
     report = download(tab, "Download the report").read_text()
-    assert ("Tonight the house cools" in report, "<script" in report) == (True, False)
+    assert re.search(r"Tonight the house cools to about [\d.]+ °F", report)
+    assert "<script" not in report
 
     tab.click("nav >> text=Data and settings")
     for answer, left in (("Keep it", 1), ("Remove it", 0)):
@@ -153,6 +157,23 @@ def test_real_compartments_are_added_at_once_set_up_and_compared(tab, shared):
     expect(tab.locator(".bars")).to_contain_text(re.compile(r"Lamps\s*\+\d\d"))
     assert pd.read_csv(download(tab, "Download the table"))["cost_per_kg"].between(0.1, 10).all()
     assert fits(tab)
+
+    def shows(period, first):
+        expect(tab.locator("output .caption").first).to_contain_text(period)
+        expect(tab.locator("[name=from]")).to_have_value(first)
+
+    for first, last in (("2018-10-01", "2018-10-07"), ("2018-11-01", "2018-11-07")):
+        tab.fill("[name=from]", first)
+        tab.fill("[name=to]", last)
+        with tab.expect_navigation():  # the second is sent while the first is still being worked out
+            tab.click("button:text-is('Compare')")
+    shows("From 1 November 2018 to 7 November", "2018-11-01")
+    with tab.expect_navigation():
+        tab.select_option("[data-cookie=hortcast-area]", "ft2")
+    shows("From 1 November 2018 to 7 November", "2018-11-01")
+    assert "heat (kWh/ft²)" in pd.read_csv(download(tab, "Download the table"))
+    tab.go_back()
+    shows("From 1 October 2018 to 7 October", "2018-10-01")
 
 
 def test_questions_are_answered_by_choosing_and_the_next_export_needs_one_drop(tab, greenhouse):
@@ -243,3 +264,57 @@ def test_like_named_files_are_all_read_and_mistakes_are_asked_about_or_undone(ta
     tab.once("dialog", lambda dialog: dialog.accept())
     tab.click("text=Remove these days")
     expect(tab.locator("#flash")).to_have_text("Removed 192 readings.")
+
+
+def up_to_now(rows):
+    last = pd.Timestamp.now("UTC").tz_localize(None).floor("h") - pd.Timedelta("15min")
+    return rows.set_axis(rows.index + (last - rows.index[-1])).to_csv()
+
+
+def test_an_open_overview_renews_itself_and_turns_grey_when_it_cannot(tab, greenhouse):
+    rows = greenhouse.rows(0, 96).iloc[:, :2]
+    tab.server.post("/sites/north/readings", content=up_to_now(rows)).raise_for_status()
+    tab.clock.install()
+    tab.goto(str(tab.server.base_url))
+    expect(tab.locator("#made")).to_contain_text(f"{pd.Timestamp.now('Europe/Amsterdam'):%B %Y at %H}:")
+    tab.server.post("/sites/south/readings", content=rows.to_csv()).raise_for_status()
+    tab.clock.fast_forward("01:01")
+    expect(tab.locator(".house")).to_have_count(2)
+    expect(tab.locator("#outdated")).to_be_hidden()
+    tab.server.process.kill()
+    tab.server.process.wait()
+    tab.clock.fast_forward("01:01")
+    expect(tab.locator("#outdated")).to_be_visible()
+    assert "grayscale" in tab.evaluate("getComputedStyle(document.querySelector('main')).filter")
+
+
+def test_a_loggers_house_has_only_controls_that_work_and_they_hold_their_state(tab, greenhouse):
+    rows = greenhouse.rows(0, 9 * 24).iloc[:, :2]
+    tab.server.post("/sites/north/readings", content=up_to_now(rows)).raise_for_status()
+    tab.goto(f"{tab.server.base_url}sites/north/page")
+    expect(tab.locator(".chance.unjudged")).to_have_count(0)
+    expect(tab.get_by_text("Not judged, for want of a sensor: CO₂ depletion.")).to_be_visible()
+    tab.click("nav >> text=What if and advice")
+    assert tab.locator("main button").all_inner_texts() == ["Show the effect", "Back to usual"]
+    assert tab.locator("[type=range], [type=file]").count() == 1
+
+    slider, effect = tab.get_by_label("Night temperature"), tab.locator(".tile", has_text="Mean temperature")
+    tab.route("**/what-if", lambda route: route.abort())
+    slider.fill("-2")
+    expect(tab.get_by_role("alert")).to_contain_text("could not be sent")
+    tab.unroute("**/what-if")
+    tab.click("text=Show the effect")
+    answer = effect.inner_text()
+    assert "–" not in tab.locator(".tile strong").all_inner_texts()
+    tab.click("nav >> text=Data and settings")
+    tab.go_back()
+    expect(tab.locator(".sliders b")).to_have_text("−2 °C")
+    expect(slider).to_have_value("-2")
+    expect(effect).to_have_text(answer, use_inner_text=True)
+
+    tab.click("nav >> text=Data and settings")
+    tab.server.delete("/sites/north").raise_for_status()
+    tab.get_by_label("Floor area").fill("600")
+    tab.click("text=Save the settings")
+    expect(tab.get_by_role("alert")).to_contain_text("It may have been removed")
+    assert tab.server.get("/sites").json() == []

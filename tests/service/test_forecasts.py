@@ -1,6 +1,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import hortcast as hc
-from hortcast.evaluation.track_record import FIRST_STRETCH, Errors, pack_bands, stretched
+from hortcast.evaluation.track_record import Outcomes, PastForecast, stretched
 from hortcast.service.work import models
 from hortcast.service.work import webhook as alerts
+from hortcast.targets import target_named
 
 WEEK = 168
 
@@ -23,10 +25,10 @@ def climate(service, name="north"):
 
 def issued(service):
     service.live.settle()
-    return service.live.store.rows("SELECT count(*) FROM forecasts")[0][0]
+    return service.live.store.rows("SELECT count(*) FROM forecasts WHERE NOT is_replayed")[0][0]
 
 
-def test_the_first_week_gives_the_models_forecast_with_wider_bands(service, greenhouse, tmp_path):
+def test_the_first_week_gives_the_models_own_forecast(service, greenhouse, tmp_path):
     assert service.get("/sites/north/risks").status_code == 404
     service.send_rows(greenhouse.rows(0, 24))
     assert service.get("/sites/north/risks").status_code == 409
@@ -45,14 +47,12 @@ def test_the_first_week_gives_the_models_forecast_with_wider_bands(service, gree
         )
     )
     np.testing.assert_allclose(live["q50"], own["q50"], atol=1e-3)
-    np.testing.assert_allclose(
-        live["q95"] - live["q05"], FIRST_STRETCH * (own["q95"] - own["q05"]), atol=1e-3
-    )
+    np.testing.assert_allclose(live["q95"] - live["q05"], own["q95"] - own["q05"], atol=1e-3)
     assert "chance of" in service.get("/sites/north/risks").json()["risks"][0]["statement"]
-    assert "no readings of heat" in service.get("/sites/north/forecast/heat").json()["detail"]
+    assert service.get("/sites/north/forecast/heat").json()["codes"] == ["status.no_readings"]
 
 
-def test_half_an_hour_issues_nothing_and_each_forecast_is_recorded_once(start, greenhouse):
+def test_half_an_hour_issues_nothing_and_each_forecast_is_recorded_once(start, greenhouse, without_replays):
     service = start()
     service.send_rows(greenhouse.rows(0, WEEK))
     first = climate(service)
@@ -104,7 +104,9 @@ def test_weather_that_is_posted_ahead_is_the_weather_forecast(service, greenhous
 
 
 @pytest.mark.parametrize(("weather", "scored"), [(True, False), (False, True)])
-def test_a_backfill_that_knew_the_weather_is_not_scored_as_live(service, greenhouse, weather, scored):
+def test_a_backfill_that_knew_the_weather_is_not_scored_as_live(
+    without_replays, service, greenhouse, weather, scored
+):
     greenhouse.now = greenhouse.at(3 * WEEK)
     if weather:
         service.send_rows((greenhouse.folder / "simulated-weather.csv").read_bytes())
@@ -126,7 +128,7 @@ def test_a_silent_sensor_raises_no_risk(service, greenhouse):
     assert "botrytis" in answer["not_judged"]
 
 
-def test_energy_and_harvest_are_forecast_and_scored(service, greenhouse):
+def test_energy_and_harvest_are_forecast_and_scored(without_replays, service, greenhouse):
     tables = [
         pd.read_csv(greenhouse.folder / f"simulated-{name}.csv", index_col=0)
         for name in ("energy", "harvest")
@@ -156,17 +158,24 @@ def test_energy_and_harvest_are_forecast_and_scored(service, greenhouse):
     assert "Harvest, 4 weeks" in service.get("/sites/north/page").text
 
 
-@pytest.mark.parametrize("true_spread", [0.85, 2.0])
+@pytest.mark.parametrize("true_spread", [0.7, 1.7])
 def test_live_errors_bring_the_bands_to_ninety_percent(true_spread):
     random, hours = np.random.default_rng(0), pd.date_range("2025", periods=15 * 24, freq="h", tz="UTC")
     site = hc.Site.from_frames(pd.DataFrame({"temp_air": random.normal(20, true_spread, len(hours))}, hours))
     samples = random.normal(20, 1, (2000, 24, 1))
     made = [hc.Forecast(hours[first : first + 24], ["temp_air"], samples) for first in range(0, 14 * 24, 8)]
-    rows = [(one.times[0].timestamp(), True, '["temp_air"]', pack_bands(one, one)) for one in made]
-    early, late = (Errors.of(site, made[0], some)["temp_air"] for some in (rows[:1], rows))
-    assert abs(early.stretch(True) - FIRST_STRETCH) < abs(late.stretch(True) - FIRST_STRETCH) / 2
-    assert late.stretch(False) == FIRST_STRETCH
-    low, high = stretched(made[0], [late.stretch(True)]).quantiles([0.05, 0.95]).mean(axis=(0, 1))
+    climate, rows = target_named("climate"), [PastForecast.of(one, one, []) for one in made]
+    early, late, replayed = (
+        Outcomes.of(climate, "temp_air", site.hourly["temp_air"], some).stretch(hours[0], had_weather=False)
+        for some in (rows[:1], rows, [replace(row, is_replayed=True) for row in rows])
+    )
+    assert abs(early - 1) < abs(late - 1) / 2
+    assert (
+        replayed
+        == Outcomes.of(climate, "temp_air", site.hourly["temp_air"], rows).stretch(hours[0], True)
+        == 1
+    )
+    low, high = stretched(made[0], [late]).quantiles([0.05, 0.95]).mean(axis=(0, 1))
     assert site.hourly["temp_air"].between(low, high).mean() == pytest.approx(0.9, abs=0.05)
 
 
@@ -222,8 +231,8 @@ def test_a_refit_runs_in_a_process_of_its_own(service, greenhouse, monkeypatch):
 def test_a_damaged_model_is_replaced(start, greenhouse):
     service = start()
     service.send_rows(greenhouse.rows(0, WEEK))
-    before = climate(service)
     service.live.settle()
+    before = climate(service)
     (content,) = service.live.store.rows("SELECT content FROM networks")[0]
     service.live.store.rows(
         "UPDATE networks SET content = ?", content[: len(content) // 2].ljust(len(content), b"\0")
@@ -242,7 +251,7 @@ def test_a_sensor_that_is_added_joins_the_forecast(service, greenhouse):
 
 
 def test_the_webhook_fires_once_for_each_time_that_a_risk_passes_its_threshold(
-    start, greenhouse, loopback, monkeypatch
+    without_replays, start, greenhouse, loopback, monkeypatch
 ):
     monkeypatch.setattr(alerts, "_PAUSES", (0, 0))
 

@@ -1,11 +1,12 @@
+import re
+
 import pytest
 
 import hortcast as hc
 from hortcast.config import config_from
 from hortcast.ingest import survey
-from hortcast.report.units import Units
-from hortcast.service.pages.fields import asked_in
-from hortcast.service.wording import for_pages
+from hortcast.messages import ChooseCompartment, Message, Setting
+from hortcast.service.pages.fields import fields_for
 
 PAGE = {"Accept": "text/html"}
 
@@ -71,40 +72,38 @@ def test_settings_change_one_at_a_time_and_make_an_ordinary_site_file(service):
 
 
 def test_an_example_in_a_question_is_not_chosen_for_the_user():
-    asked = asked_in(
-        'Say which in the site file:\n    date_order = "dmy"\n    area_m2 = 5000\n    columns."T 1" = "temp_air"'
+    examples = (
+        Setting(("date_order",), "dmy"),
+        Setting(("area_m2",), 5000),
+        Setting(("columns", "T 1"), "temp_air"),
     )
-    assert asked.text == "Say which in the settings."
-    assert [(field.key[-1], field.value) for field in asked.fields] == [
-        ("date_order", None), ("area_m2", None), ("quantity", None)
+    assert [(field.key[-1], field.value) for field in fields_for(Message("common.off", *examples))] == [
+        ("date_order", None), ("area_m2", None), ("quantity", None), ("unit", None)
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize(
-    ("metric", "imperial"),
-    [
-        ("more than 2 hours below 10 °C", "more than 2 hours below 50 °F"),
-        ("within 1 °C of the dew point", "within 1.8 °F of the dew point"),
-        (
-            "lines 0.5 °C lower from 16:00; had -5 to 20 °C.",
-            "lines 0.9 °F lower from 16:00; had 23 to 68 °F.",
-        ),
-    ],
-)
-def test_a_difference_in_temperature_is_not_converted_as_a_level(metric, imperial):
-    assert Units(fahrenheit=True).text(metric) == imperial
+def test_a_file_without_a_known_time_column_offers_its_headings(service):
+    headers = {"X-Requested-With": "hortcast"} | PAGE
+    text = "Zeit A,Zeit B,Tair\n" + "".join(f"{row},{row + 1},20\n" for row in range(9))
+    refusal = service.post("/sites/north/readings?timezone=UTC", content=text, headers=headers).text
+    assert "The column with the times" in refusal
+    assert ">Zeit A</option>" in refusal
+    assert "time_column" not in re.sub("<[^>]*>", "", refusal)
 
 
 def test_agreeing_with_a_question_keeps_what_the_reader_took(shared):
     log = hc.read(shared / "cases/f-then-c/logger-1.csv", "UTC").log
-    (asked,) = [asked_in(text, (), log.columns) for text in log.questions]
-    assert [field.value for field in asked.fields] == ["temp_air", "°F"]
-    assert asked.text.endswith("If that is wrong, correct it.")
+    (question,) = log.questions
+    assert [field.value for field in fields_for(question)] == ["temp_air", "°F"]
 
 
 def test_several_devices_can_be_read_together_or_each_alone(shared):
     log = survey(shared / "cases/device-column-ignored.csv", "UTC").log
-    ((field,),) = [asked_in(text).fields for text in (*log.problems, *log.questions) if "sources" in text]
+    ((field,),) = [
+        fields_for(each)
+        for each in (*log.problems, *log.questions)
+        if ChooseCompartment in map(type, each.remedies)
+    ]
     assert len(field.options) > 2
     for settings, _ in field.options:
         assert (
@@ -114,19 +113,18 @@ def test_several_devices_can_be_read_together_or_each_alone(shared):
         )
 
 
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("location.longitude: Field required.", "Longitude: give this too."),
-        ("Give lamp_w_per_m2 under [equipment] in the site file.", "Give the lamps' power in the settings."),
-        (
-            "column 'temp_air': taken as temp_out. If that is wrong:",
-            "column 'temp_air': taken as outside temperature. If that is wrong, correct it.",
-        ),
-    ],
-)
-def test_pages_speak_of_no_keys(message, shown):
-    assert for_pages(message) == shown
+def test_a_faulty_setting_is_named_by_its_key_to_a_program_and_in_words_on_a_page(service):
+    patch = {"location": {"latitude": 52}}
+    assert "location.longitude" in service.patch("/sites/north", json=patch).json()["detail"]
+    shown = service.patch("/sites/north", json=patch, headers={"X-Requested-With": "hortcast"} | PAGE).text
+    assert "Longitude: give this too." in shown
+
+
+@pytest.mark.parametrize("origin", ["http://[", "http://[::1", "null", "", "://testserver"])
+def test_a_malformed_origin_is_a_foreign_one(browser, origin):
+    assert (
+        browser.patch("/sites/north", json={"crop": "tomato"}, headers={"Origin": origin}).status_code == 403
+    )
 
 
 def test_another_houses_export_is_refused_when_no_new_sensors_are_expected(service, greenhouse):

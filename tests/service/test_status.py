@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hortcast import InputError
 from hortcast.service.store.database import Store
+from hortcast.service.store.forecasts import thin
 
 WEEK = 168
 
@@ -114,11 +114,11 @@ def test_one_sites_bad_row_takes_down_no_other(start, greenhouse, damage, state)
     assert {service.get(path).status_code for path in ("/", "/sites", "/sites/north/page")} == {200}
 
 
-def test_a_store_that_was_cut_to_nothing_or_is_in_use_is_refused(tmp_path):
-    with closing(Store(tmp_path)), pytest.raises(InputError, match="in use by another"):
+def test_a_store_that_was_cut_to_nothing_or_is_in_use_is_refused(tmp_path, refused):
+    with closing(Store(tmp_path)), refused("service.store_in_use"):
         Store(tmp_path)
     (tmp_path / "hortcast.sqlite").write_bytes(b"")
-    with pytest.raises(InputError, match="is empty"):
+    with refused("service.store_is_empty"):
         Store(tmp_path)
 
 
@@ -149,8 +149,13 @@ def test_sites_share_one_copy_of_the_network_and_old_forecasts_thin_out(service,
         rows("SELECT max(length(content)) < 5000 FROM models"),
     ) == ([(1,)],) * 2
     assert rows("SELECT count(*) FROM forecasts WHERE site = 1") == [(5,)]
-    service.live.store.thin(service.live.store.entry("north"), greenhouse.now.timestamp() + 89 * 86400)
+    store, now, day = service.live.store, greenhouse.now, pd.Timedelta(days=1)
+    greenhouse.now += 365 * day  # one tick of a clock that is wrong
+    service.live.tick()
+    service.live.settle()
+    greenhouse.now = now
     assert rows("SELECT count(*) FROM forecasts WHERE site = 1") == [(5,)]
-    service.live.store.thin(service.live.store.entry("north"), greenhouse.now.timestamp() + 91 * 86400)
-    assert rows("SELECT count(*) FROM forecasts WHERE site = 1") == [(1,)]
+    for clock, data, left in ((89, 89, 5), (89, 91, 5), (91, 91, 1)):
+        thin(store, store.entry("north"), now + clock * day, now + data * day)
+        assert rows("SELECT count(*) FROM forecasts WHERE site = 1") == [(left,)]
     assert service.get("/sites/north").json()["readings"] == held

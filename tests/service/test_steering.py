@@ -43,7 +43,7 @@ def test_an_impossible_plan_leaves_the_stored_one(north, greenhouse):
     times = pd.date_range(greenhouse.now, periods=3, freq="h", name="time")
     north.put("/sites/north/plan", content=pd.DataFrame({"lamps": 50}, times).to_csv())
     refused = north.put("/sites/north/plan", content=pd.DataFrame({"setpoint_vent": 5}, times).to_csv())
-    assert (refused.status_code, "below the heating line" in refused.json()["detail"]) == (422, True)
+    assert (refused.status_code, "what_if.move_both" in refused.json()["codes"]) == (422, True)
     assert [row["lamps"] for row in north.get("/sites/north/plan").json()["plan"]] == [50] * 3
     assert north.put("/sites/south/plan", content="time,lamps\n").status_code == 404
 
@@ -126,10 +126,9 @@ def test_prices_are_laid_over_those_that_are_kept(north, greenhouse):
         ).json()
     assert [row["price"] for row in kept["prices"]] == pytest.approx([0.05, -0.02, -0.02])
     old = pd.Series(50, times.shift(-9, "D"), name="EUR/MWh")
-    assert (
-        "no price for the weeks from"
-        in north.put("/sites/north/prices", content=old.to_csv()).json()["detail"]
-    )
+    assert north.put("/sites/north/prices", content=old.to_csv()).json()["codes"] == [
+        "service.no_prices_ahead"
+    ]
     north.delete("/sites/north/prices")
     assert north.get("/sites/north/prices").json()["prices"] == []
 

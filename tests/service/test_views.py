@@ -1,9 +1,6 @@
 import pandas as pd
 import pytest
 
-from hortcast.periods import DAY
-from hortcast.service.views import forecast_in_steps
-
 DAYS = 12 * 24
 FORECAST = "/sites/north/forecast/climate"
 
@@ -93,10 +90,14 @@ def test_a_post_of_one_sensors_rows_goes_on_with_that_probe(service, greenhouse)
 
 def test_the_week_is_made_once_and_anew_under_a_plan(service, greenhouse):
     service.send_rows(greenhouse.rows(0, DAYS))
-    before = forecast_in_steps(service.live, "north", DAY)
-    assert forecast_in_steps(service.live, "north", DAY) is before
+    service.live.settle()
+    before = service.live.bulletins.whole("north").week.forecast
+    assert service.live.bulletins.whole("north").week.forecast is before
     plan = pd.DataFrame(
         {"setpoint_heating": 14.0}, pd.date_range(greenhouse.at(DAYS), periods=48, freq="h", name="time")
     )
     assert service.put("/sites/north/plan", content=plan.to_csv()).is_success
-    assert (before.plan, forecast_in_steps(service.live, "north", DAY).plan) == ((), ("setpoint_heating",))
+    assert (before.plan, service.live.bulletins.whole("north").week.forecast.plan) == (
+        (),
+        ("setpoint_heating",),
+    )

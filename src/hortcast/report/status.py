@@ -62,12 +62,14 @@ def status_section(statuses: Mapping[str, Status], more: Sequence[Block] = ()) -
 
 
 def by_attention(houses: Sequence[House]) -> list[House]:
-    """First those at risk now; then those that cannot be judged, the latest to go first; then the others by risk."""
+    """What is happening now comes first: a blind house, or one at risk. Then the failed, the stale, and the calm."""
 
     def place(house: House) -> tuple[int, float]:
-        if house.chance >= LIKELY:
+        if house.status.state == "partly_blind":
             return 0, -house.chance
-        return (1, house.age_hours) if house.status.needs_attention else (2, -house.chance)
+        if house.chance >= LIKELY:
+            return 1, -house.chance
+        return (2, house.age_hours) if house.status.needs_attention else (3, -house.chance)
 
     return sorted(houses, key=place)
 
