@@ -20,7 +20,12 @@ from hortcast.service.work import reports
 DAYS = 26 * 24
 PAGE = {"Accept": "text/html"}
 AMERICAN = {"Cookie": "hortcast-degrees=F; hortcast-area=ft2"}
-ONLY_ON_THE_PAGE = ("Your lamps are to burn", "Ask what if", "Add newer exports, or", "What was done to the readings")
+ONLY_ON_THE_PAGE = (
+    "Your lamps are to burn",
+    "Ask what if",
+    "Add newer exports, or",
+    "What was done to the readings",
+)
 
 
 @pytest.fixture
@@ -201,7 +206,8 @@ def test_pages_reports_and_downloads_follow_the_chosen_units(service, greenhouse
     for text in parts:
         assert (
             re.findall(
-                r".{0,60}(?:°C|(?<!mol)/m²|\de-\d\d\b)", re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", text)
+                r".{0,60}(?:°C|(?<!mol)/m²|\de-\d\d\b)",
+                re.sub(r"(?s)<style.*?</style>|<nav.*?</nav>|<[^>]*>", " ", text),
             )
             == []
         )

@@ -14,8 +14,8 @@ from hortcast.glossary import label, unit
 from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY, WEEK_DAYS, dates_of, name_days
 from hortcast.quality.records import rejected_share
-from hortcast.report.figures import after_measured, total_tile
-from hortcast.report.page import Block, Bullets, Grid, Section, Table
+from hortcast.report.figures import after_measured, notes_section, total_tile
+from hortcast.report.page import Block, Grid, Section, Table
 from hortcast.report.track_record import track_record_blocks
 from hortcast.steering.effects import LEVELS
 from hortcast.targets.days import energy_of, variables_of
@@ -65,7 +65,7 @@ def energy_section(issued: Issued, reader: Reader) -> Section:
         None
         if has_area and has_cost
         else Message("report.for_more_figures", has_area=has_area, has_cost=has_cost),
-        Bullets(issued.notes),
+        notes_section(issued.notes),
         Plot(
             reader("chart.a_day", target=target),
             reader.unit(measure),
@@ -121,7 +121,7 @@ def harvest_section(issued: Issued, reader: Reader) -> Section:
         Message.joined(Message("report.harvest_span", weeks=len(starts), start=starts[0]), *so_far),
         Grid(tiles),
         None if share is None else Message("report.rejected", share=share),
-        Bullets(issued.notes),
+        notes_section(issued.notes),
         Table(pd.concat(weeks), Message("report.weeks_caption", unit=measure)),
         _season_plot(issued, starts, seasons, reader),
         *track_record_blocks(issued),

@@ -1,11 +1,13 @@
 """Figures as the sections show them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hortcast.charts.plot import Line
 from hortcast.glossary import unit
 from hortcast.messages import Amount, Message, Reader
-from hortcast.report.page import Tile
+from hortcast.report.page import Bullets, Section, Tile
 from hortcast.steering.effects import LEVELS
 
 DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}  # beyond which a sensor means nothing
@@ -35,3 +37,8 @@ def after_measured(
         Line(reader("chart.measured"), reader.convert(past, measure)),
         Line(title, bands[1], colour, band=bands[::2]),
     ]
+
+
+def notes_section(notes: Sequence[str], title: str = "report.notes") -> Section | None:
+    """Some notes, folded away under a title from the catalogue."""
+    return Section(Message(title), [Bullets(notes)], folded=True) if notes else None

@@ -8,7 +8,8 @@ import numpy as np
 
 from hortcast.glossary import unit
 from hortcast.messages import Amount, Message, Reader
-from hortcast.report.page import Bullets, Day, Grid, Section
+from hortcast.report.figures import notes_section
+from hortcast.report.page import Day, Grid, Section
 from hortcast.steering.effects import LEVELS
 from hortcast.targets.week import AT_RISK
 
@@ -43,7 +44,7 @@ def week_section(week: Issued, reader: Reader) -> Section:
         Message("report.week_bars", unit="°C") if has_bars else None,
         Grid(days),
         Message("report.week_caption", has_risk=AT_RISK in levels),
-        Section(Message("report.notes"), [Bullets(week.notes)], folded=True),
+        notes_section(week.notes),
     ]
     return Section(Message("report.week_ahead"), blocks)
 

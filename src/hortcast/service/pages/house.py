@@ -9,7 +9,8 @@ from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.pipeline.bulletin import Issued
 from hortcast.report.bulletin import bulletin_sections
-from hortcast.report.page import Block, Bullets, Link, Note, Part, Section
+from hortcast.report.figures import notes_section
+from hortcast.report.page import Block, Link, Note, Part, Section
 from hortcast.service.pages.frame import page, reader_of
 from hortcast.service.store.database import Entry
 from hortcast.service.work.showcase import is_simulated
@@ -31,14 +32,7 @@ def forecasts(request: Request, steering: Steering, name: str) -> str:
     elif any(status.needs_attention for status in bulletin.statuses.values()):
         extend("status", Link(Message("page.add_or_answer"), "setup"))
     if climate:
-        extend(
-            "climate",
-            Section(
-                Message("page.done_to_readings"),
-                [Bullets(climate.site.log.notes)] if climate.site.log.notes else [],
-                folded=True,
-            ),
-        )
+        extend("climate", notes_section(climate.site.log.notes, "page.done_to_readings"))
     if climate and not bulletin.status().needs_attention:
         extend("tonight", _on_lamps(steering, entry, climate), Part("ask.html", {}))
     if not is_simulated(entry):

@@ -12,7 +12,8 @@ from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES, SQUARE_FOOT, unit
 from hortcast.messages import Amount, Message, Reader
 from hortcast.quality.log import ColumnEntry
-from hortcast.report.page import Bullets, Part, Section
+from hortcast.report.figures import notes_section
+from hortcast.report.page import Part, Section
 from hortcast.service.pages.fields import Field, column_fields, fields_for, units_by_quantity, zone_field
 from hortcast.service.pages.frame import page, reader_of
 from hortcast.service.store import readings
@@ -62,8 +63,8 @@ def setup(request: Request, live: Live, name: str) -> str:
         )
     if site:
         columns = Part("columns.html", {"rows": _rows(live, entry, site), "units": units_by_quantity()})
-        notes = Section(Message("page.done_to_readings"), [Bullets(site.log.notes)], folded=True)
-        sections.append(Section(Message("page.columns"), [columns, notes if site.log.notes else None]))
+        notes = notes_section(site.log.notes, "page.done_to_readings")
+        sections.append(Section(Message("page.columns"), [columns, notes]))
     sections.append(Section(Message("page.add_exports"), [Part("drop.html", {"house": name})]))
     sections.append(Section(Message("page.remove_house"), [Part("remove.html", {"house": name})]))
     return page(request, name, "", sections, entry.timezone, house=name, tab="setup")
