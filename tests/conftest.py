@@ -3,7 +3,9 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 # Tests run in several processes; more threads in each would only fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -41,25 +43,34 @@ def hortcast():
     return run
 
 
-@pytest.fixture(scope="session")
-def refused():
-    """Expect an error whose message is or holds ``code``, with at least these values."""
+def within(value):
+    """The messages in a message, a list of them or a part of a page, and those that they hold."""
+    if isinstance(value, Message):
+        yield value
+        value = list(value.values.values())
+    elif is_dataclass(value):
+        value = list(vars(value).values())
+    for each in value if isinstance(value, list | tuple) else ():
+        yield from within(each)
 
-    def within(value):
-        if isinstance(value, Message):
-            yield value
-            value = list(value.values.values())
-        for each in value if isinstance(value, list | tuple) else ():
-            yield from within(each)
+
+@pytest.fixture(scope="session")
+def told():
+    """Find among some messages those that have ``code``, with at least these values."""
+    return lambda said, code, /, **values: [
+        one for one in within(said) if one.code == code and {key: one.values[key] for key in values} == values
+    ]
+
+
+@pytest.fixture(scope="session")
+def refused(told):
+    """Expect an error whose message is or holds ``code``, with at least these values."""
 
     @contextmanager
     def expect(code, kind=hc.InputError, /, **values):
         with pytest.raises(kind) as caught:
             yield caught
-        found = [one for one in within(caught.value.message) if one.code == code]
-        assert values in [{key: one.values[key] for key in values} for one in found], (
-            caught.value.message.codes
-        )
+        assert told(caught.value.message, code, **values), caught.value.message.codes
 
     return expect
 
@@ -110,9 +121,31 @@ def site_of():
 
 @pytest.fixture(scope="session")
 def outcome_of():
-    """What a run works out for one target."""
-    from hortcast.pipeline.outcome import work_out
+    """What a run works out for one target of days or weeks, as soon as its data ends."""
+    from hortcast.evaluation.own_backtests import MODEL
+    from hortcast.messages import IN_REPORT
+    from hortcast.pipeline.bulletin import HOURS, Subject
+    from hortcast.pipeline.review import issue_and_review, report_of
+    from hortcast.pipeline.summary import summary_of
+    from hortcast.report.bulletin import bulletin_sections
+    from hortcast.targets import data_ends
 
-    return lambda site, target, weather=None, picks=None: work_out(
-        site, target, hc.Outlook.of(site, weather, picks, measured_weather=False)
-    )
+    def work_out(site, target, weather=None, picks=None):
+        subject, outlook = Subject(target), hc.Outlook.of(site, weather, picks, measured_weather=False)
+        bulletin, review = issue_and_review(
+            site, outlook, None, data_ends(site)[target], [HOURS, subject], {}, 0
+        )
+        backtest = review.backtests.get(subject)
+        return SimpleNamespace(
+            model=bulletin.models[target],
+            forecast=bulletin[subject].forecast,
+            explanation=review.explanations[target],
+            backtest=backtest and backtest.replays[MODEL],
+            untested=review.untested.get(subject),
+            has_skill=review.has_skill(target),
+            summary=summary_of(site, bulletin, review, None)[target],
+            section=lambda: bulletin_sections(bulletin, IN_REPORT)[target],
+            report=lambda: report_of(site, bulletin, review, IN_REPORT),
+        )
+
+    return work_out

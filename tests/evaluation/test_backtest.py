@@ -125,10 +125,10 @@ def test_results_plot_and_describe_themselves(house, season, site_of):
     assert "daily, 2024-08-24 to 2024-11-01: temp_out" in repr(site)
 
 
-def test_a_site_is_cut_at_a_date_on_its_own_clock(house):
+def test_a_site_is_cut_at_a_date_on_its_own_clock(refused, house):
     for time in ("2025-01-17", pd.Timestamp("2025-01-17").date(), "2025-01-16 23:00Z"):
         assert house.before(time).hourly.index[-1] == pd.Timestamp("2025-01-16 22:00Z")
-    with pytest.raises(hc.InputError, match="2024-11-10"):
+    with refused("quality.not_a_time", given="10/01/2025"):
         house.before("10/01/2025")
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hortcast.report.harvest import rejected_share
 
 import hortcast as hc
-from hortcast.report.harvest import rejected_share
 
 A, B, C = np.random.default_rng(3).uniform([[1.2], [0.3], [0.1]], [[1.8], [0.6], [0.3]], (3, 10)).round(2)
 GAS = 8.79 * 0.95
@@ -97,13 +97,13 @@ def test_billed_gas_is_gross_and_floors_may_be_in_square_feet(read, days, headin
     assert site.daily["heat"].tolist() == pytest.approx(A)
 
 
-def test_a_meter_that_is_read_once_a_week(read, days):
+def test_a_meter_that_is_read_once_a_week(told, read, days):
     site = read(days({"Heat meter (kWh/m²)": 900 + np.cumsum(7 * A)}, step="7D"))
     assert site.daily["heat"].tolist() == pytest.approx(np.repeat(A[1:], 7))
     assert site.daily.index[0] == pd.Timestamp("2025-03-04")
     # On 20 March, the reading of the 24th has yet to tell what the 18th and 19th took.
     assert site.before(pd.Timestamp("2025-03-20", tz="UTC")).daily["heat"].last_valid_index().day == 17
-    assert "spread evenly" in " ".join(hc.fit(site, "heat").predict(site).notes)
+    assert told(hc.fit(site, "heat").predict(site).notes, "energy.meter_spread")
 
 
 def test_amounts_by_iso_week(read):

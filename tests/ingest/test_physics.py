@@ -73,6 +73,16 @@ def test_a_jump_in_level_between_files(write, climate, tmp_path, heading, conver
         hc.read(tmp_path, "UTC")
 
 
+@pytest.mark.parametrize("levels", [(0, 40), (40, 0)])
+def test_a_pipe_that_is_off_in_one_export_is_no_change_of_unit(write, climate, tmp_path, levels):
+    air = climate(days=6)[["temp_air"]]
+    for number, (part, level) in enumerate(zip((air[:288], air[288:]), levels, strict=True)):
+        write(part.assign(setpoint_pipe_rail=level), f"{number}.csv")
+    site = hc.read(tmp_path, "UTC")
+    assert not site.log.questions
+    assert site.hourly["setpoint_pipe_rail"].tolist() == np.repeat(levels, 72).tolist()
+
+
 def test_winter_and_summer_outside_are_no_change_of_unit(write, climate, tmp_path):
     write(climate("2024-01-13")[["temp_out"]] - 8, "a.csv")
     write(climate("2024-07-13")[["temp_out"]] + 23, "b.csv")

@@ -10,16 +10,13 @@ from hortcast.errors import NotEnoughData
 from hortcast.explanation.wording import sentences
 from hortcast.forecasters.catalogue import MODELS
 from hortcast.forecasters.energy.bill import amounts
-from hortcast.report.page import render
+from hortcast.messages import Message
 
 TARGETS = ["heat", "electricity", "harvest"]
+RAGGED_SEEDS = range(20)
 CONFIG = SiteConfig(
     area_m2=10_000, prices={"gas_per_m3": 0.5}, gas={"kwh_per_m3": 10, "boiler_efficiency": 0.8}
 )
-
-
-def text(outcome):
-    return render("", "", [outcome.findings.section])
 
 
 @pytest.mark.parametrize(
@@ -38,7 +35,7 @@ def test_no_past_forecast_sees_the_future(season, site_of, target, outcome_of):
     table, cut = season(60), pd.Timestamp("2024-10-19")
     changed = table.copy()
     changed[cut:] *= 1.7
-    first, second = (outcome_of(site_of(one), target).findings.backtest.forecasts for one in (table, changed))
+    first, second = (outcome_of(site_of(one), target).backtest.forecasts for one in (table, changed))
     same = [np.array_equal(one.samples, other.samples) for one, other in zip(first, second, strict=True)]
     starts = [one.times[0].tz_localize(None) for one in first]
     assert all(alike for alike, start in zip(same, starts, strict=True) if start <= cut)
@@ -46,33 +43,34 @@ def test_no_past_forecast_sees_the_future(season, site_of, target, outcome_of):
     assert not same[-1]
 
 
-def test_the_replay_gets_the_weather_that_the_live_forecast_has_and_says_so(season, site_of, outcome_of):
+def test_the_replay_gets_the_weather_that_the_live_forecast_has_and_says_so(
+    told, season, site_of, outcome_of
+):
     table = season(47)
     site, weather = site_of(table[:-7]), table[["temp_out", "radiation", "wind_speed"]][-7:]
     blind, short = outcome_of(site, "heat", weather.shift(30, "D")), outcome_of(site, "heat", weather[:2])
-    assert not blind.findings.summary["backtest"]["measured_weather"]
-    assert "really came" not in text(blind)
-    assert short.findings.backtest.measured_weather
-    assert "really came" in text(short)
-    errors = (
-        short.findings.backtest.to_frame().eval("abs(q50 - measured)").to_numpy().reshape(-1, 7).mean(axis=0)
-    )
+    assert not blind.summary["backtest"]["measured_weather"]
+    assert not told(blind.section(), "report.knew_weather")
+    assert "really came" not in blind.report()
+    assert short.backtest.measured_weather
+    assert told(short.section(), "report.knew_weather")
+    assert "really came" in short.report().partition("<h2>Backtests")[2]
+    errors = short.backtest.to_frame().eval("abs(q50 - measured)").to_numpy().reshape(-1, 7).mean(axis=0)
     assert errors[:2].max() < 0.5 * errors[3:].min()
-    assert short.findings.beats_baseline
+    assert short.has_skill
 
 
-def test_the_weeks_total_in_kilowatt_hours_gas_and_money(season, site_of, outcome_of):
+def test_the_weeks_total_in_kilowatt_hours_gas_and_money(told, season, site_of, outcome_of):
     outcome = outcome_of(site_of(season(12), config=CONFIG), "heat")
-    total = {
-        name: amount["q50"]
-        for name, amount in json.loads(json.dumps(outcome.findings.summary))["total"].items()
-    }
+    total = {name: amount["q50"] for name, amount in json.loads(json.dumps(outcome.summary))["total"].items()}
     use = np.median(outcome.forecast.samples.sum(axis=1))
     assert total == pytest.approx(
         {"use": use, "whole_house": 1e4 * use, "gas": 1250 * use, "cost": 625 * use}
     )
-    assert outcome.findings.backtest is outcome.findings.beats_baseline is None
-    assert "too short" in text(outcome)
+    assert outcome.backtest is outcome.has_skill is None
+    assert told(outcome.untested, "backtest.too_few_forecasts", target="heat")
+    assert told(outcome.section(), "report.not_checked_yet")
+    assert "could not be tested on your data yet" in outcome.report()
 
 
 def test_bought_heat_is_not_reckoned_as_gas_and_no_area_gives_figures_per_square_metre():
@@ -88,19 +86,20 @@ def test_bought_heat_is_not_reckoned_as_gas_and_no_area_gives_figures_per_square
 def test_a_harvest_log_alone_is_replayed_against_the_real_weeks(season, outcome_of):
     picks = season(70)["harvest"].dropna()
     outcome = outcome_of(hc.Site.from_frames(harvests=picks.to_frame()), "harvest", picks=["2024-11-04"])
-    rows = outcome.findings.backtest.to_frame()
+    rows = outcome.backtest.to_frame()
     assert rows["origin"].drop_duplicates().diff().dropna().eq(pd.Timedelta(days=3)).all()
     for start, measured in zip(rows["time"].dt.tz_localize(None), rows["measured"], strict=True):
         end = start + pd.Timedelta(days=6)
         assert measured == pytest.approx(
             picks[start:end].sum() if end <= picks.index[-1] else np.nan, nan_ok=True
         )
-    assert "knew the dates" in text(outcome)
+    assert outcome.summary["backtest"]["known_pick_dates"]
+    assert "knew the dates" in outcome.report()
 
 
 def test_an_unlit_house_gets_one_plain_sentence(season, site_of, outcome_of):
     outcome = outcome_of(site_of(season(20).assign(electricity=0.0)), "electricity")
-    assert outcome.findings.section.blocks == ["No use of electricity is on record, so none is forecast."]
+    assert outcome.section().blocks == [Message("report.no_use", target="electricity")]
 
 
 def test_the_sections_fit_a_phone_and_names_stay_text(season, site_of, page, outcome_of):
@@ -109,30 +108,54 @@ def test_the_sections_fit_a_phone_and_names_stay_text(season, site_of, page, out
     harvests = pd.concat([picks.assign(cultivar="<b>Red</b>"), picks[5:].assign(cultivar="_Yellow $x$")])
     site = site_of(table, harvests=harvests, config=CONFIG)
     page.set_viewport_size({"width": 390, "height": 800})
-    page.set_content(
-        render("Plan", "", [outcome_of(site, target).findings.section for target in ("heat", "harvest")])
-    )
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert page.locator("b").count() == 0
-    assert page.locator("svg", has_text="_Yellow $x$").count() == 1
-    assert page.locator("li", has_text="Cost: about").count() == 1
+    shown = {"heat": (".tile", "Cost, 7 days"), "harvest": ("svg", "_Yellow $x$")}
+    for target, (selector, words) in shown.items():
+        page.set_content(outcome_of(site, target).report())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.locator("b", has_text="Red").count() == 0
+        assert page.locator(selector, has_text=words).count() == 1
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_ragged_records_give_a_sound_explained_forecast_or_a_reason(season, seed):
+def ragged(season, seed):
+    """Records with gaps, lacking columns and a column that goes wrong; their site; and the two days that follow."""
     random = np.random.default_rng(seed)
     table = season(int(random.choice([9, 35, 70, 400])), seed).shift(int(random.integers(365)), "D")
     whole = table.mask(random.random(table.shape) < random.choice([0, 0.1, 0.5]))
     whole = whole.loc[:, random.random(table.shape[1]) < 0.8] * random.choice([1, 1, 1e-3])
     whole.iloc[random.integers(len(table)) :, random.integers(whole.shape[1])] = random.choice([0, np.nan, 1])
     site = hc.Site.from_frames(daily=whole[:-2], timezone=random.choice(["America/Santiago", "Asia/Kolkata"]))
+    return whole[:-2].reindex(columns=table.columns), site, table[-2:]
+
+
+def lack_in(records, target):
+    """The code and values of the refusal that the records call for, if any."""
+    known = records[target].dropna()
+    if target == "harvest":
+        known = known[known > 0]
+        if known.empty:
+            return "harvest.nothing_picked", {}
+        if len(known) < 3:
+            return "harvest.too_few_picks", {"picks": len(known)}
+    elif len(known) < 7:
+        return "energy.too_few_days", {"target": target, "days": len(known)}
+    if (records.index[-1] - known.index[-1]).days > 42:
+        return "harvest.picks_too_old" if target == "harvest" else "energy.records_too_old", {
+            "date": known.index[-1]
+        }
+    return None
+
+
+@pytest.mark.parametrize("seed", RAGGED_SEEDS)
+def test_ragged_records_give_a_sound_explained_forecast_or_a_reason(refused, season, seed):
+    records, site, ahead = ragged(season, seed)
     for target in TARGETS:
-        try:
-            model = hc.fit(site, target)
-        except NotEnoughData:
+        if lack := lack_in(records, target):
+            with refused(lack[0], NotEnoughData, **lack[1]):
+                hc.fit(site, target)
             continue
-        made, found = model.predict(site, table[-2:]), hc.explain(model, site, table[-2:])
-        assert made.times[0].date() == table.index[-2].date()
+        model = hc.fit(site, target)
+        made, found = model.predict(site, ahead), hc.explain(model, site, ahead)
+        assert made.times[0].date() == ahead.index[0].date()
         assert (made.samples >= 0).all()
         assert (made.samples < 50).all()
         assert found.centre.baseline + found.centre.attributions.sum(axis=0) == pytest.approx(
@@ -140,6 +163,12 @@ def test_ragged_records_give_a_sound_explained_forecast_or_a_reason(season, seed
         )
         assert np.isfinite(found.importance).all()
         assert "nan" not in " ".join(sentences(found, True))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_ragged_records_call_for_both_forecasts_and_refusals(season, target):
+    is_refused = [bool(lack_in(ragged(season, seed)[0], target)) for seed in RAGGED_SEEDS]
+    assert 3 <= sum(is_refused) <= len(is_refused) - 3
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -152,4 +181,5 @@ def test_the_live_forecast_takes_its_weather_for_a_forecast_and_is_the_one_expla
     made = outcome.model.predict(site, weather, measured_weather=False)
     np.testing.assert_array_equal(outcome.forecast.samples, made.samples)
     found = hc.explain(outcome.model, site, weather, measured_weather=False)
-    assert found.spread.prediction == pytest.approx(np.ptp(made.quantiles([0.05, 0.95]), axis=-1))
+    for explained in (found, outcome.explanation):
+        assert explained.spread.prediction == pytest.approx(np.ptp(made.quantiles([0.05, 0.95]), axis=-1))

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from hortcast import InputError, jobs
+from hortcast import jobs
+from hortcast.messages import Message
 from hortcast.pipeline.fleet import run_fleet
 from hortcast.simulate.demo import write_exports
 
@@ -102,17 +103,17 @@ def test_the_command_names_the_failed_site(hortcast, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "code", "values"),
     [
-        ('[sites."../out"]\npaths = "a.csv"', "cannot be a site's name"),
-        ('[sites.a]\npaths = "a.csv"\n[sites.A]\npaths = "b.csv"', "letter case"),
-        ('[sites.a]\npath = "a.csv"', "Did you mean one of paths"),
-        ("", "sites"),
+        ('[sites."../out"]\npaths = "a.csv"', "storage.bad_site_name", {"name": "../out"}),
+        ('[sites.a]\npaths = "a.csv"\n[sites.A]\npaths = "b.csv"', "command.same_folder", {}),
+        ('[sites.a]\npath = "a.csv"', "config.no_such_key", {"name": "path", "close": ["paths"]}),
+        ("", "config.fault", {"key": ("sites",), "cause": Message("config.type_missing")}),
     ],
 )
-def test_a_faulty_fleet_file_is_refused_before_any_work(tmp_path, text, message):
+def test_a_faulty_fleet_file_is_refused_before_any_work(refused, tmp_path, text, code, values):
     (tmp_path / "fleet.toml").write_text(text)
-    with pytest.raises(InputError, match=message):
+    with refused(code, **values):
         run_fleet(tmp_path / "fleet.toml", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -172,10 +173,10 @@ def test_the_index_leads_with_houses_that_need_attention(tmp_path, page, monkeyp
 
 
 @pytest.mark.parametrize("out", [".", "north", "north/results"])
-def test_a_fleet_never_writes_among_the_exports(tmp_path, out):
+def test_a_fleet_never_writes_among_the_exports(refused, tmp_path, out):
     (tmp_path / "north").mkdir()
     (tmp_path / "fleet.toml").write_text("sites.north.paths = 'north'")
-    with pytest.raises(InputError, match="among your own files"):
+    with refused("command.out_among_inputs"):
         run_fleet(tmp_path / "fleet.toml", tmp_path / out)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["fleet.toml", "north"]
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.evaluation.own_backtests import MODEL, compare
+from hortcast.evaluation.own_backtests import MODEL, Fits, climate_backtest
 from hortcast.glossary import WEATHER
 from hortcast.pipeline.run import run
 from hortcast.simulate.demo import TIMEZONE, demo_site, write_exports
@@ -139,7 +139,8 @@ def test_changing_the_raw_files_after_a_time_leaves_earlier_forecasts_alone(tmp_
         table[later] = (0.8 * table[later] + 3).round(1)
         table.to_csv(tmp_path / f"changed/simulated-{name}.csv")
     true, changed = (
-        compare(hc.read(tmp_path / name), model).replays[MODEL].forecasts for name in ("true", "changed")
+        climate_backtest(hc.read(tmp_path / name), Fits(model)).replays[MODEL].forecasts
+        for name in ("true", "changed")
     )
     before = [forecast.times[0] <= pd.Timestamp(cut, tz=TIMEZONE) for forecast in true]
     assert 3 < sum(before) < len(before) - 3

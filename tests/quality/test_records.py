@@ -46,8 +46,8 @@ def test_one_frosty_night_in_an_unheated_season_is_no_fault(season, site_of):
     assert flagged(site_of(table)) == {}
 
 
-def test_whole_house_figures_are_refused_with_the_cause(season, site_of):
-    with pytest.raises(hc.InputError, match=ABOVE_THE_LIMIT):
+def test_whole_house_figures_are_refused_with_the_cause(refused, season, site_of):
+    with refused("quality.above_limit", **ABOVE_THE_LIMIT.values):
         hc.fit(site_of(season().assign(heat=9000.0)), "heat")
 
 
@@ -127,6 +127,6 @@ def test_a_part_day_is_neither_scored_nor_moves_a_past_forecast(season, outcome_
     part = table.copy()
     part.loc["2024-11-01", "heat"] = 0.1
     one, other = (outcome_of(with_climate(days, "2024-11-01 01:00"), "heat") for days in (table, part))
-    pd.testing.assert_frame_equal(one.findings.backtest.to_frame(), other.findings.backtest.to_frame())
-    assert other.findings.backtest.to_frame()["time"].max().day == 31
-    assert [flag["date"] for flag in other.findings.summary["flags"]] == ["2024-11-01"]
+    pd.testing.assert_frame_equal(one.backtest.to_frame(), other.backtest.to_frame())
+    assert other.backtest.to_frame()["time"].max().day == 31
+    assert [flag["date"] for flag in other.summary["flags"]] == ["2024-11-01"]

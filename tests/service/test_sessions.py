@@ -1,11 +1,11 @@
 import pytest
+from hortcast.report.units import Units
+from hortcast.service.wording import for_pages
 
 import hortcast as hc
 from hortcast.config import config_from
 from hortcast.ingest import survey
-from hortcast.report.units import Units
 from hortcast.service.pages.fields import asked_in
-from hortcast.service.wording import for_pages
 
 PAGE = {"Accept": "text/html"}
 

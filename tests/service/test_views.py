@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
+from hortcast.service.views import forecast_in_steps
 
 from hortcast.periods import DAY
-from hortcast.service.views import forecast_in_steps
 
 DAYS = 12 * 24
 FORECAST = "/sites/north/forecast/climate"

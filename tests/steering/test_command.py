@@ -22,7 +22,7 @@ def test_the_command_reports_each_change_and_a_plan_file(hortcast, tmp_path, pag
     )
     assert done.returncode == 0, done.stderr
     assert "Climate (stale)" in done.stdout
-    assert "Not judged: “venting -1.8 at night”: The ventilation line is below" in done.stderr
+    assert "Not judged: “venting -1.8 at night”: The ventilation setpoint is below" in done.stderr
 
     effects = pd.read_csv(tmp_path / "out/effects.csv").set_index(["scenario", "quantity"])["q50"]
     assert list(effects.index.unique("scenario")) == [
@@ -72,20 +72,44 @@ def test_a_plan_file_is_read_as_people_save_it(site, tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("text", "code", "values"),
     [
-        ("time,vent_lee\n2025-03-03 01:00,20\n2025-03-03 02:00,20\n", "an outcome"),
-        ("time,lamps,mood\n2025-03-03 01:00,20,1\n2025-03-03 02:00,20,2\n", "no setting 'mood'"),
-        ("time,lamps\n2025-03-03 01:00,20\n2025-03-03 02:00,2O\n2025-03-03 03:00,30\n", "lamps"),
-        ("time,lamps\n2025-03-03 01:00,20\n2025-03-03 01:00,70\n2025-03-03 03:00,30\n", "fault"),
-        ("time,lamps\n2025-03-03 01:00,20\ntomorrow,70\n2025-03-03 03:00,30\n2025-03-03 04:00,30\n", "fault"),
-        ("time,lamps,screen_energy\n2025-03-03 01:00,20,half\n2025-03-03 02:00,30,ajar\n", "screen_energy"),
-        ("date,lamps\n2025-03-03,20\n2025-03-04,20\n", "whole days"),
+        (
+            "time,vent_lee\n2025-03-03 01:00,20\n2025-03-03 02:00,20\n",
+            "plan.outcome_as_setting",
+            {"quantity": "vent_lee"},
+        ),
+        (
+            "time,lamps,mood\n2025-03-03 01:00,20,1\n2025-03-03 02:00,20,2\n",
+            "plan.unknown_setting",
+            {"column": "mood"},
+        ),
+        (
+            "time,lamps\n2025-03-03 01:00,20\n2025-03-03 02:00,2O\n2025-03-03 03:00,30\n",
+            "reading.faulty_rows",
+            {"name": "lamps"},
+        ),
+        (
+            "time,lamps\n2025-03-03 01:00,20\n2025-03-03 01:00,70\n2025-03-03 03:00,30\n",
+            "reading.faulty_rows",
+            {},
+        ),
+        (
+            "time,lamps\n2025-03-03 01:00,20\ntomorrow,70\n2025-03-03 03:00,30\n2025-03-03 04:00,30\n",
+            "reading.faulty_rows",
+            {},
+        ),
+        (
+            "time,lamps,screen_energy\n2025-03-03 01:00,20,half\n2025-03-03 02:00,30,ajar\n",
+            "reading.unusable_column",
+            {"column": "screen_energy"},
+        ),
+        ("date,lamps\n2025-03-03,20\n2025-03-04,20\n", "reading.whole_days", {}),
     ],
 )
-def test_nothing_in_a_plan_file_is_passed_over(site, tmp_path, text, cause):
+def test_nothing_in_a_plan_file_is_passed_over(refused, site, tmp_path, text, code, values):
     (tmp_path / "plan.csv").write_text(text)
-    with pytest.raises(hc.InputError, match=cause):
+    with refused(code, **values):
         read_plan(tmp_path / "plan.csv", site)
 
 
@@ -101,12 +125,12 @@ def test_nothing_in_a_plan_file_is_passed_over(site, tmp_path, text, cause):
         ("electricity_per_kwh", 1),
     ],
 )
-def test_prices_are_for_the_unit_that_their_heading_names(site, tmp_path, heading, size):
+def test_prices_are_for_the_unit_that_their_heading_names(refused, site, tmp_path, heading, size):
     rows = f"2025-03-03 01:00,{0.12 * size}\n2025-03-03 02:00,{-0.01 * size}\n"
     (tmp_path / "prices.csv").write_text(f"time,{heading}\n{rows}")
     np.testing.assert_allclose(read_power_prices(tmp_path / "prices.csv", site), [0.12, -0.01])
     (tmp_path / "prices.csv").write_text("time,price\n2025-03-03 01:00,12\n2025-03-03 02:00,-1\n")
-    with pytest.raises(hc.InputError, match="such as EUR/MWh"):
+    with refused("reading.no_price_unit", column="price"):
         read_power_prices(tmp_path / "prices.csv", site)
 
 
@@ -158,12 +182,17 @@ def test_quarter_hours_are_read_as_exchanges_publish_them(site, tmp_path, exchan
 
 
 @pytest.mark.parametrize(
-    ("heading", "cause"),
-    [("SE3 (SEK/MWh),Area", "are in SEK"), ("NL (EUR/MWh),BE (EUR/MWh)", "your own area")],
+    ("heading", "code", "values"),
+    [
+        ("SE3 (SEK/MWh),Area", "reading.other_currency", {"stated": "SEK"}),
+        ("NL (EUR/MWh),BE (EUR/MWh)", "reading.several_prices", {}),
+    ],
 )
-def test_prices_in_another_currency_or_of_several_areas_are_refused(site, tmp_path, heading, cause):
+def test_prices_in_another_currency_or_of_several_areas_are_refused(
+    refused, site, tmp_path, heading, code, values
+):
     (tmp_path / "prices.csv").write_text(f"time,{heading}\n2025-03-03 01:00,80,1\n2025-03-03 02:00,90,3\n")
-    with pytest.raises(hc.InputError, match=cause):
+    with refused(code, **values):
         read_power_prices(tmp_path / "prices.csv", site)
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hortcast.errors import InputError
 from hortcast.steering.parser import Change, changes_in
 
 HEATING, BOTH = ("setpoint_heating",), ("setpoint_heating", "setpoint_vent")
@@ -46,30 +45,39 @@ def test_a_change_is_read_as_it_was_meant(text, meant):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("text", "code", "values"),
     [
-        ("heating 18", r"say \+18, -18 or to 18"),
-        ("heating -1 on Sundays", "'sundays' is not understood"),
-        ("heating -1 at night by day", "not understood"),
-        ("heating -1 cooler", "twice which way"),
-        ("heating -10 %", "is set in °C"),
-        ("co2 to 1,000", "one amount|not understood"),
-        ("co2 to 1.000 ppm", "thousands"),
-        ("temperature to 18", "which line"),
-        ("lamps off from 25 to 3", "no time of day"),
-        ("-1 at night", "names no setting"),
-        ("heating -1 " * 99, "300 characters"),
+        ("heating 18", "change.no_way", {"number": "18"}),
+        ("heating -1 on Sundays", "change.strange_words", {"words": "sundays"}),
+        ("heating -1 at night by day", "change.strange_words", {"words": "day"}),
+        ("heating -1 cooler", "change.two_ways", {}),
+        ("heating -10 %", "change.wrong_unit", {"unit": "°C"}),
+        ("co2 to 1,000", "change.strange_words", {"words": ","}),
+        ("co2 to 1.000 ppm", "change.no_amount", {}),
+        ("temperature to 18", "change.which_setpoint", {}),
+        ("lamps off from 25 to 3", "change.no_time", {"time": "25:00"}),
+        ("-1 at night", "change.no_setting", {}),
+        pytest.param("heating -1 " * 99, "change.too_long", {"most": 300}, id="too long"),
     ],
 )
-def test_a_change_in_doubt_is_refused(text, cause):
-    with pytest.raises(InputError, match=cause):
+def test_a_change_in_doubt_is_refused(refused, text, code, values):
+    with refused(code, **values):
         changes_in(text)
 
 
-def test_a_house_in_fahrenheit_must_say_which_degrees():
-    assert changes_in("1.8 °F cooler", needs_degrees=True)[0].amount == pytest.approx(-1)
-    with pytest.raises(InputError, match="say °F or °C"):
-        changes_in("2 degrees cooler", needs_degrees=True)
+def test_a_house_in_fahrenheit_must_say_which_degrees(refused):
+    assert changes_in("1.8 °F cooler", None)[0].amount == pytest.approx(-1)
+    with refused("change.which_degrees"):
+        changes_in("2 degrees cooler", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "amount"),
+    [("2 degrees cooler", -2 / 1.8), ("heating to 68", 20), ("2 °C cooler", -2), ("co2 +200", 200)],
+)
+def test_bare_degrees_are_the_readers_own(text, amount):
+    (change,) = changes_in(text, "°F")
+    assert change.amount == pytest.approx(amount)
 
 
 def test_changes_can_be_joined():

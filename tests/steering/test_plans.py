@@ -7,6 +7,7 @@ import pytest
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.forecasters.energy.unmetered import estimate
+from hortcast.messages import Amount, Message
 
 TARGETS = ["climate", "heat", "electricity", "harvest"]
 
@@ -55,7 +56,7 @@ def test_nothing_after_the_start_reaches_a_forecast_under_a_plan(
     np.testing.assert_array_equal(first, second)
 
 
-def test_a_heated_night_is_forecast_at_the_line_that_is_planned(site, weather, usual, models):
+def test_a_heated_night_is_forecast_at_the_setpoint_that_is_planned(site, weather, usual, models):
     plan = usual[["setpoint_heating"]] + 1.5
     forecast = models["climate"].predict(site, weather, plan=plan)
     night = np.median(forecast.paths("temp_air"), axis=0)[2:5]
@@ -71,13 +72,13 @@ def test_electricity_is_the_lamp_hours_times_the_power_that_the_meter_shows(site
     np.testing.assert_allclose(hours.quantiles([0.5])[:24, 0, 0], 0.06 * (np.arange(24) < 10), atol=0.002)
 
 
-def test_the_hours_of_heat_add_up_to_its_days(site, weather, usual, models):
+def test_the_hours_of_heat_add_up_to_its_days(refused, site, weather, usual, models):
     days, hours = (
         models["heat"].predict(site, weather, plan=usual, **steps)
         for steps in ({}, {"step": "h", "horizon": 168})
     )
     np.testing.assert_allclose(hours.samples.reshape(1000, 7, 24).sum(axis=-1), days.samples[..., 0])
-    with pytest.raises(hc.InputError, match="no steps of 2 hours"):
+    with refused("forecast.no_such_step", step=Message("time.hours", count=2)):
         models["heat"].predict(site, step="2h")
 
 
@@ -93,7 +94,7 @@ def test_a_day_with_a_clock_change_has_its_own_number_of_lamp_hours():
 
 
 @pytest.mark.parametrize(("target", "kwh"), [("heat", 24 * 20 * 3 / 1000), ("electricity", 12 * 50 / 1000)])
-def test_without_a_meter_use_is_estimated_and_says_so(without, target, kwh):
+def test_without_a_meter_use_is_estimated_and_says_so(told, without, target, kwh):
     house = without("heat", "electricity")
     hourly = house.hourly.assign(
         pipe_rail=house.hourly["temp_air"] + 20, lamps=100.0 * (house.hourly.index.hour < 12)
@@ -102,19 +103,19 @@ def test_without_a_meter_use_is_estimated_and_says_so(without, target, kwh):
     stated = replace(typical, config=SiteConfig(equipment={"rail_pipe_w_per_k": 3, "lamp_w_per_m2": 50}))
     vague, known = (hc.fit(each, target).predict(each) for each in (typical, stated))
     assert np.median(known.samples) == pytest.approx(kwh, rel=0.03)
-    assert "no meter" in " ".join(known.notes)
-    assert "under [equipment]" in " ".join(vague.notes)
+    assert told(known.notes, "energy.no_meter", target=target)
+    assert told(vague.notes, "energy.typical_size")
     assert np.log(vague.samples[:, 0] + 1e-9).std() > np.log(known.samples[:, 0] + 1e-9).std()
 
 
-def test_an_estimate_can_be_fitted_on_months_of_real_pipes(shared):
+def test_an_estimate_can_be_fitted_on_months_of_real_pipes(told, shared):
     house = hc.Site.from_frames(
         pd.read_parquet(shared / "benchmark/tables/tomato-reference.parquet"), timezone="CET"
     )
     metered = pd.read_csv(shared / "benchmark/daily.csv", parse_dates=["date"], index_col="date")
     metered = metered.query("compartment == 'tomato-reference'")["heat"]
     assert (estimate(house, "heat").use - metered).abs().mean() < 0.05 * metered.mean()
-    assert "no meter" in " ".join(hc.fit(house, "heat").predict(house).notes)
+    assert told(hc.fit(house, "heat").predict(house).notes, "energy.no_meter", target="heat")
 
 
 def test_a_quick_crop_shows_a_change_of_light_sooner(site, weather, models):
@@ -131,44 +132,55 @@ def test_a_quick_crop_shows_a_change_of_light_sooner(site, weather, models):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("change", "code", "values"),
     [
-        (lambda plan: plan.assign(vent_lee=10.0), "an outcome, and no setting"),
-        (lambda plan: plan.rename(columns={"lamps": "lamp"}), "Did you mean one of lamps"),
-        (lambda plan: plan.assign(lamps=140.0), "from 0 to 100 %"),
-        (lambda plan: plan.assign(lamps=1), "Give 100"),
-        (lambda plan: plan.assign(lamps="on"), "must hold numbers"),
-        (lambda plan: plan.assign(lamps=np.inf), "infinite"),
-        (lambda plan: plan.assign(screen_blackout=100.0), "records have no blackout screen"),
-        (lambda plan: plan.reset_index(drop=True), "needs a time"),
-        (lambda plan: plan.tz_localize(None).resample("D").mean(), "whole days"),
-        (lambda plan: pd.concat([plan, plan.assign(lamps=7.0)]), "disagree"),
-        (lambda plan: plan["lamps"], "must be a DataFrame"),
+        (lambda plan: plan.assign(vent_lee=10.0), "plan.outcome_as_setting", {"quantity": "vent_lee"}),
+        (
+            lambda plan: plan.rename(columns={"lamps": "lamp"}),
+            "plan.unknown_setting",
+            {"settings": ["lamps"]},
+        ),
+        (
+            lambda plan: plan.assign(lamps=140.0),
+            "plan.out_of_range",
+            {"low": Amount(0, "%"), "high": Amount(100, "%")},
+        ),
+        (lambda plan: plan.assign(lamps=1), "plan.share_for_percent", {"setting": "lamps"}),
+        (lambda plan: plan.assign(lamps="on"), "quality.needs_numbers", {}),
+        (lambda plan: plan.assign(lamps=np.inf), "quality.infinite", {"column": "lamps"}),
+        (
+            lambda plan: plan.assign(screen_blackout=100.0),
+            "plan.equipment_unrecorded",
+            {"setting": "screen_blackout"},
+        ),
+        (lambda plan: plan.reset_index(drop=True), "quality.needs_times", {}),
+        (lambda plan: plan.tz_localize(None).resample("D").mean(), "quality.whole_days", {}),
+        (lambda plan: pd.concat([plan, plan.assign(lamps=7.0)]), "quality.rows_disagree", {}),
+        (lambda plan: plan["lamps"], "plan.not_a_frame", {"kind": "Series"}),
     ],
 )
-def test_a_plan_that_cannot_be_is_refused_with_the_cause(site, usual, models, change, cause):
-    with pytest.raises(hc.InputError, match=cause):
+def test_a_plan_that_cannot_be_is_refused_with_the_cause(refused, site, usual, models, change, code, values):
+    with refused(code, **values):
         models["climate"].predict(site, plan=change(usual))
 
 
-def test_lamps_that_never_burnt_are_refused_unless_the_site_file_has_them(site, usual, models):
+def test_lamps_that_never_burnt_are_refused_unless_the_site_file_has_them(refused, told, site, usual, models):
     dark = replace(site, hourly=site.hourly.assign(lamps=0.0))
-    with pytest.raises(hc.InputError, match="none have burnt"):
+    with refused("plan.lamps_never_burnt"):
         models["climate"].predict(dark, plan=usual)
     fitted = replace(dark, config=SiteConfig(equipment={"lamp_w_per_m2": 60}))
-    assert "far outside what this house has done: lamps" in " ".join(
-        models["climate"].predict(fitted, plan=usual).notes
-    )
+    assert told(models["climate"].predict(fitted, plan=usual).notes, "plan.far_outside", setting="lamps")
 
 
-def test_a_plan_that_is_not_used_is_named(site, usual, models):
+def test_a_plan_that_is_not_used_is_named(told, site, usual, models):
     def notes(model, plan):
-        return " ".join(model.predict(site, plan=plan).notes)
+        return model.predict(site, plan=plan).notes
 
-    assert "plan was not used: this model" in notes(hc.fit(site, "climate", "yesterday"), usual)
-    assert "plan was not used: this model" in notes(hc.fit(site, "heat", "last_week"), usual)
-    assert "plan was not used: it has none" in notes(models["climate"], usual.shift(-30, freq="D"))
-    assert "not used: humidity setpoint" in notes(models["climate"], usual.assign(setpoint_humidity=80.0))
+    assert told(notes(hc.fit(site, "climate", "yesterday"), usual), "plan.unused_by_model")
+    assert told(notes(hc.fit(site, "heat", "last_week"), usual), "plan.unused_by_model")
+    assert told(notes(models["climate"], usual.shift(-30, freq="D")), "plan.unused_other_hours")
+    humid = usual.assign(setpoint_humidity=80.0)
+    assert told(notes(models["climate"], humid), "plan.settings_unrecorded", settings=["setpoint_humidity"])
 
 
 def test_without_weather_heat_under_the_usual_plan_is_that_without_a_plan(site, models):

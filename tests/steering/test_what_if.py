@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.crop import growth
+from hortcast.messages import Amount, Message
+from hortcast.periods import name_hours
 from hortcast.steering.past_changes import past_changes
 
 LEVELS = ["q05", "q50", "q95"]
@@ -27,12 +29,13 @@ def test_the_usual_plan_has_no_effect(ask, usual):
         table.loc["same"].index
     )
     assert not table[LEVELS].any(axis=None)
-    assert "changes nothing" in repr(effects)
+    assert effects.cautions["same"] == (Message("what_if.no_change"),)
+    assert effects.cautions["same"][0] in repr(effects)
 
 
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(start=st.integers(0, 23), hours=st.integers(1, 24), rise=st.floats(0.05, 5), days=st.integers(1, 3))
-def test_a_higher_heating_line_never_saves_heat_or_cools_the_house(
+def test_a_higher_heating_setpoint_never_saves_heat_or_cools_the_house(
     ask, site, weather, usual, models, start, hours, rise, days
 ):
     plan = usual.iloc[: 24 * days]
@@ -49,7 +52,7 @@ def test_a_higher_heating_line_never_saves_heat_or_cools_the_house(
 
 
 @pytest.mark.parametrize("name", ["cucumber-sonoma", "lettuce-koala", "tomato-reference"])
-def test_the_signs_hold_in_real_houses(shared, name):
+def test_the_signs_hold_in_real_houses(told, shared, name):
     table = real_table(shared, name)
     end = len(table) - 200 if name.startswith(("c", "l")) else 1500
     house = hc.Site.from_frames(table.iloc[:end], timezone="Europe/Amsterdam")
@@ -70,7 +73,7 @@ def test_the_signs_hold_in_real_houses(shared, name):
     assert middle["co2 +200", "co2"] > 40
     assert middle["lamps off", "heat"] > 0 > middle["lamps off", "growth"]
     assert middle["screen open", "heat"] > 0
-    assert "no meter for heat" in " ".join(found.notes)
+    assert told(found.notes, "energy.no_meter", target="heat")
 
 
 def test_effects_are_the_differences_between_forecasts_and_have_a_range(ask, site, weather, usual, models):
@@ -101,7 +104,7 @@ def test_changes_that_cancel_keep_their_doubt_and_a_line_moves_the_air_no_furthe
     assert np.abs(effects.hourly[:, :, 0]).max() <= 2.002
 
 
-def test_a_house_that_logs_no_setpoints_can_ask_for_cooler_nights(ask, without):
+def test_a_house_that_logs_no_setpoints_can_ask_for_cooler_nights(told, ask, without):
     logged, unlogged = (
         ask({"cooler": "1 °C cooler at night"}, house) for house in (without(), without("setpoint_heating"))
     )
@@ -109,10 +112,11 @@ def test_a_house_that_logs_no_setpoints_can_ask_for_cooler_nights(ask, without):
         known, implied = (table.loc[("cooler", quantity), "q50"] for _, table in (logged, unlogged))
         assert implied == pytest.approx(known, rel=0.4)
         assert implied < 0
-    assert "logs no heating setpoint" in " ".join(unlogged[0].cautions["cooler"])
+    (implied,) = told(unlogged[0].cautions["cooler"], "plan.settings_implied")
+    assert "setpoint_heating" in implied.values["settings"]
 
 
-def test_cost_takes_each_hours_price_and_never_takes_an_hour_as_free(ask, site, usual):
+def test_cost_takes_each_hours_price_and_never_takes_an_hour_as_free(told, ask, site, usual):
     day = usual.iloc[:24]
     prices = pd.Series(np.where(np.arange(24) < 12, -0.2, 0.3), day.index)
     plan = day.assign(lamps=100.0 * (np.arange(24) < 12))
@@ -127,8 +131,10 @@ def test_cost_takes_each_hours_price_and_never_takes_an_hour_as_free(ask, site, 
     plan.iloc[20:, plan.columns.get_loc("lamps")] = 100 - day["lamps"].iloc[20:]
     effects, table = ask({"cheap": plan}, free_heat, prices=prices.iloc[:20])
     assert "cost" not in table.loc["cheap"].index
-    assert "lack 4 hours, from Mon 20:00 to Mon 23:00" in effects.not_judged["cost"]
-    assert "take the site file's 0.1" in " ".join(ask({"cheap": plan}, prices=prices.iloc[:20])[0].notes)
+    evening = name_hours(pd.date_range("2025-03-03 20:00", periods=4, freq="h", tz=site.timezone))
+    assert told(effects.not_judged["cost"], "what_if.prices_lack_hours", hours=evening)
+    notes = ask({"cheap": plan}, prices=prices.iloc[:20])[0].notes
+    assert told(notes, "what_if.prices_fall_back", hours=evening, rates=[0.1])
 
 
 def test_a_peak_rate_and_dosed_co2_are_counted(ask, site, usual):
@@ -143,20 +149,20 @@ def test_a_peak_rate_and_dosed_co2_are_counted(ask, site, usual):
     assert -0.2 < table["dosing"] < -0.001
 
 
-def test_prices_that_cannot_be_for_a_kwh_are_refused_and_no_saving_exceeds_the_use(ask, usual):
-    with pytest.raises(hc.InputError, match="cents, or for an MWh"):
+def test_prices_that_cannot_be_for_a_kwh_are_refused_and_no_saving_exceeds_the_use(refused, ask, usual):
+    with refused("what_if.prices_too_high", usual=60):
         ask({"dark": "lamps off"}, prices=pd.Series(60.0, usual.index))
     power = ask({"dark": "lamps off"})[0].quantities["electricity"]
     assert power.samples.min() >= -power.usual
 
 
-def test_an_unheated_house_says_that_it_cannot_follow_a_heating_line(shared):
+def test_an_unheated_house_says_that_it_cannot_follow_a_heating_setpoint(told, shared):
     table = pd.read_parquet(shared / "benchmark/tables-wide/tunnel.parquet")
     house = hc.Site.from_frames(table.loc[: table["temp_air"].idxmin()], timezone="Europe/Rome")
     effects = hc.what_if(
         house, {"heated": "heating +8 at night"}, hours=24, model=hc.fit(house, "climate", "yesterday")
     )
-    assert "cannot follow this heating setpoint" in " ".join(effects.cautions["heated"])
+    assert told(effects.cautions["heated"], "what_if.cannot_follow", setting="setpoint_heating")
 
 
 def test_what_cannot_be_judged_is_named_and_has_no_figure(ask, without):
@@ -165,12 +171,12 @@ def test_what_cannot_be_judged_is_named_and_has_no_figure(ask, without):
     assert not set(effects.not_judged) & set(table.loc["cooler"].index)
 
 
-def test_a_risk_rises_with_the_plan_that_brings_it(ask, site):
+def test_a_risk_rises_with_the_plan_that_brings_it(told, ask, site):
     house = replace(site, config=SiteConfig(risks={"cold": {"below": 16.5, "hours": 1}}))
     effects, table = ask({"cold": "temperature -7 at night"}, house, hours=24)
     assert effects.quantities["risk_cold"].usual < 30
     assert table.loc[("cold", "risk_cold"), "q50"] > 50
-    assert "far outside what this house has done: heating setpoint" in " ".join(effects.cautions["cold"])
+    assert told(effects.cautions["cold"], "plan.far_outside", setting="setpoint_heating")
 
 
 def test_led_lamps_grow_more_for_their_power_than_sodium_lamps(ask, site):
@@ -210,23 +216,26 @@ def test_the_crop_rules_give_their_published_figures():
 
 
 @pytest.mark.parametrize(
-    ("scenario", "cause"),
+    ("scenario", "code", "values"),
     [
-        ("venting -6", "ventilation line is below the heating line"),
-        ("humidity limit to 80", "no recent record of humidity setpoint"),
-        ("lamps to 150", "from 0 to 100"),
-        (pd.DataFrame({"lamps": [50.0]}, pd.to_datetime(["2024-01-01 03:00"])), "has none of the 24 hours"),
+        ("venting -6", "plan.lines_cross", {}),
+        ("humidity limit to 80", "change.not_logged", {"settings": ["setpoint_humidity"]}),
+        ("lamps to 150", "plan.out_of_range", {"low": Amount(0, "%"), "high": Amount(100, "%")}),
+        (
+            pd.DataFrame({"lamps": [50.0]}, pd.to_datetime(["2024-01-01 03:00"])),
+            "what_if.plan_misses",
+            {"hours": 24},
+        ),
     ],
 )
-def test_an_impossible_plan_is_refused_with_the_cause(ask, scenario, cause):
-    with pytest.raises(hc.InputError, match=cause):
+def test_an_impossible_plan_is_refused_with_the_cause(refused, ask, scenario, code, values):
+    with refused(code, **values):
         ask({"asked": scenario})
 
 
-def test_lamps_that_do_not_exist_are_refused(ask, usual, without):
-    with pytest.raises(
-        hc.InputError, match="“lit”: The plan uses lamps, and the house's records have no lamps"
-    ):
+def test_lamps_that_do_not_exist_are_refused(refused, ask, usual, without):
+    cause = Message("plan.equipment_unrecorded", setting="lamps")
+    with refused("what_if.of_scenario", scenario="lit", message=cause):
         ask({"lit": usual}, without("lamps"))
 
 

@@ -113,8 +113,10 @@ def _tested(target: Target, variables: list[str], scores: Mapping[str, Score]) -
     most = max(scores.values(), key=lambda score: score.days)
     if most.days < needed:
         reasons.append(Message("status.few_days", days=most.days, forecasts=most.forecasts, needed=needed))
-    elif thin := [name for name in variables if name not in scores or scores[name].days < needed]:
+    elif thin := [name for name, score in scores.items() if score.days < needed]:
         reasons.append(Message("status.few_days_for", variables=thin, needed=needed))
+    if new := [name for name in variables if name not in scores]:
+        reasons.append(Message("status.too_new", variables=new))
     narrow = [
         Message("status.coverage", variable=name, share=score.coverage)
         for name, score in scores.items()

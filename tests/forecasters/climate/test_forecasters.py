@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.errors import InputError, NotEnoughData
+from hortcast.errors import NotEnoughData
 from hortcast.forecasters.catalogue import MODELS
 from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.messages import Message
@@ -156,7 +156,7 @@ def test_many_sites_at_once_match_one_at_a_time(network, site, whole, weather):
 def test_bad_requests_say_what_to_do(refused, network, site, weather, tmp_path):
     with refused("forecast.horizon_out_of_range", longest=48, step="hour"):
         network.predict(site, horizon=49)
-    with pytest.raises(InputError, match="needs a time"):
+    with refused("quality.needs_times"):
         network.predict(site, weather.reset_index(drop=True))
     with refused("outlook.no_weather_columns"):
         network.predict(site, weather.add_prefix("x"))

@@ -8,7 +8,7 @@ import pytest
 import hortcast as hc
 from hortcast.config import config_from
 from hortcast.ingest.plan_file import read_power_prices
-from hortcast.pipeline.run import outlook_for
+from hortcast.pipeline.ahead import outlook_for
 from hortcast.simulate.showcase import PRICES, write_showcase
 
 NOW = pd.Timestamp("2026-02-10", tz="Europe/Amsterdam")
@@ -25,7 +25,7 @@ def house(tmp_path_factory):
 
     def advise(of=site, settings=None, **options):
         config = config_from(site.config.model_dump(exclude_unset=True) | (settings or {}))
-        given = {"prices": prices, "usual": usual, "model": model} | options
+        given = {"prices": prices, "usual": usual, "model": model, "now": NOW} | options
         return hc.advise(replace(of, config=config), weather, **given)
 
     return SimpleNamespace(

@@ -6,6 +6,11 @@ import pytest
 
 import hortcast as hc
 from hortcast.crop.risk import assess
+from hortcast.ingest.plan_file import read_power_prices
+from hortcast.messages import Message
+from hortcast.periods import name_hours
+from hortcast.pipeline.ahead import outlook_for
+from hortcast.simulate.showcase import PRICES, write_showcase
 
 HOUR = pd.Timedelta(hours=1)
 
@@ -50,7 +55,7 @@ def test_lamps_move_to_cheap_hours_and_the_crop_is_as_well_off(house):
     assert all(advised[name] <= max(usual[name], 0.03) + 0.02 for name in usual)
 
 
-def test_a_few_periods_entered_by_hand_make_the_plan(house):
+def test_a_few_periods_entered_by_hand_make_the_plan(told, house):
     advice, entered = house.advice(), house.usual.copy()
     for period in advice.periods().itertuples():
         hours = (entered.index >= period.start) & (entered.index < period.end)
@@ -60,9 +65,10 @@ def test_a_few_periods_entered_by_hand_make_the_plan(house):
     assert 1 <= len(advice.steps) <= 6
     assert np.count_nonzero(np.diff(advice.plan["lamps"])) <= 4
     assert sum(step.saving.middle for step in advice.steps) == pytest.approx(advice.saving.middle, rel=0.2)
-    assert str(advice.steps[0]).startswith("Lamps ")
-    assert "saves about" in str(advice.steps[0])
-    assert "Power costs" in advice.steps[0].reason
+    first = advice.steps[0]
+    assert told(first.action, "advice.lever_lamps") or told(first.action, "advice.flip_lamps")
+    assert told(first.message, "advice.saving", saves=True)
+    assert first.reason.code == "advice.cheaper_power"
 
 
 def test_the_same_question_gets_the_same_advice(house):
@@ -78,13 +84,13 @@ def test_two_days_are_advised_and_the_rest_of_a_longer_plan_stays(house):
     assert all(longest_dark(advice.plan["lamps"].to_numpy()[noon : noon + 24]) >= 6 for noon in (12, 36))
 
 
-def test_with_nothing_to_gain_the_advice_is_to_change_nothing(house):
+def test_with_nothing_to_gain_the_advice_is_to_change_nothing(refused, told, house):
     advice = house.advise(prices=None, settings={"prices": {"electricity_per_kwh": 0.1}})
     assert (advice.is_given, advice.steps, advice.saving) == (True, (), None)
-    assert advice.headline.startswith("Change nothing")
+    assert advice.headline.code == "advice.none_found"
     assert advice.plan.equals(house.usual)
-    assert "leaves out heat" in " ".join(advice.notes)
-    with pytest.raises(hc.InputError, match="price of heat or of power"):
+    assert told(advice.notes, "advice.heat_unpriced")
+    with refused("advice.needs_costs"):
         house.advise(prices=None, settings={"prices": {}})
 
 
@@ -97,15 +103,16 @@ def test_a_saving_within_the_doubt_is_not_advised(house, monkeypatch):
         Costs, "priced", lambda *given: replace(priced(*given), samples=priced(*given).samples + doubt)
     )
     advice = house.advise()
-    assert "within the doubt" in advice.headline
+    assert advice.headline.code == "advice.unsure_saving"
     assert advice.plan.equals(house.usual)
 
 
-def test_hours_without_a_price_are_named_and_never_taken_as_free(house):
+def test_hours_without_a_price_are_named_and_never_taken_as_free(told, house):
     prices = house.prices.drop(house.usual.index[:5])
     advice = house.advise(prices=prices, settings={"prices": {"heat_per_kwh": 0.05}})
     assert advice.plan["lamps"].iloc[:5].equals(house.usual["lamps"].iloc[:5])
-    assert "The prices lack 5 hours, from Tue 00:00 to Tue 04:00" in " ".join(advice.notes)
+    night = name_hours(pd.date_range("2026-02-10", periods=5, freq="h", tz=house.site.timezone))
+    assert told(advice.notes, "what_if.prices_lack_hours", hours=night)
 
 
 def test_negative_prices_do_not_take_the_dark_period(house):
@@ -123,8 +130,24 @@ def test_blind_or_stale_data_gives_no_advice(house, fault):
     else:
         advice = house.advise(lately(house, 10, relative_humidity=np.nan))
     assert (advice.status.state, advice.is_given, advice.steps) == (fault, False, ())
-    assert advice.headline.startswith("No advice.")
+    reason = "status.data_is_stale" if fault == "stale" else "status.silent_sensor"
+    assert advice.headline.codes[:2] == ["advice.withheld", reason]
     assert advice.plan.equals(house.usual)
+
+
+def test_advice_goes_by_the_clock_unless_it_is_told_the_time(told, tmp_path):
+    then = pd.Timestamp("2024-02-13", tz="Europe/Amsterdam")
+    write_showcase(tmp_path / "exports", tmp_path, then)
+    site = hc.read(tmp_path / "exports")
+    weather, prices = outlook_for(site)[0], read_power_prices(tmp_path / PRICES, site)
+    for usual in (None, hc.usual_plan(site, weather, 24)):
+        late = hc.advise(site, weather, prices=prices, usual=usual)
+        assert (late.status.state, late.is_given, late.steps, late.saving) == ("stale", False, (), None)
+        assert told(late.headline, "status.data_is_stale", end=then)
+        assert late.plan.equals(late.usual)
+    timely = hc.advise(site, weather, prices=prices, now="2024-02-13")
+    assert (timely.is_given, timely.status.is_current) == (True, True)
+    assert timely.saving.low > 0
 
 
 def test_hours_that_have_passed_stay_as_usual(house):
@@ -134,24 +157,25 @@ def test_hours_that_have_passed_stay_as_usual(house):
     assert late.iloc[:3].equals(house.usual.iloc[:3])
 
 
-def test_warmth_and_light_that_earlier_days_lacked_are_made_up(house):
+def test_warmth_and_light_that_earlier_days_lacked_are_made_up(told, house):
     cool = house.advise(lately(house, setpoint_heating=-1.5, setpoint_vent=-1.5, temp_air=-1.5))
     assert effect(cool, "temp_air")["q50"] > 0.4
-    assert "°C cooler than the usual plan" in " ".join(cool.notes)
+    assert told(cool.notes, "advice.warmth_carried", cooler=True)
     dark = house.advise(lately(house, 24, lamps=-100))
     assert dark.plan["lamps"].sum() >= house.usual["lamps"].sum() + 200
-    assert "of a day's light" in " ".join(dark.notes)
-    assert "carried forward" not in " ".join(house.advice().notes)
+    assert told(dark.notes, "advice.light_carried")
+    assert not told(house.advice().notes, "advice.warmth_carried")
+    assert not told(house.advice().notes, "advice.light_carried")
 
 
-def test_the_site_file_bounds_the_advice(house):
+def test_the_site_file_bounds_the_advice(refused, house):
     options = {"keep": ["screen_energy"], "no_lamps": [0, 4], "bounds": {"setpoint_heating": [18, 21]}}
     plan = house.advise(settings={"advice": options}).plan
     assert plan["screen_energy"].equals(house.usual["screen_energy"])
     assert not plan["lamps"].iloc[:4].any()
     assert plan["setpoint_heating"].between(18, 21).all()
     assert not plan.equals(house.usual)
-    with pytest.raises(hc.InputError, match=r"\[lowest, highest\]"):
+    with refused("config.impossible_bounds", quantity="setpoint_heating"):
         house.advise(settings={"advice": {"bounds": {"setpoint_heating": [22, 16]}}})
 
 
@@ -202,18 +226,20 @@ def test_the_command_writes_the_plan_and_its_report(house, hortcast, tmp_path, p
     assert pd.read_csv(tmp_path / "periods.csv").empty
 
 
-def test_a_real_house_gets_advice_within_what_it_has_done(shared):
+def test_a_real_house_gets_advice_within_what_it_has_done(told, shared):
     whole = hc.read(shared / "data/cucumber-2018", "Europe/Amsterdam", compartment="Reference")
     prices = {"gas_per_m3": 0.4, "electricity_per_kwh": 0.06, "peak": {"per_kwh": 0.14, "between": [7, 23]}}
     site = replace(
         whole.before("2018-11-14 16:00"), config=type(whole.config)(crop="cucumber", prices=prices)
     )
-    advice = hc.advise(site, whole.hourly.filter(["temp_out", "radiation", "wind_speed"]))
+    advice = hc.advise(
+        site, whole.hourly.filter(["temp_out", "radiation", "wind_speed"]), now="2018-11-14 16:00"
+    )
     assert advice.saving.low > 0
-    assert "far outside" not in " ".join(advice.notes)
+    assert not told(advice.notes, "plan.far_outside")
 
 
-def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(house):
+def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(told, house):
     tables = {
         name: getattr(house.site, name).drop(columns=["lamps", "electricity"], errors="ignore")
         for name in ("hourly", "daily")
@@ -222,17 +248,18 @@ def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(ho
         screen_energy=[95.0] * 6 + [30.0] + [0.0] * 14 + [95.0] * 3
     )
     advice = house.advise(replace(house.site, **tables), usual=usual)
-    assert advice.steps[0].action.startswith("Energy screen shut")
-    assert "in part" in advice.steps[0].action
+    assert told(
+        advice.steps[0].action, "advice.switch", lever=Message("advice.lever_screen"), was_in_part=True
+    )
     assert advice.plan["screen_energy"].iloc[6] == 95
 
 
-def test_without_a_record_of_the_sun_lamps_that_were_off_by_day_are_no_shortfall(house):
+def test_without_a_record_of_the_sun_lamps_that_were_off_by_day_are_no_shortfall(told, house):
     sunless = replace(house.site, hourly=house.site.hourly.drop(columns="radiation"))
     usual = house.usual.assign(lamps=[0.0] * 6 + [100.0] * 14 + [0.0] * 4)
-    assert "a day's light" not in " ".join(house.advise(sunless, usual=usual).notes)
+    assert not told(house.advise(sunless, usual=usual).notes, "advice.light_carried")
 
 
-def test_a_model_that_ignores_plans_cannot_judge_their_risks(house):
-    with pytest.raises(hc.InputError, match="goes by a plan"):
+def test_a_model_that_ignores_plans_cannot_judge_their_risks(refused, house):
+    with refused("advice.needs_planned_model"):
         house.advise(model=hc.fit(house.site, "climate", "yesterday"))
