@@ -170,7 +170,7 @@ class Experience:
             if (is_far := beyond[:, column] > _FAR[name]).any():
                 hour = np.nanargmax(beyond[:, column])
                 asked, low, high = (
-                    Amount(float(f"{values[hour, column]:.3g}"), unit(name), quantity=name)
+                    Amount(float(values[hour, column]), unit(name), quantity=name, figures=3)
                     for values in (plan, self.low, self.high)
                 )
                 notes.append(

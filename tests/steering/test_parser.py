@@ -53,7 +53,7 @@ def test_a_change_is_read_as_it_was_meant(text, meant):
         ("heating -1 cooler", "change.two_ways", {}),
         ("heating -10 %", "change.wrong_unit", {"unit": "°C"}),
         ("co2 to 1,000", "change.strange_words", {"words": ","}),
-        ("co2 to 1.000 ppm", "change.no_amount", {}),
+        ("co2 to 1.000 ppm", "change.thousands_mark", {}),
         ("temperature to 18", "change.which_setpoint", {}),
         ("lamps off from 25 to 3", "change.no_time", {"time": "25:00"}),
         ("-1 at night", "change.no_setting", {}),
@@ -100,3 +100,9 @@ def test_a_period_is_on_the_local_clock_and_may_end_within_an_hour():
 @pytest.mark.parametrize(("text", "first"), [("lamps 2 hours less", 6), ("lamps 3 hours more", 1)])
 def test_lamp_hours_change_where_the_lamps_come_on(text, first):
     np.testing.assert_array_equal(applied(text)["lamps"], 100 * ((first <= CLOCK) & (CLOCK < 18)))
+
+
+@pytest.mark.parametrize("text", ["minimum pipe off", "min pipe to 0"])
+@pytest.mark.parametrize("degrees", ["°C", "°F"])
+def test_a_pipe_is_off_at_zero_in_any_unit(text, degrees):
+    assert Change.of(text, degrees) == Change(("setpoint_pipe_rail",), "to", 0)

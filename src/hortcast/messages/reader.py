@@ -12,7 +12,6 @@ from hortcast.messages.remedies import Allow, Remedy
 from hortcast.messages.values import Amount, File, decimals_for, fixed, plain
 
 Medium = Literal["terminal", "api", "report", "page"]
-_AMOUNT_FIGURES = 4
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Reader:
         if amount.precision:
             figures, largest = amount.precision
             return fixed(value, decimals_for(self.convert(largest, amount.unit, amount.is_change), figures))
-        return plain(value, _AMOUNT_FIGURES) if amount.decimals is None else fixed(value, amount.decimals)
+        return plain(value, amount.figures) if amount.decimals is None else fixed(value, amount.decimals)
 
     def unit(self, unit: str) -> str:
         """What a glossary unit becomes. Light stays per m² in moles, as growers everywhere have it."""

@@ -15,7 +15,7 @@ class Amount:
 
     Attributes:
         is_change: Whether it is a difference, so that 1 °C is 1.8 °F.
-        decimals: By default, as many as four figures take.
+        decimals: By default, as many as its ``figures`` take.
         quantity: Its glossary name, where that matters: a pipe at 0 °C is off.
         precision: In place of ``decimals``: those that give this many figures to this value, once both are converted.
     """
@@ -26,6 +26,7 @@ class Amount:
     decimals: int | None = None
     quantity: str = ""
     precision: tuple[int, float] | None = None
+    figures: int = 4
 
     @classmethod
     def alike(

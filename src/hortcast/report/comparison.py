@@ -12,6 +12,7 @@ from hortcast.steering.comparison.compare import Comparison
 
 _DRAWN = ("harvest", "heat", "electricity", "temperature")
 _MOST_DRAWN = 12  # houses
+_MOST_ABREAST = 3  # houses that fit side by side on a phone
 
 
 def comparison_section(comparison: Comparison, reader: Reader) -> Section:
@@ -29,11 +30,13 @@ def comparison_section(comparison: Comparison, reader: Reader) -> Section:
         ]
         for name in means
     }
+    is_upright = len(table) <= _MOST_ABREAST
     blocks: list[Block] = [
         _lead(comparison),
         Table(
             pd.DataFrame(houses | figures),
             Message("compare.caption", start=comparison.start, end=comparison.end),
+            is_upright=is_upright,
         ),
         Bullets(comparison.notes),
         Grid([_so_far(comparison, name, reader) for name in _DRAWN if name in table]),
@@ -43,7 +46,11 @@ def comparison_section(comparison: Comparison, reader: Reader) -> Section:
         blocks.append(Section(title, [Message("compare.method"), Grid(_gaps(comparison, reader))]))
     if settings:
         blocks.append(
-            Section(Message("compare.mean_settings"), [Table(pd.DataFrame(houses | settings))], folded=True)
+            Section(
+                Message("compare.mean_settings"),
+                [Table(pd.DataFrame(houses | settings), is_upright=is_upright)],
+                folded=True,
+            )
         )
     return Section(Message("compare.title"), blocks)
 

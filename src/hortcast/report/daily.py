@@ -103,6 +103,7 @@ def harvest_section(issued: Issued, reader: Reader) -> Section:
             Message(
                 "report.season_so_far",
                 name=None if name == "harvest" else name,
+                first=picks.index[0],
                 total=total,
                 has_flags=picks.hasnans,
             )

@@ -133,10 +133,11 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The columns of a frame (not its index). A cell may be a ``Link``."""
+    """The columns of a frame (not its index). A cell may be a ``Link``. ``is_upright`` shows each column as a row."""
 
     frame: pd.DataFrame
     caption: str = ""
+    is_upright: bool = False
 
 
 @dataclass(frozen=True)

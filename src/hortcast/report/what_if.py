@@ -88,7 +88,7 @@ def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool 
         Message("effects.not_judged", labels=unjudged) if unjudged else None,
     ]
     if number < _MOST_DRAWN:
-        plans = {reader("chart.this_plan"): effects.plans[name], reader("chart.usual"): effects.usual}
+        plans = {reader("chart.this_plan"): effects.plans[name], reader("chart.unchanged"): effects.usual}
         local = {
             title: plan.iloc[:_DRAWN_HOURS].tz_convert(effects.forecast.timezone)
             for title, plan in plans.items()
@@ -142,7 +142,7 @@ def _effect_plot(effects: Effects, number: int, index: int, reader: Reader) -> P
             COLOURS.index(VARIABLE_COLOURS[name]),
             band=np.array([low, high]),
         ),
-        Line(reader("chart.usual"), reader.convert(usual, unit(name)), style="dashed"),
+        Line(reader("chart.unchanged"), reader.convert(usual, unit(name)), style="dashed"),
     ]
     times = forecast.times.tz_convert(forecast.timezone)
     return Plot(label(name), reader.unit(unit(name)), times, lines, reader("chart.effect_band"))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.glossary import PLAN, QUANTITIES, SWITCHED, label
+from hortcast.glossary import OFF_AT_ZERO, PLAN, QUANTITIES, SWITCHED, label
 from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 
@@ -89,8 +89,12 @@ class Change:
             raise refusal(Message("change.no_setting"))
         if len(said) == 1 and said[0] in _STATES and not amounts and settings[0] in SWITCHED:
             return cls(settings, "to", _STATES[said[0]], when)
-        if len(amounts) != 1 or re.search(r"\.\d{3}", amounts[0][0]):
+        if settings[0] in OFF_AT_ZERO and said == ["off"] and not amounts:
+            return cls(settings, "to", 0, when)
+        if len(amounts) != 1:
             raise refusal(Message("change.no_amount"))
+        if re.search(r"\.\d{3}", amounts[0][0]):
+            raise refusal(Message("change.thousands_mark"))
         to, sign, number, unit = amounts[0].groups()
         is_in_hours = (unit or "").startswith("h") and settings[0] in SWITCHED
         # "Down to 17" is a level, and "on 2 hours less" a length.
@@ -116,7 +120,9 @@ class Change:
             raise refusal(Message("change.no_way", number=number))
         if to and len(settings) > 1:
             raise refusal(Message("change.which_setpoint"))
-        amount = (float(number) - 32 * bool(to)) / 1.8 if unit in ("°f", "f") else float(number)
+        amount = float(number)
+        if unit in ("°f", "f") and not (amount == 0 and settings[0] in OFF_AT_ZERO):
+            amount = (amount - 32 * bool(to)) / 1.8
         return cls(settings, "to" if to else "by", amount * (way or 1), when)
 
     def applied(self, plan: pd.DataFrame, sun: np.ndarray, timezone: str) -> pd.DataFrame:

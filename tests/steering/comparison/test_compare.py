@@ -151,3 +151,18 @@ def test_the_gap_in_heat_is_over_the_days_that_both_recorded(told):
     assert comparison.table["heat"].tolist() == pytest.approx([9, 24])
     assert comparison.heat_gap["gap"].to_dict() == pytest.approx({"lavish": 7 * 2})
     assert told(comparison.notes, "compare.shared_days", house="lavish", reference="lean", days=7)
+
+
+def test_a_figure_that_one_house_lacks_throughout_is_named_and_so_are_swapped_dates(told, refused):
+    houses = {"stopped": metered([1] * 10, hours=20 * 24), "going": metered([2] * 20)}
+    notes = told(hc.compare(houses, "2025-03-15", "2025-03-17").notes, "compare.of_house", house="stopped")
+    assert told(told(notes, "compare.no_records"), "compare.figure_heat")
+    with refused("compare.reversed_period"):
+        hc.compare(houses, "2025-03-17", "2025-03-15")
+
+
+def test_a_pipes_mean_leaves_out_the_hours_in_which_it_is_off():
+    site = house(1, 0.4)
+    pipes = {"setpoint_pipe_rail": 40.0 * (site.hourly.index.hour < 6), "setpoint_pipe_grow": 0.0}
+    comparison = hc.compare({"a": replace(site, hourly=site.hourly.assign(**pipes)), "b": site})
+    assert comparison.settings.loc["a", list(pipes)].tolist() == [40, 0]

@@ -90,7 +90,7 @@ def _settings(entry: Entry, reader: Reader) -> dict[Message, list[Field]]:
     return {
         Message("field.group_crop"): [
             field("crop", value=config.crop, options=[(None, Message("field.other_crop")), *crops]),
-            field(area, value=config.floor_m2 and config.floor_m2 * scale, kind="number"),
+            field(area, value=config.floor_m2 and round(config.floor_m2 * scale, 1), kind="number"),
             zone_field(("timezone",), entry.timezone, Message("field.key_timezone")),
             *([field("compartment", value=config.compartment)] if config.compartment else []),
         ],

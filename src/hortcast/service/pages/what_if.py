@@ -27,13 +27,17 @@ _FEW_SAMPLES = 2  # enough to find out which costs can be told
 
 
 class Slider(NamedTuple):
-    """It moves a ``setting`` by up to ``reach`` either way. ``words`` are what the parser is given."""
+    """It moves a ``setting`` by up to ``reach`` either way. ``words`` are what the parser is given.
+
+    The address holds its value over ``scale``, which is in the glossary's unit whatever the reader's.
+    """
 
     setting: str
     words: str
     unit: str
     reach: float
     step: float
+    scale: float = 1
 
 
 _NIGHT = Slider("setpoint_heating", "temperature {} at night", "°C", reach=3, step=0.5)
@@ -65,7 +69,7 @@ def plans(request: Request, steering: Steering, name: str) -> str:
             house=name,
             tab="plans",
         )
-    night = _NIGHT._replace(unit="°F", reach=5, step=1) if reader.fahrenheit else _NIGHT
+    night = _NIGHT._replace(unit="°F", reach=6, step=1, scale=1.8) if reader.fahrenheit else _NIGHT
     sliders = {
         Message(f"page.slider_{each.setting}"): each
         for each in (night, *_OTHERS)
@@ -79,9 +83,13 @@ def plans(request: Request, steering: Steering, name: str) -> str:
             if costs.items
             else [Message("page.no_advice_without_energy")]
         )
+    elif (status := steering.live.bulletins.standing(entry).status()).needs_attention:
+        advice = [Note(Message("advice.withheld", reason=status.reasons[0]))]
     advice.append(Part("prices.html", {"until": until}) if "electricity" in costs.items else None)
     past = [_outcome(record, reader) for record in steering.past_advice(name, _RECORDS_SHOWN)]
+    planned = list(outlook.plan.settings.dropna(axis=1, how="all")) if outlook.plan else []
     sections = [
+        Section(Message("page.the_plan"), [Part("plan.html", {"settings": planned})]) if planned else None,
         Section(Message("page.what_should_i_do"), advice),
         Section(Message("page.what_if"), [Part("what-if.html", {"sliders": sliders})]),
         Section(Message("page.earlier_advice"), past) if past else None,

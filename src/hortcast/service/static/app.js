@@ -27,7 +27,13 @@ const removeDays = (form) =>
     leave(location.href, say("script.removed", { count: removed }));
   });
 
-const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, report, settings, whatIf };
+const removePlan = (form) =>
+  onSubmit(form, say("script.removing"), async () => {
+    await ask("DELETE", "plan");
+    leave(location.href, say("script.plan_removed"));
+  });
+
+const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, settings, whatIf };
 const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form));
 keepRenewing(giveJobs);
 giveJobs(document);

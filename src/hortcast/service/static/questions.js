@@ -18,6 +18,9 @@ function changeOf(slider) {
   return amount ? slider.dataset.words.replace("{}", words) : "";
 }
 
+/** A slider's value as the reader's unit has it (`power` 1), or back in the address's (-1). */
+const rescaled = (control, value, power) => (control.dataset.scale ? Number((value * control.dataset.scale ** power).toFixed(2)) : value);
+
 /** The controls' state is kept in the address. One question is under way at a time, and the latest is asked last. */
 export function whatIf(form) {
   const output = form.querySelector("output");
@@ -32,7 +35,7 @@ export function whatIf(form) {
   async function update() {
     const changed = controls.filter((control) => control.value !== usual.get(control.name));
     const address = new URL(location);
-    address.search = new URLSearchParams(changed.map((control) => [control.name, control.value]));
+    address.search = new URLSearchParams(changed.map((control) => [control.name, rescaled(control, control.value, -1)]));
     history.replaceState(null, "", address);
     question();
     if (output.ariaBusy === "true") return;
@@ -54,7 +57,7 @@ export function whatIf(form) {
   form.addEventListener("submit", (event) => (event.preventDefault(), output.ariaBusy === "true" ? update() : askAgain()));
   addEventListener("pageshow", () => {
     const asked = new URLSearchParams(location.search);
-    for (const control of controls) control.value = asked.get(control.name) ?? usual.get(control.name);
+    for (const control of controls) control.value = rescaled(control, asked.get(control.name) ?? usual.get(control.name), 1);
     askAgain();
   });
 }

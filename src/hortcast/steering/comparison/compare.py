@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.glossary import PLAN
+from hortcast.glossary import OFF_AT_ZERO, PLAN
 from hortcast.messages import API, Message
 from hortcast.periods import DAY, DAY_HOURS, date_of, dates_of, name_days
 from hortcast.site import Site
@@ -46,7 +46,7 @@ class Comparison:
         reference: The house that the others' heat is set against.
         heat_gap: A row for each other house, in kWh/m²: its ``gap``, what each group of settings accounts for
             (``lines``, ``lamps``, ``screens``, ``drying`` and ``pipes``), and what is ``unexplained``.
-        settings: Each house's mean settings.
+        settings: Each house's mean settings; for a pipe, over the hours in which it was on.
         daily: The figures by ``house`` and ``date``.
     """
 
@@ -109,12 +109,15 @@ def compare(
         reference: By default, the one that took least heat among those that log the most settings.
     """
     houses = _by_name(sites)
-    dates, ledgers, notes = _period(houses, start, end), {}, []
+    dates, ledgers, remarks = _period(houses, start, end), {}, {}
     for name, site in houses.items():
-        ledgers[name], said = ledger_of(site, dates)
-        notes += [
-            Message("compare.of_house", house=name, note=note) for note in (*said, *_gaps_in(ledgers[name]))
-        ]
+        ledgers[name], remarks[name] = ledger_of(site, dates)
+    shown = [name for name in (*_SUMS, *_MEANS) if any(each[name].count() for each in ledgers.values())]
+    notes = [
+        Message("compare.of_house", house=name, note=note)
+        for name, ledger in ledgers.items()
+        for note in (*remarks[name], *_gaps_in(ledger[shown]))
+    ]
     table = pd.DataFrame({name: _totals(ledger) for name, ledger in ledgers.items()}).T.rename_axis("house")
     currencies = {houses[name].config.prices.currency for name in table["cost_per_kg"].dropna().index}
     if len(currencies) > 1:
@@ -126,7 +129,7 @@ def compare(
     if reference is not None and reference not in heat:
         raise InputError(Message("compare.no_reference", houses=list(heat.index)))
     settings = {
-        name: site.hourly.reindex(hours_of(site, dates)).filter(PLAN).mean() for name, site in houses.items()
+        name: _mean_settings(site.hourly.reindex(hours_of(site, dates))) for name, site in houses.items()
     }
     means = pd.DataFrame(settings).T.filter(PLAN).dropna(axis=1, how="all").rename_axis("house")
     if reference is None and len(heat) > 1:
@@ -185,6 +188,8 @@ def _period(houses: dict[str, Site], start: str | date | None, end: str | date |
     )
     if start is None and end is None and first > last:
         raise NotEnoughData(Message("compare.no_common_day"))
+    if start is not None and end is not None and first > last:
+        raise InputError(Message("compare.reversed_period", first=first, last=last))
     if first > last or first > max(lasts) or last < min(firsts):
         raise InputError(
             Message("compare.empty_period", first=first, last=last, earliest=min(firsts), latest=max(lasts))
@@ -210,14 +215,20 @@ def _totals(ledger: pd.DataFrame) -> pd.Series:
     return pd.Series(row)[list(UNITS)]
 
 
+def _mean_settings(hourly: pd.DataFrame) -> pd.Series:
+    settings, pipes = hourly.filter(PLAN), hourly.filter(PLAN).filter(OFF_AT_ZERO)
+    return pipes[pipes > 0].mean().combine_first(settings.mean())
+
+
 def _gaps_in(ledger: pd.DataFrame) -> list[Message]:
-    """The days that each figure lacks, if it has any at all. Figures that lack the same days are named together."""
+    """The days that each figure lacks. Figures that lack the same days are named together."""
     lacking: dict[tuple[pd.Timestamp, ...], list[Message]] = {}
-    for name in (*_SUMS, *_MEANS):
-        if 0 < ledger[name].count() < len(ledger):
+    for name in ledger:
+        if ledger[name].hasnans:
             figure = Message(f"compare.figure_{name}")
             lacking.setdefault(tuple(ledger.index[ledger[name].isna()]), []).append(figure)
-    notes = []
+    absent = lacking.pop(tuple(ledger.index), None)
+    notes = [Message("compare.no_records", figures=absent)] if absent else []
     for missing, figures in lacking.items():
         dates = pd.Series(missing)
         spans = [name_days(list(run)) for _, run in dates.groupby((dates.diff() > DAY).cumsum())]
