@@ -62,7 +62,9 @@ def test_a_few_overlapping_forecasts_are_no_test(tmp_path, days, state):
     assert ("only 2.8 days, by 5 forecasts" in " ".join(status["reasons"])) == (days == 8)
 
 
-def test_nothing_is_said_of_a_dead_sensors_variable(tmp_path):
+def test_nothing_is_said_of_a_dead_sensors_variable(tmp_path, monkeypatch):
+    # Nine days are too few to beat every baseline, and a model that does not gives no reasons.
+    monkeypatch.setattr("hortcast.pipeline.review.Review.has_skill", lambda *given: True)
     hourly = demo_site(9).hourly.copy()
     # With a working sensor, this screen is a reason for the humidity too.
     hourly.loc[hourly.index[-24:], "screen_energy"] = 100

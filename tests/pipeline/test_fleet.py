@@ -164,7 +164,7 @@ def test_the_index_leads_with_houses_that_need_attention(tmp_path, page, monkeyp
 
     page.goto((out / "index.html").as_uri())
     order = page.locator(".house h3").all_inner_texts()
-    assert (order[0], order[-1]) == ("fails", "calm")
+    assert (set(order[:2]), order[2:]) == ({"blind", "emptied"}, ["fails", "calm"])
     assert "Humidity is silent" in page.locator(".house", has_text="4 risks are not judged").inner_text()
     assert "newest.csv" in page.inner_text("#part-1")
     page.click("a:text-is('fails')")

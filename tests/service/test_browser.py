@@ -89,7 +89,8 @@ def test_the_simulated_house_is_forecast_asked_advised_reported_and_removed(tab)
     expect(tab.locator("progress")).to_be_visible()
     assert tab.server.get("/").status_code == 200
 
-    tab.click("nav >> text=What if and advice")
+    with tab.expect_navigation():
+        tab.click("nav >> text=What if and advice")
     for _ in range(3):
         tab.get_by_label("Night temperature").press("ArrowLeft")
     expect(tab.locator(".sliders b").first).to_have_text("−3 °F")
@@ -295,7 +296,7 @@ def test_a_loggers_house_has_only_controls_that_work_and_they_hold_their_state(t
     expect(tab.locator(".chance.unjudged")).to_have_count(0)
     expect(tab.get_by_text("Not judged, for want of a sensor: CO₂ depletion.")).to_be_visible()
     tab.click("nav >> text=What if and advice")
-    assert tab.locator("main button").all_inner_texts() == ["Show the effect", "Back to usual"]
+    assert tab.locator("main button").all_inner_texts() == ["Show the effect", "Start again"]
     assert tab.locator("[type=range], [type=file]").count() == 1
 
     slider, effect = tab.get_by_label("Night temperature"), tab.locator(".tile", has_text="Mean temperature")
@@ -311,6 +312,17 @@ def test_a_loggers_house_has_only_controls_that_work_and_they_hold_their_state(t
     expect(tab.locator(".sliders b")).to_have_text("−2 °C")
     expect(slider).to_have_value("-2")
     expect(effect).to_have_text(answer, use_inner_text=True)
+    with tab.expect_navigation():
+        tab.select_option("[data-cookie=hortcast-degrees]", "F")
+    expect(tab.locator(".sliders b")).to_have_text("−4 °F")
+
+    hours = pd.date_range(pd.Timestamp.now("UTC").floor("h"), periods=6, freq="h", name="time")
+    plan = pd.DataFrame({"setpoint_heating": 15}, hours).to_csv()
+    tab.server.put("/sites/north/plan", content=plan).raise_for_status()
+    tab.reload()
+    tab.click("text=Remove the plan")
+    expect(tab.locator("#flash")).to_contain_text("The plan is removed")
+    assert tab.server.get("/sites/north/plan").json()["plan"] is None
 
     tab.click("nav >> text=Data and settings")
     tab.server.delete("/sites/north").raise_for_status()

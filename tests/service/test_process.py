@@ -110,12 +110,12 @@ def test_a_person_opens_the_pages_with_the_printed_token(serve, greenhouse, page
     page.fill("[name=token]", server.token)
     page.keyboard.press("Enter")
     page.wait_for_selector(".house")
-    assert page.locator(".house h3").all_inner_texts() == ["Old", "Wet end", "Dry end"]
+    assert page.locator(".house h3").all_inner_texts() == ["Wet end", "Old", "Dry end"]
     assert "stale" in page.inner_text("#part-1")
     assert page.inner_text("#part-1 .chance.high p").split() == ["<b>Mould</b>", "over", "95", "%"]
     page.click("text=Wet end")
     assert page.inner_text("h1") == "Wet end"
-    page.click("text=Evidence")
-    assert page.is_visible("th:text('Same as yesterday')")
+    page.locator("summary", has_text="Can you trust it?").first.click()
+    assert page.get_by_text("as yesterday").first.is_visible()
     assert page.locator(".plot canvas:visible").count() == 4
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

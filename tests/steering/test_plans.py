@@ -146,7 +146,7 @@ def test_a_quick_crop_shows_a_change_of_light_sooner(site, weather, models):
             {"low": Amount(0, "%"), "high": Amount(100, "%")},
         ),
         (lambda plan: plan.assign(lamps=1), "plan.share_for_percent", {"setting": "lamps"}),
-        (lambda plan: plan.assign(lamps="on"), "quality.needs_numbers", {}),
+        (lambda plan: plan.assign(lamps="on"), "quality.text_in_column", {"column": "lamps"}),
         (lambda plan: plan.assign(lamps=np.inf), "quality.infinite", {"column": "lamps"}),
         (
             lambda plan: plan.assign(screen_blackout=100.0),
