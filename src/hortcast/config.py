@@ -266,7 +266,12 @@ class FileSettings(ReadingSettings):
     """How to read the files or sheets that match one pattern."""
 
     place: Annotated[Literal["inside", "outside"], _Keyword] | None = None
+    overlap: Annotated[Literal["sensor", "correction", "other_house"], _Keyword] | None = None
     ignore: bool = False
+
+
+_OF_READING = {*ReadingSettings.model_fields, "files", "compartment", "gas"}
+_OF_READING |= {"area_m2", "area_ft2", "plot_m2", "plants_per_m2"}
 
 
 class SiteConfig(ReadingSettings):
@@ -318,6 +323,15 @@ class SiteConfig(ReadingSettings):
     def floor_m2(self) -> float | None:
         """The floor area, in whichever unit it was given."""
         return self.area_ft2 * SQUARE_FOOT if self.area_ft2 else self.area_m2
+
+    def of_reading(self) -> dict[str, Any]:
+        """The keys that were given and bear on what exports mean, in the types that JSON has."""
+        return self.model_dump(mode="json", exclude_unset=True, include=_OF_READING)
+
+    def over(self, other: "SiteConfig") -> "SiteConfig":
+        """These settings, and for the keys that they leave out, the ``other``'s."""
+        given = self.model_fields_set | ({"area_m2", "area_ft2"} if self.floor_m2 else set())
+        return self.model_copy(update={name: getattr(other, name) for name in other.model_fields_set - given})
 
     def patterns_for(self, path: Path, sheet: str = "") -> list[str]:
         """The entries under ``[files]`` that hold for a file or sheet."""

@@ -170,3 +170,8 @@ def unit(name: str) -> str:
 def quantity_of(target: str, variable: str) -> str:
     """What a forecast's variable is an amount of. A harvest's variables may be named after cultivars."""
     return target if target in QUANTITIES else variable
+
+
+def is_device(name: str | None) -> bool:
+    """Whether a quantity is what some equipment does or is set to, so that two of them are never probes."""
+    return name in QUANTITIES and QUANTITIES[name].role in ("control", "setpoint")

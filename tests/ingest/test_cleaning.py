@@ -7,7 +7,8 @@ import pytest
 import hortcast as hc
 from hortcast import Site
 from hortcast.config import SiteConfig
-from hortcast.ingest.batches import Batch, join_batches, read_batches
+from hortcast.ingest.reading import Reader, join_batches
+from hortcast.ingest.series.batches import Batch, batches_of
 from hortcast.quality.filling import fill
 
 
@@ -190,7 +191,8 @@ def test_rows_that_arrive_one_at_a_time_make_the_same_site(write, climate):
     frame = frame.rename(columns={"temp_air": "Temp (°F)", "meter": "Heat meter (kWh)"})
     config, stored = SiteConfig(timezone="UTC", area_m2=100), {}
     for row in range(len(frame)):
-        for batch in read_batches(write(frame[row : row + 1], date_format="%Y-%m-%dT%H:%M"), config)[0]:
+        path = write(frame[row : row + 1], date_format="%Y-%m-%dT%H:%M")
+        for batch in batches_of(Reader(config).series([path])[0], unnamed=path):
             stored.setdefault(batch.column, {}).update(zip(batch.seconds, batch.values, strict=True))
     batches = [
         Batch(series, np.array(list(points)), np.array(list(points.values())))

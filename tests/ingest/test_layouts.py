@@ -160,7 +160,7 @@ def test_compartments_in_folders_are_never_mixed(write, climate, tmp_path, refus
         write(climate(seed=seed), f"{name}/climate.csv")
     with refused("columns.several_compartments", names=["East", "West"]):
         hc.read(tmp_path, "UTC")
-    with refused("columns.two_compartments"):
+    with refused("columns.which_house"):
         hc.read([tmp_path / "East", tmp_path / "West"], "UTC")
     assert hc.read(tmp_path, "UTC", compartment="west").fine.dropna().to_numpy() == pytest.approx(
         climate(seed=1).to_numpy()

@@ -39,7 +39,7 @@ study.command()(across)
 
 _EXTRAS = {
     "study": ("captum", "huggingface_hub", "optuna", "sklearn", "statsmodels"),
-    "service": ("fastapi", "platformdirs", "prometheus_client", "uvicorn"),
+    "service": ("fastapi", "platformdirs", "prometheus_client", "pyzstd", "uvicorn"),
     "fleet": ("dask", "distributed"),
     "onnx": ("onnx", "onnxruntime", "onnxscript"),
 }

@@ -1,6 +1,6 @@
 """The two steps of reading: from files to series, and from series to a checked site."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -21,8 +21,11 @@ from hortcast.ingest.quantities.assembly import assemble, without_withheld
 from hortcast.ingest.quantities.believable import ask_if_unbelievable
 from hortcast.ingest.quantities.cross_checks import cross_check
 from hortcast.ingest.quantities.unnamed import ask_about_unnamed
+from hortcast.ingest.series.batches import Batch, series_from
 from hortcast.ingest.series.compartment import in_compartment
 from hortcast.ingest.series.joining import channels_of
+from hortcast.ingest.series.overlaps import of_one_house
+from hortcast.ingest.series.own_export import read_back
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.series.splitting import own_zone, series_of
 from hortcast.ingest.times.across import with_times_down
@@ -45,11 +48,15 @@ class Frame(NamedTuple):
 
 @dataclass
 class Reader:
-    """One reading. ``headings`` gathers those of each table, and of the series that were made of it."""
+    """One reading. ``headings`` gathers those of each table, and of the series that were made of it.
+
+    ``carried`` are the settings that came in an export of hortcast's own. Those of ``config`` go before them.
+    """
 
     config: SiteConfig
     log: ReadingLog = field(default_factory=ReadingLog)
     headings: dict[Origin, list[Heading]] = field(default_factory=dict)
+    carried: SiteConfig = field(default_factory=SiteConfig)
 
     def series(self, paths: list[Path], frames: Sequence[Frame] = ()) -> tuple[list[Series], str]:
         """The series in files, folders and frames, and the site's time zone."""
@@ -57,6 +64,12 @@ class Reader:
         for table, stamps in self._stamped(paths, frames):
             values += len(table.cells) * len(stamps.wall)
             limits.check(table.origin.file, "values", values, limits.MAX_VALUES)
+            if own := read_back(table, stamps):
+                batches, self.carried = own
+                all_series += series_from(batches, self.config.over(self.carried), self.log)
+                self.headings[table.origin] = [batch.column.heading for batch in batches]
+                zones.append(self.carried.timezone)
+                continue
             all_series += series_of(
                 table, stamps, self.config.timezone, self.headings.setdefault(table.origin, []), self.log
             )
@@ -68,8 +81,10 @@ class Reader:
 
     def site(self, all_series: list[Series], timezone: str) -> Site:
         """The site that series make, with what is in doubt withheld, and the questions in its log."""
-        channels = channels_of(in_compartment(all_series, self.config.compartment, self.log))
-        site = assemble(channels, timezone, self.config, self.log)
+        config = self.config.over(self.carried)
+        own = in_compartment(all_series, config.compartment, self.log)
+        channels = channels_of(of_one_house(own, self.log))
+        site = assemble(channels, timezone, config, self.log)
         cross_check(site)
         ask_if_unbelievable(site, channels)
         ask_about_unnamed(channels, self.log)
@@ -138,3 +153,9 @@ class Reader:
         if stated[0].startswith(("UTC", "Etc/")):
             self.log.ask(Question(Message("times.own_clock", A_ZONE, zone=stated[0])))
         return stated[0]
+
+
+def join_batches(batches: Iterable[Batch], timezone: str, config: SiteConfig) -> Site:
+    """The site that stored batches make. Look in ``site.log.problems`` before forecasting."""
+    reader = Reader(config)
+    return reader.site(series_from(batches, config, reader.log), timezone)

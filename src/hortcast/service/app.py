@@ -20,13 +20,13 @@ from hortcast.errors import Damaged, InputError, NotEnoughData
 from hortcast.evaluation.status import failed
 from hortcast.messages import API, Message
 from hortcast.service.pages.frame import error_page, wants_page
-from hortcast.service.routes import forecasts, pages, sites
+from hortcast.service.routes import forecasts, pages, readings, sites
 from hortcast.service.routes import steering as steering_routes
 from hortcast.service.routes.common import guarded_router
 from hortcast.service.routes.guard import Guard
 from hortcast.service.routes.metrics import SiteGauges, Timing
 from hortcast.service.routes.sessions import Sessions
-from hortcast.service.store.database import Conflict, UnknownSite
+from hortcast.service.store.database import Conflict, UnknownImport, UnknownSite
 from hortcast.service.work.bulletins import NoForecast
 from hortcast.service.work.live import Live
 from hortcast.service.work.reports import Reports
@@ -35,7 +35,7 @@ from hortcast.service.work.worker import logger
 
 # How many requests of each kind are worked on at once, which bounds their memory. Readings wait for no other kind.
 _AT_ONCE = {"readers": 4, "viewers": 2, "thinkers": 2}
-_STATUSES = {UnknownSite: 404, Conflict: 409, NotEnoughData: 409, Damaged: 409}
+_STATUSES = {UnknownSite: 404, UnknownImport: 404, Conflict: 409, NotEnoughData: 409, Damaged: 409}
 _REFUSED = (
     InputError,
     sqlite3.Error,
@@ -74,7 +74,14 @@ def create_app(live: Live, token: str) -> FastAPI:
     app.state.live, app.state.steering, app.state.reports = live, Steering(live), Reports(live)
     app.state.sessions, app.state.registry = Sessions(token), CollectorRegistry()
     app.state.registry.register(SiteGauges(live))
-    for routes in (sites.router, forecasts.router, steering_routes.router, pages.router, router):
+    for routes in (
+        sites.router,
+        readings.router,
+        forecasts.router,
+        steering_routes.router,
+        pages.router,
+        router,
+    ):
         app.include_router(routes)
     app.get("/healthz")(healthz)
     app.mount("/static", StaticFiles(packages=[("hortcast.service", "static")]))

@@ -41,8 +41,8 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
     write_text(path, as_csv(frame))
 
 
-def as_csv(frame: pd.DataFrame) -> str:
-    """The columns (not the index): ISO 8601 times, and no cell that is a formula."""
+def as_csv(frame: pd.DataFrame, figures: int | None = 6, has_header: bool = True) -> str:
+    """The columns (not the index): ISO 8601 times, and no cell that is a formula. Without ``figures``, all are kept."""
     cells = frame.rename(columns=_inert)
     for position, dtype in enumerate(cells.dtypes):
         column = cells.iloc[:, position]
@@ -50,7 +50,9 @@ def as_csv(frame: pd.DataFrame) -> str:
             cells.isetitem(position, column.map(pd.Timestamp.isoformat))
         elif not pd.api.types.is_numeric_dtype(dtype):
             cells.isetitem(position, column.map(_inert))
-    return cells.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    return cells.to_csv(
+        index=False, header=has_header, float_format=f"%.{figures}g" if figures else None, lineterminator="\n"
+    )
 
 
 def jsonable(content: Any) -> Any:

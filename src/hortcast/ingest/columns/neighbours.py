@@ -23,16 +23,20 @@ _NAME_LIKE = {"unknown", "number", "position"}
 
 
 def meanings_in(
-    table: Table, headings: list[Heading], values: list[np.ndarray], log: ReadingLog
+    table: Table,
+    headings: list[Heading],
+    values: list[np.ndarray],
+    stated: dict[str, ColumnSettings],
+    log: ReadingLog,
 ) -> list[Meaning]:
-    """The meaning of each heading of a table, given its column's values."""
+    """The meaning of each heading of a table, given its column's values and what the site file has ``stated``."""
     meanings = _with_compartments(table, headings)
     meanings = _with_harvests(table, headings, meanings)
     meanings = _with_diagnostics(meanings)
     for position, heading in enumerate(headings):
         if known := table.known.get(heading.label):
             meanings[position] = overridden(meanings[position], known, heading.label, Rank.BARE)
-        meanings[position] = as_configured(meanings[position], heading, table.origin.settings.columns)
+        meanings[position] = as_configured(meanings[position], heading, stated)
     return _placed(table, headings, meanings, _place(table, meanings, values, log), log)
 
 

@@ -48,11 +48,12 @@ class Heading:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """Where a table comes from, and the site file's settings for it."""
+    """Where a table comes from, and the site file's settings for it. ``arrival`` orders those that came in turn."""
 
     path: Path
     settings: FileSettings
     sheet: str = ""
+    arrival: int = 0
 
     def __str__(self) -> str:
         return f"{self.path}:{self.sheet}" if self.sheet else str(self.path)

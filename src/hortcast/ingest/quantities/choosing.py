@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.glossary import AS_READ, CLIMATE, QUANTITIES
+from hortcast.glossary import AS_READ, CLIMATE, QUANTITIES, is_device
 from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import Origin, column_setting, settings_for_one_of
 from hortcast.ingest.quantities import circuits, continuity, probes
@@ -222,6 +222,8 @@ class Chooser:
             peers = mapped
         found, doubts = self.converted(peers)
         asked += doubts.values()
+        if is_device(peers[0].meaning.quantity):
+            found = self._one_device(found, asked)
         if (
             len(found) > 1
             and simultaneous([each for each, _ in found])
@@ -232,6 +234,26 @@ class Chooser:
         if rank == Rank.GUESSED and found and not mapped:
             self._ask_if_meant(found[0][0])
         return found
+
+    def _one_device(self, found: list[Reading], asked: list[Question]) -> list[Reading]:
+        """Of devices that run side by side, the one that the site file names or else the first. No mean is true."""
+        used: list[Reading] = []
+        for reading in sorted(found, key=lambda each: each[0].meaning.rank != Rank.CONFIGURED):
+            first = next((each for each in used if simultaneous([each[0], reading[0]])), None)
+            if first is None:
+                used.append(reading)
+                continue
+            channel, quantity = reading[0], reading[1].quantity
+            self.spare[channel] = Message("columns.other_device", column=first[0].label)
+            is_told = first[0].meaning.rank == Rank.CONFIGURED != channel.meaning.rank
+            if not is_told and not np.array_equal(first[1].values, reading[1].values, equal_nan=True):
+                chosen = column_setting(first[0].label, quantity, assumed=quantity)
+                kept = column_setting(channel.label, "keep", assumed="keep")
+                doubt = Message(
+                    "quantities.two_devices", chosen, kept, used=first[0].label, quantity=quantity
+                )
+                asked.append(channel.question(doubt))
+        return used
 
     def _ask_if_meant(self, channel: Channel) -> None:
         quantity = channel.meaning.quantity

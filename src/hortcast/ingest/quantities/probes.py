@@ -11,9 +11,10 @@ from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, column_setting
 from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.series.overlaps import COMPARED_S, NEGLIGIBLE
 from hortcast.ingest.text.words import words
 from hortcast.messages import Amount, ChooseCompartment, Message
-from hortcast.quality.grids import DAY_S, HOUR_S, binned
+from hortcast.quality.grids import HOUR_S, binned
 from hortcast.quality.questions import Question
 
 Reading = tuple[Channel, Converted]
@@ -25,15 +26,12 @@ _DATE = re.compile(
     r"[ _-]*20\d\d[_.-]?\d\d([_.-]?\d\d)?.*"
 )  # of an export, which the next one will not share
 _NAMING = {"position", "number", "sensor", "unknown"}
-# And beyond which it matters to a forecast whether sources of an unknown kind are probes or houses.
-_HOUSES_DIFFER = {"temp_air": 0.5, "relative_humidity": 3.0, "co2": 75.0}
-_COMPARED = 14 * DAY_S
 
 
 def disagreement(found: list[Reading]) -> Question | None:
     """The question to ask if no median can stand for the columns; None if one can."""
     quantity = found[0][1].quantity
-    if quantity not in _HOUSES_DIFFER:
+    if quantity not in NEGLIGIBLE:
         return None
     by_level = sorted(
         found, key=lambda each: np.nanmean(each[1].values) if np.isfinite(each[1].values).any() else 0
@@ -45,7 +43,7 @@ def disagreement(found: list[Reading]) -> Question | None:
     about = tuple(place for channel, _ in pair for place in channel.about)
     sources = [source for source in far[0].meaning.sources if source not in centre[0].meaning.sources]
     unknown = next((source for source in sources if source.kind != "sensor"), None)
-    if unknown and max(gaps) > _HOUSES_DIFFER[quantity]:
+    if unknown and max(gaps) > NEGLIGIBLE[quantity]:
         return _which_source(unknown.column, [channel for channel, _ in found])
     doubted = [
         _is_elsewhere(channel, centre[0], gap, swing)
@@ -140,7 +138,9 @@ def _all_vouched_for(found: list[Reading]) -> bool:
         own_line = channel.parts[0].heading.tags and channel.label in columns
         return bool(own_line) or all(setting_of(Heading(source.column), columns) for source in sources)
 
-    return all(is_vouched_for(channel) for channel, _ in found)
+    files = {channel.parts[0].origin for channel, _ in found}
+    is_each_a_file = len(files) == len(found) and sum(each.settings.overlap != "sensor" for each in files) < 2
+    return is_each_a_file or all(is_vouched_for(channel) for channel, _ in found)
 
 
 def _which_source(column: str, found: list[Channel]) -> Question:
@@ -151,7 +151,7 @@ def _which_source(column: str, found: list[Channel]) -> Question:
 
 def _typical_gap(first: Converted, second: Converted) -> tuple[float, float]:
     """The median difference between two series' hourly means over their first weeks together, and its usual swing."""
-    start, hours = max(first.seconds[0], second.seconds[0]) // HOUR_S, _COMPARED // HOUR_S
+    start, hours = max(first.seconds[0], second.seconds[0]) // HOUR_S, COMPARED_S // HOUR_S
     means = []
     for series in (first, second):
         inside = slice(*np.searchsorted(series.seconds, [start * HOUR_S, (start + hours) * HOUR_S]))

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hortcast.errors import InputError
 from hortcast.glossary import QUANTITIES
-from hortcast.ingest.columns.names import Meaning, Rank
+from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.columns.table import column_setting
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import concepts, key
@@ -15,6 +14,9 @@ from hortcast.messages import Message, Setting
 from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import Detail, ReadingLog, Status
 from hortcast.quality.questions import Place, Question
+
+MUCH = 0.3  # of the values that two series both have: beyond it, they are two sources'
+_LONG_HOURS, _LONG_DAYS = 6, 2  # of overlap: more than an export's unfinished end, or a change of the clock
 
 
 @dataclass(eq=False)
@@ -129,19 +131,7 @@ def channels_of(all_series: list[Series]) -> list[Channel]:
     alike: dict[tuple[object, ...], list[Series]] = {}
     _move_to_starts(all_series)
     for series in all_series:
-        meaning = series.meaning
-        unit = meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per)
-        # A column's tags come and go with the other sources in its table.
-        name = replace(series.heading, tags=()).label if series.heading.tags else series.heading.label
-        what = (
-            key(name) or name,
-            meaning.quantity,
-            unit,
-            meaning.sources,
-            key(meaning.cultivar),
-            meaning.cumulative,
-        )
-        alike.setdefault((*what, series.daily, _is_fine(series), is_processed(series)), []).append(series)
+        alike.setdefault((*identity_of(series), _is_fine(series)), []).append(series)
     channels = []
     for group in alike.values():
         found: list[Channel] = []
@@ -151,9 +141,26 @@ def channels_of(all_series: list[Series]) -> list[Channel]:
                 found.append(Channel([series], series.meaning))
             else:
                 own.parts.append(series)
-        _refuse_other_houses(found)
         channels += found
     return channels
+
+
+def identity_of(series: Series) -> tuple[object, ...]:
+    """What is the same of one column in every export."""
+    meaning = series.meaning
+    unit = meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per)
+    # A column's tags come and go with the other sources in its table.
+    name = replace(series.heading, tags=()).label if series.heading.tags else series.heading.label
+    whose = meaning.sources, key(meaning.cultivar)
+    return (
+        key(name) or name,
+        meaning.quantity,
+        unit,
+        *whose,
+        meaning.cumulative,
+        series.daily,
+        is_processed(series),
+    )
 
 
 def _move_to_starts(all_series: list[Series]) -> None:
@@ -193,31 +200,21 @@ def is_outdoors(series: Series) -> bool:
     return series.meaning.quantity is not None and QUANTITIES[series.meaning.quantity].role == "outside"
 
 
-def are_rivals(earlier: Series, later: Series) -> bool:
-    """Whether two series are different sensors: they cover much the same time, and mostly disagree."""
-    overlap = min(earlier.seconds[-1], later.seconds[-1]) - later.seconds[0]
-    shorter = min(earlier.seconds[-1] - earlier.seconds[0], later.seconds[-1] - later.seconds[0])
-    if overlap <= shorter / 2 or min(len(earlier.seconds), len(later.seconds)) < 2:
+def are_rivals(first: Series, second: Series) -> bool:
+    """Whether two series are from different sources: they cover the same time for long, and mostly disagree."""
+    overlap = min(first.seconds[-1], second.seconds[-1]) - max(first.seconds[0], second.seconds[0])
+    shorter = min(first.seconds[-1] - first.seconds[0], second.seconds[-1] - second.seconds[0])
+    is_long = not is_outdoors(first) and overlap > (
+        _LONG_DAYS * DAY_S if first.daily else _LONG_HOURS * HOUR_S
+    )
+    if (overlap <= shorter / 2 and not is_long) or min(len(first.seconds), len(second.seconds)) < 2:
         return False
-    _, first, second = np.intersect1d(earlier.seconds, later.seconds, assume_unique=True, return_indices=True)
-    differences = np.abs(earlier.values[first] - later.values[second])
+    _, own, other = np.intersect1d(first.seconds, second.seconds, assume_unique=True, return_indices=True)
+    differences = np.abs(first.values[own] - second.values[other])
     differences = differences[~np.isnan(differences)]
     if not len(differences):
-        return later.meaning.quantity == "harvest" or not later.daily
-    return bool(np.mean(differences > 1e-6) > 0.3)
-
-
-def _refuse_other_houses(rivals: list[Channel]) -> None:
-    first, meaning = rivals[0].parts[0], rivals[0].meaning
-    others = [
-        channel.parts[0]
-        for channel in rivals
-        if channel.parts[0].origin.path.parent != first.origin.path.parent
-    ]
-    if others and meaning.quantity and not is_outdoors(first) and meaning.rank != Rank.CONFIGURED:
-        file, other, label = first.origin.file, others[0].origin.file, first.heading.label
-        sensors = column_setting(label, meaning.quantity)
-        raise InputError(Message("columns.two_compartments", sensors, file=file, other=other, column=label))
+        return second.meaning.quantity == "harvest" or not second.daily
+    return bool(np.mean(differences > 1e-6) > MUCH)
 
 
 def _as_slice(places: np.ndarray) -> np.ndarray | slice:

@@ -15,6 +15,7 @@ class Series:
     """Readings in time order, in the file's unit, with their meaning.
 
     Attributes:
+        as_written: The meaning that it would have if the site file said nothing of any column.
         entry: Its line in the account, which whatever decides its fate fills in.
         seconds: Strictly ascending UTC seconds or, if ``daily``, wall-clock midnights.
         heard: For a log of changes only, the times at which anything in the table was logged.
@@ -37,3 +38,4 @@ class Series:
     marks: Literal["start", "end"] | None = None
     shift: int = 0
     constants: dict[str, str] = field(default_factory=dict)
+    as_written: Meaning | None = None

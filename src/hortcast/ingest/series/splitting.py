@@ -145,20 +145,24 @@ def _by_group(
             entry = log.column(table.origin, table.headings[column].label)
             entry.settle("mapped", Message("columns.split", count=len(parts)), "values")
         found += parts
-    meanings = meanings_in(table, [each[1] for each in found], [each[3] for each in found], log)
+    headings, cells = [each[1] for each in found], [each[3] for each in found]
+    meanings = as_written = meanings_in(table, headings, cells, table.origin.settings.columns, log)
+    if table.origin.settings.columns:
+        as_written = meanings_in(table, headings, cells, {}, ReadingLog())
     weighed = np.zeros(len(stamps.wall), bool)
     for column in {
         each[2] for each, meaning in zip(found, meanings, strict=True) if meaning.quantity == "harvest"
     }:
         weighed |= ~np.isnan(columns[column].values)
     result: list[tuple[list[Series], list[ColumnEntry]]] = [([], []) for _ in groups]
-    for (number, heading, column, values), meaning in zip(found, meanings, strict=True):
+    for (number, heading, column, values), meaning, own in zip(found, meanings, as_written, strict=True):
         (group, rows), entry = groups[number], log.column(table.origin, heading.label)
         result[number][1].append(entry)
         if (meaning := group.meaning(meaning)).ignored:
             entry.settle("ignored", meaning.ignored)
             continue
         series = Series(table.origin, heading, meaning, entry, rows.seconds, values, rows.daily, rows.step)
+        series.as_written = group.meaning(own)
         if meaning.quantity == "harvest":
             # An empty cell beside a weight is a class or cultivar that gave nothing.
             said_so = columns[column].unknown

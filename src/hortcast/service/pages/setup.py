@@ -16,8 +16,8 @@ from hortcast.report.figures import notes_section
 from hortcast.report.page import Part, Section
 from hortcast.service.pages.fields import Field, column_fields, fields_for, units_by_quantity, zone_field
 from hortcast.service.pages.frame import page, reader_of
-from hortcast.service.store import readings
 from hortcast.service.store.database import Entry
+from hortcast.service.store.readings import ALL_DAYS
 from hortcast.service.work.live import Live
 from hortcast.site import Site
 
@@ -31,7 +31,6 @@ _PRICES = (
     "crop_per_kg",
 )
 _SIZES = ("lamp_w_per_m2", "rail_pipe_w_per_k", "grow_pipe_w_per_k")
-_ALL_DAYS = 0, 2**31
 
 
 @dataclass(frozen=True)
@@ -144,11 +143,12 @@ def _limits(config: SiteConfig, reader: Reader) -> list[Field]:
 
 
 def _rows(live: Live, entry: Entry, site: Site) -> list[_Row]:
-    rows, series = [], readings.columns_of(live.store, entry)
-    for column, number in series.items():
-        heading, raw = column.heading.label, readings.held(live.store, number, *_ALL_DAYS)["value"]
+    rows, readings = [], live.readings(entry.name)
+    series = readings.columns.values()
+    for number, column in readings.columns.items():
+        heading, raw = column.heading.label, readings.held(number, ALL_DAYS)["value"]
         entries = [each for each in site.log.columns if each.column == heading] or [ColumnEntry("", heading)]
-        fate = next((each for each in entries if each.file == column.file), entries[0])
+        fate = next((each for each in entries if each.file == str(column.path)), entries[0])
         values, measure = _as_read(site, fate, raw[np.isfinite(raw)], column.unit or "")
         if not len(values):
             continue

@@ -18,6 +18,7 @@ from hortcast.errors import InputError
 from hortcast.ingest import limits
 from hortcast.messages import Message
 from hortcast.service.routes.schemas import Refusal
+from hortcast.service.store.draft import UPLOADS
 from hortcast.service.work.live import Live
 from hortcast.service.work.steering import Steering
 from hortcast.storage.files import as_csv
@@ -86,23 +87,29 @@ async def in_turn(limiter: anyio.CapacityLimiter, work: Callable[..., _Result], 
 async def parsed(request: Request, model: type[_Model]) -> _Model:
     """The JSON body. An empty one is an empty object."""
     async with received(request, "body.json") as file:
-        try:
-            return model.model_validate_json(file.read_bytes() or b"{}")
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(
-                Message("service.unreadable_request", key=fault["loc"], cause=fault["msg"])
-            ) from error
+        return validated(model, file.read_bytes() or b"{}")
+
+
+def validated(model: type[_Model], content: str | bytes) -> _Model:
+    """Some JSON of a request."""
+    try:
+        return model.model_validate_json(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            Message("service.unreadable_request", key=fault["loc"], cause=fault["msg"])
+        ) from error
 
 
 def download(content: str | pd.DataFrame, filename: str, media_type: str = "text/csv") -> Response:
     """A file for the browser to save."""
     text = content if isinstance(content, str) else as_csv(content)
-    return Response(
-        text,
-        media_type=media_type,
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename)}"},
-    )
+    return Response(text, media_type=media_type, headers=as_file(filename))
+
+
+def as_file(filename: str) -> dict[str, str]:
+    """The header that makes a browser save an answer."""
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename)}"}
 
 
 @asynccontextmanager
@@ -114,7 +121,7 @@ async def received(request: Request, filename: str) -> AsyncIterator[Path]:
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "upload", filename)
+        path = Path(scratch, UPLOADS, filename)
         path.parent.mkdir()
         with path.open("wb") as file:
             async for chunk in request.stream():

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from hortcast.evaluation.status import State
 from hortcast.periods import DAY_HOURS
@@ -14,6 +14,7 @@ Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 Row = dict[str, float | str | None]
 Rows = Annotated[list[Row], Field(min_length=1, max_length=4 * MOST_HOURS)]
 GivenPrices = Annotated[dict[str, float], Field(max_length=4 * MOST_HOURS)] | None
+Changes = RootModel[dict[str, Any]]
 
 
 class Body(BaseModel):
@@ -58,7 +59,11 @@ class OfSite(Body):
     site: str
 
 
-class Receipt(OfSite):
+class OfImport(OfSite):
+    number: int = Field(alias="import", description="The id by which it can be undone.")
+
+
+class Receipt(OfImport):
     """How many `readings` a post held, and what each of its `columns` was taken for."""
 
     readings: int
@@ -68,8 +73,23 @@ class Receipt(OfSite):
     questions: list[str]
 
 
-class Removed(OfSite):
+class Removed(OfImport):
     removed: int
+
+
+class Import(Body):
+    """A `post`, a `removal` of the readings `from` one time `to` another, or what an `earlier_release` stored."""
+
+    id: int
+    kind: Literal["post", "removal", "earlier_release"]
+    received_at: Time
+    filename: str | None
+    start: Time = Field(alias="from")
+    end: Time = Field(alias="to")
+    new: int
+    corrected: int
+    removed: int
+    columns: dict[str, str | None]
 
 
 class About(OfSite):

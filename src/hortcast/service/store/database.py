@@ -20,6 +20,10 @@ class UnknownSite(InputError):
     """No site has that name."""
 
 
+class UnknownImport(InputError):
+    """The site has no import of that number."""
+
+
 class Conflict(InputError):
     """A sound request that the site's present state does not allow."""
 
@@ -33,6 +37,7 @@ class Entry:
         timezone: The one in the settings, or else the one that the first readings showed.
         revision: Goes up with every change that could alter a forecast.
         past_revision: Goes up with every change that could alter a replay of its past.
+        last_import, last_backfill: The numbers of its last import, and of the last that changed its past hours.
     """
 
     id: int
@@ -41,6 +46,8 @@ class Entry:
     timezone: str | None
     revision: int
     past_revision: int
+    last_import: int
+    last_backfill: int
 
     @property
     def config(self) -> SiteConfig:
@@ -131,7 +138,7 @@ class Store:
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:
         settings = "iif(checksum = crc(CAST(settings AS BLOB)), settings, NULL)"
-        columns = f"id, name, {settings}, timezone, revision, past_revision"
+        columns = f"id, name, {settings}, timezone, revision, past_revision, last_import, last_backfill"
         return [_entry(*row) for row in self.rows(f"SELECT {columns} FROM sites {condition}", *values)]
 
 

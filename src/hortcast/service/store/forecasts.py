@@ -26,16 +26,20 @@ def add(
     bands, chances = row.bands.tobytes(), row.chances.tobytes()
     store.rows(
         "INSERT INTO forecasts (site, target, origin, issued_at, had_weather, is_replayed, variables, bands, chances, "
-        "checksum, answer) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "checksum, answer, last_import) "
+        "VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(last_import), 0) FROM sites WHERE id = ?1))",
         *(entry.id, target, row.origin, now.isoformat(timespec="seconds"), row.had_weather, row.is_replayed),
         *(json.dumps(row.variables), bands, chances, crc(bands + chances), pack_answer(answer)),
     )
 
 
 def latest_answer(store: Store, entry: Entry, target: str, until: float = math.inf) -> dict[str, Any] | None:
-    """The last forecast that had been issued by ``until`` (UTC seconds). Raises ``Damaged``."""
+    """The last forecast that had been issued by ``until`` (UTC seconds), or else the one that stands.
+
+    Raises ``Damaged``.
+    """
     rows = store.rows(
-        "SELECT answer, issued_at FROM forecasts WHERE id = "
+        f"SELECT answer, issued_at FROM forecasts WHERE {'NOT is_void AND' if until == math.inf else ''} id = "
         f"(SELECT max(id) FROM forecasts WHERE site = ? AND target = ? AND NOT is_replayed AND {_ISSUED} <= ?)",
         entry.id,
         target,
@@ -52,7 +56,8 @@ def past(store: Store, entry: Entry, target: str, since: pd.Timestamp) -> list[P
     """
     rows = store.rows(
         "SELECT origin, had_weather, is_replayed, variables, bands, chances, checksum FROM forecasts WHERE id IN "
-        "(SELECT min(id) FROM forecasts WHERE site = ? AND target = ? AND origin >= ? GROUP BY origin, is_replayed) "
+        "(SELECT min(id) FROM forecasts WHERE site = ? AND target = ? AND origin >= ? AND NOT is_void "
+        "GROUP BY origin, is_replayed) "
         f"AND (is_replayed OR NOT had_weather OR {_ISSUED} <= origin + ?) AND json_valid(variables)",
         entry.id,
         target,
@@ -71,6 +76,13 @@ def past(store: Store, entry: Entry, target: str, since: pd.Timestamp) -> list[P
         for origin, had_weather, is_replayed, names, bands, chances, checksum in rows
         if checksum == crc(bands + chances)
     ]
+
+
+def void(store: Store, entry: Entry, target: str, since_import: int) -> None:
+    """Take off the track record the forecasts that may rest on an import. Issued ones can still be looked up."""
+    own, values = "site = ? AND target = ? AND last_import >= ?", (entry.id, target, since_import)
+    store.rows(f"DELETE FROM forecasts WHERE {own} AND is_replayed", *values)
+    store.rows(f"UPDATE forecasts SET is_void = 1 WHERE {own}", *values)
 
 
 def is_replay_due(store: Store, entry: Entry, now: pd.Timestamp) -> bool:

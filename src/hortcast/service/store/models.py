@@ -9,16 +9,23 @@ from hortcast.service.store.database import Entry, Store
 from hortcast.service.store.schema import split_model
 
 Stored = tuple[bytes, bytes]  # a model's own part, and its network
+_MOST_KEPT, _NETWORKS_KEPT = 16, 2  # for an undo to go back to. A tuned network takes 3 MB
+_LAST_IMPORT = "(SELECT coalesce(max(last_import), 0) FROM sites WHERE id = ?1)"
 
 
 def content(store: Store, entry: Entry) -> Stored | None:
     """The model in use, if there is one."""
     rows = store.rows(
         "SELECT models.content, coalesce(networks.content, x'') FROM models "
-        "LEFT JOIN networks ON network = digest WHERE site = ?",
+        "LEFT JOIN networks ON network = digest WHERE site = ? ORDER BY id DESC LIMIT 1",
         entry.id,
     )
     return (rows[0][0], rows[0][1]) if rows else None
+
+
+def last_import_seen(store: Store, entry: Entry) -> int:
+    """The last that the model in use can have learnt from."""
+    return store.rows("SELECT coalesce(max(last_import), 0) FROM models WHERE site = ?", entry.id)[0][0]
 
 
 def record(
@@ -26,7 +33,8 @@ def record(
 ) -> None:
     """Note a fit to the data up to ``end``, and put its ``model`` to use if it gave one."""
     with store.transaction():
-        store.rows("INSERT INTO refits VALUES (?, ?, ?)", entry.id, int(end.timestamp()), json.dumps(outcome))
+        row = entry.id, int(end.timestamp()), json.dumps(outcome)
+        store.rows(f"INSERT INTO refits VALUES (?1, ?2, ?3, {_LAST_IMPORT})", *row)
         if model:
             own, digest, network = split_model(model)
             # Writing only what differs spares the disk, and mends a damaged copy.
@@ -35,8 +43,21 @@ def record(
                 digest,
                 network,
             )
-            store.rows("REPLACE INTO models (site, content, network) VALUES (?, ?, ?)", entry.id, own, digest)
+            store.rows(f"INSERT INTO models VALUES (NULL, ?1, ?2, ?3, {_LAST_IMPORT})", entry.id, own, digest)
+            store.rows(
+                "DELETE FROM models WHERE site = ?1 AND (id NOT IN "
+                "(SELECT id FROM models WHERE site = ?1 ORDER BY id DESC LIMIT ?2) OR network NOT IN "
+                "(SELECT network FROM models WHERE site = ?1 GROUP BY network ORDER BY max(id) DESC LIMIT ?3))",
+                *(entry.id, _MOST_KEPT, _NETWORKS_KEPT),
+            )
             drop_unused_networks(store)
+
+
+def forget(store: Store, entry: Entry, since_import: int) -> None:
+    """Go back to the last model that cannot have seen an import, or else to none."""
+    for table in ("models", "refits"):
+        store.rows(f"DELETE FROM {table} WHERE site = ? AND last_import >= ?", entry.id, since_import)
+    drop_unused_networks(store)
 
 
 def last_refit(store: Store, entry: Entry) -> dict[str, Any] | None:

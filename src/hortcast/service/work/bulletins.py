@@ -25,8 +25,10 @@ from hortcast.pipeline.bulletin import HOURS, WEEK_AHEAD, Bulletin, Subject
 from hortcast.pipeline.issuing import issue
 from hortcast.pipeline.questions import QUICK_MODEL
 from hortcast.quality.grids import DAY_S
-from hortcast.service.store import forecasts, readings, schedules
+from hortcast.service.store import forecasts, schedules
 from hortcast.service.store.database import Conflict, Entry, Store, UnknownSite
+from hortcast.service.store.loading import load
+from hortcast.service.store.readings import Readings
 from hortcast.service.work.answers import answer_of
 from hortcast.service.work.models import Models
 from hortcast.service.work.worker import Locks, logger
@@ -150,7 +152,9 @@ class Bulletins:
                     if target not in site.log.withheld and not self._is_proven_live(entry, target, end):
                         model = QUICK_MODEL if target == "climate" else "default"
                         rows[target] = replay_recent(site, target, outlook, model)
-            forecasts.replace_replayed(self._store, entry, rows, now)
+            with self.locks.of(name):
+                if self._store.entry(name).past_revision == entry.past_revision:
+                    forecasts.replace_replayed(self._store, entry, rows, now)
 
     def forget(self, entry: Entry) -> None:
         """Free what only a deleted site used."""
@@ -229,11 +233,10 @@ class Bulletins:
     def _load(self, name: str, number: int, state: State, for_climate: bool) -> Site:
         """The ``number`` and the ``state`` are there to tell when what was kept is out of date."""
         entry, now = self._store.entry(name), self._clock()
+        own = Readings(self._store, entry.id, name), entry.config, entry.timezone
         if for_climate:
-            return readings.load(self._store, entry, _CLIMATE_DAYS, now, for_climate)
-        site = self._loaders.submit(
-            readings.load, self._store, entry, _RECORD_DAYS, now, for_climate
-        ).result()
+            return load(*own, _CLIMATE_DAYS, now, for_climate)
+        site = self._loaders.submit(load, *own, _RECORD_DAYS, now, for_climate).result()
         if site.fine is None or site.fine.empty:
             return site
         # Most of a year's record is its five-minute means, of which no model reads more than the last weeks.

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,13 @@ from hortcast.config import SiteConfig, config_from
 from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.pipeline.bulletin import HOURS
-from hortcast.service.store import forecasts, posting, readings
+from hortcast.service.store import forecasts
 from hortcast.service.store.database import Conflict, Entry, Store
+from hortcast.service.store.draft import Draft
+from hortcast.service.store.imports import Import
+from hortcast.service.store.posting import Post
+from hortcast.service.store.readings import Readings
+from hortcast.service.work import importing
 from hortcast.service.work.bulletins import Bulletins
 from hortcast.service.work.webhook import Webhook
 from hortcast.service.work.worker import Locks, Worker
@@ -62,21 +67,36 @@ class Live:
         self._follow_ups.ask(name)
 
     def post(
-        self, name: str, post: posting.Post, timezone: str | None, create: bool = True
+        self,
+        name: str,
+        post: Post,
+        timezone: str | None,
+        create: bool = True,
+        answers: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
-        """Add an export's readings to a site, which is created if need be. They are on disk on return."""
-        with self.changing(name):
-            entry = self._find(name, create)
-            config = entry.config if entry else self._defaults
-            if timezone and timezone != config.timezone:
-                config = config.model_copy(update={"timezone": timezone})
-                self._check_clock(entry, config)
-            return posting.add(self.store, name, config, post, self.clock())
+        """Add an export's readings to a site, which is created if need be. They are on disk on return.
 
-    def remove(self, name: str, start: pd.Timestamp, end: pd.Timestamp) -> int:
-        """Delete a site's readings from ``start`` up to ``end``, and count them."""
+        Args:
+            answers: Changes to the settings, as for ``amend``, that are saved only together with the readings.
+        """
         with self.changing(name):
-            return readings.remove(self.store, self.store.entry(name), start, end)
+            draft = self.draft(name, _with_zone(answers, timezone), create)
+            receipt, _ = importing.add(draft, self.readings(name), post)
+            self._save(name, draft)
+            return {"site": name} | receipt
+
+    def remove(self, name: str, start: pd.Timestamp, end: pd.Timestamp) -> Import:
+        """Remove a site's readings from ``start`` up to ``end``, by an import that can be undone."""
+        with self.changing(name):
+            made = (draft := self.draft(name)).remove(start, end)
+            draft.save()
+            return made
+
+    def undo(self, name: str, number: int) -> None:
+        """Leave a site as if one of its imports had never come."""
+        with self.changing(name):
+            importing.undo(draft := self.draft(name), number)
+            self._save(name, draft)
 
     def configure(self, name: str, config: SiteConfig, create: bool = True) -> None:
         """Replace a site's settings, or create the site. Settings that name no time zone keep the present one."""
@@ -84,19 +104,27 @@ class Live:
             entry = self._find(name, create)
             if not config.model_fields_set and entry:
                 raise InputError(Message("service.empty_site_file"))
-            present = entry.settings if entry else self._defaults
-            zone = present.timezone if present else entry and entry.timezone
-            if not config.timezone and zone:
-                config = config.model_copy(update={"timezone": zone})
-            self._check_clock(entry, config)
-            self.store.save_site(name, config, config.timezone or (entry.timezone if entry else None))
+            self._save(name, self._draft(name, entry, config))
 
     def amend(self, name: str, changes: dict[str, Any], create: bool = True) -> None:
         """Change some of a site's settings, or create the site, by a JSON merge patch (RFC 7396)."""
-        with self._writing.of(name):
-            entry = self._find(name, create)
-            present = (entry.config if entry else self._defaults).model_dump(mode="json", exclude_unset=True)
-            self.configure(name, config_from(_merged(present | {"version": 1}, changes)))
+        with self.changing(name):
+            self._save(name, self.draft(name, changes, create))
+
+    def draft(self, name: str, changes: dict[str, Any] | None = None, create: bool = False) -> Draft:
+        """The site as it would be under some changes to its settings. Nothing is stored."""
+        entry = self._find(name, create)
+        config = entry.config if entry else self._defaults
+        if changes and any(
+            getattr(config, key, None) != value or value is None for key, value in changes.items()
+        ):
+            config = config_from(_merged(config.model_dump(mode="json", exclude_unset=True), changes))
+        return self._draft(name, entry, config)
+
+    def readings(self, name: str) -> Readings:
+        """Those that a site has stored; none if it is not there."""
+        entry = self.store.find(name)
+        return Readings(self.store, entry.id if entry else None, name)
 
     def delete(self, name: str) -> None:
         """Remove a site with all its readings and forecasts."""
@@ -129,10 +157,24 @@ class Live:
     def _find(self, name: str, create: bool) -> Entry | None:
         return self.store.find(name) if create else self.store.entry(name)
 
-    def _check_clock(self, entry: Entry | None, config: SiteConfig) -> None:
-        stated = entry and (entry.settings.timezone if entry.settings else entry.timezone)
-        if entry and stated not in (None, config.timezone) and readings.count(self.store, entry):
-            raise Conflict(Message("service.other_clock", site=entry.name, old=stated, new=config.timezone))
+    def _draft(self, name: str, entry: Entry | None, config: SiteConfig) -> Draft:
+        present = entry.settings if entry else self._defaults
+        zone = present.timezone if present else entry and entry.timezone
+        if zone and not config.timezone:
+            config = config.model_copy(update={"timezone": zone})
+        if entry and zone not in (None, config.timezone) and self.readings(name).count():
+            raise Conflict(Message("service.other_clock", site=name, old=zone, new=config.timezone))
+        draft = Draft(self.store, name, entry, config, self.clock())
+        if entry and present and config is not present and config.of_reading() != present.of_reading():
+            draft.read_again()
+            before = importing.recent(Draft(self.store, name, entry, present, draft.now))
+            importing.unlearn_what_changed(draft, before)
+        return draft
+
+    def _save(self, name: str, draft: Draft) -> None:
+        # A forecast that is under way must be on record before it can be taken off.
+        with self.bulletins.locks.of(name) if draft.unlearnt else nullcontext():
+            draft.save()
 
     def _keep_ticking(self) -> None:
         while not self._closed.wait(_TICK_SECONDS):
@@ -162,6 +204,10 @@ class Live:
         if self._webhook:
             entry = self.store.entry(name)
             self._webhook.announce(entry, self.bulletins.standing(entry))
+
+
+def _with_zone(changes: dict[str, Any] | None, timezone: str | None) -> dict[str, Any]:
+    return ({"timezone": timezone} if timezone else {}) | (changes or {})
 
 
 def _merged(present: Any, changes: Any) -> Any:

@@ -5,7 +5,7 @@ Models of energy and harvest learn from the records as they forecast, so they ne
 
 import os
 from concurrent.futures.process import BrokenProcessPool
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,20 @@ from hortcast.storage.packing import pack, unpack
 from hortcast.targets.climate import forecast_start
 
 TRIAL = pd.Timedelta(days=7)  # both the time between refits and the data that judges one
+FIRST_MODEL = "pretrained"
+
+
+class _Loaded(NamedTuple):
+    """A model, the last import that it can have seen, and the site's ``past_revision`` when it was the one in use."""
+
+    model: ClimateForecaster
+    last_import: int
+    past_revision: int
+
+    def suits(self, entry: Entry, site: Site) -> bool:
+        """Not after a sensor is added; nor, until it has been tuned, once more of the site's past has come in."""
+        lacks_past = self.model.name == FIRST_MODEL and self.last_import < entry.last_backfill
+        return set(forecastable(site)) <= set(self.model.variables) and not lacks_past
 
 
 class Models:
@@ -35,29 +49,24 @@ class Models:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._loaded: dict[int, ClimateForecaster] = {}
+        self._loaded: dict[int, _Loaded] = {}
         self._process = lone_process()
 
     def of(self, entry: Entry, site: Site) -> ClimateForecaster:
-        """The site's model. Without one, or after a sensor is added, the pretrained network starts afresh."""
-        variables, why = forecastable(site), {}
-        if entry.id not in self._loaded and (content := stored_models.content(self._store, entry)):
+        """The site's model. Without one that suits it, the pretrained network starts afresh."""
+        loaded, why = self._loaded.get(entry.id), {}
+        if loaded is None or loaded.past_revision != entry.past_revision:
             try:
-                self._loaded.setdefault(entry.id, _unpack(content))
+                loaded = self._load(entry)
             except Damaged as damage:
                 logger.warning("The model of %r starts afresh: %s", entry.name, damage)
-                why = {"reason": Message("service.model_was_damaged")}
-        model = self._loaded.get(entry.id)
-        if model is None or not set(variables) <= set(model.variables):
-            model = cast(ClimateForecaster, fit(site, "climate", "pretrained"))
-            stored_models.record(
-                self._store,
-                entry,
-                forecast_start(site),
-                {"outcome": "first model"} | why,
-                pack(*model.stored()),
-            )
-            self._loaded[entry.id] = model
+                loaded, why = None, {"reason": Message("service.model_was_damaged")}
+        if loaded and loaded.suits(entry, site):
+            return loaded.model
+        model = cast(ClimateForecaster, fit(site, "climate", FIRST_MODEL))
+        outcome = {"outcome": "first model"}
+        stored_models.record(self._store, entry, forecast_start(site), outcome | why, pack(*model.stored()))
+        self._keep(entry, model)
         return model
 
     def forget(self, entry: Entry) -> None:
@@ -84,15 +93,25 @@ class Models:
                 self._store, entry, forecast_start(site), {"outcome": "kept", "reason": str(reason)}
             )
             return
+        if self._store.entry(entry.name).past_revision != entry.past_revision:
+            return  # what it learnt from may have been taken back
         outcome = {"outcome": "replaced" if content else "kept", "crps_new_over_old": ratio}
         stored_models.record(self._store, entry, forecast_start(site), outcome, content)
-        if content and (stored := stored_models.content(self._store, entry)):
-            self._loaded[entry.id] = _unpack(stored)
+        if content and self._load(entry):
             self._store.touch(entry)
 
     def close(self) -> None:
         """End the process that refits."""
         self._process.shutdown()
+
+    def _load(self, entry: Entry) -> _Loaded | None:
+        content = stored_models.content(self._store, entry)
+        return self._keep(entry, _unpack(content)) if content else None
+
+    def _keep(self, entry: Entry, model: ClimateForecaster) -> _Loaded:
+        seen = stored_models.last_import_seen(self._store, entry)
+        self._loaded[entry.id] = _Loaded(model, seen, entry.past_revision)
+        return self._loaded[entry.id]
 
 
 def trial(site: Site, old: ClimateForecaster, new: ClimateForecaster, with_weather: bool) -> float:

@@ -1,4 +1,4 @@
-"""Reading in two steps, for data that arrives a few rows at a time and is stored in between.
+"""Series as they are stored, for data that arrives a few rows at a time.
 
 A batch keeps its readings as they were written, so that units, running totals and faults are judged once,
 over the whole series, exactly as they would be in one file.
@@ -7,18 +7,16 @@ over the whole series, exactly as they would be in one file.
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from hortcast.config import SiteConfig
-from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Meaning, Rank, Source, meaning_of
 from hortcast.ingest.columns.neighbours import as_configured
 from hortcast.ingest.columns.table import Heading, Origin
-from hortcast.ingest.reading import Reader
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import holds_nothing
@@ -26,19 +24,19 @@ from hortcast.ingest.times.mending import usual_step
 from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.quality.log import ReadingLog
-from hortcast.site import Site
 
-_VERSION = 2
-_UNNAMED = "readings"
+_VERSION = 3
 
 
 @dataclass(frozen=True)
 class Column:
-    """What identifies a stored series, and what its first file showed it to mean.
+    """What identifies a stored series, and what its first file showed it to mean without the site's settings.
 
     Attributes:
         marks: Which end its times mark, where that does not follow from the site's settings.
-        file: The name of the first file that it came in, if that was given.
+        file, sheet, arrival: Those of the export that it began with, which its later ones continue. The file has a
+            name only if one was given.
+        is_vouched_for: Whether that export is known to be of this house.
     """
 
     name: str
@@ -55,6 +53,9 @@ class Column:
     marks: Literal["start", "end"] | None = None
     early: bool = False
     file: str = ""
+    sheet: str = ""
+    arrival: int = 0
+    is_vouched_for: bool = False
 
     @property
     def heading(self) -> Heading:
@@ -62,14 +63,14 @@ class Column:
         return Heading(self.name, self.qualifiers, self.unit_row, self.tags)
 
     @property
-    def is_weather(self) -> bool:
-        """Whether it is of the outside."""
-        return self.quantity is not None and QUANTITIES[self.quantity].role == "outside"
+    def export(self) -> tuple[str, str, int]:
+        """The same for all the series that came together."""
+        return self.file, self.sheet, self.arrival
 
     @property
-    def is_per_pick(self) -> bool:
-        """Whether its rows are picks, of which a date may have several."""
-        return self.quantity == "harvest" and not meaning_of(self.heading).cumulative
+    def path(self) -> Path:
+        """The name by which messages and the site file call its export."""
+        return Path(self.file or f"readings {self.arrival or ''}".strip())
 
     @property
     def text(self) -> str:
@@ -84,35 +85,25 @@ class Column:
         fields = stored | {name: tuple(stored[name]) for name in ("qualifiers", "tags")}
         return Column(**fields | {"sources": tuple(Source(*each) for each in fields["sources"])})
 
-    @staticmethod
-    def from_version_1(text: str) -> "Column":
-        """The column as the first release stored it, with a row's cultivar and plot among the qualifiers."""
-        _, name, qualifiers, unit_row, quantity, unit, compartment, cultivar, plot, daily, on_change = (
-            json.loads(text)
-        )
-        tags = tuple(each for each in (cultivar, plot) if each and each in qualifiers)
-        own = tuple(each for each in qualifiers if each not in tags)
-        sources = (Source("plot", "", plot),) if plot else ()
-        return Column(
-            name, own, unit_row, quantity, unit, compartment, cultivar, sources, daily, on_change, tags
-        )
-
-    def meaning(self, config: SiteConfig) -> Meaning:
-        """What it means, under the site's present settings."""
+    @cached_property
+    def as_written(self) -> Meaning:
+        """What it means if the site's settings say nothing of it."""
         meaning = meaning_of(self.heading, harvest=self.quantity == "harvest")
-        meaning = replace(
+        is_own_unit = meaning.unit and meaning.unit.text == self.unit
+        return replace(
             meaning,
             quantity=self.quantity,
             rank=meaning.rank if meaning.quantity == self.quantity else Rank.BARE,
-            unit=meaning.unit
-            if meaning.unit and meaning.unit.text == self.unit
-            else units.parse(self.unit or ""),
+            unit=meaning.unit if is_own_unit else units.parse(self.unit or ""),
             compartment=self.compartment,
             cultivar=self.cultivar,
             sources=self.sources,
         )
-        columns = config.for_file(Path(self.file or _UNNAMED)).columns if config.files else config.columns
-        return as_configured(meaning, self.heading, columns)
+
+    def meaning(self, config: SiteConfig) -> Meaning:
+        """What it means, under the site's present settings."""
+        columns = config.for_file(self.path, self.sheet).columns if config.files else config.columns
+        return as_configured(self.as_written, self.heading, columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,42 +126,33 @@ class Batch:
         )
 
 
-def read_batches(
-    path: Path, config: SiteConfig, is_named: bool = False
-) -> tuple[list[Batch], str, ReadingLog]:
-    """The batches in a file, the time zone (the config's, or else the file's) and what was done on the way."""
-    reader = Reader(config)
-    all_series, timezone = reader.series([path])
-    known = [
-        (series, ~np.isnan(series.values) | (series.meaning.quantity == "harvest")) for series in all_series
-    ]
-    batches = [
-        Batch(_column(series, is_named), series.seconds[rows], series.values[rows])
-        for series, rows in known
-        if rows.any()
-    ]
-    return batches, timezone, reader.log
+def batches_of(all_series: list[Series], unnamed: Path | None = None) -> list[Batch]:
+    """Series as batches. The file ``unnamed`` came without a name of its own."""
+    batches = []
+    for series in all_series:
+        is_pick = series.meaning.quantity == "harvest"
+        if (rows := np.isfinite(series.values) | (is_pick & np.isnan(series.values))).any():
+            batches.append(Batch(_column(series, unnamed), series.seconds[rows], series.values[rows]))
+    return batches
 
 
-def join_batches(batches: Iterable[Batch], timezone: str, config: SiteConfig) -> Site:
-    """The site that the batches make, one for each column. Look in ``site.log.problems`` before forecasting."""
-    reader, given = Reader(config), list(batches)
-    paths = {batch.column.file: Path(batch.column.file or _UNNAMED) for batch in given}
-    origins = {file: Origin(path, config.for_file(path)) for file, path in paths.items()}
-    all_series = [_one_series(batch, origins[batch.column.file], config, reader.log) for batch in given]
+def series_from(batches: Iterable[Batch], config: SiteConfig, log: ReadingLog) -> list[Series]:
+    """Batches as series, one for each column, with the meaning that the settings give them."""
+    origins: dict[tuple[str, str, int], Origin] = {}
+    all_series = []
+    for batch in batches:
+        origin = origins.get(batch.column.export) or _origin(batch.column, config)
+        all_series.append(_one_series(batch, origins.setdefault(batch.column.export, origin), config, log))
     changes = [series.seconds for series in all_series if series.heard is not None]
     heard = np.unique(np.concatenate(changes)) if changes else None
     for series in all_series:
         series.heard = None if series.heard is None else heard
         series.entry.settle("ignored", series.meaning.ignored or Message("columns.empty"))
-    return reader.site(
-        [series for series in all_series if not (series.meaning.ignored or holds_nothing(series.values))],
-        timezone,
-    )
+    return [series for series in all_series if not (series.meaning.ignored or holds_nothing(series.values))]
 
 
-def _column(series: Series, is_named: bool) -> Column:
-    heading, meaning = series.heading, series.meaning
+def _column(series: Series, unnamed: Path | None) -> Column:
+    heading, meaning, origin = series.heading, series.as_written or series.meaning, series.origin
     return Column(
         heading.name,
         heading.qualifiers,
@@ -183,10 +165,20 @@ def _column(series: Series, is_named: bool) -> Column:
         series.daily,
         series.heard is not None,
         heading.tags,
-        None if series.marks == series.origin.settings.time_marks else series.marks,
+        None if series.marks == origin.settings.time_marks else series.marks,
         series.early,
-        series.origin.path.name if is_named else "",
+        "" if origin.path == unnamed else origin.path.name,
+        origin.sheet,
+        origin.arrival,
+        origin.settings.overlap == "sensor",
     )
+
+
+def _origin(column: Column, config: SiteConfig) -> Origin:
+    settings = config.for_file(column.path, column.sheet)
+    if column.is_vouched_for and not settings.overlap:
+        settings = settings.model_copy(update={"overlap": "sensor"})
+    return Origin(column.path, settings, column.sheet, column.arrival)
 
 
 def _one_series(batch: Batch, origin: Origin, config: SiteConfig, log: ReadingLog) -> Series:
@@ -204,4 +196,5 @@ def _one_series(batch: Batch, origin: Origin, config: SiteConfig, log: ReadingLo
         heard=batch.seconds if column.on_change else None,
         early=column.early,
         marks=None if meaning.quantity == "harvest" else column.marks or origin.settings.time_marks,
+        as_written=column.as_written,
     )

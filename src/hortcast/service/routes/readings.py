@@ -1,0 +1,129 @@
+"""A site's readings, and the imports that gave them."""
+
+from datetime import date, datetime
+from typing import Annotated, Any
+
+import pandas as pd
+from fastapi import Path, Query, Request
+from fastapi.responses import StreamingResponse
+
+from hortcast.config import zone_name
+from hortcast.errors import InputError
+from hortcast.messages import Message
+from hortcast.service.routes import schemas
+from hortcast.service.routes.common import (
+    Create,
+    Filename,
+    Name,
+    Service,
+    as_file,
+    body,
+    guarded_router,
+    in_turn,
+    received,
+    table_name,
+    validated,
+)
+from hortcast.service.store.imports import Imports
+from hortcast.service.store.posting import Post
+from hortcast.service.work import history
+from hortcast.storage.files import jsonable
+
+router = guarded_router()
+_LARGEST_NUMBER, _MOST_LISTED = 2**32 - 1, 1000
+
+
+@router.post(
+    "/sites/{name}/readings",
+    openapi_extra=body("text/csv", "application/json"),
+    response_model=schemas.Receipt,
+)
+async def post_readings(
+    name: Name,
+    request: Request,
+    live: Service,
+    timezone: Annotated[str | None, Query(description="The clock of the export. It is remembered.")] = None,
+    filename: Filename = None,
+    corrects: Annotated[bool, Query(description="Let it replace stored values, however many.")] = False,
+    new_sensors: Annotated[
+        bool | None,
+        Query(
+            description="True says that it is from other sensors of this house. False refuses any new climate."
+        ),
+    ] = None,
+    settings: Annotated[
+        str | None,
+        Query(description="A JSON merge patch of the settings, which is saved only if the export is."),
+    ] = None,
+    create: Create = True,
+) -> dict[str, Any]:
+    """Add an export (up to 32 MiB, also once unpacked) as the body. It may correct a few stored values."""
+    zone, answers = (
+        zone_name(timezone) if timezone else None,
+        validated(schemas.Changes, settings or "{}").root,
+    )
+    async with received(request, filename or table_name(request, "readings")) as export:
+        post = Post(export, filename is not None, corrects, new_sensors)
+        return await in_turn(request.app.state.readers, live.post, name, post, zone, create, answers)
+
+
+@router.get("/sites/{name}/readings", response_class=StreamingResponse)
+def get_readings(
+    name: Name,
+    live: Service,
+    start: Annotated[date | None, Query(alias="from", description="The first day, in UTC.")] = None,
+    end: Annotated[date | None, Query(alias="to", description="The day before which to stop.")] = None,
+) -> StreamingResponse:
+    """All that is stored, as CSV that can be posted again."""
+    parts = history.as_csv_parts(live.store.entry(name), live.readings(name), start, end)
+    return StreamingResponse(parts, media_type="text/csv", headers=as_file(f"{name} readings.csv"))
+
+
+@router.delete("/sites/{name}/readings", response_model=schemas.Removed)
+def delete_readings(
+    name: Name,
+    live: Service,
+    start: Annotated[
+        datetime, Query(alias="from", description="The first time; without an offset, the site's own.")
+    ],
+    end: Annotated[datetime, Query(alias="to", description="The time before which to stop.")],
+) -> dict[str, Any]:
+    """Remove every reading in a span of time. That is an import too, and can be undone."""
+    zone = live.store.entry(name).timezone or "UTC"
+    try:
+        first, stop = (
+            time if time.tz else time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+            for time in map(pd.Timestamp, (start, end))
+        )
+    except (ValueError, OverflowError) as error:
+        raise InputError(Message("service.no_such_time", cause=str(error))) from error
+    if first >= stop:
+        raise InputError(Message("service.empty_span"))
+    made = live.remove(name, first, stop)
+    return {"site": name, "import": made.number, "removed": made.changed}
+
+
+@router.get("/sites/{name}/imports", response_model=list[schemas.Import])
+def list_imports(
+    name: Name,
+    live: Service,
+    before: Annotated[
+        int | None, Query(ge=0, le=_LARGEST_NUMBER, description="Only those with a lower id.")
+    ] = None,
+    limit: Annotated[int, Query(ge=1, le=_MOST_LISTED)] = 100,
+) -> list[dict[str, Any]]:
+    """The posts and removals that made the site's readings, the newest first."""
+    entry, readings = live.store.entry(name), live.readings(name)
+    latest = Imports(live.store, entry.id).latest(limit, before)
+    return jsonable([history.summary_of(made, entry, readings) for made in latest])
+
+
+@router.delete("/sites/{name}/imports/{id}", status_code=204)
+async def delete_import(
+    name: Name,
+    number: Annotated[int, Path(alias="id", ge=0, le=_LARGEST_NUMBER)],
+    request: Request,
+    live: Service,
+) -> None:
+    """Take an import back: its readings go, those that it replaced return, and what was learnt from it is forgotten."""
+    await in_turn(request.app.state.readers, live.undo, name, number)

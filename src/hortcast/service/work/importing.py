@@ -1,0 +1,143 @@
+"""What a post, an answer and an undo must pass before they are saved, and what they make the service forget."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from hortcast.errors import InputError
+from hortcast.glossary import QUANTITIES, TARGETS
+from hortcast.ingest.reading import join_batches
+from hortcast.ingest.series.overlaps import COMPARED_S, TELLING_S
+from hortcast.messages import API, Allow, Message
+from hortcast.quality.grids import DAY_S
+from hortcast.service.store.database import Conflict
+from hortcast.service.store.draft import Draft, parse
+from hortcast.service.store.loading import load, site_of
+from hortcast.service.store.posting import Post, Posting
+from hortcast.service.store.readings import Days, Readings
+from hortcast.site import Site
+from hortcast.targets import data_ends, target_named
+
+_CLOCKS_DIFFER = pd.Timedelta(minutes=10)
+_SETTLED_S = (
+    2 * DAY_S
+)  # of a new sensor's readings, which are enough to show for good that it is of the house
+_DAYS_COMPARED = 63  # before the data's end, in which a change of the settings is looked for
+
+
+def add(draft: Draft, stored: Readings, post: Post) -> tuple[dict[str, Any], Site]:
+    """Take a post into a draft, unless it may be another house's or would stop a forecast.
+
+    Args:
+        stored: The site's readings without it.
+
+    Returns:
+        What was understood and what changed; and the site that the post makes by itself.
+    """
+    parsed, known = parse(post, draft.config), list(stored.columns.values())
+    if not known:
+        draft.config = draft.config.over(parsed.reader.carried)
+    posted, log = join_batches(parsed.batches, parsed.timezone, draft.config), parsed.reader.log
+    if posted.log.problems:
+        raise InputError(Message.joined(*posted.log.problems))
+    _refuse_future(posted, post, draft.now)
+    posting = draft.add(post, parsed)
+    if known and posting.changed:
+        _try(draft, stored, posting)
+    has_climate = any(column.meaning(draft.config).quantity == "temp_air" for column in known)
+    columns = [it for it in log.columns + posted.log.columns if it.name not in ("time", "label", "values")]
+    receipt = {
+        "import": posting.number,
+        "readings": sum(len(batch.values) for batch in parsed.batches),
+        "new": posting.new,
+        "corrected": posting.corrected,
+        "columns": {column.column: column.name or None for column in columns},
+        "questions": [
+            API.words(question)
+            for question in log.questions + posted.log.questions
+            if not (has_climate and "quantities.no_inside_temperature" in question.codes)
+        ],
+    }
+    return receipt, posted
+
+
+def undo(draft: Draft, number: int) -> None:
+    """Take an import back, and with it all that has been learnt since it came."""
+    made, columns = draft.undo(number), draft.readings.columns
+    is_by_date = made.layout and all(columns[it].daily for it in made.layout.series if it in columns)
+    if made.new or made.changed:
+        draft.unlearnt = {target: number for target in TARGETS if not (is_by_date and target == "climate")}
+
+
+def unlearn_what_changed(draft: Draft, before: Site | None) -> None:
+    """What was learnt of a target holds no longer if the draft's settings give its past other values."""
+    if before and (after := recent(draft)):
+        for target in data_ends(before).keys() & data_ends(after).keys():
+            old, new = (
+                target_named(target).truth(site).dropna(axis=1, how="all") for site in (before, after)
+            )
+            if not old.equals(new.reindex(index=old.index, columns=old.columns)):
+                draft.unlearnt[target] = 0
+
+
+def recent(draft: Draft) -> Site | None:
+    """The last weeks of the site that a draft makes, if it makes one."""
+    with suppress(InputError):
+        return load(
+            draft.readings, draft.config, draft.timezone, _DAYS_COMPARED, draft.now, for_climate=False
+        )
+    return None
+
+
+def _refuse_future(posted: Site, post: Post, now: pd.Timestamp) -> None:
+    measured = [name for name, it in QUANTITIES.items() if it.role in ("inside", "resource")]
+    last_hour = posted.hourly.reindex(columns=measured).last_valid_index()
+    last_day = posted.daily.reindex(columns=measured).last_valid_index()
+    today = now.tz_convert(posted.timezone).tz_localize(None)
+    for last, limit in (last_hour, now), (last_day, today), (posted.harvests["date"].max(), today):
+        if pd.notna(last) and last > limit + _CLOCKS_DIFFER:
+            raise InputError(Message("service.in_the_future", file=post.path, time=last))
+
+
+def _try(draft: Draft, stored: Readings, posting: Posting) -> None:
+    """Read the weeks around a post, with it and without. A few more rows of known columns are spared that."""
+    first, last = (
+        pick(times[end] for times in posting.changed.values()) for pick, end in ((min, 0), (max, -1))
+    )
+    new = {series: draft.readings.columns[series] for series in posting.changed if series < 0}
+    if not new and last - first < TELLING_S:
+        return
+    days, file = (int(first - COMPARED_S) // DAY_S, int(last + COMPARED_S) // DAY_S), posting.post.path
+    site, faults = _faults(draft, draft.readings, days)
+    exports = {column.path.name for column in new.values() if column not in stored.columns.values()}
+    for question in site.log.open_questions.values() if site and last - first >= TELLING_S else ():
+        if question.doubt.code == "columns.which_house" and any(
+            place.name.partition(":")[0] in exports for place, _ in question.about
+        ):
+            remedies = [Allow("new_sensors"), *[Allow("corrects")] * posting.has_rivals]
+            raise Conflict(Message("service.which_house", *remedies, file=file, **question.doubt.values))
+    if faults:
+        before, known = _faults(draft, stored, days)
+        worked = data_ends(before).keys() - known.keys() if before else set()
+        if stopped := [target for target in TARGETS if target in worked and target in faults]:
+            raise Conflict(
+                Message("service.would_stop", file=file, targets=stopped, cause=faults[stopped[0]])
+            )
+    if site and last - first >= _SETTLED_S:
+        probes = {entry.file.partition(":")[0] for entry in site.log.columns if entry.merged}
+        for series, column in new.items():
+            if column.path.name in probes and column.arrival not in {
+                it.arrival for it in stored.columns.values()
+            }:
+                draft.readings.describe(replace(column, is_vouched_for=True), series)
+
+
+def _faults(draft: Draft, readings: Readings, days: Days) -> tuple[Site | None, dict[str, Message]]:
+    """The site on some days, and why each target could not be forecast from it."""
+    try:
+        site = site_of(readings.batches(days), draft.timezone or "UTC", draft.config)
+    except InputError as error:
+        return None, dict.fromkeys(TARGETS, error.message)
+    return site, dict.fromkeys(TARGETS, site.log.problems[0]) if site.log.problems else site.log.withheld
