@@ -14,10 +14,24 @@ from hortcast.messages import Setting
 from hortcast.quality.grids import HOUR_S, seconds_of
 
 A_ZONE = Setting(("timezone",), "Europe/Amsterdam")
-_OFFSET = re.compile(r"(?:\b(?:utc|gmt)|\()\s*([+-]\s*\d\d?(?::?\d\d)?)(?!\d)")
+_OFFSET = re.compile(r"(?:(?:utc|gmt)(?:[ _]offset[ ,:=]*)?|\()\s*([+-]\s*\d\d?(?::?\d\d)?)(?!\d)")
 _REGION = re.compile(r"[a-z]+(?:/[a-z_+-]+){1,2}")
 _ZONE_LINE = re.compile(
     r"^\W*(?:time ?zone|tijdzone|zeitzone|tidszone|zona horaria|fuseau horaire|시간대)\W(.*)", re.M
+)
+# Where a zone is glued to a word: "TimeUTC", "UTCTime", "datetimecet".
+_JOINT = re.compile(
+    r"(?<=[a-z])(?=[A-Z]{3})|(?<=[A-Z]{3})(?=[A-Z][a-z])"
+    r"|(?i:(?<=time|date|hour|tamp|tijd|zeit)(?=[a-z]{3,4}\b)|(?<=utc|gmt|cet|eet)(?=time|date|hour))"
+)
+# Any other line of a title names the clock only in words that can mean nothing else, as "West" and "est" can.
+_IN_TITLE = re.compile(
+    r"(?i:(?<![a-z])(?:utc|gmt|[ce]e\(?s?\)?t|mes?z|european \w* ?time)(?![a-z])|(?:europe|america)/)"
+    r"|(?:\(|\b(?:in|are) )[A-Z]{2,3}T\b"
+)
+# The time of the export itself, and an offset that is not written as one, say nothing of the rows' clock.
+_BESIDE_THE_POINT = re.compile(
+    r"(?i)(?<![\d+-])\d\d?:\d\d[\d:.]*(?: ?[ap]m)? ?\(?[a-z]{3,4}\b\S*|not utc|(?:utc|gmt).offset(?![ ,:=]*[+-])"
 )
 # As Windows names them: "Standard" is the zone's name there, and it keeps summer time all the same.
 _NAMED = {
@@ -25,8 +39,11 @@ _NAMED = {
     r"mountain \w+ time|mst/mdt|mdt/mst": "America/Denver",
     r"central (standard|daylight) time|cst/cdt|cdt/cst": "America/Chicago",
     r"eastern (standard|daylight) time|est/edt|edt/est": "America/New_York",
-    r"(w\. europe|central europe(an)?|romance) \w+ time|\bcet\b|\bmez\b": "CET",
-    r"gmt standard time|gmt/bst|bst/gmt": "Europe/London",
+    r"(w\. europe|central europe(an)?|romance)( \w+)? time|\b(cet|ce\(s\)t|mez)\b": "CET",
+    r"(e\. europe|eastern european|fle|gtb)( \w+)? time|\b(eet|ee\(s\)t|oez)\b": "EET",
+    r"western european( \w+)? time|\b(wet|we\(s\)t)\b": "WET",
+    r"gmt standard time|gmt/bst|bst/gmt|\buk time": "Europe/London",
+    r"universal time|greenwich mean time|\bzulu\b": "UTC",
 }
 
 
@@ -34,7 +51,8 @@ def stated_zone(table: Table, columns: tuple[int, ...]) -> str | None:
     """The clock that the site file, the format, the time's heading or a title line gives this table."""
     if zone := table.origin.settings.timezone or table.zone:
         return zone
-    texts = [fold(table.headings[column].label) for column in columns] + _ZONE_LINE.findall(fold(table.title))
+    texts = [table.headings[column].label for column in columns] + _ZONE_LINE.findall(fold(table.title))
+    texts += filter(_IN_TITLE.search, _JOINT.sub(" ", _BESIDE_THE_POINT.sub("", table.title)).splitlines())
     return next(filter(None, map(_zone_in, texts)), None)
 
 
@@ -77,18 +95,15 @@ def region_named(text: str | None) -> str | None:
         return None
 
 
-def _zone_in(text: str) -> str | None:
-    text = text.replace("−", "-")
+def _zone_in(written: str) -> str | None:
+    text = fold(_JOINT.sub(" ", written)).replace("−", "-")
     if region := next(filter(None, map(region_named, _REGION.findall(text))), None):
         return region
     if offset := _OFFSET.search(text):
         return region_named(offset[1].replace(" ", ""))
     for spelling, zone in _NAMED.items():
-        if re.search(spelling, text):
+        if re.search(spelling, text.replace("_", " ")):
             return zone
-    names = [
-        name
-        for name in re.findall(r"[a-z]{2,}", text)
-        if name in ABBREVIATIONS and name not in ("west", "wet")
-    ]
-    return offset_zone(ABBREVIATIONS[names[0]] * HOUR_S) if len(names) == 1 else None
+    names = set(re.findall(r"[a-z]{2,}", text)) - (set() if "(WEST)" in written else {"west"})
+    hours = {ABBREVIATIONS[name] for name in names & ABBREVIATIONS.keys()}
+    return offset_zone(hours.pop() * HOUR_S) if len(hours) == 1 else None
