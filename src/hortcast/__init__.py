@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hortcast.forecasters.base import Forecaster
     from hortcast.forecasters.catalogue import fit, load
     from hortcast.ingest import read, read_all
+    from hortcast.ingest.prices import read_prices
     from hortcast.outlook import Outlook
     from hortcast.pipeline.questions import advise, what_if
     from hortcast.site import Site
@@ -39,6 +40,7 @@ __all__ = [
     "load",
     "read",
     "read_all",
+    "read_prices",
     "usual_plan",
     "what_if",
 ]
@@ -63,6 +65,7 @@ _HOMES = {
     "load": "forecasters.catalogue",
     "read": "ingest",
     "read_all": "ingest",
+    "read_prices": "ingest.prices",
     "usual_plan": "steering.usual",
     "what_if": "pipeline.questions",
 }

@@ -132,6 +132,12 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _price_unit(unit: str) -> str:
+    if not unit.casefold().endswith(("kwh", "mwh")):
+        raise InputError(Message("prices.not_a_unit", unit=unit))
+    return unit
+
+
 _Keyword = BeforeValidator(_keyword)
 
 
@@ -187,6 +193,12 @@ class Prices(Settings):
     surcharge_per_kwh: float = Field(default=0, ge=0)  # the taxes and fees on top of an exchange's prices
     co2_per_kg: float | None = Field(default=None, ge=0)
     crop_per_kg: float | None = Field(default=None, gt=0)
+    # What a file of prices may leave open. None of these overrules what a file says.
+    column: str | None = Field(default=None, max_length=200)
+    area: str | None = Field(default=None, max_length=200)  # the bidding zone
+    sequence: int = Field(default=1, ge=1, le=9)  # ENTSO-E's number for an auction; 1 is the main one
+    file_unit: Annotated[str, AfterValidator(_price_unit)] | None = Field(default=None, max_length=40)
+    file_timezone: Annotated[str, AfterValidator(zone_name)] | None = None
 
     @model_validator(mode="after")
     def _has_both_rates(self) -> Self:
@@ -294,11 +306,11 @@ class SiteConfig(ReadingSettings):
         """TOML puts a line that is added at the end into the last [table]. Messages' lines work there too."""
         if not isinstance(table, dict):
             return table
-        found: dict[str, dict[str, Any]] = {"columns": {}, "files": {}}
+        found: dict[str, dict[str, Any]] = {"columns": {}, "files": {}, "prices": {}}
         result = {}
         for name, value in table.items():
             if _keyword(name) == "files" and isinstance(value, dict):  # a file has columns of its own
-                result[name] = _lifted(value, {"files": found["files"]})
+                result[name] = _lifted(value, {key: found[key] for key in ("files", "prices")})
             else:
                 result[name] = _lifted(value, found) if isinstance(value, dict) else value
         for name, lines in found.items():
@@ -389,7 +401,7 @@ def _as_typed(text: str) -> str:
 
 
 def _lifted(table: dict[str, Any], found: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """A table without the ``columns.`` and ``files.`` lines that were pasted under its heading, now in ``found``."""
+    """A table without the lines of other tables that were pasted under its heading, now in ``found``."""
     rest = {}
     for name, value in table.items():
         if (

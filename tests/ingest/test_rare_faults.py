@@ -8,7 +8,7 @@ import pytest
 
 import hortcast as hc
 from hortcast.config import config_from, load_config
-from hortcast.ingest.plan_file import read_plan, read_power_prices
+from hortcast.ingest.plan_file import read_plan
 from hortcast.ingest.weather_file import read_weather
 from hortcast.messages import Amount, ChooseCompartment, Reader, Setting
 from hortcast.quality.frames import hours_ahead
@@ -110,18 +110,18 @@ def test_monthly_amounts(read, days, tells):
         (read_plan, f"Time,heating\n{ONE},18\n{TWO},warm\n", "reading.faulty_rows", {"example": "warm"}),
         (read_plan, f"Time,heating,lamps\n{ONE},18,some\n", "reading.unusable_column", {"column": "lamps"}),
         (
-            read_power_prices,
+            hc.read_prices,
             f"Time,NL price,BE price\n{ONE},1,2\n",
             "reading.several_prices",
             {"columns": ["NL price", "BE price"]},
         ),
         (
-            read_power_prices,
+            hc.read_prices,
             f"Time,USD/MWh\n{ONE},80\n",
             "reading.other_currency",
             {"stated": "USD", "currency": "EUR"},
         ),
-        (read_power_prices, f"Time,Price\n{ONE},80\n", "reading.no_price_unit", {"column": "Price"}),
+        (hc.read_prices, f"Time,Price\n{ONE},80\n", "reading.no_price_unit", {"column": "Price"}),
         (read_weather, f"Time,Zorbex\n{ONE},800\n", "reading.no_weather", {}),
     ],
 )

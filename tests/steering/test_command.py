@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import hortcast as hc
-from hortcast.ingest.plan_file import read_plan, read_power_prices
+from hortcast.ingest.plan_file import read_plan
+from hortcast.ingest.prices import read_periods
 from hortcast.simulate.demo import write_exports
 
 START = pd.Timestamp("2025-03-03 01:00", tz="Europe/Amsterdam")
@@ -128,10 +129,10 @@ def test_nothing_in_a_plan_file_is_passed_over(refused, site, tmp_path, text, co
 def test_prices_are_for_the_unit_that_their_heading_names(refused, site, tmp_path, heading, size):
     rows = f"2025-03-03 01:00,{0.12 * size}\n2025-03-03 02:00,{-0.01 * size}\n"
     (tmp_path / "prices.csv").write_text(f"time,{heading}\n{rows}")
-    np.testing.assert_allclose(read_power_prices(tmp_path / "prices.csv", site), [0.12, -0.01])
+    np.testing.assert_allclose(hc.read_prices(tmp_path / "prices.csv", site), [0.12, -0.01])
     (tmp_path / "prices.csv").write_text("time,price\n2025-03-03 01:00,12\n2025-03-03 02:00,-1\n")
     with refused("reading.no_price_unit", column="price"):
-        read_power_prices(tmp_path / "prices.csv", site)
+        hc.read_prices(tmp_path / "prices.csv", site)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +148,7 @@ def test_prices_are_for_the_unit_that_their_heading_names(refused, site, tmp_pat
 def test_a_unit_may_stand_in_the_title_and_a_currency_before_each_price(site, tmp_path, title, first, second):
     rows = f"2025-03-03 01:00;{first}\n2025-03-03 02:00;{second}\n"
     (tmp_path / "prices.csv").write_text(f"{title}\n\ntime;price\n{rows}", encoding="utf-8")
-    np.testing.assert_allclose(read_power_prices(tmp_path / "prices.csv", site), [0.012, -0.001])
+    np.testing.assert_allclose(hc.read_prices(tmp_path / "prices.csv", site), [0.012, -0.001])
 
 
 EXCHANGES = {
@@ -176,7 +177,7 @@ def test_quarter_hours_are_read_as_exchanges_publish_them(site, tmp_path, exchan
     heading, row = EXCHANGES[exchange]
     rows = [row.format(a=a, b=b, x=x) for a, b, x in zip(times, times[1:], values, strict=False)]
     (tmp_path / "prices.csv").write_text("\n".join([heading, *rows]))
-    prices = read_power_prices(tmp_path / "prices.csv", site)
+    prices = read_periods(tmp_path / "prices.csv", site)["price"]
     assert prices.index.equals(times[:-1].tz_localize(site.timezone).tz_convert("UTC"))
     np.testing.assert_allclose(prices, values / 1000)
 
@@ -193,13 +194,13 @@ def test_prices_in_another_currency_or_of_several_areas_are_refused(
 ):
     (tmp_path / "prices.csv").write_text(f"time,{heading}\n2025-03-03 01:00,80,1\n2025-03-03 02:00,90,3\n")
     with refused(code, **values):
-        read_power_prices(tmp_path / "prices.csv", site)
+        hc.read_prices(tmp_path / "prices.csv", site)
 
 
 def test_hours_numbered_from_1_to_24_end_at_their_number(site, tmp_path):
     rows = "".join(f"2025-03-03,{hour},{hour}\n" for hour in range(1, 25))
     (tmp_path / "prices.csv").write_text(f"Date,Hour,EUR/MWh\n{rows}")
-    assert read_power_prices(tmp_path / "prices.csv", site)[START] == pytest.approx(0.002)
+    assert hc.read_prices(tmp_path / "prices.csv", site)[START] == pytest.approx(0.002)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +215,7 @@ def test_hours_numbered_from_1_to_24_end_at_their_number(site, tmp_path):
 def test_numbered_periods_count_from_local_midnight(site, tmp_path, date, numbers, minutes):
     rows = "".join(f"{date};{number};{number},5\n" for number in numbers)
     (tmp_path / "prices.csv").write_text(f"Date;Period;Prijs p/MWh (EUR)\n{rows}")
-    prices, numbers = read_power_prices(tmp_path / "prices.csv", site), np.array(numbers)
+    prices, numbers = read_periods(tmp_path / "prices.csv", site)["price"], np.array(numbers)
     starts = pd.Timestamp(date, tz=site.timezone).tz_convert("UTC") + pd.to_timedelta(
         (numbers - 1) * minutes, "min"
     )

@@ -30,7 +30,8 @@ def advise(
 
     import hortcast as hc
     from hortcast.cli.inputs import read_site, say_status
-    from hortcast.ingest.plan_file import read_plan, read_power_prices
+    from hortcast.ingest.plan_file import read_plan
+    from hortcast.ingest.prices import read_prices
     from hortcast.ingest.weather_file import read_weather
     from hortcast.messages import IN_REPORT
     from hortcast.pipeline.ahead import outlook_for
@@ -44,7 +45,7 @@ def advise(
     now = pd.Timestamp.now(site.timezone)
     asked, site = (site.time(at), site.before(at)) if at else (now, site)
     outlook, source = outlook_for(site, read_weather(weather, site))
-    power = read_power_prices(prices, site) if prices else None
+    power = read_prices(prices, site) if prices else None
     stated = None
     if usual:  # what it leaves out is as the records show, and may be advised on too
         given = read_plan(usual, site)

@@ -36,7 +36,8 @@ def what_if(
 
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.glossary import unit
-    from hortcast.ingest.plan_file import read_plan, read_power_prices
+    from hortcast.ingest.plan_file import read_plan
+    from hortcast.ingest.prices import read_prices
     from hortcast.ingest.weather_file import read_weather
     from hortcast.messages import IN_REPORT
     from hortcast.periods import DAY_HOURS
@@ -67,7 +68,7 @@ def what_if(
         raise next(iter(refused.values()))
     scenarios = {name: text for name, text in scenarios.items() if name not in refused}
     scenarios |= {plan.name: read_plan(plan, site)} if plan else {}
-    power = read_power_prices(prices, site) if prices else None
+    power = read_prices(prices, site) if prices else None
     now = pd.Timestamp.now(site.timezone)
     baseline = baseline_for(site, outlook, now, seed=seed)
     effects = try_scenarios(site, outlook, baseline, scenarios, prices=power, hours=hours, seed=seed)

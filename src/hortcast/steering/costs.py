@@ -75,7 +75,7 @@ class Costs:
     def of(
         cls, site: Site, rollout: Rollout, outlook: Outlook, prices: pd.Series | None, samples: int, seed: int
     ) -> Self:
-        """With ``prices`` of power from ``read_prices``."""
+        """With ``prices`` of power from ``with_surcharge``."""
         config, dates = site.config, dates_of(rollout.times, site.timezone).unique()
         supplies, unknown, notes = {}, {}, []
         for number, target in enumerate(("heat", "electricity")):

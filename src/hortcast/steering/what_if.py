@@ -17,7 +17,7 @@ from hortcast.steering.costs import Costs
 from hortcast.steering.crop import add_crop
 from hortcast.steering.effects import Baseline, Effects, Findings
 from hortcast.steering.parser import Degrees
-from hortcast.steering.prices import read_prices
+from hortcast.steering.prices import with_surcharge
 from hortcast.steering.scenarios import Scenario, plans_of, require_possible
 
 # The way in which each setpoint pushes, and by how much the climate must stay short of it to count as missed.
@@ -37,7 +37,7 @@ def try_scenarios(
 ) -> Effects:
     """The effects of some scenarios beside the outlook's plan, or else the usual one: see ``hortcast.what_if``."""
     plans, hours = plans_of(site, scenarios, outlook, hours, degrees)
-    hourly_prices = read_prices(site, prices)
+    hourly_prices = with_surcharge(site, prices)
     rollout = Rollout.of(site, outlook, hours, list(plans.values()), outlook.plan)
     for run, (name, plan) in enumerate(plans.items(), 1):
         require_possible(name, plan, rollout, run)

@@ -7,7 +7,6 @@ import pytest
 
 import hortcast as hc
 from hortcast.config import config_from
-from hortcast.ingest.plan_file import read_power_prices
 from hortcast.pipeline.ahead import outlook_for
 from hortcast.simulate.showcase import PRICES, write_showcase
 
@@ -21,7 +20,7 @@ def house(tmp_path_factory):
     write_showcase(folder / "exports", folder, NOW)
     site = hc.read(folder / "exports")
     weather, model = outlook_for(site)[0], hc.fit(site, "climate", "pretrained")
-    prices, usual = read_power_prices(folder / PRICES, site), hc.usual_plan(site, weather, 24)
+    prices, usual = hc.read_prices(folder / PRICES, site), hc.usual_plan(site, weather, 24)
 
     def advise(of=site, settings=None, **options):
         config = config_from(site.config.model_dump(exclude_unset=True) | (settings or {}))

@@ -6,7 +6,6 @@ import pytest
 
 import hortcast as hc
 from hortcast.crop.risk import assess
-from hortcast.ingest.plan_file import read_power_prices
 from hortcast.messages import Message
 from hortcast.periods import name_hours
 from hortcast.pipeline.ahead import outlook_for
@@ -139,7 +138,7 @@ def test_advice_goes_by_the_clock_unless_it_is_told_the_time(told, tmp_path):
     then = pd.Timestamp("2024-02-13", tz="Europe/Amsterdam")
     write_showcase(tmp_path / "exports", tmp_path, then)
     site = hc.read(tmp_path / "exports")
-    weather, prices = outlook_for(site)[0], read_power_prices(tmp_path / PRICES, site)
+    weather, prices = outlook_for(site)[0], hc.read_prices(tmp_path / PRICES, site)
     for usual in (None, hc.usual_plan(site, weather, 24)):
         late = hc.advise(site, weather, prices=prices, usual=usual)
         assert (late.status.state, late.is_given, late.steps, late.saving) == ("stale", False, (), None)

@@ -42,7 +42,9 @@ _WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
 _LOOKED_AT = 200_000  # characters
 
 
-def load(export: Export, config: SiteConfig, log: ReadingLog) -> list[Table]:
+def load(
+    export: Export, config: SiteConfig, log: ReadingLog, rewrite: Callable[[str, Origin], str] | None = None
+) -> list[Table]:
     """The tables in a file. Its format is told by its content, since endings are often wrong."""
     origin = Origin(export.path, config.for_file(export.path))
     content = _content(export)
@@ -52,6 +54,7 @@ def load(export: Export, config: SiteConfig, log: ReadingLog) -> list[Table]:
         tables = _workbook(content, export.path, config, log)
     else:
         text = _text(content, origin)
+        text = rewrite(text, origin) if rewrite else text
         text = _json_as_text(text, origin) if _JSON.match(text) else text
         for vendor in vendors():
             text = vendor.prepare(text)

@@ -103,6 +103,13 @@ def _settings(entry: Entry, reader: Reader) -> dict[Message, list[Field]]:
             field("prices", "peak", "between", value=peak and list(peak.between), kind="span"),
             field("prices", "peak", "weekends", value=(peak and peak.weekends) or None, options=days),
         ],
+        Message("field.group_price_files"): [
+            *(
+                field("prices", key, value=prices[key])
+                for key in ("column", "area", "file_unit", "file_timezone")
+            ),
+            field("prices", "sequence", value=config.prices.sequence, kind="number"),
+        ],
         Message("field.group_location"): [
             field("location", "latitude", value=place and place.latitude, kind="number"),
             field("location", "longitude", value=place and place.longitude, kind="number"),

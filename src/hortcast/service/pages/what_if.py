@@ -20,7 +20,7 @@ from hortcast.service.work.steering import Steering
 from hortcast.steering.advice.result import Advice, Saving
 from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Effects
-from hortcast.steering.prices import read_prices
+from hortcast.steering.prices import with_surcharge
 
 _RECORDS_SHOWN = 10
 _FEW_SAMPLES = 2  # enough to find out which costs can be told
@@ -52,7 +52,7 @@ def plans(request: Request, steering: Steering, name: str) -> str:
         site, outlook = steering.ahead(entry)
         rollout, prices = Rollout.of(site, outlook, DAY_HOURS, [None]), steering.prices_of(entry, site)
         costs = Costs.of(
-            site, rollout, replace(outlook, plan=None), read_prices(site, prices), _FEW_SAMPLES, 0
+            site, rollout, replace(outlook, plan=None), with_surcharge(site, prices), _FEW_SAMPLES, 0
         )
     except InputError as reason:
         blocks: list[Block] = [Note(reason.message), Link(Message("page.add_or_answer"), "setup")]

@@ -11,7 +11,8 @@ import pandas as pd
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.evaluation.status import Status
 from hortcast.forecasters.rollout import Rollout
-from hortcast.ingest.plan_file import read_plan, read_power_prices
+from hortcast.ingest.plan_file import read_plan
+from hortcast.ingest.prices import read_prices
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR, WEEK
@@ -29,7 +30,6 @@ from hortcast.steering.advice.result import Advice
 from hortcast.steering.comparison.compare import Comparison, compare
 from hortcast.steering.effects import Baseline, Effects
 from hortcast.steering.parser import Degrees
-from hortcast.steering.prices import hourly_means
 from hortcast.steering.scenarios import MOST_HOURS, Scenario, require_possible
 from hortcast.steering.usual import usual_plan
 from hortcast.steering.what_if import try_scenarios
@@ -83,10 +83,7 @@ class Steering:
             schedules.drop_if_damaged(self.store, entry, "prices")
             if file:
                 site = self.ahead(entry)[0]
-                start, hourly = (
-                    forecast_start(site),
-                    hourly_means(site, read_power_prices(file, site)).dropna(),
-                )
+                start, hourly = forecast_start(site), read_prices(file, site)
                 hours = hourly.loc[start : start + (MOST_HOURS - 1) * HOUR].to_frame("price")
                 if hours.empty:
                     raise InputError(

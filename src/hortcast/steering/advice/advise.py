@@ -20,7 +20,7 @@ from hortcast.steering.advice.result import SCENARIO, Advice
 from hortcast.steering.advice.risks import Risks
 from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Baseline
-from hortcast.steering.prices import read_prices
+from hortcast.steering.prices import with_surcharge
 from hortcast.steering.what_if import effects_of, on_weather
 from hortcast.targets.climate import forecast_start
 
@@ -55,7 +55,7 @@ def advise_on(
     as_usual = predict(rollout.settings[0])
     if not as_usual.plan:
         raise InputError(Message("advice.needs_planned_model"))
-    costs = Costs.of(site, rollout, outlook, read_prices(site, prices), PATHS, seed)
+    costs = Costs.of(site, rollout, outlook, with_surcharge(site, prices), PATHS, seed)
     if status.needs_attention:
         choice = Choice(rollout.settings[0], Message("advice.withheld", reason=status.reasons[0]))
     else:
