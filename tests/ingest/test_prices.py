@@ -130,11 +130,13 @@ def test_a_zone_in_any_heading_or_title(write, title, heading, ahead):
         "Time;EUR/MWh;Time zone\n" + TWO_HOURS.format("60;CET", "70;CET"),
         "Time;EUR/MWh\n2025-10-21 00:00 (CEST);60\n2025-10-21 01:00 (CEST);70\n",
         "Date;Hour (CET);EUR/MWh\n2025-10-21;0;60\n2025-10-21;1;70\n",
+        "Date;HourCET;EUR/MWh\n2025-10-21;0;60\n2025-10-21;1;70\n",
+        "Time (CET);EUR/MWh in the NL bidding zone\n" + TWO_HOURS.format(60, 70),
         "Interval end (CET);EUR/MWh\n2025-10-21 01:00;60\n2025-10-21 02:00;70\n",
         "To;From (CET);EUR/MWh\n2025-10-21 01:00;2025-10-21 00:00;60\n2025-10-21 02:00;2025-10-21 01:00;70\n",
         "Local;TimeUTC;EUR/MWh\n2025-10-21 05:00;2025-10-20 22:00;60\n2025-10-21 06:00;2025-10-20 23:00;70\n",
         "Elspot Prices in EUR/MWh\n;Hours;FI\n"
-        "21-10-2025;00\xa0-\xa001;60,00\n21-10-2025;01\xa0-\xa002;70,00\n21-10-2025;02\xa0-\xa003;\n",
+        "21-10-2025;00\xa0-\xa001;60,00\n \n21-10-2025;01\xa0-\xa002;70,00\n\n21-10-2025;02\xa0-\xa003;\n",
         "Time (CET);EUR/MWh\n" + TWO_HOURS.format(60, 70) + "Average;65\n",
     ],
 )

@@ -19,7 +19,9 @@ from hortcast.periods import DAY, midnights
 from hortcast.quality.grids import HOUR_S, seconds_of
 from hortcast.quality.log import ReadingLog
 
-_NUMBERS = re.compile(r"(?i)\b(hour|hr|he|uur|stunde|heure|hora|ora|period[eo]?|quarter)\b")
+_NUMBERS = re.compile(
+    r"(?i)\b(hours?|hr|he|uur|stunde|heure|hora|ora|period[eo]?|quarter)(_?(utc|gmt|[ce]es?t))?\b"
+)
 
 
 def raw_tables(

@@ -19,7 +19,7 @@ _TAX = re.compile(r"(?i)(?<![a-z])(vat|tax|btw|mwst|moms|mva|alv|tva|iva|ttc|gro
 INTRADAY = re.compile(r"(?i)intra.?day")
 # The headings of columns that say whose a row is, or what it is in.
 _AREA = re.compile(
-    r"(?i)^(?!.*per.?area).*(area|(?<!time)(?<!time.)zone|bzn|region|payment.method)(.?(name|code))?$"
+    r"(?i)^((price|bidding|delivery).?)?(area|zone|bzn|region|payment.method)(.?(name|code))?$"
 )
 _SEQUENCE = re.compile(r"(?i)^sequence$")
 _UNIT = re.compile(r"(?i)(currency|valuta|w[aä]hrung|unit|eenheid|einheit|enhed)(.?(name|code))?$")

@@ -51,7 +51,9 @@ def time_columns(table: Table) -> tuple[list[int], list[int]]:
 def stamps_in(table: Table, column: int, site: Site) -> Stamps:
     """The times that go with a column of dates. Those of a single day may leave day and month open."""
     settings = table.origin.settings.model_copy(update={"time_column": table.headings[column].label})
-    table = replace(table, origin=replace(table.origin, settings=settings), anchor=column)
+    # In an export, "Hours" is a duration; Nord Pool heads its times of day so.
+    headings = [replace(it, name="Hour") if it.name.lower() == "hours" else it for it in table.headings]
+    table = replace(table, origin=replace(table.origin, settings=settings), headings=headings, anchor=column)
     is_european = _OF_AN_EXCHANGE.search(table.headings[column].label) or _IN_MARKET_TIME.search(table.title)
     try:
         return read_stamps(table, "dmy" if is_european else site.config.date_order or "")
