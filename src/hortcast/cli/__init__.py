@@ -7,13 +7,11 @@ import typer
 
 from hortcast.cli import run, steps
 from hortcast.cli.advise import advise
-from hortcast.cli.explain import explain
 from hortcast.cli.inspect import inspect
 from hortcast.cli.pretrain import pretrain
 from hortcast.cli.serve import serve
-from hortcast.cli.study_across import across
-from hortcast.cli.study_microclimate import microclimate
-from hortcast.cli.study_yield_energy import yield_energy
+from hortcast.cli.steps import explain
+from hortcast.cli.study import across, microclimate, yield_energy
 from hortcast.cli.what_if import what_if
 from hortcast.errors import InputError
 from hortcast.messages import Message

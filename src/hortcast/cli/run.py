@@ -53,9 +53,9 @@ def run(
     if fleet:
         if any((paths, timezone, config, compartment, weather, picks, model != "default")):
             raise InputError(Message("command.fleet_takes_no_options"))
-        from hortcast.pipeline.fleet import run_fleet
+        from hortcast.pipeline.fleet import Options, run_fleet
 
-        return _tell(run_fleet(fleet, out, scheduler, seed, (start, end)), out)
+        return _tell(run_fleet(fleet, out, Options(seed), scheduler, (start, end)), out)
     if not paths:
         raise InputError(Message("command.no_exports"))
 
@@ -69,9 +69,9 @@ def run(
         from hortcast.pipeline.fleet import Options, fleet_of, run_members
 
         _say(Message("command.running_compartments", names=several.names))
-        options = Options(weather and weather.absolute(), tuple(picks or ()), model)
+        options = Options(seed, weather and weather.absolute(), tuple(picks or ()), model)
         members = fleet_of(paths, several.names, timezone, config)
-        return _tell(run_members(members, Path.cwd(), out, scheduler, seed, (start, end), options), out)
+        return _tell(run_members(members, Path.cwd(), out, options, scheduler, (start, end)), out)
     if scheduler or start or end:
         raise InputError(Message("command.only_for_a_fleet"))
     outlook = read_weather(weather, site)
@@ -109,11 +109,8 @@ def _tell(finished: "Finished", out: Path) -> None:
     from hortcast.report.status import by_attention
 
     for house in by_attention(houses_of(finished)):
-        typer.echo(
-            Message(
-                "command.status", name=house.link.text, state=house.status.state, status=house.status.message
-            )
-        )
+        status = house.status
+        typer.echo(Message("command.status", name=house.link.text, state=status.state, status=status.message))
     typer.echo(Message("command.wrote", paths=[out / INDEX]))
     if finished.failures:
         raise InputError(Message("command.sites_failed", failures=finished.failures))

@@ -1,4 +1,4 @@
-"""The steps of a run alone: ``hortcast fit``, ``forecast``, ``backtest`` and ``export``."""
+"""The steps of a run alone: ``hortcast fit``, ``forecast``, ``backtest``, ``explain`` and ``export``."""
 
 from pathlib import Path
 from typing import Annotated
@@ -86,9 +86,8 @@ def forecast(
     outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
     outlook = hc.Outlook.of(site, outlook, plan=read_plan(plan, site) if plan else None)
     subject, now = Subject(model.target, step_of(step), horizon), pd.Timestamp.now("UTC")
-    issued = issue(site, outlook, now, [subject], models={model.target: model}, source=source, seed=seed)[
-        subject
-    ]
+    bulletin = issue(site, outlook, now, [subject], models={model.target: model}, source=source, seed=seed)
+    issued = bulletin[subject]
     with publishing(out, [name]) as scratch:
         write_csv(scratch / name, (issued.by_sensor if by_sensor else issued.forecast).to_frame())
     say_status({model.target: issued.status(now)})
@@ -135,6 +134,54 @@ def backtest(
         write_csv(scratch / names[0], past.replays[MODEL].to_frame())
         write_json(scratch / names[1], scores_of(past))
     typer.echo(Message("command.wrote", paths=[out / name for name in names]))
+
+
+def explain(
+    paths: Paths,
+    out: Out,
+    timezone: Timezone = None,
+    config: Config = None,
+    compartment: Compartment = None,
+    target: Target = "climate",
+    model: Model = "default",
+    weather: Weather = None,
+    picks: Picks = None,
+    seed: Seed = 0,
+    device: Device = None,
+) -> None:
+    """Say what drives one forecast, if its backtest shows that the model is worth listening to."""
+    import pandas as pd
+
+    from hortcast.cli.inputs import read_site, say_status
+    from hortcast.explanation.wording import sentences
+    from hortcast.ingest.weather_file import read_weather
+    from hortcast.messages import IN_REPORT
+    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.bulletin import Subject
+    from hortcast.pipeline.review import issue_and_review
+    from hortcast.report.bulletin import bulletin_sections
+    from hortcast.report.drivers import drivers_section
+    from hortcast.report.page import render
+    from hortcast.storage.files import write_csv, write_text
+    from hortcast.storage.results import EXPLANATION, publishing
+
+    names = [name.format(target) for name in EXPLANATION]
+    site = read_site(paths, timezone, config, compartment, out, names, weather)
+    now, subject = pd.Timestamp.now(site.timezone), Subject(target)
+    outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
+    bulletin, review = issue_and_review(site, outlook, source, now, [subject], {target: model}, seed)
+    status = bulletin[subject].status(now)
+    found, has_skill, shown = (
+        review.explanations[target],
+        review.has_skill(target),
+        bulletin_sections(bulletin, IN_REPORT),
+    )
+    sections = [shown["status"], drivers_section(found, has_skill, IN_REPORT), shown[target]]
+    with publishing(out, names) as scratch:
+        write_csv(scratch / names[0], found.to_frame())
+        write_text(scratch / names[1], render(Message("command.explanation"), "", sections, now))
+    say_status({target: status})
+    typer.echo("\n".join([*sentences(found, has_skill), Message("command.wrote", paths=[out / names[1]])]))
 
 
 def export(

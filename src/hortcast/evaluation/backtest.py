@@ -1,7 +1,8 @@
 """The one backtest: each forecast is made from the site as it was known at the time."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -123,9 +124,9 @@ def backtest(
     )
     chosen |= {name: name for name in kind.baselines if baselines and name not in chosen}
     picks = list(site.harvests.query("harvest != 0")["date"]) if known_picks else None
-    offered = {"horizon": steps, "samples": samples, "seed": seed, "picks": picks} | (
-        {} if length is None else {"step": length}
-    )
+    offered = {"horizon": steps, "samples": samples, "seed": seed, "picks": picks}
+    if length is not None:
+        offered["step"] = length
     made = {
         name: _Run(site, kind, _fit_of(model, target, seed), offered, measured_weather)
         for name, model in chosen.items()
@@ -153,17 +154,19 @@ def backtest(
     return Backtest(kind, replays)
 
 
+@dataclass(eq=False)
 class _Run:
     """One model's walk through the origins."""
 
-    def __init__(
-        self, site: Site, target: Target, fit: Fit, offered: dict[str, Any], weather: bool | pd.DataFrame
-    ) -> None:
-        self.site, self.target, self.fit, self.offered, self.weather = site, target, fit, offered, weather
-        self.forecasts: dict[pd.Timestamp, Forecast] = {}
-        self.variables: set[str] = set()
-        self.had_weather = False
-        self.lack: Message | None = None
+    site: Site
+    target: Target
+    fit: Fit
+    offered: dict[str, Any]
+    weather: bool | pd.DataFrame
+    forecasts: dict[pd.Timestamp, Forecast] = field(default_factory=dict)
+    variables: set[str] = field(default_factory=set)
+    had_weather: bool = False
+    lack: Message | None = None
 
     def replay(self, origins: list[pd.Timestamp], refits: int) -> None:
         for block in np.array_split(np.arange(len(origins)), max(min(refits, len(origins)), 1)):
@@ -179,9 +182,8 @@ class _Run:
 
     def _forecast(self, model: Any, known: Site, origin: pd.Timestamp) -> Forecast:
         times = steps_from(origin, self.offered["horizon"], self.target.step, known.timezone)
-        made = Question(self.target, known, times).put_to(
-            model, self.offered | {"weather": self._weather_after(origin)}
-        )
+        offered = self.offered | {"weather": self._weather_after(origin)}
+        made = Question(self.target, known, times).put_to(model, offered)
         self.had_weather |= made.weather != ()
         renamed = self.target.renamed(known, self.site)
         return replace(made, variables=[renamed.get(name, name) for name in made.variables])
@@ -192,13 +194,11 @@ class _Run:
         site, step, horizon = self.site, self.target.step, self.offered["horizon"]
         if step < DAY:
             first = origin - (origin - site.hourly.index[0]) % HOUR
-            came = site.hourly.reindex(
-                steps_from(first, -((first - origin - horizon * step) // HOUR), HOUR, site.timezone)
-            )
+            hours = math.ceil((origin + horizon * step - first) / HOUR)
+            came = site.hourly.reindex(steps_from(first, hours, HOUR, site.timezone))
         else:
-            came = site.daily.reindex(
-                pd.date_range(date_of(origin, site.timezone), periods=horizon * step.days)
-            )
+            dates = pd.date_range(date_of(origin, site.timezone), periods=horizon * step.days)
+            came = site.daily.reindex(dates)
         if isinstance(self.weather, pd.DataFrame):
             came = came.reindex(columns=self.weather.columns).where(self.weather.to_numpy())
         else:

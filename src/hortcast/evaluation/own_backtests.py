@@ -1,14 +1,13 @@
 """The backtests that hortcast runs on its own forecasts: whole for a report, and their end for the track record."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hortcast.errors import NotEnoughData
-from hortcast.evaluation.backtest import Backtest, Fit, backtest
+from hortcast.evaluation.backtest import Backtest, backtest
 from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.track_record import PastForecast, memory_of, past_forecasts
 from hortcast.forecasters import catalogue
@@ -31,13 +30,12 @@ class Fits:
     """A function that fits a built-in climate model, and remembers what it fitted to each earlier state of a site."""
 
     def __init__(self, model: str, seed: int = 0) -> None:
-        self.seed = seed
-        self._fit: Fit = partial(catalogue.fit, model=model, seed=seed)
+        self.model, self.seed = model, seed
         self._made: dict[int, Any] = {}
 
     def __call__(self, known: Site) -> Any:
         if len(known.hourly) not in self._made:
-            self._made[len(known.hourly)] = self._fit(known)
+            self._made[len(known.hourly)] = catalogue.fit(known, model=self.model, seed=self.seed)
         return self._made[len(known.hourly)]
 
     def latest(self, known: Site) -> Any:
@@ -53,9 +51,8 @@ def climate_backtest(site: Site, fits: Fits, with_weather: bool = False) -> Back
         own[WITH_WEATHER] = _climate_replay(site, fits, measured_weather=True)
     origins = [made.times[0] for made in own[MODEL].forecasts]
     rivals = backtest(site, "climate", {}, origins=origins, seed=fits.seed)
-    return Backtest(
-        rivals.target, own | {rivals.target.baselines[name]: it for name, it in rivals.replays.items()}
-    )
+    titled = {rivals.target.baselines[name]: replay for name, replay in rivals.replays.items()}
+    return Backtest(rivals.target, own | titled)
 
 
 def week_backtest(site: Site, fits: Fits, outlook: Outlook) -> Backtest:
@@ -89,12 +86,12 @@ def daily_backtest(
     )
 
 
-def replay_recent(site: Site, target: str, outlook: Outlook, model: str, seed: int = 0) -> list[PastForecast]:
+def replay_recent(site: Site, target: str, outlook: Outlook, model: str) -> list[PastForecast]:
     """The forecasts of the whole backtest that the track record goes by, without the work of the others."""
     if target == "climate":
-        return replay_recent_climate(site, Fits(model, seed))
+        return replay_recent_climate(site, Fits(model))
     with suppress(NotEnoughData):
-        return past_forecasts(site, daily_backtest(site, target, outlook, model, seed).replays[MODEL])
+        return past_forecasts(site, daily_backtest(site, target, outlook, model).replays[MODEL])
     return []
 
 
@@ -117,9 +114,7 @@ def _climate_replay(site: Site, fits: Fits, **options: Any) -> Replay:
 
 def best_baselines(scores: pd.DataFrame) -> dict[str, tuple[str, bool]]:
     """For each variable of a summary: the baseline with the lowest mean error, and whether ours is lower still."""
-    errors = scores.pivot(index="variable", columns="model", values="mae").reindex(
-        scores["variable"].unique()
-    )
+    errors = scores.pivot(index="variable", columns="model", values="mae").loc[scores["variable"].unique()]
     rivals = errors.drop(columns=[MODEL, WITH_WEATHER], errors="ignore").dropna(how="all")
     return {
         name: (row.idxmin(), bool(errors.loc[name, MODEL] < row.min())) for name, row in rivals.iterrows()
@@ -128,10 +123,6 @@ def best_baselines(scores: pd.DataFrame) -> dict[str, tuple[str, bool]]:
 
 def beats_baseline(backtest: Backtest) -> bool:
     """Whether ours has the lowest mean error: in every variable of the climate, or over all cultivars."""
-    is_climate = backtest.target.name == "climate"
-    scores = (
-        backtest.summary()
-        if is_climate
-        else backtest.summary(["model"]).assign(variable=backtest.target.name)
-    )
+    name = backtest.target.name
+    scores = backtest.summary() if name == "climate" else backtest.summary(["model"]).assign(variable=name)
     return all(is_beaten for _, is_beaten in best_baselines(scores).values())

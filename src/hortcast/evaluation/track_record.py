@@ -135,9 +135,8 @@ class Outcomes:
         """
         alike = (self.had_weather == had_weather) & ~self.is_replayed
         reach = reach_of(self.measured[alike], *self.bands["own"][alike].T)
-        age = (origin.timestamp() - self.origin[alike]) / (
-            self.target.horizon * self.target.step.total_seconds()
-        )
+        horizon = self.target.horizon * self.target.step.total_seconds()
+        age = (origin.timestamp() - self.origin[alike]) / horizon
         _, step, sharing = np.unique(self.bands["time"][alike], return_inverse=True, return_counts=True)
         return spread_factor(reach, age, 1 / sharing[step] / self.target.horizon, _TRUST)
 

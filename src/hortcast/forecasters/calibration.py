@@ -11,21 +11,19 @@ def reach_of(measured: np.ndarray, low: np.ndarray, median: np.ndarray, high: np
     return np.abs(measured - median) / (np.where(measured > median, high - median, median - low) + 1e-6)
 
 
-def spread_factor(
-    reach: np.ndarray, age: np.ndarray, worth: np.ndarray | float, trust: float, prior: float = 1
-) -> float:
-    """The factor that would have made the 90 % band hold 90 %, approached from ``prior`` as evidence grows.
+def spread_factor(reach: np.ndarray, age: np.ndarray, worth: np.ndarray | float, trust: float) -> float:
+    """The factor that would have made the 90 % band hold 90 %, approached from 1 as evidence grows.
 
     Args:
         reach: Each outcome's ``reach_of``; NaN where nothing was measured.
         age: Of each outcome's forecast, in horizons.
         worth: The evidence in each outcome, in horizons. Forecasts of one hour share its surprise, and its worth.
-        trust: The evidence that weighs as much as ``prior``, so that a few days cannot sway it.
+        trust: The evidence that weighs as much as the band's own width, so that a few days cannot sway it.
     """
     reach, age, worth = (part[~np.isnan(reach)] for part in np.broadcast_arrays(reach, age, worth))
     if not len(reach):
-        return prior
+        return 1
     weight = 0.5 ** (age / HALF_LIFE)
     needed = np.clip(np.quantile(reach, 0.9, weights=weight, method="inverted_cdf"), *_RANGE)
     evidence = weight @ worth
-    return float(prior * (needed / prior) ** (evidence / (evidence + trust)))
+    return float(needed ** (evidence / (evidence + trust)))

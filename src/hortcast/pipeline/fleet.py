@@ -1,6 +1,7 @@
 """``hortcast run`` for many greenhouses: one job a site, and a page that links their reports."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -78,6 +79,7 @@ class Fleet(Settings):
 class Options:
     """What holds for every site."""
 
+    seed: int = 0
     weather: Path | None = None
     picks: tuple[date, ...] = ()
     model: str = "default"
@@ -85,36 +87,33 @@ class Options:
 
 @dataclass(frozen=True)
 class _Job:
+    """A member with absolute paths. ``out`` is a string, since a job's paths count as its inputs."""
+
     name: str
-    paths: list[Path]
-    config: Path | None
-    timezone: str | None
+    member: Member
     default_timezone: str | None
-    compartment: str | None
-    out: str
-    seed: int
     config_is_shared: bool
+    out: str
     options: Options
 
 
+_AS_USUAL = Options()
 Period = tuple[date | None, date | None]
 
 
 def run_fleet(
     fleet_file: str | Path,
     out: str | Path,
+    options: Options = _AS_USUAL,
     scheduler: str | None = None,
-    seed: int = 0,
     period: Period = (None, None),
 ) -> Finished:
     """Write each site's results to ``out/NAME``, and an index that compares the sites over a ``period``.
 
     A site whose exports, settings and results are as the last run left them is not run again.
     """
-    fleet = load_toml(Path(fleet_file), Fleet)
-    return run_members(
-        fleet, Path(fleet_file).absolute().parent, Path(out), scheduler, seed, period, Options()
-    )
+    file = Path(fleet_file)
+    return run_members(load_toml(file, Fleet), file.absolute().parent, Path(out), options, scheduler, period)
 
 
 def fleet_of(
@@ -131,25 +130,15 @@ def fleet_of(
 
 
 def run_members(
-    fleet: Fleet, home: Path, out: Path, scheduler: str | None, seed: int, period: Period, options: Options
+    fleet: Fleet, home: Path, out: Path, options: Options, scheduler: str | None, period: Period
 ) -> Finished:
     """As ``run_fleet``, with paths that are relative to ``home``."""
     folder = out.absolute()
-    configs = {name: _site_file(member, fleet, home) for name, member in fleet.sites.items()}
+    members = {name: _located(member, fleet, home) for name, member in fleet.sites.items()}
+    users = Counter(member.config for member in members.values())
     jobs = {
-        name: _Job(
-            name,
-            [home / path.expanduser() for path in member.paths],
-            configs[name],
-            member.timezone,
-            fleet.timezone,
-            member.compartment,
-            str(folder / name),
-            seed,
-            list(configs.values()).count(configs[name]) > 1,
-            options,
-        )
-        for name, member in fleet.sites.items()
+        name: _Job(name, member, fleet.timezone, users[member.config] > 1, str(folder / name), options)
+        for name, member in members.items()
     }
     _claim_folders(jobs, folder)
     finished = run_jobs(
@@ -189,11 +178,11 @@ def houses_of(finished: Finished) -> list[House]:
         summary = result["summary"]
         house = House(_link(name), _status_now(summary))
         if risks := summary["risks"]:
-            first = next(
-                (Likeliest(*(risk[key] for key in Likeliest._fields)) for risk in risks["risks"]), None
-            )
+            likeliest = (Likeliest(*(risk[key] for key in Likeliest._fields)) for risk in risks["risks"])
             age = (pd.Timestamp.now("UTC") - pd.Timestamp(risks["start"])) / HOUR
-            house = replace(house, risk=first, not_judged=len(risks["not_judged"]), age_hours=age)
+            house = replace(
+                house, risk=next(likeliest, None), not_judged=len(risks["not_judged"]), age_hours=age
+            )
         houses.append(house)
     return houses
 
@@ -206,20 +195,18 @@ def _status_now(summary: dict[str, Any]) -> Status:
     status = Status.from_dict(summary["status"])
     if not status.is_current:
         return status
-    return (
-        by_age(target_named("climate"), pd.Timestamp(summary["climate"]["start"]), pd.Timestamp.now("UTC"))
-        & status
-    )
+    data_end = pd.Timestamp(summary["climate"]["start"])
+    return by_age(target_named("climate"), data_end, pd.Timestamp.now("UTC")) & status
 
 
 def _claim_folders(jobs: dict[str, _Job], folder: Path) -> None:
     """Refuse, before any work, to write among any site's exports or over a file that is not hortcast's."""
-    inputs = {path.resolve() for job in jobs.values() for path in (*job.paths, job.config) if path}
+    members = [job.member for job in jobs.values()]
+    inputs = {path.resolve() for member in members for path in (*member.paths, member.config) if path}
     for out in (Path(job.out).resolve() for job in jobs.values()):
-        if clash := next(
-            (path for path in inputs if path.is_relative_to(out) or out.is_relative_to(path)), None
-        ):
-            raise InputError(Message("command.out_among_inputs", out=out, path=clash))
+        for path in inputs:
+            if path.is_relative_to(out) or out.is_relative_to(path):
+                raise InputError(Message("command.out_among_inputs", out=out, path=path))
         claim(out, RUN_FILES)
     claim(folder, INDEX_FILES)
 
@@ -228,15 +215,11 @@ def _mark_failed(name: str, folder: Path, why: str) -> None:
     """Put the failure at the head of a site's report and summary. What an earlier run found stays below it."""
     status = failed(why)
     report, summary = (folder / file for file in _MARKED)
-    earlier = (
-        json.loads(summary.read_bytes())
-        if summary.exists()
-        else {"version": SUMMARY_VERSION, "hortcast": __version__}
-    )
-    for part in (
-        earlier,
-        *(part for part in earlier.values() if isinstance(part, dict) and "status" in part),
-    ):
+    earlier: dict[str, Any] = {"version": SUMMARY_VERSION, "hortcast": __version__}
+    if summary.exists():
+        earlier = json.loads(summary.read_bytes())
+    targets = [part for part in earlier.values() if isinstance(part, dict) and "status" in part]
+    for part in (earlier, *targets):
         part["status"] = status.to_dict()
     outdated = [Message("command.earlier_run")] if "quality" in earlier else []
     page = render(name, "", [status_section({"climate": status}, outdated)])
@@ -247,42 +230,26 @@ def _mark_failed(name: str, folder: Path, why: str) -> None:
         write_json(scratch / summary.name, earlier)
 
 
-def _site_file(member: Member, fleet: Fleet, home: Path) -> Path | None:
-    """The one that the site names, or else the one among its exports, or else the fleet's."""
-    beside = (file for path in member.paths if (file := home / path.expanduser() / SITE_FILE).is_file())
-    chosen = member.config or next(beside, None) or fleet.config
-    return home / chosen.expanduser() if chosen else None
+def _located(member: Member, fleet: Fleet, home: Path) -> Member:
+    """With absolute paths. Its site file is the one it names, or else that among its exports, or else the fleet's."""
+    paths = [home / path.expanduser() for path in member.paths]
+    beside = (path / SITE_FILE for path in paths if (path / SITE_FILE).is_file())
+    config = member.config or next(beside, None) or fleet.config
+    return member.model_copy(update={"paths": paths, "config": config and home / config.expanduser()})
 
 
 def _site_of(job: _Job) -> Site:
-    config = load_config(job.config).model_copy(update={"name": job.name})
-    timezone = job.timezone or config.timezone or job.default_timezone
-    return sound(
-        survey(
-            job.paths,
-            timezone,
-            config,
-            job.compartment,
-            weather=job.options.weather,
-            shared=job.config_is_shared,
-        )
-    )
+    member, weather, is_shared = job.member, job.options.weather, job.config_is_shared
+    config = load_config(member.config).model_copy(update={"name": job.name})
+    zone = member.timezone or config.timezone or job.default_timezone
+    return sound(survey(member.paths, zone, config, member.compartment, weather=weather, shared=is_shared))
 
 
 def _run_site(job: _Job) -> dict[str, Any]:
-    site, options = _site_of(job), job.options
-    weather = read_weather(options.weather, site)
-    summary = jsonable(
-        run(
-            site,
-            Path(job.out),
-            model=options.model,
-            weather=weather,
-            picks=options.picks or None,
-            seed=job.seed,
-        )
-    )
-    return {"summary": summary, "written": _written(Path(job.out))}
+    site, options, out = _site_of(job), job.options, Path(job.out)
+    weather, picks = read_weather(options.weather, site), options.picks or None
+    summary = run(site, out, model=options.model, weather=weather, picks=picks, seed=options.seed)
+    return {"summary": jsonable(summary), "written": _written(out)}
 
 
 def _written(folder: Path) -> str:

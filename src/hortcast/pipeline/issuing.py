@@ -1,11 +1,11 @@
 """The one function that works a bulletin out. It is given the time, and fetches nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from hortcast.crop.risk import site_limits
+from hortcast.crop.risk import Risk, site_limits
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.evaluation.status import status_of
 from hortcast.evaluation.track_record import Outcomes, PastForecast, remembered, stretched
@@ -52,60 +52,50 @@ def issue(
         past: By target, the rows of its track record.
         source: Where the weather ahead came from.
     """
-    models, subjects = dict(models or {}), list(subjects)
-    bulletin, has_harvest = Bulletin(now, models=models), any(each.target == "harvest" for each in subjects)
+    models, past, subjects = dict(models or {}), past or {}, list(subjects)
+    has_harvest = any(subject.target == "harvest" for subject in subjects)
+    issued, failures = {}, {}
     for subject in subjects:
         target = subject.target
+        # The picks need no remark on each forecast that they do not bear on, if there is one that they do.
+        ahead = replace(outlook, picks=None) if has_harvest and target != "harvest" else outlook
         try:
             site.require(target)
             models[target] = models.get(target) or fit(site, target, seed=seed)
-            # The picks need no remark on each forecast that they do not bear on, if there is one that they do.
-            ahead = replace(outlook, picks=None) if has_harvest and target != "harvest" else outlook
-            issuer = _Issuer(site, ahead, models[target], (past or {}).get(target, ()), source, samples, seed)
-            bulletin.issued[subject] = issuer.issue(subject)
+            issuer = _Issuer(site, ahead, models[target], past.get(target, ()), source, samples, seed)
+            issued[subject] = issuer.issue(subject)
         except InputError as reason:
-            bulletin.failures[subject] = type(reason)(
-                reason.message
-            )  # without the frames, which hold the site
-    return bulletin
+            # A new error, since the traceback of this one holds the whole site.
+            failures[subject] = type(reason)(reason.message)
+    return Bulletin(now, issued, failures, models)
 
 
+@dataclass(frozen=True, eq=False)
 class _Issuer:
     """One model's forecasts of one site."""
 
-    def __init__(
-        self,
-        site: Site,
-        outlook: Outlook,
-        model: Forecaster,
-        past: Sequence[PastForecast],
-        source: Message | None,
-        samples: int,
-        seed: int,
-    ) -> None:
-        self.site, self.outlook, self.model, self.past = site, outlook, model, past
-        self.source, self.samples, self.seed = source, samples, seed
+    site: Site
+    outlook: Outlook
+    model: Forecaster
+    past: Sequence[PastForecast]
+    source: Message | None
+    samples: int
+    seed: int
 
     def issue(self, subject: Subject) -> Issued:
         own = self._predicted(subject)
         if own.target != "climate" or own.step == HOUR:
             return self._calibrated(own)
-        hourly, notes = (
-            self._calibrated(self._predicted(HOURS)),
-            (*self._notes(own), Message("status.of_the_hours")),
-        )
-        return Issued(
-            hourly.site, self.outlook, hourly.model, own, self._data_end(own), hourly.fresh_status, notes
-        )
+        # The climate's days and quarter-hours have no track record, and take the status of its hours.
+        hourly = self._calibrated(self._predicted(HOURS))
+        notes = (*self._notes(own), Message("status.of_the_hours"))
+        data_end, status = self._data_end(own), hourly.fresh_status
+        return Issued(hourly.site, self.outlook, hourly.model, own, data_end, status, notes)
 
     def _predicted(self, subject: Subject) -> Forecast:
+        _, step, horizon = subject
         own = self.model.predict(
-            self.site,
-            self.outlook,
-            step=subject.step,
-            horizon=subject.horizon,
-            samples=self.samples,
-            seed=self.seed,
+            self.site, self.outlook, step=step, horizon=horizon, samples=self.samples, seed=self.seed
         )
         return self._of_working_sensors(own) if own.target == "climate" else own
 
@@ -121,19 +111,21 @@ class _Issuer:
         return replace(own.without(blind), notes=notes)
 
     def _calibrated(self, own: Forecast) -> Issued:
+        """The model's ``own`` forecast, with the width, scores and status that its track record gives it."""
         site, origin, kind = self.site, own.times[0], target_named(own.target, own.step)
         past = remembered(self.past, kind, origin)
         truth = kind.truth(site).reindex(columns=own.variables) if past else pd.DataFrame()
         outcomes = {name: Outcomes.of(kind, name, truth[name], past) for name in truth}
         scores = {name: score for name, each in outcomes.items() if (score := each.score())}
-        stretch = dict.fromkeys(own.variables, 1.0)
-        stretch |= {
-            name: round(each.stretch(origin, bool(own.weather)), 3) for name, each in outcomes.items()
+        stretch = {
+            name: round(outcomes[name].stretch(origin, bool(own.weather)), 3) if past else 1.0
+            for name in own.variables
         }
-        forecast, is_climate = stretched(own, list(stretch.values())), own.target == "climate"
-        risks, probes = (
-            risks_and_probes(site, forecast, self.outlook, self.seed) if is_climate else ([], None)
-        )
+        forecast = stretched(own, list(stretch.values()))
+        risks, probes, not_judged = list[Risk](), None, {}
+        if own.target == "climate":
+            risks, probes = risks_and_probes(site, forecast, self.outlook, self.seed)
+            not_judged = site_limits(site, forecast)[1]
         recent = site.hourly.loc[origin - _HOURS_KEPT :].copy()
         return Issued(
             site=replace(site, hourly=recent, fine=None, sensors=site.sensors.iloc[:0].copy()),
@@ -147,7 +139,7 @@ class _Issuer:
             scores=scores,
             row=PastForecast.of(own, forecast, risks),
             risks=risks,
-            not_judged=site_limits(site, forecast)[1] if is_climate else {},
+            not_judged=not_judged,
             past_chances={each.origin: each.chances for each in past},
             probes=probes,
         )

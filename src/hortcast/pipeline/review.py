@@ -32,7 +32,7 @@ from hortcast.report.bulletin import bulletin_sections
 from hortcast.report.drivers import drivers_section
 from hortcast.report.page import Block, Grid, Note, Section, render
 from hortcast.report.quality import quality_section, questions_section
-from hortcast.report.risk import record_blocks, reliability_charts
+from hortcast.report.risk import by_label, record_blocks, reliability_charts
 from hortcast.site import Site
 
 OnStep = Callable[[Message], None]
@@ -104,12 +104,10 @@ def issue_and_review(
         past["climate"] = replay_recent_climate(site, fits)
     for subject in subjects:
         if (target := subject.target) not in ("climate", *site.log.withheld):
-            review.test(
-                subject, partial(daily_backtest, site, target, outlook, models.get(target, "default"), seed)
-            )
-    past |= {
-        subject.target: past_forecasts(site, it.replays[MODEL]) for subject, it in review.backtests.items()
-    }
+            model = models.get(target, "default")
+            review.test(subject, partial(daily_backtest, site, target, outlook, model, seed))
+            if backtest := review.backtests.get(subject):
+                past[target] = past_forecasts(site, backtest.replays[MODEL])
     bulletin = issue(site, outlook, now, subjects, models=fitted, past=past, source=source, seed=seed)
     return bulletin, review.complete(site, bulletin, fits, on_step)
 
@@ -127,29 +125,19 @@ def report_of(site: Site, bulletin: Bulletin, review: Review, reader: Reader) ->
         for target in dict.fromkeys(subject.target for subject in bulletin.issued)
     ]
     backtests = [_backtest(site, bulletin, review, subject, reader) for subject in bulletin.issued]
-    return render(
-        site.config.name or Message("report.untitled"),
-        Message("report.local_times", timezone=site.timezone),
-        [
-            status,
-            questions_section(site),
-            *sections.values(),
-            Section(Message("report.drivers"), drivers) if drivers else None,
-            Section(Message("report.backtests"), [Message("report.backtests_lead"), *backtests])
-            if backtests
-            else None,
-            quality_section(site, reader),
-        ],
-        bulletin.now.tz_convert(site.timezone),
-        reader,
-    )
+    ends = [
+        Section(Message("report.drivers"), drivers),
+        Section(Message("report.backtests"), [Message("report.backtests_lead"), *backtests]),
+    ]
+    shown = [status, questions_section(site), *sections.values(), *(ends if bulletin.issued else ())]
+    title, now = site.config.name or Message("report.untitled"), bulletin.now.tz_convert(site.timezone)
+    subtitle = Message("report.local_times", timezone=site.timezone)
+    return render(title, subtitle, [*shown, quality_section(site, reader)], now, reader)
 
 
 def _backtest(site: Site, bulletin: Bulletin, review: Review, subject: Subject, reader: Reader) -> Section:
     issued = bulletin[subject]
-    title = (
-        Message("report.week_ahead") if subject == WEEK_AHEAD else Message(f"report.target_{subject.target}")
-    )
+    title = Message("report.week_ahead" if subject == WEEK_AHEAD else f"report.target_{subject.target}")
     if subject in review.untested:
         return Section(title, [Note(Message("report.untested", reason=review.untested[subject]))])
     knew_picks = subject.target == "harvest" and issued.outlook.picks is not None
@@ -159,11 +147,7 @@ def _backtest(site: Site, bulletin: Bulletin, review: Review, subject: Subject, 
         *backtest_blocks(site, review.backtests[subject], reader),
     ]
     if subject == HOURS:
-        records = {
-            risk.limit.label: review.risk_records[risk.name]
-            for risk in issued.risks
-            if risk.name in review.risk_records
-        }
+        records = by_label(issued.risks, review.risk_records)
         scores = [*record_blocks(records, False, reader), Grid(reliability_charts(records, reader))]
         blocks.append(Section(Message("report.crop_risk"), scores, folded=True))
     return Section(title, blocks)

@@ -47,14 +47,13 @@ def summary_of(site: Site, bulletin: Bulletin, review: Review, source: Message |
         backtest = review.backtests.get(subject)
         start = issued.forecast.times[0].tz_convert(site.timezone).isoformat()
         part = {"start": start, "notes": issued.notes, "backtest": backtest and scores_of(backtest)}
+        if backtest and subject.target == "harvest":
+            part["backtest"]["known_pick_dates"] = issued.outlook.picks is not None
         if subject == WEEK_AHEAD:
             summary[WEEK] = part | {"variables": issued.forecast.variables}
         else:
             summary[subject.target] = _target(bulletin, review, subject) | part
-    if "harvest" in bulletin.by_date and summary["harvest"]["backtest"]:
-        summary["harvest"]["backtest"]["known_pick_dates"] = (
-            bulletin.by_date["harvest"].outlook.picks is not None
-        )
+
     if bulletin.climate and (probes := bulletin.climate.probes):
         summary[SENSORS] = {"variables": probes.variables, "notes": probes.notes}
     return summary | {"quality": quality_summary(site)}
@@ -65,9 +64,8 @@ def scores_of(backtest: Backtest) -> dict[str, Any]:
     own = backtest.replays[MODEL]
     head = {"forecasts": len(own.forecasts), "measured_weather": own.measured_weather}
     if backtest.target.name != "climate":
-        means = (
-            backtest.summary(["model"]).set_index("model")[["crps", "mae", "coverage_90"]].to_dict("index")
-        )
+        by_model = backtest.summary(["model"]).set_index("model")
+        means = by_model[["crps", "mae", "coverage_90"]].to_dict("index")
         return head | means.pop(MODEL) | {"baselines": means, "beats_baseline": beats_baseline(backtest)}
     if backtest.target.step != HOUR:
         return head | {"scores": backtest.summary().to_dict("records")}

@@ -43,7 +43,7 @@ def risk_section(climate: Issued, reader: Reader) -> Section:
         title = Message("report.other_risks" if cards or unequipped else "report.every_risk")
         names = Message("report.unlikely", risks=[risk.limit.label for risk in unlikely])
         cards.append(Chance(title, unlikely[0].probability, names))
-    labelled = {risk.limit.label: records[risk.name] for risk in risks if risk.name in records}
+    labelled = by_label(risks, records)
     preset = preset_of(site.config.crop)
     whose = Message(
         "report.whose_limits", preset=preset, changed=bool(site.config.risks), crops=list(PRESETS)
@@ -75,6 +75,11 @@ def risk_section(climate: Issued, reader: Reader) -> Section:
         Section(Message("report.limits_and_record"), trust, folded=True),
     ]
     return Section(Message("report.crop_risk"), blocks)
+
+
+def by_label(risks: list[Risk], records: Mapping[str, RiskRecord]) -> dict[str, RiskRecord]:
+    """The records of those risks that have one."""
+    return {risk.limit.label: records[risk.name] for risk in risks if risk.name in records}
 
 
 def record_blocks(records: Mapping[str, RiskRecord], knew_weather: bool, reader: Reader) -> list[Block]:

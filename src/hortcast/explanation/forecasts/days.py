@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.explanation.forecasts.result import Breakdown, Explanation, Ranking, shares_of
+from hortcast.explanation.forecasts.result import Breakdown, Explanation, ranking, shares_of
 from hortcast.explanation.forecasts.shapley import Shares, divide
 from hortcast.forecasters.daily import Response
 from hortcast.messages import Message
@@ -11,10 +11,8 @@ from hortcast.periods import DAY, WEEK
 from hortcast.site import Site
 
 _BUDGET, _STRETCHES = 160, 4
-_REFERENCES = {
-    DAY: (7, "explain.reference_last_week"),
-    WEEK: (21, "explain.reference_three_weeks"),
-}  # days, by the step
+# By the step: the days that a forecast is set against, and what they are called.
+_REFERENCES = {DAY: (7, "explain.reference_last_week"), WEEK: (21, "explain.reference_three_weeks")}
 
 
 def explain_days(response: Response, site: Site, seed: int) -> Explanation:
@@ -60,7 +58,7 @@ def explain_days(response: Response, site: Site, seed: int) -> Explanation:
         reference=Message(reference if is_comparable else "explain.reference_last_records"),
         changes=changes if is_comparable else np.full_like(changes, np.nan),
         when=when,
-        **vars(Ranking.of(parts, inputs, history.tail(56), site.daily.columns)),
+        **ranking(parts, inputs, history.tail(56), site.daily.columns),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hortcast.explanation.forecasts.result import Breakdown, Explanation, Ranking, shares_of
+from hortcast.explanation.forecasts.result import Breakdown, Explanation, ranking, shares_of
 from hortcast.explanation.forecasts.shapley import Shares, divide
 from hortcast.forecasters.climate.base import ClimateForecaster
 from hortcast.forecasters.climate.windows import Windows, is_live
@@ -111,7 +111,7 @@ def explain_hours(
         reference=Message("explain.reference_last_days"),
         changes=changes.to_numpy().T,
         when=[None if given else Message("explain.over_the_last_day") for given in is_ahead],
-        **vars(Ranking.of(shares.shapley[:, :, 0], inputs, history, site.hourly.columns)),
+        **ranking(shares.shapley[:, :, 0], inputs, history, site.hourly.columns),
     )
 
 

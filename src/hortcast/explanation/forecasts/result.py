@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -85,27 +85,19 @@ class Explanation:
         return pd.DataFrame(parts, rows).reset_index()
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """The fields of an ``Explanation`` that rank its inputs."""
+def ranking(parts: np.ndarray, inputs: list[str], history: pd.DataFrame, columns: pd.Index) -> dict[str, Any]:
+    """The fields of an ``Explanation`` that rank its inputs.
 
-    importance: pd.Series
-    groups: pd.Series
-    members: list[list[str]]
-    variation: np.ndarray
-
-    @classmethod
-    def of(cls, parts: np.ndarray, inputs: list[str], history: pd.DataFrame, columns: pd.Index) -> Self:
-        """From Shapley values (reference, input, step, variable), the inputs' past, and all the site's columns."""
-        each = shares_of(parts, inputs).reindex(list(dict.fromkeys([*inputs, *columns])), fill_value=0.0)
-        leading = [name for name in history if each[name] >= _WORTH_GROUPING]
-        members = correlated_groups(history[leading]) + [[name] for name in inputs if name not in leading]
-        together = np.stack(
-            [parts[:, [inputs.index(name) for name in group]].sum(axis=1) for group in members], 1
-        )
-        groups = shares_of(together, [" + ".join(group) for group in members])
-        each, groups = (one.sort_values(ascending=False, kind="stable") for one in (each, groups))
-        return cls(each, groups, members, history.std().reindex(inputs).to_numpy(float))
+    From Shapley values (reference, input, step, variable), the inputs' past, and all the site's columns.
+    """
+    each = shares_of(parts, inputs).reindex(list(dict.fromkeys([*inputs, *columns])), fill_value=0.0)
+    leading = [name for name in history if each[name] >= _WORTH_GROUPING]
+    members = correlated_groups(history[leading]) + [[name] for name in inputs if name not in leading]
+    together = [parts[:, [inputs.index(name) for name in group]].sum(axis=1) for group in members]
+    groups = shares_of(np.stack(together, axis=1), [" + ".join(group) for group in members])
+    each, groups = (one.sort_values(ascending=False, kind="stable") for one in (each, groups))
+    variation = history.std().reindex(inputs).to_numpy(float)
+    return {"importance": each, "groups": groups, "members": members, "variation": variation}
 
 
 def shares_of(parts: np.ndarray, names: list[str] | list[int]) -> pd.Series:
