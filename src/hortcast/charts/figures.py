@@ -87,9 +87,8 @@ def _fan(axes: Axes, forecast: Forecast, name: str, site: Site | None) -> None:
     axes.fill_between(times, lower, upper, color=colour, alpha=0.3, linewidth=0, label="50 %")
     axes.fill_between(times, low, high, color=colour, alpha=0.16, linewidth=0, label="90 %")
     if is_hourly:
-        axes.xaxis.set_major_locator(
-            dates.HourLocator(range(0, DAY_HOURS, 12 if forecast.step >= HOUR else 2), tz=times.tz)
-        )
+        hours = range(0, DAY_HOURS, 12 if forecast.step >= HOUR else 2)
+        axes.xaxis.set_major_locator(dates.HourLocator(hours, tz=times.tz))
         axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M\n%a", tz=times.tz))
         axes.margins(x=0)
     else:
@@ -104,9 +103,8 @@ def _by_lead(axes: Axes, backtest: Backtest, name: str, reader: Reader) -> None:
     for (model, replay), colour in zip(backtest.replays.items(), cycle(COLOURS)):
         is_naive = model in (*target.baselines, *target.baselines.values())
         crps = table[(table["model"] == model) & (table["variable"] == name)].set_index("lead")["crps"]
-        is_unsaid = replay.measured_weather and not isinstance(
-            model, Message
-        )  # our own titles say it themselves
+        # Our own titles are messages, and say it themselves.
+        is_unsaid = replay.measured_weather and not isinstance(model, Message)
         axes.plot(
             crps.sort_index(),
             ".-" if len(crps) == 1 else "-",

@@ -14,7 +14,7 @@ from hortcast.storage.files import jsonable
 
 Style = Literal["solid", "dashed", "dotted"]
 STYLES: tuple[Style, ...] = ("solid", "dashed", "dotted")  # so that no line is told by its colour alone
-_MOST_TICKS = 6
+_MOST_TICKS, _LONGEST_LABEL = 6, 24
 _FEW_STEPS = 10  # which each get a dot, since a lone one makes no line
 _SHOWN = " "  # before a label, since matplotlib leaves out one that starts with an underscore
 _WARNING = COLOURS[4]
@@ -54,12 +54,7 @@ class Plot:
     def data(self) -> dict[str, Any]:
         """The same in the types that JSON has."""
         lines = [
-            vars(line)
-            | {
-                "values": line.values.astype(float).round(4),
-                "band": None if line.band is None else line.band.astype(float).round(4),
-            }
-            for line in self.lines
+            vars(line) | {"values": _rounded(line.values), "band": _rounded(line.band)} for line in self.lines
         ]
         form = "%a %H:%M" if self._is_hourly else "%a %d %b"
         own = {"labels": list(self.times.strftime(form)), "ticks": self._ticks(), "lines": lines}
@@ -86,25 +81,14 @@ class Plot:
             for label, level in self.limits:
                 axes.axhline(level, color=_WARNING, linestyle="-.", linewidth=1.2, label=label)
             if self.at_risk is not None and self.at_risk.any():
-                marked = np.repeat(self.at_risk, 2)
-                edges = np.c_[steps - 0.5, steps + 0.5].ravel()
-                style: dict[str, Any] = {
-                    "color": _WARNING,
-                    "alpha": 0.2,
-                    "linewidth": 0,
-                    "label": reader("report.hours_at_risk"),
-                }
-                axes.fill_between(edges, 0, 1, marked.tolist(), transform=axes.get_xaxis_transform(), **style)
+                marked, edges = np.repeat(self.at_risk, 2).tolist(), np.c_[steps - 0.5, steps + 0.5].ravel()
+                strip = axes.fill_between(edges, 0, 1, marked, transform=axes.get_xaxis_transform())
+                strip.set(color=_WARNING, alpha=0.2, linewidth=0, label=reader("report.hours_at_risk"))
             axes.set_xticks(*zip(*self._ticks(), strict=True))
             axes.margins(x=0)
             handles, labels = axes.get_legend_handles_labels()
-            labels = [text.removeprefix(_SHOWN) for text in labels]
-            figure.legend(
-                handles,
-                [label[:24] for label in labels],
-                loc="outside lower center",
-                ncols=min(3, len(labels)),
-            )
+            labels = [text.removeprefix(_SHOWN)[:_LONGEST_LABEL] for text in labels]
+            figure.legend(handles, labels, loc="outside lower center", ncols=min(3, len(labels)))
             return chart(figure, self.caption)
 
     @property
@@ -114,7 +98,9 @@ class Plot:
     def _ticks(self) -> list[tuple[int, str]]:
         steps = np.flatnonzero(self.times.hour % 6 == 0) if self._is_hourly else np.arange(len(self.times))
         steps = steps[:: -(-len(steps) // _MOST_TICKS)] if len(steps) else np.zeros(1, int)
-        return [
-            (int(step), self.times[step].strftime("%H:%M\n%a" if self._is_hourly else "%d\n%b"))
-            for step in steps
-        ]
+        form = "%H:%M\n%a" if self._is_hourly else "%d\n%b"
+        return [(int(step), self.times[step].strftime(form)) for step in steps]
+
+
+def _rounded(values: np.ndarray | None) -> np.ndarray | None:
+    return None if values is None else values.astype(float).round(4)

@@ -5,12 +5,13 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -21,6 +22,7 @@ VARIABLE_COLOURS = {"temp_air": COLOURS[1], "relative_humidity": COLOURS[0], "co
 
 _DRAWING = threading.RLock()  # matplotlib's settings are shared by all threads
 _ID = re.compile(r'( id="|href="#|url\(#)')
+_Item = TypeVar("_Item")
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
@@ -59,6 +61,12 @@ def drawing(width: float = 4.6, height: float = 2.7) -> Iterator[Figure]:
     """Yield a figure (inches) in the house style. The default width reads well on a phone."""
     with house_style():
         yield Figure(figsize=(width, height), layout="constrained")
+
+
+def stacked(figure: Figure, items: Iterable[_Item], sharex: bool = True) -> list[tuple[Axes, _Item]]:
+    """A panel for each item, one above the other."""
+    items = list(items)
+    return list(zip(figure.subplots(len(items), sharex=sharex, squeeze=False)[:, 0], items, strict=True))
 
 
 def chart(figure: Figure, caption: str) -> Chart:

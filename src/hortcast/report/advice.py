@@ -24,9 +24,7 @@ def evidence_for(advice: Advice, reader: Reader, folded: bool = False) -> list[S
     """What the plan would do, kilos against cost, and what the figures rest on."""
     sections = []
     if advice.steps:
-        blocks = scenario_blocks(
-            advice.effects, SCENARIO, reader, cautions=False
-        )  # which are among its notes
+        blocks = scenario_blocks(advice.effects, SCENARIO, reader, cautions=False)  # they are in its notes
         sections.append(Section(Message("effects.what_it_changes"), blocks, folded))
     if advice.curve is not None:
         sections.append(Section(Message("effects.trade"), _trade(advice.curve, advice.money, reader), folded))

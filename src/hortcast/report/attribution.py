@@ -97,11 +97,9 @@ def time_profiles(profiles: Mapping[str, np.ndarray], step_hours: float, caption
 
 def _time_edges(steps: int, step_hours: float) -> tuple[np.ndarray, str]:
     hours = step_hours * np.arange(steps, -1, -1)
-    return (
-        (hours / DAY_HOURS, "Days before the forecast")
-        if hours[0] > 96
-        else (hours, "Hours before the forecast")
-    )
+    if hours[0] > 4 * DAY_HOURS:
+        return hours / DAY_HOURS, "Days before the forecast"
+    return hours, "Hours before the forecast"
 
 
 def _swarm(values: np.ndarray, width: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.glossary import CLIMATE, label, quantity_of, unit
 from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY, STEP_NAMES, dates_of
-from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table
+from hortcast.report.page import Block, Bullets, Grid, Note, Table, folded
 from hortcast.report.uncertainty import uncertainty_charts
 from hortcast.site import Site
 from hortcast.steering.effects import LEVELS
@@ -28,22 +28,22 @@ def backtest_blocks(site: Site, backtest: Backtest, reader: Reader) -> list[Bloc
     own, target = backtest.replays[MODEL], backtest.target
     first, last = (own.forecasts[end].times[0].tz_convert(site.timezone) for end in (0, -1))
     shown = Backtest(target, {name: _in_units(replay, reader) for name, replay in backtest.replays.items()})
-    knew = (
-        Message("report.one_knew_weather", model=WITH_WEATHER) if WITH_WEATHER in backtest.replays else None
-    )
+    knew = Message("report.knew_weather") if own.measured_weather else None
+    if WITH_WEATHER in backtest.replays:
+        knew = Message("report.one_knew_weather", model=WITH_WEATHER)
     blocks: list[Block] = [
         Message(
             "report.backtest_method", count=len(own.forecasts), first=first, last=last, refits=target.refits
         ),
         *_verdicts(backtest),
-        Note(knew or Message("report.knew_weather")) if knew or own.measured_weather else None,
+        Note(knew) if knew else None,
     ]
     if target.step < DAY:
         blocks += _hourly_charts(site, shown, reader)
     elif target.name != "climate":
         charts = [_replayed(shown, lead, reader) for lead in (1, target.horizon)]
         blocks.append(Grid([each for each in charts if each]))
-    return [*blocks, Section(Message("report.all_scores"), [_scores(shown, reader)], folded=True)]
+    return [*blocks, folded(Message("report.all_scores"), _scores(shown, reader))]
 
 
 def _verdicts(backtest: Backtest) -> list[Block]:
@@ -105,18 +105,13 @@ def _hourly_charts(site: Site, backtest: Backtest, reader: Reader) -> list[Block
         _coverage_by_lead(by_lead[by_lead["model"] == MODEL], reader),
     ]
     hourly = site.hourly.filter(CLIMATE).apply(lambda column: reader.convert(column, unit(column.name)))
-    uncertainty = uncertainty_charts(
-        Uncertainty.from_backtest(backtest.replays[MODEL], hourly), site.timezone, reader
-    )
+    uncertainty = Uncertainty.from_backtest(backtest.replays[MODEL], hourly)
+    spreads = list(uncertainty_charts(uncertainty, site.timezone, reader).values())
     return [
         Grid([lead_chart(backtest, name, reader) for name in variables]),
         Grid([_last_week(own[own["variable"] == name], name, site.timezone, reader) for name in variables]),
-        Section(Message("report.calibration"), [Grid(calibration)], folded=True),
-        Section(
-            Message("report.uncertainty"),
-            [Message("report.uncertainty_lead"), Grid(list(uncertainty.values()))],
-            folded=True,
-        ),
+        folded(Message("report.calibration"), Grid(calibration)),
+        folded(Message("report.uncertainty"), Message("report.uncertainty_lead"), Grid(spreads)),
     ]
 
 
@@ -181,15 +176,12 @@ def _replayed(backtest: Backtest, lead: int, reader: Reader) -> Chart | None:
     frame = pd.DataFrame(rows, columns=["date", "measured", "low", "middle", "high"]).dropna()
     if len(frame) < 2:
         return None
+    dates, measured, low, middle, high = (frame[name] for name in frame)
     with drawing() as figure:
         axes = figure.subplots()
-        axes.fill_between(
-            frame["date"], frame["low"], frame["high"], color=COLOURS[0], alpha=0.2, linewidth=0
-        )
-        axes.plot(frame["date"], frame["middle"], color=COLOURS[0], label=reader("chart.forecast"))
-        axes.plot(
-            frame["date"], frame["measured"], "o", color=INK, markersize=3, label=reader("chart.measured")
-        )
+        axes.fill_between(dates, low, high, color=COLOURS[0], alpha=0.2, linewidth=0)
+        axes.plot(dates, middle, color=COLOURS[0], label=reader("chart.forecast"))
+        axes.plot(dates, measured, "o", color=INK, markersize=3, label=reader("chart.measured"))
         axes.set(title=reader("chart.so_far_ahead", lead=lead, step=step), ylim=(0, None))
         axes.set_ylabel(reader("chart.unit_a_step", unit=unit(backtest.target.name), step=step))
         date_axis(axes)

@@ -14,8 +14,8 @@ from hortcast.crop.risk import WORTH_NAMING, likely_hours, with_moist_air
 from hortcast.forecast import Forecast
 from hortcast.glossary import CLIMATE, label, unit
 from hortcast.messages import Message, Reader
-from hortcast.report.figures import after_measured, amount_of
-from hortcast.report.page import Block, Bullets, Grid, Section, Table
+from hortcast.report.figures import after_measured, amount_of, amounts_of
+from hortcast.report.page import Block, Bullets, Grid, Section, Table, folded
 from hortcast.report.plans import plan_plots
 from hortcast.report.track_record import track_record_blocks
 from hortcast.steering.effects import LEVELS
@@ -38,17 +38,15 @@ def climate_section(climate: Issued, is_current: bool, reader: Reader) -> Sectio
     start, hours = forecast.times[0].tz_convert(zone), len(forecast.times)
     times = pd.date_range(end=forecast.times[-1], periods=_HOURS_BEFORE + hours, freq="h")
     before = climate.site.hourly.reindex(times[:_HOURS_BEFORE])
-    settings = pd.concat([before.reindex(columns=climate.settings.columns), climate.settings]).tz_convert(
-        zone
-    )
+    settings = pd.concat([before.reindex(columns=climate.settings.columns), climate.settings])
     caption = reader("report.settings_caption", start=start, is_planned=bool(forecast.plan))
     blocks: list[Block] = [
         Message("report.climate_basis", start=start, has_weather=bool(forecast.weather)),
         Bullets(climate.notes),
         Grid(_plots(climate, before.reindex(columns=CLIMATE), times.tz_convert(zone), reader)),
-        Grid(plan_plots(settings, caption, reader)),
+        Grid(plan_plots(settings.tz_convert(zone), caption, reader)),
         *track_record_blocks(climate),
-        Section(Message("report.hour_by_hour"), [_hourly_table(forecast, reader)], folded=True),
+        folded(Message("report.hour_by_hour"), _hourly_table(forecast, reader)),
     ]
     return Section(
         Message("report.next_hours" if is_current else "report.hours_after_data", hours=hours), blocks
@@ -70,9 +68,8 @@ def _plots(climate: Issued, before: pd.DataFrame, times: pd.DatetimeIndex, reade
             limit, is_named = risk.limit, risk.probability >= WORTH_NAMING
             if is_named and _MARKED_ON.get(limit.variable, limit.variable) == name:
                 at_risk[_HOURS_BEFORE:] |= likely_hours(limit, climate.forecast)
-            if limit.variable == name and (
-                is_named or (low <= limit.threshold <= high and limit.rule == "spell")
-            ):
+            is_near = low <= limit.threshold <= high and limit.rule == "spell"
+            if limit.variable == name and (is_named or is_near):
                 title = reader("chart.limit", risk=limit.label, level=amount_of(name, limit.threshold))
                 limits.append((title, reader.convert(limit.threshold, unit(name))))
         colour = COLOURS.index(VARIABLE_COLOURS.get(name, COLOURS[3]))
@@ -87,13 +84,8 @@ def _plots(climate: Issued, before: pd.DataFrame, times: pd.DatetimeIndex, reade
 def _hourly_table(forecast: Forecast, reader: Reader) -> Table:
     table = {reader("report.hour"): list(forecast.times.tz_convert(forecast.timezone).strftime("%a %H:%M"))}
     for name in forecast.variables:
+        hours = [amounts_of(name, levels) for levels in np.quantile(forecast.paths(name), LEVELS, axis=0).T]
         table[reader.heading(label(name), unit(name))] = [
-            reader(
-                "report.with_range",
-                low=amount_of(name, low),
-                middle=amount_of(name, middle),
-                high=amount_of(name, high),
-            )
-            for low, middle, high in np.quantile(forecast.paths(name), LEVELS, axis=0).T
+            reader("report.with_range", low=low, middle=middle, high=high) for low, middle, high in hours
         ]
     return Table(pd.DataFrame(table), Message("report.median_and_band"))

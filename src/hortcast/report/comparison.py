@@ -7,7 +7,7 @@ from hortcast.charts.plot import STYLES, Line, Plot
 from hortcast.charts.style import COLOURS
 from hortcast.glossary import label, unit
 from hortcast.messages import Amount, Message, Reader
-from hortcast.report.page import Bars, Block, Bullets, Grid, Lead, Section, Table
+from hortcast.report.page import Bars, Block, Bullets, Grid, Lead, Section, Table, folded
 from hortcast.steering.comparison.compare import Comparison
 
 _DRAWN = ("harvest", "heat", "electricity", "temperature")
@@ -29,12 +29,10 @@ def comparison_section(comparison: Comparison, reader: Reader) -> Section:
         ]
         for name in means
     }
+    caption = Message("compare.caption", start=comparison.start, end=comparison.end)
     blocks: list[Block] = [
         _lead(comparison),
-        Table(
-            pd.DataFrame(houses | figures),
-            Message("compare.caption", start=comparison.start, end=comparison.end),
-        ),
+        Table(pd.DataFrame(houses | figures), caption),
         Bullets(comparison.notes),
         Grid([_so_far(comparison, name, reader) for name in _DRAWN if name in table]),
     ]
@@ -42,9 +40,7 @@ def comparison_section(comparison: Comparison, reader: Reader) -> Section:
         title = Message("compare.why_heat_differs", reference=comparison.reference)
         blocks.append(Section(title, [Message("compare.method"), Grid(_gaps(comparison, reader))]))
     if settings:
-        blocks.append(
-            Section(Message("compare.mean_settings"), [Table(pd.DataFrame(houses | settings))], folded=True)
-        )
+        blocks.append(folded(Message("compare.mean_settings"), Table(pd.DataFrame(houses | settings))))
     return Section(Message("compare.title"), blocks)
 
 
@@ -56,17 +52,14 @@ def _column(comparison: Comparison, name: str, reader: Reader) -> list[float | s
     """A figure that lacks some days says so beside itself."""
     days, measure = (comparison.end - comparison.start).days + 1, comparison.units[name]
     recorded = comparison.recorded.get(name, dict.fromkeys(comparison.table.index, days))
-    return [
-        reader.convert(value, measure)
-        if np.isnan(value) or recorded[house] == days
-        else reader(
-            "compare.partly_recorded",
-            figure=Amount.alike([value], measure)[0],
-            recorded=recorded[house],
-            days=days,
-        )
-        for house, value in comparison.table[name].items()
-    ]
+
+    def cell(value: float, count: int) -> float | str:
+        if np.isnan(value) or count == days:
+            return reader.convert(value, measure)
+        figure = Amount.alike([value], measure)[0]
+        return reader("compare.partly_recorded", figure=figure, recorded=count, days=days)
+
+    return [cell(value, recorded[house]) for house, value in comparison.table[name].items()]
 
 
 def _lead(comparison: Comparison) -> Lead | None:
@@ -75,16 +68,8 @@ def _lead(comparison: Comparison) -> Lead | None:
         return None
     (best, worst), (least, most) = known.index[[0, -1]], known["energy_per_kg"].iloc[[0, -1]]
     kilos = comparison.daily["harvest"].groupby("house").mean()
-    return Lead(
-        Message(
-            "compare.lead",
-            best=best,
-            least=least,
-            worst=worst,
-            most=most,
-            fruit=kilos[worst] / kilos[best] - 1,
-        )
-    )
+    fruit = kilos[worst] / kilos[best] - 1
+    return Lead(Message("compare.lead", best=best, least=least, worst=worst, most=most, fruit=fruit))
 
 
 def _so_far(comparison: Comparison, name: str, reader: Reader) -> Plot:
@@ -112,25 +97,15 @@ def _gaps(comparison: Comparison, reader: Reader) -> list[Bars]:
     def amount(value: float) -> Amount:
         return Amount.alike([value, reach], unit("heat"), is_change=True)[0]
 
-    return [
-        Bars(
-            Message(
-                "compare.of_house",
-                house=house,
-                note=Message("effects.signed", amount=amount(gaps.loc[house, "gap"])),
-            ),
-            [
-                (
-                    Message(f"compare.cause_{cause}"),
-                    float(np.nan_to_num(value)),
-                    Message("compare.not_told")
-                    if np.isnan(value)
-                    else Message("effects.change", amount=amount(value)),
-                )
-                for cause, value in row.items()
-                if value
-            ],
-            reach,
-        )
-        for house, row in causes.iterrows()
-    ]
+    def bar(cause: str, value: float) -> tuple[str, float, str]:
+        title = Message(f"compare.cause_{cause}")
+        if np.isnan(value):
+            return title, 0.0, Message("compare.not_told")
+        return title, float(value), Message("effects.change", amount=amount(value))
+
+    charts = []
+    for house, row in causes.iterrows():
+        gap = Message("effects.signed", amount=amount(gaps.loc[house, "gap"]))
+        bars = [bar(cause, value) for cause, value in row.items() if value]
+        charts.append(Bars(Message("compare.of_house", house=house, note=gap), bars, reach))
+    return charts

@@ -15,7 +15,7 @@ from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY, WEEK_DAYS, dates_of, name_days
 from hortcast.quality.records import rejected_share
 from hortcast.report.figures import after_measured, notes_section, total_tile
-from hortcast.report.page import Block, Grid, Section, Table
+from hortcast.report.page import Block, Grid, Section, Table, folded
 from hortcast.report.track_record import track_record_blocks
 from hortcast.steering.effects import LEVELS
 from hortcast.targets.days import energy_of, variables_of
@@ -34,51 +34,29 @@ def energy_section(issued: Issued, reader: Reader) -> Section:
     use, listed = energy_of(site, target)[0], amounts(site, target)
     if not (use.any() or paths.any()):
         return Section(label(target), [Message("report.no_use", target=target)])
-    before = use.reindex(dates - len(dates) * DAY).sum(skipna=False)
+    count, total = len(dates), paths.sum(axis=1)
+    earlier = use.reindex(dates - count * DAY).sum(skipna=False)
+    before = None if np.isnan(earlier) else Amount.alike([earlier], measure)[0]
     tiles = [
-        total_tile(
-            Message(f"report.amount_{each.name}", days=len(dates)),
-            paths.sum(axis=1) * each.factor,
-            each.unit,
-            reader,
-        )
+        total_tile(Message(f"report.amount_{each.name}", days=count), total * each.factor, each.unit, reader)
         for each in listed
     ]
     has_area, has_cost = (any(each.name == name for each in listed) for name in ("whole_house", "cost"))
-    times = pd.date_range(end=dates[-1], periods=_DAYS_BEFORE + len(dates))
+    for_more = Message("report.for_more_figures", has_area=has_area, has_cost=has_cost)
+    times = pd.date_range(end=dates[-1], periods=_DAYS_BEFORE + count)
     measured = use.reindex(times[:_DAYS_BEFORE]).to_numpy()
     lines = after_measured(reader("chart.forecast"), measured, paths, measure, _COLOURS[target], reader)
-    days = _table(
-        {reader("report.day"): [reader("report.weekday", date=date) for date in dates]},
-        paths,
-        measure,
-        reader,
-    )
+    caption = reader("chart.band", step="day", has_risk=False)
+    weekdays = [reader("report.weekday", date=date) for date in dates]
+    days = _table({reader("report.day"): weekdays}, paths, measure, reader)
     blocks: list[Block] = [
-        Message(
-            "report.energy_span",
-            span=name_days(list(dates)),
-            days=len(dates),
-            before=None if np.isnan(before) else Amount.alike([before], measure)[0],
-        ),
+        Message("report.energy_span", span=name_days(list(dates)), days=count, before=before),
         Grid(tiles),
-        None
-        if has_area and has_cost
-        else Message("report.for_more_figures", has_area=has_area, has_cost=has_cost),
+        None if has_area and has_cost else for_more,
         notes_section(issued.notes),
-        Plot(
-            reader("chart.a_day", target=target),
-            reader.unit(measure),
-            times,
-            lines,
-            reader("chart.band", step="day", has_risk=False),
-        ),
+        Plot(reader("chart.a_day", target=target), reader.unit(measure), times, lines, caption),
         *track_record_blocks(issued),
-        Section(
-            Message("report.day_by_day"),
-            [Table(days, Message("report.days_caption", unit=measure))],
-            folded=True,
-        ),
+        folded(Message("report.day_by_day"), Table(days, Message("report.days_caption", unit=measure))),
     ]
     return Section(label(target), blocks)
 
@@ -87,35 +65,23 @@ def harvest_section(issued: Issued, reader: Reader) -> Section:
     """What can be promised, week by week; the season's curve; and the track record."""
     site, forecast, measure = issued.site, issued.forecast, unit("harvest")
     starts, seasons = dates_of(forecast.times, site.timezone), variables_of(site)
+    when = {
+        reader("report.from"): [reader.words(name_days([start])) for start in starts],
+        reader("report.week"): [(start + WEEK_DAYS // 2 * DAY).week for start in starts],
+    }
     tiles, so_far, weeks = [], [], []
     for name in forecast.variables:
         paths, picks = forecast.paths(name), seasons[name]["harvest"]
-        tiles.append(
-            total_tile(
-                Message("report.harvest_total", name=name, weeks=len(starts)),
-                paths.sum(axis=1),
-                measure,
-                reader,
-            )
-        )
-        total = Amount.alike([picks.sum()], measure)[0]
-        so_far.append(
-            Message(
-                "report.season_so_far",
-                name=None if name == "harvest" else name,
-                total=total,
-                has_flags=picks.hasnans,
-            )
-        )
+        title = Message("report.harvest_total", name=name, weeks=len(starts))
+        tiles.append(total_tile(title, paths.sum(axis=1), measure, reader))
+        cultivar, total = None if name == "harvest" else name, Amount.alike([picks.sum()], measure)[0]
+        so_far.append(Message("report.season_so_far", name=cultivar, total=total, has_flags=picks.hasnans))
         labels = {reader("report.cultivar"): name} if len(seasons) > 1 else {}
-        when = {reader("report.from"): [reader.words(name_days([start])) for start in starts]}
-        when[reader("report.week")] = [(start + WEEK_DAYS // 2 * DAY).week for start in starts]
         weeks.append(_table(labels | when, paths, measure, reader))
     if len(seasons) == 1 and site.config.floor_m2:
         kilos = site.config.floor_m2 * forecast.samples.sum(axis=(1, 2))
-        tiles.append(
-            total_tile(Message("report.harvest_whole_house", weeks=len(starts)), kilos, "kg", reader)
-        )
+        title = Message("report.harvest_whole_house", weeks=len(starts))
+        tiles.append(total_tile(title, kilos, "kg", reader))
     share = rejected_share(site.harvests, site.rejects)
     blocks: list[Block] = [
         Message.joined(Message("report.harvest_span", weeks=len(starts), start=starts[0]), *so_far),
@@ -150,10 +116,5 @@ def _season_plot(
         middle[: len(so_far)] = reader.convert(so_far.to_numpy(), measure)
         colour, style = (_COLOURS["harvest"] + number) % len(COLOURS), STYLES[number % len(STYLES)]
         lines.append(Line(label(name), middle, colour, style, np.array([low, high])))
-    return Plot(
-        reader("chart.season"),
-        reader.unit(measure),
-        dates,
-        lines,
-        reader("chart.season_caption", start=starts[0]),
-    )
+    caption = reader("chart.season_caption", start=starts[0])
+    return Plot(reader("chart.season"), reader.unit(measure), dates, lines, caption)

@@ -38,13 +38,8 @@ def periods_table(steps: list[dict[str, Any]], reader: Reader) -> pd.DataFrame:
             if level is not None and not reader.is_off(level, setting):
                 level = reader.convert(level, unit(setting))
             change = change and reader.convert(change, unit(setting), is_change=True)
-            row = {
-                "step": number,
-                **period,
-                "level": level,
-                "change": change,
-                "unit": reader.unit(unit(setting)),
-            }
+            row = {"step": number, **period}
+            row.update(level=level, change=change, unit=reader.unit(unit(setting)))
             rows.append(row if reader.fahrenheit or reader.feet else row | {"text": step["text"]})
     return pd.DataFrame(rows)
 

@@ -10,7 +10,7 @@ from hortcast.explanation.forecasts.result import Explanation
 from hortcast.explanation.wording import Story, sentences, stories
 from hortcast.glossary import label
 from hortcast.messages import IN_REPORT, Message, Reader
-from hortcast.report.page import Bullets, Grid, Section, Table
+from hortcast.report.page import Block, Bullets, Grid, Section, Table, folded
 
 _BARS, _WATERFALLS = 5, 4
 _A_BAR = 0.1  # of the largest part; a chart with one bar says no more than its sentence
@@ -28,17 +28,11 @@ def drivers_section(
     waterfalls = [_waterfall(story, explanation.reference, reader) for story in shared[:_WATERFALLS]]
     shares = explanation.groups[explanation.groups >= 0.005]
     names = {" + ".join(group): " + ".join(map(label, group)) for group in explanation.members}
-    table = pd.DataFrame(
-        {
-            reader("report.input"): shares.index.map(names),
-            reader("report.share"): (100 * shares).round().astype(int).array,
-        }
-    )
-    caption = Message("report.ranking_caption")
-    ranking = [Section(Message("report.ranking"), [Table(table, caption)], folded=True)] if len(table) else []
-    return Section(
-        title, [Bullets(lines[: len(told)]), Message.joined(*lines[len(told) :]), Grid(waterfalls), *ranking]
-    )
+    percents = (100 * shares).round().astype(int).array
+    table = pd.DataFrame({reader("report.input"): shares.index.map(names), reader("report.share"): percents})
+    ranking = folded(Message("report.ranking"), Table(table, Message("report.ranking_caption")))
+    blocks: list[Block] = [Bullets(lines[: len(told)]), Message.joined(*lines[len(told) :]), Grid(waterfalls)]
+    return Section(title, [*blocks, ranking] if len(table) else blocks)
 
 
 def _waterfall(story: Story, reference: str, reader: Reader) -> Chart:
@@ -63,22 +57,14 @@ def _waterfall(story: Story, reference: str, reader: Reader) -> Chart:
         axes.barh(rows, parts, 0.6, edges[:-1], color=[COLOURS[int(part > 0)] for part in parts])
         axes.vlines(edges, np.arange(len(edges)), np.arange(len(edges)) + 1, color=INK, linewidth=0.6)
         axes.plot(edges[[0, -1]], [0, len(edges)], "o", color=INK)
-        figures = [
-            f"{edges[0]:.{decimals}f}",
-            *(f"{part:+z.{decimals}f}" for part in parts),
-            f"{edges[-1]:.{decimals}f}",
-        ]
-        for row, (text, end) in enumerate(
-            zip(figures, [edges[0], *np.fmax(edges[:-1], edges[1:]), edges[-1]], strict=True)
-        ):
+        first, last = (f"{edge:.{decimals}f}" for edge in edges[[0, -1]])
+        figures = [first, *(f"{part:+z.{decimals}f}" for part in parts), last]
+        ends = [edges[0], *np.fmax(edges[:-1], edges[1:]), edges[-1]]
+        for row, (text, end) in enumerate(zip(figures, ends, strict=True)):
             axes.annotate(text, (end, row), xytext=(6, 0), textcoords="offset points", va="center")
         axes.margins(x=0.2)
-        axes.set(
-            yticks=range(len(names)),
-            yticklabels=names,
-            ylim=(len(names) - 0.5, -0.5),
-            xlabel=reader.unit(story.unit),
-        )
+        axes.set_yticks(range(len(names)), names)
+        axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=reader.unit(story.unit))
         axes.grid(False, axis="y")
         figure.suptitle(textwrap.shorten(subject, 60), x=0.02, ha="left", fontsize=10)
         return chart(figure, reader("report.waterfall", subject=subject, reference=reference))

@@ -1,13 +1,13 @@
 """Figures as the sections show them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from hortcast.charts.plot import Line
 from hortcast.glossary import unit
 from hortcast.messages import Amount, Message, Reader
-from hortcast.report.page import Bullets, Section, Tile
+from hortcast.report.page import Bullets, Section, Tile, folded
 from hortcast.steering.effects import LEVELS
 
 DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}  # beyond which a sensor means nothing
@@ -16,6 +16,11 @@ DECIMALS = {"temp_air": 1, "relative_humidity": 0, "co2": 0, "vpd": 2}  # beyond
 def amount_of(variable: str, value: float) -> Amount:
     """A value of the climate."""
     return Amount(value, unit(variable), decimals=DECIMALS[variable])
+
+
+def amounts_of(variable: str, values: Iterable[float]) -> list[Amount]:
+    """Several, such as a median between the ends of its range."""
+    return [amount_of(variable, value) for value in values]
 
 
 def total_tile(title: str, samples: np.ndarray, measure: str, reader: Reader) -> Tile:
@@ -41,4 +46,4 @@ def after_measured(
 
 def notes_section(notes: Sequence[str], title: str = "report.notes") -> Section | None:
     """Some notes, folded away under a title from the catalogue."""
-    return Section(Message(title), [Bullets(notes)], folded=True) if notes else None
+    return folded(Message(title), Bullets(notes)) if notes else None

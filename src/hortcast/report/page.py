@@ -152,6 +152,11 @@ class Section:
     state: str = ""
 
 
+def folded(title: str, *blocks: "Block") -> Section:
+    """A section that opens on a click."""
+    return Section(title, blocks, folded=True)
+
+
 Block = str | Note | Lead | Bullets | Link | Chart | Plot | Chance | Part | Grid | Table | Section | None
 
 

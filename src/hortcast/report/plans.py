@@ -31,21 +31,14 @@ def plan_plots(plan: pd.DataFrame, caption: str, reader: Reader) -> list[Plot]:
 def change_plots(plans: Mapping[str, pd.DataFrame], reader: Reader) -> list[Plot]:
     """Each setting in which the first plan differs from the second, the usual one."""
     (title, plan), (other, usual) = plans.items()
-    return [
-        Plot(
-            label(name),
-            reader.unit(unit(name)),
-            pd.DatetimeIndex(plan.index),
-            [
-                _line(plan, name, title, _COLOURS.get(name, 3), 0, reader),
-                _line(usual, name, other, None, 1, reader),
-            ],
-            reader("chart.pipe_off") if name in OFF_AT_ZERO else "",
-            is_low=True,
-        )
-        for name in plan
-        if not plan[name].equals(usual[name])
-    ]
+    plots, times = [], pd.DatetimeIndex(plan.index)
+    for name in plan:
+        if not plan[name].equals(usual[name]):
+            own = _line(plan, name, title, _COLOURS.get(name, 3), 0, reader)
+            lines = [own, _line(usual, name, other, None, 1, reader)]
+            caption = reader("chart.pipe_off") if name in OFF_AT_ZERO else ""
+            plots.append(Plot(label(name), reader.unit(unit(name)), times, lines, caption, is_low=True))
+    return plots
 
 
 def _line(plan: pd.DataFrame, name: str, title: str, colour: int | None, style: int, reader: Reader) -> Line:

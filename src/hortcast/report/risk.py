@@ -14,7 +14,7 @@ from hortcast.crop.risk import WORTH_NAMING, Risk, needs
 from hortcast.evaluation.risks import RiskRecord
 from hortcast.messages import Message, Reader
 from hortcast.messages.values import fixed
-from hortcast.report.page import Block, Chance, Grid, Note, Section, Table
+from hortcast.report.page import Block, Chance, Grid, Note, Section, Table, folded
 
 if TYPE_CHECKING:
     from hortcast.pipeline.bulletin import Issued
@@ -49,21 +49,12 @@ def risk_section(climate: Issued, reader: Reader) -> Section:
         "report.whose_limits", preset=preset, changed=bool(site.config.risks), crops=list(PRESETS)
     )
     rows = [(risk.limit.label, reader.words(risk.limit.condition)) for risk in risks]
-    limits = (
-        Table(pd.DataFrame(rows, columns=[reader("report.risk"), reader("report.limit")])) if rows else None
-    )
+    limits = Table(pd.DataFrame(rows, columns=[reader("report.risk"), reader("report.limit")]))
     knew_weather = any(score.knew_weather for score in climate.scores.values())
-    trust = [
-        whose if preset else None,
-        limits,
-        *(record_blocks(labelled, knew_weather, reader) if risks else ()),
-    ]
+    trust = [limits, *record_blocks(labelled, knew_weather, reader)] if risks else []
+    times = climate.forecast.times.tz_convert(site.timezone)
     blocks: list[Block] = [
-        Message(
-            "report.risk_hours",
-            hours=len(climate.forecast.times),
-            start=climate.forecast.times[0].tz_convert(site.timezone),
-        ),
+        Message("report.risk_hours", hours=len(times), start=times[0]),
         Grid(cards),
         Message("report.no_sensor_for", risks=unequipped) if unequipped else None,
         *(
@@ -72,7 +63,7 @@ def risk_section(climate: Issued, reader: Reader) -> Section:
             if record.brier > _A_COIN
         ),
         None if preset else whose,  # which a new user must see
-        Section(Message("report.limits_and_record"), trust, folded=True),
+        folded(Message("report.limits_and_record"), whose if preset else None, *trust),
     ]
     return Section(Message("report.crop_risk"), blocks)
 
@@ -87,23 +78,19 @@ def record_blocks(records: Mapping[str, RiskRecord], knew_weather: bool, reader:
     if not records:
         return [Note(Message("report.no_past_chances"))]
     rows = [
-        (
-            label,
-            reader("report.so_many_of", count=int(record.outcome.sum()), total=len(record.outcome)),
-            fixed(record.brier, 3),
-            fixed(record.brier_last_week, 3),
-        )
+        {
+            reader("report.risk"): label,
+            reader("report.happened"): reader(
+                "report.so_many_of", count=int(record.outcome.sum()), total=len(record.outcome)
+            ),
+            reader("report.brier"): fixed(record.brier, 3),
+            reader("report.last_weeks_rate"): fixed(record.brier_last_week, 3),
+        }
         for label, record in records.items()
-    ]
-    columns = [
-        reader("report.risk"),
-        reader("report.happened"),
-        reader("report.brier"),
-        reader("report.last_weeks_rate"),
     ]
     return [
         Note(Message("report.knew_weather")) if knew_weather else None,
-        Table(pd.DataFrame(rows, columns=columns), Message("report.brier_caption", few=_FEW_CASES)),
+        Table(pd.DataFrame(rows), Message("report.brier_caption", few=_FEW_CASES)),
     ]
 
 

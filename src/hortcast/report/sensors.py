@@ -24,25 +24,17 @@ def sensors_section(site: Site, house: Forecast, probes: Forecast, reader: Reade
 
 def _spread(house: Forecast, probes: Forecast, quantity: str, names: list[str], reader: Reader) -> Plot:
     paths = probes.samples[..., [probes.variables.index(name) for name in names]]
-    medians = reader.convert(np.median(paths, axis=0), unit(quantity))
-    extremes = (
-        np.quantile(paths.min(axis=-1), LEVELS[0], axis=0),
-        np.quantile(paths.max(axis=-1), LEVELS[-1], axis=0),
-    )
-    middle = reader.convert(np.median(house.paths(quantity), axis=0), unit(quantity))
-    lines = [Line(reader("chart.the_house"), middle, band=reader.convert(np.array(extremes), unit(quantity)))]
+    measure, times = unit(quantity), house.times.tz_convert(house.timezone)
+    medians = reader.convert(np.median(paths, axis=0), measure)
+    low = np.quantile(paths.min(axis=-1), LEVELS[0], axis=0)
+    high = np.quantile(paths.max(axis=-1), LEVELS[-1], axis=0)
+    middle = reader.convert(np.median(house.paths(quantity), axis=0), measure)
+    lines = [Line(reader("chart.the_house"), middle, band=reader.convert(np.array([low, high]), measure))]
     for code, probe, colour, style in (
         ("chart.lowest_probe", medians.min(axis=0).argmin(), 0, STYLES[1]),
         ("chart.highest_probe", medians.max(axis=0).argmax(), 1, STYLES[2]),
     ):
-        lines.append(
-            Line(reader(code, probe=quantity_and_probe(names[probe])[1]), medians[:, probe], colour, style)
-        )
+        title = reader(code, probe=quantity_and_probe(names[probe])[1])
+        lines.append(Line(title, medians[:, probe], colour, style))
     caption = reader("chart.probes_band", count=len(names))
-    return Plot(
-        reader("chart.by_probe", quantity=quantity),
-        reader.unit(unit(quantity)),
-        house.times.tz_convert(house.timezone),
-        lines,
-        caption,
-    )
+    return Plot(reader("chart.by_probe", quantity=quantity), reader.unit(measure), times, lines, caption)

@@ -76,19 +76,18 @@ def by_attention(houses: Sequence[House]) -> list[House]:
 
 def index_sections(houses: Sequence[House]) -> list[Section]:
     """An index of many houses."""
-    urgent: list[Card] = []
-    calm: list[Card] = []
-    for house in by_attention(houses):
-        status = house.status
-        card = Card(
-            house.link, status.state, status.headline, Message.joined(*status.reasons), _likeliest(house)
-        )
-        (urgent if house.needs_attention else calm).append(card)
+    urgent = [_card(house) for house in by_attention(houses) if house.needs_attention]
+    calm = [_card(house) for house in by_attention(houses) if not house.needs_attention]
     groups = {
         Message("report.needs_attention"): urgent,
         Message("report.other_houses" if urgent else "report.all_houses"): calm,
     }
     return [Section(title, [Grid(cards)]) for title, cards in groups.items() if cards]
+
+
+def _card(house: House) -> Card:
+    status = house.status
+    return Card(house.link, status.state, status.headline, Message.joined(*status.reasons), _likeliest(house))
 
 
 def _likeliest(house: House) -> Chance:

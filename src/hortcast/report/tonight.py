@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hortcast.crop.risk import LIKELY, WORTH_NAMING, chance
 from hortcast.glossary import unit, within_sentence
 from hortcast.messages import Message, Reader
-from hortcast.report.figures import amount_of
+from hortcast.report.figures import amount_of, amounts_of
 from hortcast.report.page import Grid, Lead, Section, Tile
 
 if TYPE_CHECKING:
@@ -22,29 +22,20 @@ def tonight_section(
     tiles = Grid([_tile(name, extreme, is_current, reader) for name, extreme in extremes.items()])
     start = climate.forecast.times[0].tz_convert(climate.site.timezone)
     if not is_current:
-        return Section(
-            Message("report.last_forecast"), [Lead(Message("report.nothing_for_tonight", end=start)), tiles]
-        )
+        lead = Lead(Message("report.nothing_for_tonight", end=start))
+        return Section(Message("report.last_forecast"), [lead, tiles])
     coolest, dampest = (
         amount_of(extremes[name].variable, extremes[name].middle) if name in extremes else None
         for name in ("coolest", "dampest")
     )
     night = Message("report.night", coolest=coolest, dampest=dampest) if coolest or dampest else None
-    hours = len(climate.forecast.times)
-    risks = Message(
-        "report.risks_ahead",
-        hours=hours,
-        start=start,
-        verdict=_verdict(climate),
-        unjudged=len(climate.not_judged),
-    )
+    hours, verdict, unjudged = len(climate.forecast.times), _verdict(climate), len(climate.not_judged)
+    risks = Message("report.risks_ahead", hours=hours, start=start, verdict=verdict, unjudged=unjudged)
     return Section(Message("report.tonight"), [Lead(Message.joined(night, risks)), tiles])
 
 
 def _tile(name: str, extreme: Extreme, is_current: bool, reader: Reader) -> Tile:
-    low, middle, high = (
-        amount_of(extreme.variable, value) for value in (extreme.low, extreme.middle, extreme.high)
-    )
+    low, middle, high = amounts_of(extreme.variable, (extreme.low, extreme.middle, extreme.high))
     return Tile(
         Message(f"report.extreme_{name}", is_current=is_current, start=extreme.start),
         reader.number(middle),

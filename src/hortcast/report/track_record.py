@@ -20,19 +20,15 @@ def track_record_blocks(issued: Issued) -> list[Block]:
     forecast, scores = issued.forecast, issued.scores
     if not scores:
         return [Message("report.not_checked_yet")]
-    step = STEP_NAMES[forecast.step]
-    rule = (
-        Message("report.rule_yesterday")
-        if forecast.step < DAY
-        else Message("report.rule_last_step", step=step)
-    )
+    rule = Message("report.rule_yesterday")
+    if forecast.step >= DAY:
+        rule = Message("report.rule_last_step", step=STEP_NAMES[forecast.step])
+    knew_weather = any(score.knew_weather for score in scores.values())
     most = max(scores.values(), key=lambda score: score.days)
     blocks: list[Block] = [
         Message("report.checked", forecasts=most.forecasts, replayed=most.replayed, days=most.days),
         Bullets([_line(name, score, forecast.unit(name), rule) for name, score in scores.items()]),
-        Note(Message("report.knew_weather"))
-        if any(score.knew_weather for score in scores.values())
-        else None,
+        Note(Message("report.knew_weather")) if knew_weather else None,
     ]
     beaten = [name for name, score in scores.items() if score.mae >= score.mae_naive > 0]
     warning = Note(Message("report.no_better", variables=beaten, rule=rule)) if beaten else None

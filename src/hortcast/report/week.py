@@ -24,11 +24,9 @@ def week_section(week: Issued, reader: Reader) -> Section:
     forecast = week.forecast
     levels = {name: np.quantile(forecast.paths(name), LEVELS, axis=0).T for name in forecast.variables}
     has_bars = set(_ENDS) <= set(levels)
-    bars = (
-        np.c_[levels["temp_min"][:, :2], levels["temp_max"][:, 1:]]
-        if has_bars
-        else np.zeros((len(forecast.times), 4))
-    )
+    bars = np.zeros((len(forecast.times), 4))
+    if has_bars:
+        bars = np.c_[levels["temp_min"][:, :2], levels["temp_max"][:, 1:]]
     places, days = (bars - bars.min()) / (np.ptp(bars) or 1), []
     for day, time in enumerate(forecast.times):
         figures = {name: _figure(name, values[day]) for name, values in levels.items() if name not in _ENDS}
@@ -36,10 +34,8 @@ def week_section(week: Issued, reader: Reader) -> Section:
         low, high = (
             reader.number(Amount(end, "°C", decimals=1)) if has_bars else "" for end in bars[day, 1:3]
         )
-        detail = Message.joined(*figures.values())
-        days.append(
-            Day(reader("report.weekday", date=time), low, high, places[day].tolist(), detail, warning)
-        )
+        weekday, detail = reader("report.weekday", date=time), Message.joined(*figures.values())
+        days.append(Day(weekday, low, high, places[day].tolist(), detail, warning))
     blocks = [
         Message("report.week_bars", unit="°C") if has_bars else None,
         Grid(days),

@@ -1,5 +1,7 @@
 """What some plans would change."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ from hortcast.glossary import QUANTITIES, label, unit
 from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY_HOURS
 from hortcast.report.figures import DECIMALS, amount_of
-from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, Tile
+from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, Tile, folded
 from hortcast.report.plans import change_plots
 from hortcast.steering.climate import POINTS
 from hortcast.steering.effects import LEVELS, Effect, Effects
@@ -37,47 +39,34 @@ def sentence(effects: Effects, scenario: str) -> Message:
 
 def what_if_sections(effects: Effects, past: PastChanges, reader: Reader) -> list[Section]:
     """A section for each scenario, what holds for all of them, and the house's record."""
-    scenarios = [
-        Section(
-            Message("effects.title", name=name),
-            [sentence(effects, name), *scenario_blocks(effects, name, reader)],
-        )
-        for name in effects.plans
-    ]
+    scenarios = []
+    for name in effects.plans:
+        blocks = [sentence(effects, name), *scenario_blocks(effects, name, reader)]
+        scenarios.append(Section(Message("effects.title", name=name), blocks))
     return [*scenarios, basis_section(effects), _record(past, reader)]
 
 
 def basis_section(effects: Effects, folded: bool = False) -> Section:
     """What the figures are, and what was not judged."""
-    blocks: list[Block] = [
-        Message("effects.basis", span=_span(effects)),
-        *map(Note, effects.not_judged.values()),
-    ]
-    return Section(Message("effects.basis_title"), [*blocks, Bullets(effects.notes)], folded)
+    basis, unjudged = Message("effects.basis", span=_span(effects)), map(Note, effects.not_judged.values())
+    return Section(Message("effects.basis_title"), [basis, *unjudged, Bullets(effects.notes)], folded)
 
 
 def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool = True) -> list[Block]:
     """One scenario's cautions, large figures, charts and table."""
     number, rows, tiles = list(effects.plans).index(name), [], {}
-    moves_co2 = "setpoint_co2" in effects.usual and not effects.usual["setpoint_co2"].equals(
-        effects.plans[name]["setpoint_co2"]
+    moves_co2 = not effects.usual.filter(["setpoint_co2"]).equals(
+        effects.plans[name].filter(["setpoint_co2"])
     )
     for key, effect in effects.quantities.items():
         (low, middle, high), usual = _changes(effect, number), _usual(key, effect)
         change, span = reader("effects.change", amount=middle), reader("effects.range", low=low, high=high)
         rows.append((reader.heading(effect.label, effect.unit), usual and reader.phrase(usual), change, span))
         is_main = key in _HEADLINE or key.startswith("harvest") or (key == "co2" and moves_co2)
-        is_risk = (
-            effect.unit == POINTS
-            and max(np.abs(effect.samples[number]).max(), effect.usual / 2) >= _RISK_WORTH_NAMING
-        )
-        if is_main or is_risk:
-            tiles[key] = Tile(
-                effect.label,
-                change,
-                reader.unit(effect.unit),
-                Message("effects.detail", range=span, usual=usual),
-            )
+        size = max(np.abs(effect.samples[number]).max(), effect.usual / 2)
+        if is_main or (effect.unit == POINTS and size >= _RISK_WORTH_NAMING):
+            detail = Message("effects.detail", range=span, usual=usual)
+            tiles[key] = Tile(effect.label, change, reader.unit(effect.unit), detail)
     if any(key.startswith("harvest") for key in tiles):
         del tiles["growth"]
     order = sorted(tiles, key=lambda key: _HEADLINE.index(key) if key in _HEADLINE else len(_HEADLINE))
@@ -99,19 +88,14 @@ def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool 
             Grid(change_plots(local, reader)),
         ]
     columns = [reader(f"effects.column_{each}") for each in ("quantity", "usual", "change", "range")]
-    return [
-        *blocks,
-        Section(Message("effects.every_quantity"), [Table(pd.DataFrame(rows, columns=columns))], folded=True),
-    ]
+    return [*blocks, folded(Message("effects.every_quantity"), Table(pd.DataFrame(rows, columns=columns)))]
 
 
 def _span(effects: Effects) -> Message:
     hours = len(effects.usual)
-    return (
-        Message("time.days", count=hours // DAY_HOURS)
-        if hours > DAY_HOURS
-        else Message("time.hours", count=hours)
-    )
+    if hours > DAY_HOURS:
+        return Message("time.days", count=hours // DAY_HOURS)
+    return Message("time.hours", count=hours)
 
 
 def _changes(effect: Effect, plan: int) -> list[Amount]:
@@ -135,13 +119,9 @@ def _effect_plot(effects: Effects, number: int, index: int, reader: Reader) -> P
     name, usual = forecast.variables[index], np.median(forecast.samples[..., index], axis=0)
     planned = (usual + effects.hourly[number, : len(usual), index].T).clip(*QUANTITIES[name].bounds)
     low, middle, high = reader.convert(planned, unit(name))
+    colour = COLOURS.index(VARIABLE_COLOURS[name])
     lines = [
-        Line(
-            reader("chart.this_plan"),
-            middle,
-            COLOURS.index(VARIABLE_COLOURS[name]),
-            band=np.array([low, high]),
-        ),
+        Line(reader("chart.this_plan"), middle, colour, band=np.array([low, high])),
         Line(reader("chart.usual"), reader.convert(usual, unit(name)), style="dashed"),
     ]
     times = forecast.times.tz_convert(forecast.timezone)
@@ -157,30 +137,23 @@ def _record(past: PastChanges, reader: Reader) -> Section:
         Message("effects.past_skill", variable=name, days=days, explained=explained, are_few=days < _FEW_DAYS)
         for name, days, explained in skill.itertuples()
     ]
-    rows = [
-        (
-            reader("effects.past_start", start=row.start),
-            reader(
-                "effects.past_change",
-                setting=row.setting,
-                change=Amount(row.change, unit(row.setting), True, 1),
-                hours=row.hours,
-            ),
-            *(
-                reader(
-                    "effects.signed", amount=Amount(change, unit(row.variable), is_change=True, decimals=1)
-                )
-                for change in (row.predicted, row.measured)
-            ),
-        )
-        for row in past.rows.tail(_LISTED).iloc[::-1].itertuples()
-    ]
+    rows = [_past_change(row, reader) for row in past.rows.tail(_LISTED).iloc[::-1].itertuples()]
     columns = [reader(f"effects.column_{each}") for each in ("start", "change", "predicted", "measured")]
-    latest = Section(
-        Message("effects.latest_changes"), [Table(pd.DataFrame(rows, columns=columns))], folded=True
-    )
+    latest = folded(Message("effects.latest_changes"), Table(pd.DataFrame(rows, columns=columns)))
     charts = [_record_chart(past.rows[past.rows["variable"] == name], name, reader) for name in skill.index]
     return Section(title, [Bullets(verdicts), Message("effects.past_method"), Grid(charts), latest])
+
+
+def _past_change(row: Any, reader: Reader) -> list[str]:
+    change = Amount(row.change, unit(row.setting), is_change=True, decimals=1)
+    effects = [
+        Amount(x, unit(row.variable), is_change=True, decimals=1) for x in (row.predicted, row.measured)
+    ]
+    return [
+        reader("effects.past_start", start=row.start),
+        reader("effects.past_change", setting=row.setting, change=change, hours=row.hours),
+        *(reader("effects.signed", amount=effect) for effect in effects),
+    ]
 
 
 def _record_chart(rows: pd.DataFrame, name: str, reader: Reader) -> Chart:

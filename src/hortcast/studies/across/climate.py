@@ -32,12 +32,9 @@ def shared_datasets(sites: Mapping[House, Site]) -> dict[House, Dataset]:
     variables = [name for name in shared if all(name in each.measured for each in datasets.values())]
     if not variables:
         raise NotEnoughData(Message("study.no_common_variable"))
+    features = list(dict.fromkeys([*variables, *shared]))
     return {
-        house: replace(
-            each,
-            features=each.features[list(dict.fromkeys([*variables, *shared]))],
-            measured=each.measured[variables],
-        )
+        house: replace(each, features=each.features[features], measured=each.measured[variables])
         for house, each in datasets.items()
     }
 
@@ -55,11 +52,8 @@ def network_errors(
 ) -> Errors:
     """Scaled by the sources' training hours, and trained on at most ``most`` of them."""
     rows = [learning_rows(each, tested) for each in sources]
-    scaler = MinMax.fit(
-        np.concatenate(
-            [each.features.to_numpy(np.float32)[own[0]] for each, own in zip(sources, rows, strict=True)]
-        )
-    )
+    learnt = [each.features.to_numpy(np.float32)[own[0]] for each, own in zip(sources, rows, strict=True)]
+    scaler = MinMax.fit(np.concatenate(learnt))
 
     def pooled(part: int, cap: int) -> list[torch.Tensor]:
         pieces = [

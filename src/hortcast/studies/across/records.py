@@ -36,11 +36,8 @@ def shared_examples(sites: Mapping[House, Site], name: str, notes: list[str]) ->
         if (own := [each for each in targets_of(site) if each.name == name])
     }
     tables = [hourly_inputs(sites[house]) for house in targets]
-    shared = [
-        name
-        for name in QUANTITIES
-        if all(name in each and each[name].notna().mean() >= 0.5 for each in tables)
-    ]
+    covered = [each.notna().mean() for each in tables]
+    shared = [name for name in QUANTITIES if all(shares.get(name, 0) >= 0.5 for shares in covered)]
     found = {}
     for house, target in targets.items():
         try:
@@ -107,9 +104,8 @@ def default_errors(site: Site, examples: Examples) -> Errors:
     is_named = rows["variable"] == target.cultivar
     rows = rows[is_named if is_named.any() else rows["variable"] == target.name].set_index("origin")["q50"]
     # Where it gives no figure, it is charged the naive forecast's error.
-    return [
-        _errors(examples, rows.reindex(times).fillna(examples.test.set_index("time")["anchor"]).to_numpy())
-    ]
+    forecast = rows.reindex(times).fillna(examples.test.set_index("time")["anchor"])
+    return [_errors(examples, forecast.to_numpy())]
 
 
 def naive_errors(examples: Examples) -> dict[str, float]:
@@ -118,4 +114,4 @@ def naive_errors(examples: Examples) -> dict[str, float]:
 
 
 def _errors(examples: Examples, forecast: np.ndarray) -> dict[str, float]:
-    return {examples.target.name: scores.rmse(examples.test["measured"].to_numpy(), forecast)}
+    return {examples.target.name: scores.rmse(examples.measured, forecast)}

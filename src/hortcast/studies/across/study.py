@@ -1,5 +1,6 @@
 """Running every fold, and the one table of what is lost."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,11 +14,11 @@ import pandas as pd
 from hortcast.errors import InputError, NotEnoughData
 from hortcast.forecasters.climate.windows import forecastable
 from hortcast.glossary import CLIMATE, label
-from hortcast.jobs import run_jobs
 from hortcast.messages import IN_REPORT, Message
 from hortcast.site import Site
 from hortcast.studies.across import climate, records
 from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP, Fold, House, folds, in_words
+from hortcast.studies.common import run_all
 from hortcast.studies.microclimate.default import DEFAULT
 from hortcast.studies.microclimate.protocols import prepare
 from hortcast.studies.yield_energy.outcome import EXPLAINER
@@ -39,7 +40,7 @@ class Budget:
     def __str__(self) -> str:
         return (
             f"At most {self.epochs} epochs, or {self.patience} without a better validation loss; {self.seeds} "
-            f"seed{'s' * (self.seeds > 1)}; at most {self.hours:,} training hours"
+            f"{'seeds' if self.seeds > 1 else 'seed'}; at most {self.hours:,} training hours"
         )
 
 
@@ -51,6 +52,11 @@ class _Key(NamedTuple):
     model: str
     seed: int
     fold: Fold
+
+    def __str__(self) -> str:
+        return (
+            f"{self.task}, {self.model}, seed {self.seed}, {self.fold.trained_on}, for {self.fold.tested[0]}"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,51 +94,17 @@ def run_study(
     if len(sites) < 2:
         raise NotEnoughData(Message.joined(Message("study.needs_two_houses"), *notes))
     work, naive = _work(sites, budget, notes)
-    names = {
-        key: f"{key.task}, {key.model}, seed {key.seed}, {key.fold.trained_on}, for {key.fold.tested[0]}"
-        for key in work
-    }
-    finished = run_jobs(
-        _call,
-        {names[key]: job for key, job in work.items()},
-        folder,
-        workers=workers,
-        scheduler=scheduler,
-        label="Folds",
-    )
-    for name, reason in finished.failures.items():
-        raise InputError(
-            Message("study.jobs_failed", count=len(finished.failures), first=name, reason=reason)
-        )
+    results = run_all(operator.call, work, folder, workers=workers, scheduler=scheduler, label="Folds")
     rows = [
-        (
-            "honest",
-            key.task,
-            key.model,
-            key.seed,
-            key.fold.trained_on,
-            *house,
-            variable,
-            error,
-            naive[key.task, house][variable],
-        )
-        for key in work
-        for house, errors in zip(key.fold.tested, finished.results[names[key]], strict=True)
+        (task, model, seed, fold.trained_on, *house, variable, error, naive[task, house][variable])
+        for (task, model, seed, fold), by_house in results.items()
+        for house, errors in zip(fold.tested, by_house, strict=True)
         for variable, error in errors.items()
     ]
-    columns = [
-        "protocol",
-        "task",
-        "model",
-        "seed",
-        "trained_on",
-        "crop",
-        "house",
-        "variable",
-        "rmse",
-        "naive_rmse",
-    ]
-    return Study(pd.DataFrame(rows, columns=columns).query("naive_rmse > 0"), notes, budget)
+    columns = ["task", "model", "seed", "trained_on", "crop", "house", "variable", "rmse", "naive_rmse"]
+    table = pd.DataFrame(rows, columns=columns).query("naive_rmse > 0")
+    table.insert(0, "protocol", "honest")
+    return Study(table, notes, budget)
 
 
 def _with_climate(sites: Mapping[House, Site], notes: list[str]) -> Iterator[tuple[House, Site]]:
@@ -142,17 +114,8 @@ def _with_climate(sites: Mapping[House, Site], notes: list[str]) -> Iterator[tup
         except InputError as reason:
             notes.append(f"{in_words(house)} is left out. {IN_REPORT.words(reason.message)}")
         else:
-            yield (
-                house,
-                Site(
-                    site.hourly,
-                    site.daily,
-                    site.harvests,
-                    site.timezone,
-                    config=site.config,
-                    spread=site.spread,
-                ),
-            )
+            tables = site.hourly, site.daily, site.harvests  # and no finer readings
+            yield house, Site(*tables, site.timezone, config=site.config, spread=site.spread)
 
 
 def _work(
@@ -216,7 +179,3 @@ def _unshared(sites: Mapping[House, Site]) -> Iterator[str]:
         lacking = [in_words(house) for house, variables in measured.items() if name not in variables]
         if 0 < len(lacking) < len(sites):
             yield f"{label(name)} is scored in no house, since {', '.join(lacking)} did not measure it."
-
-
-def _call(job: Callable[[], climate.Errors]) -> climate.Errors:
-    return job()

@@ -5,10 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from hortcast.report.page import Bullets, Note, Section, Table, render
-from hortcast.storage.files import write_csv, write_text
-from hortcast.storage.results import REPORT, STUDY_FILES, publishing
 from hortcast.studies.across.folds import OTHER_CROPS, OWN, SAME_CROP
 from hortcast.studies.across.study import Study
+from hortcast.studies.common import publish
 from hortcast.studies.microclimate.figures import TITLES
 
 _TASKS = {"climate": "Climate, 3 h", "heat": "Heat, a day", "harvest": "Harvest, a week"}
@@ -27,19 +26,13 @@ _METHOD = (
 def write_study(study: Study, out: Path) -> None:
     """Write ``report.html`` and ``results.csv``."""
     losses, houses = study.losses().reset_index(), study.results.drop_duplicates(["task", "crop", "house"])
-    table = pd.DataFrame(
-        {
-            "Task": losses["task"].map(_TASKS),
-            "Houses": losses["task"].map(houses["task"].value_counts()),
-            "Model": [TITLES.get(model, model) for model in losses["model"]],
-            "Own house": losses[OWN],
-        }
-        | {
-            f"Lost, {kind}": losses[kind].map("{:+.0%}".format, na_action="ignore")
-            for kind in (SAME_CROP, OTHER_CROPS)
-        }
-    )
-    section = Section("What is lost", [*map(Note, study.notes), Table(table), Bullets(_METHOD)])
-    with publishing(out, STUDY_FILES) as scratch:
-        write_text(scratch / REPORT, render("Across greenhouses", f"{study.budget}.", [section]))
-        write_csv(scratch / "results.csv", study.results)
+    table = {
+        "Task": losses["task"].map(_TASKS),
+        "Houses": losses["task"].map(houses["task"].value_counts()),
+        "Model": [TITLES.get(model, model) for model in losses["model"]],
+        "Own house": losses[OWN],
+    }
+    for kind in (SAME_CROP, OTHER_CROPS):
+        table[f"Lost, {kind}"] = losses[kind].map("{:+.0%}".format, na_action="ignore")
+    section = Section("What is lost", [*map(Note, study.notes), Table(pd.DataFrame(table)), Bullets(_METHOD)])
+    publish(out, render("Across greenhouses", f"{study.budget}.", [section]), {"results": study.results}, {})

@@ -38,17 +38,15 @@ class Budget:
         return self.seeds if window == self.featured_window else self.seeds[: self.other_seeds]
 
     def __str__(self) -> str:
-        recipe = self.recipe
-        parts = [
-            f"{recipe.epochs} epochs"
-            + f" or {recipe.patience} without a better validation loss" * bool(recipe.patience),
-            f"batches of {recipe.batch_size}",
-            f"{len(self.seeds)} of {len(PAPER_SEEDS)} seeds"
-            + f" at {self.featured_window} h and {self.other_seeds} at other windows"
-            * bool(self.other_seeds),
-            f"windows of {', '.join(map(str, self.windows))} h",
-            *[f"at most {self.examples} training examples"] * bool(self.examples),
-        ]
+        epochs, seeds = f"{self.recipe.epochs} epochs", f"{len(self.seeds)} of {len(PAPER_SEEDS)} seeds"
+        if self.recipe.patience:
+            epochs += f" or {self.recipe.patience} without a better validation loss"
+        if self.other_seeds:
+            seeds += f" at {self.featured_window} h and {self.other_seeds} at other windows"
+        windows = f"windows of {', '.join(map(str, self.windows))} h"
+        parts = [epochs, f"batches of {self.recipe.batch_size}", seeds, windows]
+        if self.examples:
+            parts.append(f"at most {self.examples} training examples")
         return f"{'Full' if self == PAPER else 'Reduced'} budget: {', '.join(parts)}"
 
 

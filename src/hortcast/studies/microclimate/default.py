@@ -16,9 +16,9 @@ DEFAULT = "default"
 _SAMPLES, _AT_ONCE = 400, 64
 
 
-def fitted_default(site: Site, dataset: Dataset, seed: int = 0) -> ClimateForecaster:
+def fitted_default(site: Site, dataset: Dataset) -> ClimateForecaster:
     """Fitted once, to all that was measured before the first test forecast."""
-    model = fit(_known_after(site, dataset, dataset.split(seed)[2][0]), "climate", DEFAULT, seed)
+    model = fit(_known_after(site, dataset, dataset.split(0)[2][0]), "climate", DEFAULT)
     assert isinstance(model, ClimateForecaster)
     return model
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
+from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing, stacked
 from hortcast.evaluation import scores
 from hortcast.forecasters.climate.baselines import BASELINES
 from hortcast.glossary import label, unit
@@ -39,27 +39,18 @@ def figures(study: Study, table: pd.DataFrame, protocol: str) -> dict[str, Chart
     }
 
 
+def _over_seeds(rows: pd.DataFrame, by: str) -> pd.DataFrame:
+    return rows.groupby(by)["value"].agg(["mean", "std"]).fillna(0)
+
+
 def _by_window(rmse: pd.DataFrame) -> Chart:
-    targets = rmse["target"].unique()
+    style: dict = {"markersize": 3, "linewidth": 1, "capsize": 2}
     with drawing(height=5.2) as figure:
-        for axes, target in zip(
-            figure.subplots(len(targets), sharex=True, squeeze=False)[:, 0], targets, strict=True
-        ):
-            rows = rmse[rmse["target"] == target]
+        for axes, (target, rows) in stacked(figure, rmse.groupby("target", sort=False)):
             for model, marker in zip(NETWORKS, "osD^", strict=True):
-                spread = (
-                    rows[rows["model"] == model].groupby("window")["value"].agg(["mean", "std"]).fillna(0)
-                )
-                axes.errorbar(
-                    spread.index.astype(str),
-                    spread["mean"],
-                    spread["std"],
-                    marker=marker,
-                    markersize=3,
-                    linewidth=1,
-                    capsize=2,
-                    label=TITLES[model],
-                )
+                own = _over_seeds(rows[rows["model"] == model], "window")
+                windows = own.index.astype(str)
+                axes.errorbar(windows, own["mean"], own["std"], marker=marker, label=TITLES[model], **style)
             naive = rows[rows["model"].isin(BASELINES)].groupby("model")["value"].mean().min()
             axes.axhline(naive, color=INK, linestyle="--", linewidth=1, label="Best baseline")
             axes.set(title=label(target), ylabel=f"RMSE ({unit(target)})")
@@ -72,12 +63,8 @@ def _scatter(study: Study, protocol: str) -> Chart:
     result = study.featured(protocol)[0]
     measured = study.datasets[protocol].measured.iloc[result["rows"] + LEAD]
     with drawing(height=5.2) as figure:
-        for index, axes in enumerate(figure.subplots(measured.shape[1], squeeze=False)[:, 0]):
-            name, truth, centre = (
-                measured.columns[index],
-                measured.iloc[:, index].to_numpy(),
-                result["centre"][:, index],
-            )
+        for axes, (index, name) in stacked(figure, enumerate(measured), sharex=False):
+            truth, centre = measured[name].to_numpy(), result["centre"][:, index]
             band, colour = 1.645 * np.sqrt(result["covariance"][:, index, index]), VARIABLE_COLOURS[name]
             axes.vlines(truth, centre - band, centre + band, color=colour, alpha=0.15, linewidth=0.6)
             axes.plot(truth, centre, ".", color=colour, markersize=2.5)
@@ -106,9 +93,7 @@ def _losses(study: Study, protocol: str) -> Chart:
 
 
 def _importance(rows: pd.DataFrame, what: str) -> Chart:
-    rise = 100 * rows.groupby("input")["value"].agg(["mean", "std"]).fillna(0).sort_values("mean").tail(
-        _MOST_INPUTS
-    )
+    rise = 100 * _over_seeds(rows, "input").sort_values("mean").tail(_MOST_INPUTS)
     with drawing(height=0.9 + 0.16 * len(rise)) as figure:
         axes = figure.subplots()
         axes.barh(

@@ -14,34 +14,26 @@ INTERVALS = (1, 3, 6, 12, DAY_HOURS)  # hours between readings
 def sampled_correlations(measured: pd.DataFrame, timezone: str) -> pd.DataFrame:
     """Pearson's ``value`` by ``interval``, local ``hour`` of the day's first reading, ``target`` and ``against``."""
     clock = pd.DatetimeIndex(measured.index).tz_convert(timezone).hour
-    return pd.DataFrame(
-        {
-            "interval": interval,
-            "hour": hour,
-            "target": first,
-            "against": second,
-            "value": rows[first].corr(rows[second]),
-        }
+    found = [
+        (interval, hour, first, second, rows[first].corr(rows[second]))
         for interval in INTERVALS
         for hour, rows in measured.groupby(clock % interval)
         for first, second in combinations(measured, 2)
-    ).reindex(columns=["interval", "hour", "target", "against", "value"])
+    ]
+    return pd.DataFrame(found, columns=["interval", "hour", "target", "against", "value"])
 
 
 def sampling_chart(correlations: pd.DataFrame) -> Chart:
     """By the hour of a daily reading, and the range at each interval."""
     with drawing(height=4.6) as figure:
         by_hour, by_interval = figure.subplots(2, sharey=True)
-        for shift, ((first, second), rows) in enumerate(
-            correlations.groupby(["target", "against"], sort=False)
-        ):
+        pairs = correlations.groupby(["target", "against"], sort=False)
+        for shift, ((first, second), rows) in enumerate(pairs):
             daily, colour = rows[rows["interval"] == DAY_HOURS], COLOURS[shift]
-            by_hour.plot(
-                daily["hour"], daily["value"], ".-", color=colour, label=f"{label(first)}, {label(second)}"
-            )
-            by_interval.plot(
-                rows["interval"].map(INTERVALS.index) + 0.15 * (shift - 1), rows["value"], ".", color=colour
-            )
+            title = f"{label(first)}, {label(second)}"
+            by_hour.plot(daily["hour"], daily["value"], ".-", color=colour, label=title)
+            places = rows["interval"].map(INTERVALS.index) + 0.15 * (shift - 1)
+            by_interval.plot(places, rows["value"], ".", color=colour)
         by_hour.set(xlabel="Read once a day, at this hour", ylabel="Correlation", ylim=(-1, 1))
         by_interval.set(xlabel="Hours between readings", ylabel="Correlation")
         by_interval.set_xticks(range(len(INTERVALS)), list(map(str, INTERVALS)))

@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from hortcast.errors import InputError
 from hortcast.evaluation import scores
 from hortcast.evaluation.replay import JOINT
 from hortcast.evaluation.significance import diebold_mariano, holm
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.forecasters.climate.baselines import BASELINES
-from hortcast.jobs import run_jobs
-from hortcast.messages import Message
 from hortcast.site import Site
+from hortcast.studies.common import run_all
 from hortcast.studies.compass import WIND
 from hortcast.studies.microclimate.budget import Budget
 from hortcast.studies.microclimate.default import DEFAULT, default_result, fitted_default
@@ -40,6 +38,9 @@ class Key(NamedTuple):
     model: str
     window: int | None
     seed: int
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,23 +76,15 @@ class Study:
         The featured network also meets its twin with a cyclic wind, and the default model, where those were run.
         An hour that several seeds tested counts once, with its mean loss.
         """
-        others = [
-            model
-            for model in (CYCLIC_WIND, DEFAULT)
-            if any(key[:2] == (protocol, model) for key in self.results)
-        ]
+        run = {key.model for key in self.results if key.protocol == protocol}
+        others = [model for model in (CYCLIC_WIND, DEFAULT) if model in run]
         losses = {model: self._squared_errors(protocol, model) for model in (*NETWORKS, *BASELINES, *others)}
+        pairs = [*combinations(NETWORKS, 2), *product(NETWORKS, BASELINES), *product([FEATURED], others)]
         table = pd.DataFrame(
-            {"model": first, "against": second, "target": variable}
-            | diebold_mariano(
-                losses[first][variable].to_numpy(), losses[second][variable].to_numpy()
-            )._asdict()
-            for first, second in (
-                *combinations(NETWORKS, 2),
-                *product(NETWORKS, BASELINES),
-                *product([FEATURED], others),
-            )
-            for variable in losses[first]
+            {"model": first, "against": second, "target": name}
+            | diebold_mariano(losses[first][name].to_numpy(), losses[second][name].to_numpy())._asdict()
+            for first, second in pairs
+            for name in losses[first]
         )
         return table.assign(p_holm=holm(table["p_value"].to_numpy()))
 
@@ -106,15 +99,9 @@ class Study:
             rows += tests.assign(metric="dm_" + tests["metric"], **labels).to_dict("records")
             labels |= {"model": FEATURED, "seed": self.budget.seeds[0]}
             rows += [labels | row for row in _uncertainty_rows(self.uncertainty(protocol))]
-        rows += [
-            row
-            | {
-                "protocol": "paper",
-                "metric": "rho_sampled",
-                "input": f"every {row['interval']} h from {row['hour']:02}:00",
-            }
-            for row in self.sampled().to_dict("records")
-        ]
+        for row in self.sampled().to_dict("records"):
+            sampling = f"every {row['interval']} h from {row['hour']:02}:00"
+            rows.append(row | {"protocol": "paper", "metric": "rho_sampled", "input": sampling})
         columns = ["protocol", "model", "target", "metric", "value", "window", "seed", "input", "against"]
         table = pd.DataFrame(rows, columns=columns).astype({"window": "Int64", "seed": "Int64"})
         return table.dropna(subset="value").assign(budget=str(self.budget))
@@ -131,26 +118,15 @@ class Study:
         frame = self.datasets[key.protocol].measured.iloc[result["rows"] + LEAD]
         measured, centre, covariance = frame.to_numpy(), result["centre"], result.get("covariance")
         for index, target in enumerate(frame):
-            for metric, score in (("rmse", scores.rmse), ("r2", scores.r2)):
-                yield {
-                    "target": target,
-                    "metric": metric,
-                    "value": score(measured[:, index], centre[:, index]),
-                }
+            pair = measured[:, index], centre[:, index]
+            yield from _rows(target, rmse=scores.rmse(*pair), r2=scores.r2(*pair))
         if covariance is not None:
-            parts = {target: [index] for index, target in enumerate(frame)} | {
-                JOINT: list(range(frame.shape[1]))
-            }
-            for target, chosen in parts.items():
+            parts = {target: [index] for index, target in enumerate(frame)}
+            for target, chosen in (parts | {JOINT: list(range(len(parts)))}).items():
                 normal = measured[:, chosen], centre[:, chosen], covariance[:, chosen][:, :, chosen]
-                yield {"target": target, "metric": "nll", "value": scores.mean(scores.gaussian_nll(*normal))}
-                yield {
-                    "target": target,
-                    "metric": "coverage_90",
-                    "value": scores.mean(scores.jointly_covered(*normal)),
-                }
-        for metric in ("parameters", "flops", "best_epoch"):
-            yield {"target": JOINT, "metric": metric, "value": result.get(metric)}
+                nll, covered = scores.gaussian_nll(*normal), scores.jointly_covered(*normal)
+                yield from _rows(target, nll=scores.mean(nll), coverage_90=scores.mean(covered))
+        yield from _rows(JOINT, **{name: result.get(name) for name in ("parameters", "flops", "best_epoch")})
         for metric in ("importance", "group_importance"):
             for name, value in result.get(metric, {}).items():
                 yield {"target": JOINT, "metric": metric, "value": value, "input": name}
@@ -162,14 +138,7 @@ def run_study(
     """Run every trial whose result ``folder`` does not hold yet, on all cores or on a Dask cluster."""
     datasets = {protocol: prepare(site, protocol) for protocol in PROTOCOLS}
     trials = dict(_trials(datasets, budget))
-    names = {key: " ".join(map(str, key)) for key in trials}
-    jobs = {names[key]: trial for key, trial in trials.items()}
-    finished = run_jobs(run_trial, jobs, folder, workers=workers, scheduler=scheduler, label="Trials")
-    for name, reason in finished.failures.items():
-        raise InputError(
-            Message("study.jobs_failed", count=len(finished.failures), first=name, reason=reason)
-        )
-    results = {key: finished.results[names[key]] for key in trials}
+    results = run_all(run_trial, trials, folder, workers=workers, scheduler=scheduler, label="Trials")
     for protocol, seed in product(PROTOCOLS, budget.seeds):
         naive = naive_results(datasets[protocol], seed)
         results |= {Key(protocol, model, None, seed): result for model, result in naive.items()}
@@ -190,23 +159,16 @@ def _trials(datasets: dict[str, Dataset], budget: Budget) -> Iterator[tuple[Key,
             yield Key(protocol, CYCLIC_WIND, window, seed), replace(trial, dataset=dataset.with_cyclic_wind())
 
 
+def _rows(target: str, **values: Any) -> list[dict[str, Any]]:
+    """A row of the table for each metric."""
+    return [{"target": target, "metric": metric, "value": value} for metric, value in values.items()]
+
+
 def _uncertainty_rows(uncertainty: Uncertainty) -> Iterator[dict[str, Any]]:
     for target in uncertainty.centre:
-        test = uncertainty.rarity_test(target)
-        values = {
-            "sigma_median": uncertainty.sigma[target].median(),
-            "wald_slope": test.estimate,
-            "wald_p_value": test.p_value,
-        }
-        yield from ({"target": target, "metric": metric, "value": value} for metric, value in values.items())
+        test, sigma = uncertainty.rarity_test(target), uncertainty.sigma[target].median()
+        yield from _rows(target, sigma_median=sigma, wald_slope=test.estimate, wald_p_value=test.p_value)
     for (first, second), rho in uncertainty.rho.items():
-        values = {
-            "rho_mean": rho.mean(),
-            "rho_min": rho.min(),
-            "rho_max": rho.max(),
-            "rho_global": uncertainty.global_correlation(first, second),
-        }
-        yield from (
-            {"target": first, "against": second, "metric": metric, "value": value}
-            for metric, value in values.items()
-        )
+        overall = uncertainty.global_correlation(first, second)
+        rows = _rows(first, rho_mean=rho.mean(), rho_min=rho.min(), rho_max=rho.max(), rho_global=overall)
+        yield from (row | {"against": second} for row in rows)

@@ -66,10 +66,8 @@ def run_trial(trial: Trial) -> Result:
         training, validation = thinned(training, most), thinned(validation, most // 4)
     with seeded(trial.seed):
         network = build(trial.model, dataset.features.shape[1], count)
-    learning = (examples(dataset, rows, trial.window) for rows in (training, validation))
-    history = train(
-        network, type(network).loss, next(learning), next(learning), trial.recipe, seed=trial.seed
-    )
+    learnt, held_out = (examples(dataset, rows, trial.window) for rows in (training, validation))
+    history = train(network, type(network).loss, learnt, held_out, trial.recipe, seed=trial.seed)
 
     change, windows = examples(dataset, test, trial.window)
     output, span = apply(network, windows)[:, 0], dataset.scaler().span[:count].astype(float)
@@ -111,11 +109,8 @@ def naive_results(dataset: Dataset, seed: int) -> dict[str, Result]:
     for name, predicted in predictions.items():
         errors = dataset.measured.to_numpy()[training + LEAD] - predicted[training]
         covariance = errors.T @ errors / len(errors) + 1e-9 * np.eye(errors.shape[1])
-        results[name] = {
-            "rows": test,
-            "centre": predicted[test],
-            "covariance": np.tile(covariance, (len(test), 1, 1)),
-        }
+        covariances = np.tile(covariance, (len(test), 1, 1))
+        results[name] = {"rows": test, "centre": predicted[test], "covariance": covariances}
     return results
 
 

@@ -1,6 +1,5 @@
 """Whether each of the paper's claims holds under a protocol, with the evidence in a few words."""
 
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -34,22 +33,20 @@ class Claims:
 
     def verdicts(self) -> dict[str, str]:
         """By claim."""
-        claims: dict[str, Callable[[], Verdict]] = {
-            "Its mean R² is about 0.93": self._accuracy,
-            "It is no worse than the deterministic CNN": lambda: self._none_better("cnn_deterministic"),
-            "It is better than the probabilistic LSTM": self._beats_lstm,
-            "No window is better than 24 h": self._window,
-            "Wind direction as sine and cosine gains nothing": lambda: self._none_better(CYCLIC_WIND),
-            "Its 90 % intervals hold 90 %": self._coverage,
-            "The inside climate matters most": self._importance,
-            "σ is larger in rare conditions": self._rarity,
-            "CO₂ has the largest σ for its level": self._noisiest,
-            "Predicted correlations span nearly −1 to 1": self._rho,
-            "The global correlation depends on the sampling": self._sampling,
+        claims = {
+            "Its mean R² is about 0.93": self._accuracy(),
+            "It is no worse than the deterministic CNN": self._none_better("cnn_deterministic"),
+            "It is better than the probabilistic LSTM": self._beats_lstm(),
+            "No window is better than 24 h": self._window(),
+            "Wind direction as sine and cosine gains nothing": self._none_better(CYCLIC_WIND),
+            "Its 90 % intervals hold 90 %": self._coverage(),
+            "The inside climate matters most": self._importance(),
+            "σ is larger in rare conditions": self._rarity(),
+            "CO₂ has the largest σ for its level": self._noisiest(),
+            "Predicted correlations span nearly −1 to 1": self._rho(),
+            "The global correlation depends on the sampling": self._sampling(),
         }
-        return {
-            claim: f"{_WORDS[holds]}: {why}" for claim, judge in claims.items() for holds, why in [judge()]
-        }
+        return {claim: f"{_WORDS[holds]}: {why}" for claim, (holds, why) in claims.items()}
 
     def _values(self, metric: str) -> pd.DataFrame:
         return self.own[(self.own["metric"] == metric) & (self.own["target"] != JOINT)]
@@ -68,10 +65,8 @@ class Claims:
         better, worse, count = self._against(rival)
         if not count:
             return None, "the data has no wind direction"
-        return (
-            not worse,
-            f"the plain probabilistic CNN is clearly better on {better} and worse on {worse} of {count}",
-        )
+        why = f"the plain probabilistic CNN is clearly better on {better} and worse on {worse} of {count}"
+        return not worse, why
 
     def _beats_lstm(self) -> Verdict:
         better, worse, count = self._against("lstm")

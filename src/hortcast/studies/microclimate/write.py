@@ -9,9 +9,8 @@ from hortcast.evaluation.replay import JOINT
 from hortcast.glossary import label, unit
 from hortcast.messages.values import rounded
 from hortcast.networks.microclimate import count_flops, count_parameters
-from hortcast.report.page import Grid, Note, Section, Table, render
-from hortcast.storage.files import write_csv, write_text
-from hortcast.storage.results import REPORT, STUDY_FILES, publishing
+from hortcast.report.page import Block, Grid, Note, Section, Table, folded, render
+from hortcast.studies.common import publish
 from hortcast.studies.microclimate.budget import PAPER
 from hortcast.studies.microclimate.figures import TITLES, figures
 from hortcast.studies.microclimate.preprocessing import clean_as_published, ranges
@@ -42,20 +41,20 @@ _CLAIMS = "For the probabilistic CNN. “Clearly” is a Diebold–Mariano test 
 
 
 def write_study(study: Study, out: Path) -> None:
-    """Write ``report.html``, ``results.csv`` and ``figures/*.svg``; earlier ones stay whole until all are ready."""
+    """Write ``report.html``, ``results.csv`` and ``figures/*.svg``."""
     table = study.table()
     charts = {protocol: figures(study, table, protocol) for protocol in PROTOCOLS}
     sampling = [sampling_chart(sampled)] if len(sampled := study.sampled()) else []
     title = "Microclimate study" + (f": {study.site.config.name}" if study.site.config.name else "")
     subtitle = f"Three hours ahead, after doi:10.3390/agriculture15232461. {study.budget}."
-    with publishing(out, STUDY_FILES) as scratch:
-        write_text(scratch / REPORT, render(title, subtitle, _sections(study, table, charts, sampling)))
-        write_csv(scratch / "results.csv", table)
-        for figure in sampling:
-            write_text(scratch / "figures" / "correlation-by-sampling.svg", figure.svg)
-        for protocol, named in charts.items():
-            for name, figure in named.items():
-                write_text(scratch / "figures" / f"{protocol}-{name}.svg", figure.svg)
+    files = {
+        f"{protocol}-{name}": chart for protocol in PROTOCOLS for name, chart in charts[protocol].items()
+    }
+    if sampling:
+        files["correlation-by-sampling"] = sampling[0]
+    publish(
+        out, render(title, subtitle, _sections(study, table, charts, sampling)), {"results": table}, files
+    )
 
 
 def _sections(
@@ -68,51 +67,29 @@ def _sections(
     window, hourly = study.budget.featured_window, study_table(study.site)[0]
     scores = table[table["metric"].isin(_METRICS)]
     featured = scores[scores["window"].fillna(window) == window]
-    reduced = (
-        []
+    protocols: list[Block] = [
+        None
         if study.budget == PAPER
-        else [Note(f"{study.budget}. The paper runs 1,000 epochs, with five seeds.")]
-    )
+        else Note(f"{study.budget}. The paper runs 1,000 epochs, with five seeds."),
+        _DIFFERENCE,
+        f"Means over seeds, with a window of {window} hours. ± is the standard deviation between seeds. "
+        "hortcast's default is fitted once, and like the networks gets hourly means and no weather ahead.",
+        *_score_tables(featured),
+        Table(_PUBLISHED, "As published for the probabilistic CNN, on other data: strawberries in Korea."),
+    ]
     verdicts = pd.DataFrame({f"Under “{name}”": Claims(study, table, name).verdicts() for name in PROTOCOLS})
-    published = Table(
-        _PUBLISHED, "As published for the probabilistic CNN, on other data: strawberries in Korea."
-    )
+    every_window = folded("Every window", *_score_tables(scores))
+    tests = [folded(f"Protocol “{name}”", _comparisons(study, name)) for name in PROTOCOLS]
+    outliers = clean_as_published(hourly)[1]
+    inputs = Table(ranges(hourly, outliers), "Ranges, and outliers beyond 5σ of a 24-hour STL.")
     return [
-        Section(
-            "Two protocols",
-            [
-                *reduced,
-                _DIFFERENCE,
-                f"Means over seeds, with a window of {window} hours. ± is the standard deviation between seeds. "
-                "hortcast's default is fitted once, and like the networks gets hourly means and no weather ahead.",
-                *_score_tables(featured),
-                published,
-            ],
-        ),
+        Section("Two protocols", protocols),
         Section("The paper's claims", [Table(verdicts.rename_axis("Claim").reset_index(), _CLAIMS)]),
-        Section(
-            "Accuracy",
-            [
-                *pairs("rmse", "predicted", "training"),
-                Section("Every window", _score_tables(scores), folded=True),
-            ],
-        ),
-        Section(
-            "Significance",
-            [Section(f"Protocol “{name}”", [_comparisons(study, name)], folded=True) for name in PROTOCOLS],
-        ),
+        Section("Accuracy", [*pairs("rmse", "predicted", "training"), every_window]),
+        Section("Significance", tests),
         Section("Importance", pairs("importance")),
         Section("Uncertainty and correlation", [*pairs("sigma", "correlation"), Grid(sampling)]),
-        Section(
-            "Data and networks",
-            [
-                Table(
-                    ranges(hourly, clean_as_published(hourly)[1]),
-                    "Ranges, and outliers beyond 5σ of a 24-hour STL.",
-                ),
-                _sizes(study),
-            ],
-        ),
+        Section("Data and networks", [inputs, _sizes(study)]),
     ]
 
 
@@ -122,21 +99,16 @@ def _score_tables(scores: pd.DataFrame) -> list[Table]:
         names = rows["model"].map(TITLES)
         if rows["window"].nunique() > 1:
             names += (", " + rows["window"].astype("string") + " h").fillna("")
-        means = (
-            rows.groupby([names.rename("Model"), "metric", "protocol"], sort=False)["value"]
-            .agg(_with_spread)
-            .unstack([1, 2], sort=False)
-        )
-        shown = pd.DataFrame(
-            {
-                f"{heading}, {protocol}": means[metric, protocol]
-                for metric, heading in _METRICS.items()
-                for protocol in PROTOCOLS
-                if metric in means
-            }
-        )
+        groups = rows.groupby([names.rename("Model"), "metric", "protocol"], sort=False)
+        means = groups["value"].agg(_with_spread).unstack([1, 2], sort=False)
+        shown = {
+            f"{heading}, {protocol}": means[metric, protocol]
+            for metric, heading in _METRICS.items()
+            for protocol in PROTOCOLS
+            if metric in means
+        }
         caption = "All variables together" if target == JOINT else f"{label(target)} ({unit(target)})"
-        tables.append(Table(shown.reset_index(), caption))
+        tables.append(Table(pd.DataFrame(shown).reset_index(), caption))
     return tables
 
 
@@ -165,20 +137,11 @@ def _sizes(study: Study) -> Table:
     rows = []
     for model in NETWORKS:
         own, as_published = study.featured("paper", model)[0], build(model, 45)
-        rows.append(
-            (
-                TITLES[model],
-                own["parameters"],
-                own["flops"] / 1e6,
-                count_parameters(as_published),
-                count_flops(as_published, 24) / 1e6,
-            )
-        )
+        published = count_parameters(as_published), count_flops(as_published, 24) / 1e6
+        rows.append((TITLES[model], own["parameters"], own["flops"] / 1e6, *published))
+    columns = ["Network", "Parameters", "MFLOPs", "Parameters, 45 inputs", "MFLOPs, 45 inputs, 24 h"]
     return Table(
-        pd.DataFrame(
-            rows,
-            columns=["Network", "Parameters", "MFLOPs", "Parameters, 45 inputs", "MFLOPs, 45 inputs, 24 h"],
-        ),
+        pd.DataFrame(rows, columns=columns),
         f"With this site's {study.datasets['paper'].features.shape[1]} inputs, and with the paper's 45, "
         "for which it reports 3.86 MFLOPs for the probabilistic CNN.",
     )

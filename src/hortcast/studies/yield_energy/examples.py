@@ -55,11 +55,9 @@ class Examples:
         """What the scores are of."""
         if self.target.task == "yield":
             return "cumulative yield" if self.protocol == "paper" else "the next week's harvest"
-        return (
-            "the same day's total"
-            if self.protocol == "paper"
-            else "the next day's total, given its measured weather"
-        )
+        if self.protocol == "paper":
+            return "the same day's total"
+        return "the next day's total, given its measured weather"
 
     @property
     def step_hours(self) -> float:
@@ -68,6 +66,11 @@ class Examples:
     @property
     def test(self) -> pd.DataFrame:
         return self.cases.iloc[self.parts["test"]]
+
+    @property
+    def measured(self) -> np.ndarray:
+        """The outcomes of the test examples."""
+        return self.test["measured"].to_numpy()
 
     def over_the_crop(self) -> Self:
         """The same examples with one window of ``LONG_WEEKS``, in means of a day."""

@@ -35,7 +35,7 @@ def selection(experiment: Experiment) -> dict[str, Chart]:
 def beeswarms(experiment: Experiment) -> dict[str, Chart]:
     """Gradient SHAP for each network."""
     names, charts = experiment.examples.inputs.columns, {}
-    span = "last day or less" if experiment.examples.target.task == "energy" else "length"
+    span = "last day or less" if experiment.task == "energy" else "length"
     for model in experiment.rivals:
         fitted = experiment.models[model]
         charts[f"shap-{model.lower()}"] = beeswarm(

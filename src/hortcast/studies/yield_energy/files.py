@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hortcast.storage.files import write_csv, write_text
-from hortcast.storage.results import REPORT, STUDY_FILES, publishing
+from hortcast.studies.common import publish
 from hortcast.studies.yield_energy.findings import agreements
 from hortcast.studies.yield_energy.outcome import ATTENTION, EXPLAINER, INTEGRATED, SHAP, Experiment, Study
 from hortcast.studies.yield_energy.page import study_page
@@ -26,12 +25,7 @@ def write_study(study: Study, out: Path) -> None:
         "importance": _stacked(study, _importances),
         "agreement": _stacked(study, lambda experiment: agreements(experiment, study.experiments)),
     }
-    with publishing(out, STUDY_FILES) as folder:
-        write_text(folder / REPORT, html)
-        for name, table in tables.items():
-            write_csv(folder / f"{name}.csv", table)
-        for name, figure in figures.items():
-            write_text(folder / "figures" / f"{name}.svg", figure.svg)
+    publish(out, html, tables, figures)
 
 
 def _stacked(study: Study, table: Callable[[Experiment], pd.DataFrame]) -> pd.DataFrame:
@@ -39,13 +33,9 @@ def _stacked(study: Study, table: Callable[[Experiment], pd.DataFrame]) -> pd.Da
     for experiment in study.experiments:
         examples, rows = experiment.examples, table(experiment)
         target = examples.target
-        keys = {
-            "protocol": examples.protocol,
-            "task": target.task,
-            "target": target.name,
-            "cultivar": target.cultivar,
-        }
-        parts.append(rows.assign(**keys)[[*keys, *rows]].assign(budget=study.budget.name))
+        keys = {"task": target.task, "target": target.name, "cultivar": target.cultivar}
+        labelled = rows.assign(protocol=examples.protocol, **keys, budget=study.budget.name)
+        parts.append(labelled[["protocol", *keys, *rows, "budget"]])
     return pd.concat(parts, ignore_index=True)
 
 
@@ -74,8 +64,9 @@ def _importances(experiment: Experiment) -> pd.DataFrame:
     rows = []
     for model, fitted in experiment.models.items():
         kinds = [(SHAP, seed) for seed in range(len(fitted.runs))] + [(INTEGRATED, 0)]
-        for method, seed in kinds + [(ATTENTION, 0)] * (model == EXPLAINER):
-            rows += [
-                (model, method, seed, *pair) for pair in experiment.importance(model, method, seed).items()
-            ]
+        if model == EXPLAINER:
+            kinds.append((ATTENTION, 0))
+        for method, seed in kinds:
+            importance = experiment.importance(model, method, seed)
+            rows += [(model, method, seed, name, value) for name, value in importance.items()]
     return pd.DataFrame(rows, columns=["model", "method", "seed", "input", "importance"])

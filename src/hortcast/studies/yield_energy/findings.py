@@ -25,20 +25,17 @@ DRIVERS: dict[str, Drivers] = {
 
 def compare(experiment: Experiment, first: str, second: str) -> tuple[bool, bool]:
     """Whether ``first`` has the lower squared test error, and whether Diebold–Mariano passes at 5 %."""
-    measured = experiment.examples.test["measured"].to_numpy()
-    verdict = diebold_mariano(
-        *(
-            np.mean((np.array(experiment.predictions(model)) - measured) ** 2, axis=0)
-            for model in (first, second)
-        )
+    errors = (
+        np.array(experiment.predictions(model)) - experiment.examples.measured for model in (first, second)
     )
+    verdict = diebold_mariano(*(np.mean(error**2, axis=0) for error in errors))
     return verdict.estimate < 0, verdict.p_value < 0.05
 
 
 def architecture_verdict(experiment: Experiment) -> str:
     """Is a recurrent network best for yield, and TinyTimeMixer for energy?"""
     ranked = sorted(experiment.rivals, key=experiment.rmse)
-    favourites = [model for model in ranked if model in _FAVOURITES[experiment.examples.target.task]]
+    favourites = [model for model in ranked if model in _FAVOURITES[experiment.task]]
     others = [model for model in ranked if model not in favourites]
     if not favourites or not others:
         return "not tested"
@@ -94,12 +91,9 @@ def are_on_top(experiment: Experiment, importance: pd.Series, drivers: Drivers) 
 
 def _ranks(experiment: Experiment, importance: pd.Series, drivers: Drivers) -> dict[str, float]:
     """Of each measured driver's best column; infinite if none was selected as an input."""
-    ranks = importance.rank(ascending=False, method="max").reindex(
-        experiment.examples.ranking.index, fill_value=np.inf
-    )
-    return {
-        driver: ranks.filter(names).min() for driver, names in measured_drivers(experiment, drivers).items()
-    }
+    candidates, measured = experiment.examples.ranking.index, measured_drivers(experiment, drivers)
+    ranks = importance.rank(ascending=False, method="max").reindex(candidates, fill_value=np.inf)
+    return {driver: ranks.filter(names).min() for driver, names in measured.items()}
 
 
 def outside_share(experiment: Experiment) -> tuple[float, float]:
@@ -125,10 +119,8 @@ def _rankings(
     importance = experiment.importance
     for model, fitted in experiment.models.items():
         yield "methods", {f"{model}, {method}": importance(model, method) for method in (SHAP, INTEGRATED)}
-        yield (
-            "seeds",
-            {f"{model}, seed {seed}": importance(model, SHAP, seed) for seed in range(len(fitted.runs))},
-        )
+        seeds = range(len(fitted.runs))
+        yield "seeds", {f"{model}, seed {seed}": importance(model, SHAP, seed) for seed in seeds}
     yield "architectures", {model: importance(model) for model in experiment.rivals}
     if EXPLAINER in experiment.models:
         attention = {ATTENTION: importance(EXPLAINER, ATTENTION)}
@@ -137,11 +129,7 @@ def _rankings(
     ours = experiment.examples
     for other in study:
         theirs = other.examples
-        if other is not experiment and (theirs.protocol, theirs.target.name) == (
-            ours.protocol,
-            ours.target.name,
-        ):
-            yield (
-                "cultivars",
-                {each.examples.target.cultivar: consensus(each) for each in (experiment, other)},
-            )
+        is_alike = theirs.protocol == ours.protocol and theirs.target.name == ours.target.name
+        if is_alike and other is not experiment:
+            pair = {ours.target.cultivar: consensus(experiment), theirs.target.cultivar: consensus(other)}
+            yield "cultivars", pair

@@ -69,9 +69,8 @@ def fit_and_explain(work: tuple[Job, Settings, bool]) -> dict[str, Any]:
     windows, targets = examples.tensors("test", settings["length"])
     baselines, explained = _spread_over(training, budget.baselines), _spread_over(windows, budget.explained)
     draws, batch = budget.draws * effort(network), _LEAST_BATCH * effort(network)
-    shap = gradient_shap(network, explained, baselines, draws, job.seed, _SHAP_NOISE, batch).scaled(
-        examples.scale
-    )
+    shap = gradient_shap(network, explained, baselines, draws, job.seed, _SHAP_NOISE, batch)
+    shap = shap.scaled(examples.scale)
     recent = slice(-round(DAY_HOURS / examples.step_hours) if examples.target.task == "energy" else 0, None)
     result = {
         "predicted": predicted(examples, network, windows),
@@ -107,18 +106,12 @@ def fit(
     job: Job, settings: Settings, training: Part, validation: Part, decoder_epochs: int = 0
 ) -> tuple[nn.Module, float]:
     """The job's network, trained, and its validation loss."""
-    epochs = job.budget.epochs(len(training[0]))
+    epochs, width = job.budget.epochs(len(training[0])), settings["width"]
     recipe = Recipe(
         epochs, settings["batch_size"], settings["learning_rate"], patience=12, plateau=4, clip=1.0
     )
     return fit_regressor(
-        job.model,
-        training,
-        validation,
-        settings["width"],
-        recipe,
-        decoder_epochs=decoder_epochs,
-        seed=job.seed,
+        job.model, training, validation, width, recipe, decoder_epochs=decoder_epochs, seed=job.seed
     )
 
 

@@ -46,6 +46,10 @@ class Experiment:
     attended: list[dict[str, Any]] = field(default_factory=list)
 
     @property
+    def task(self) -> str:
+        return self.examples.target.task
+
+    @property
     def rivals(self) -> list[str]:
         """The networks that the paper compares."""
         return [model for model in self.models if model != EXPLAINER]
@@ -67,13 +71,8 @@ class Experiment:
 
     def scores(self, model: str) -> pd.DataFrame:
         """Test ``rmse`` and ``r2``, a row per seed."""
-        measured = self.examples.test["measured"].to_numpy()
-        return pd.DataFrame(
-            [
-                {"rmse": rmse(measured, values), "r2": r2(measured, values)}
-                for values in self.predictions(model)
-            ]
-        )
+        measured, runs = self.examples.measured, self.predictions(model)
+        return pd.DataFrame({"rmse": rmse(measured, run), "r2": r2(measured, run)} for run in runs)
 
     def rmse(self, model: str) -> float:
         """The test RMSE, averaged over seeds."""

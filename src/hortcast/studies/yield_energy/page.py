@@ -9,7 +9,7 @@ import pandas as pd
 from hortcast.charts.style import Chart
 from hortcast.evaluation.scores import rmse
 from hortcast.glossary import label
-from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, render
+from hortcast.report.page import Block, Bullets, Grid, Note, Section, Table, folded, render
 from hortcast.studies.yield_energy import figures, findings, phases
 from hortcast.studies.yield_energy.examples import LONG_WEEKS
 from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Study
@@ -70,12 +70,8 @@ def _findings(study: Study) -> Section:
 
 
 def _accuracy_row(experiment: Experiment) -> dict[str, str]:
-    chosen = experiment.chosen
-    ratio = (
-        experiment.rmse(chosen) / experiment.rmse(experiment.best_baseline)
-        if experiment.rmse(experiment.best_baseline)
-        else None
-    )
+    chosen, baseline = experiment.chosen, experiment.rmse(experiment.best_baseline)
+    ratio = experiment.rmse(chosen) / baseline if baseline else None
     return {
         "Target": experiment.examples.name,
         "The paper's ranking": findings.architecture_verdict(experiment),
@@ -88,16 +84,14 @@ def _accuracy_row(experiment: Experiment) -> dict[str, str]:
 
 def _drivers_row(experiment: Experiment) -> dict[str, str]:
     credit, inputs = findings.outside_share(experiment)
-    shares, drivers = findings.consensus(experiment), findings.DRIVERS[experiment.examples.target.task]
+    shares, drivers = findings.consensus(experiment), findings.DRIVERS[experiment.task]
     return {
         "Target": experiment.examples.name,
         f"All in the top {findings.TOP}": _ANSWERS[findings.are_on_top(experiment, shares, drivers)],
         "Rank of the paper's drivers": _ranks(experiment, shares, drivers),
         "Top inputs": ", ".join(map(label, shares.index[:3])),
         "Weather's share": f"{credit:.0%} of the credit, {inputs:.0%} of the inputs",
-        "Beats the baseline": "yes"
-        if findings.skill_verdict(experiment, experiment.chosen) == "better"
-        else "no",
+        "Beats the baseline": _ANSWERS[findings.skill_verdict(experiment, experiment.chosen) == "better"],
     }
 
 
@@ -110,11 +104,11 @@ def _attention_row(experiment: Experiment) -> dict[str, str]:
     if not experiment.attended:
         return row
     measured, baseline = (
-        experiment.examples.test["measured"].to_numpy(),
+        experiment.examples.measured,
         experiment.rmse(experiment.best_baseline),
     )
     error = np.mean([rmse(measured, run["predicted"]) for run in experiment.attended])
-    drivers = phases.ATTENDED[experiment.examples.target.task]
+    drivers = phases.ATTENDED[experiment.task]
     return row | {
         "Rank of the paper's drivers": _ranks(experiment, phases.attended_channels(experiment), drivers),
         "Its RMSE against the best baseline's": f"× {error / baseline:.2f}" if baseline else "",
@@ -135,52 +129,38 @@ def _experiment(experiment: Experiment, study: Study, stem: str, charts: dict[st
         return Grid(list(drawn.values()))
 
     counts = ", ".join(f"{len(rows)} for {part}" for part, rows in examples.parts.items())
-    caveats, clock = _caveats(experiment, experiment.chosen), _clock(experiment)
-    parts: dict[str, list[Block]] = {
-        "Inputs and tuning": [grid(figures.selection), _tuning(experiment)],
-        "Gradient SHAP": [*caveats, grid(figures.beeswarms), grid(figures.groups)],
-        "Integrated Gradients and Grad-CAM": [*caveats, *clock, grid(figures.timing)],
-    }
+    caveat, clock = _caveat(experiment, experiment.chosen), _clock(experiment)
+    blocks: list[Block] = [
+        f"Scores are of {examples.scored}. Examples: {counts}.",
+        _scores(experiment),
+        grid(figures.accuracy),
+        folded("Inputs and tuning", grid(figures.selection), _tuning(experiment)),
+        folded("Gradient SHAP", caveat, grid(figures.beeswarms), grid(figures.groups)),
+        folded("Integrated Gradients and Grad-CAM", caveat, clock, grid(figures.timing)),
+    ]
     if EXPLAINER in experiment.models:
-        own = experiment.scores(EXPLAINER).mean()
-        accuracy = (
-            f"Its own test RMSE is {own['rmse']:.3g} {examples.target.unit}, and its R² {own['r2']:.2f}."
-        )
-        parts["TCN-CBAM attention"] = [
-            accuracy,
-            *_caveats(experiment, EXPLAINER),
-            *clock,
-            grid(figures.attention),
-        ]
-    parts["Do the explanations agree, and hold?"] = [_agreement(experiment, study), _checks(experiment)]
-    return Section(
-        f"Protocol: {examples.protocol}",
-        [
-            f"Scores are of {examples.scored}. Examples: {counts}.",
-            _scores(experiment),
-            grid(figures.accuracy),
-            *(Section(title, blocks, folded=True) for title, blocks in parts.items()),
-        ],
+        own, caveat = experiment.scores(EXPLAINER).mean(), _caveat(experiment, EXPLAINER)
+        score = f"Its own test RMSE is {own['rmse']:.3g} {examples.target.unit}, and its R² {own['r2']:.2f}."
+        blocks.append(folded("TCN-CBAM attention", score, caveat, clock, grid(figures.attention)))
+    checks = folded(
+        "Do the explanations agree, and hold?", _agreement(experiment, study), _checks(experiment)
+    )
+    return Section(f"Protocol: {examples.protocol}", [*blocks, checks])
+
+
+def _caveat(experiment: Experiment, model: str) -> Note | None:
+    if (verdict := findings.skill_verdict(experiment, model)) == "better":
+        return None
+    return Note(
+        f"{model} does not clearly beat the baseline “{experiment.best_baseline}” (it is {verdict}). "
+        "These figures describe the networks, and may say nothing about the greenhouse."
     )
 
 
-def _caveats(experiment: Experiment, model: str) -> list[Block]:
-    verdict = findings.skill_verdict(experiment, model)
-    if verdict == "better":
-        return []
-    return [
-        Note(
-            f"{model} does not clearly beat the baseline “{experiment.best_baseline}” (it is {verdict}). "
-            "These figures describe the networks, and may say nothing about the greenhouse."
-        )
-    ]
-
-
-def _clock(experiment: Experiment) -> list[Block]:
-    examples = experiment.examples
-    if (examples.protocol, examples.target.task) != ("honest", "energy"):
-        return []
-    return ["Weather runs a day ahead of this time axis: its last 24 hours are the day that is forecast."]
+def _clock(experiment: Experiment) -> str | None:
+    if (experiment.examples.protocol, experiment.task) != ("honest", "energy"):
+        return None
+    return "Weather runs a day ahead of this time axis: its last 24 hours are the day that is forecast."
 
 
 def _scores(experiment: Experiment) -> Table:

@@ -45,12 +45,8 @@ def attend(work: tuple[Job, Settings]) -> dict[str, Any]:
     driver = int(parts[0][0].diff(dim=1).std(dim=(0, 1)).argmax())
     network, attention = trained(*parts)
     control = trained(*_planted([part[0] for part in parts], driver, _PLANTED_WEEKS[examples.target.task]))[1]
-    return {
-        "predicted": predicted(examples, network, windows),
-        "attention": attention,
-        "control": control,
-        "driver": driver,
-    }
+    forecast = predicted(examples, network, windows)
+    return {"predicted": forecast, "attention": attention, "control": control, "driver": driver}
 
 
 def attends_as_claimed(weeks: np.ndarray, task: str) -> bool:
@@ -66,12 +62,11 @@ def attends_as_claimed(weeks: np.ndarray, task: str) -> bool:
 
 def time_verdict(experiment: Experiment) -> str:
     """Is attention high in the weeks in which the paper's is?"""
-    task = experiment.examples.target.task
-    return _verdict(
-        experiment,
-        lambda run: attends_as_claimed(run["attention"][1], task),
-        lambda run: attends_as_claimed(run["control"][1], task),
-    )
+
+    def as_claimed(run: dict[str, Any], curve: str = "attention") -> bool:
+        return attends_as_claimed(run[curve][1], experiment.task)
+
+    return _verdict(experiment, as_claimed, lambda run: as_claimed(run, "control"))
 
 
 def channel_verdict(experiment: Experiment) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 
-from hortcast.periods import DAY, DAY_HOURS, HOUR, dates_of
+from hortcast.periods import DAY, DAY_HOURS, HOUR, dates_of, midnights
 from hortcast.quality.filling import fill
 from hortcast.site import Site
 from hortcast.studies.yield_energy.examples import (
@@ -16,13 +16,7 @@ from hortcast.studies.yield_energy.examples import (
     require_enough,
     require_variation,
 )
-from hortcast.studies.yield_energy.table import (
-    Target,
-    daily_use,
-    hourly_inputs,
-    season_table,
-    utc_times,
-)
+from hortcast.studies.yield_energy.table import Target, daily_use, hourly_inputs, season_table
 from hortcast.targets.days import seasons_of
 from hortcast.training.selection import informative, is_outside, select_inputs
 
@@ -187,7 +181,7 @@ def _weekly_harvest(site: Site, target: Target) -> pd.DataFrame:
 def _with_windows(cases: pd.DataFrame, site: Site, hourly: pd.DataFrame) -> pd.DataFrame:
     """The days that the telemetry reaches, each with the last hour that had ended by its midnight."""
     cases = cases.dropna()
-    midnights = utc_times(cases.index, site)
-    ends = np.asarray((midnights - hourly.index[0]) // HOUR) - 1
-    cases = cases.assign(time=midnights.tz_convert(site.timezone), end=ends)
+    times = midnights(pd.DatetimeIndex(cases.index), site.timezone)
+    ends = np.asarray((times - hourly.index[0]) // HOUR) - 1
+    cases = cases.assign(time=times, end=ends)
     return cases[(ends >= 23) & (ends < len(hourly))]

@@ -13,13 +13,7 @@ from hortcast.site import Site
 from hortcast.studies.compass import with_wind_in_degrees
 from hortcast.studies.yield_energy.budget import FULL, Budget
 from hortcast.studies.yield_energy.examples import LONG_WEEKS, Examples
-from hortcast.studies.yield_energy.fitting import (
-    Job,
-    Settings,
-    fit_and_explain,
-    search,
-    validation_loss,
-)
+from hortcast.studies.yield_energy.fitting import Job, Settings, fit_and_explain, search, validation_loss
 from hortcast.studies.yield_energy.outcome import EXPLAINER, Experiment, Fitted, Study
 from hortcast.studies.yield_energy.phases import attend
 from hortcast.studies.yield_energy.protocols import honest_examples, paper_examples

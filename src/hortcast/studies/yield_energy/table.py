@@ -7,7 +7,7 @@ import pandas as pd
 
 from hortcast import glossary
 from hortcast.glossary import QUANTITIES
-from hortcast.periods import HOUR, dates_of
+from hortcast.periods import HOUR, dates_of, midnights
 from hortcast.quality.frames import ONLY_CULTIVAR
 from hortcast.quality.log import Flag
 from hortcast.site import Site
@@ -85,17 +85,10 @@ def season_table(site: Site) -> tuple[pd.DataFrame, dict[Target, pd.Series]]:
     return inputs[informative(inputs)], targets
 
 
-def utc_times(dates: pd.Index, site: Site) -> pd.DatetimeIndex:
-    """Naive local times, such as midnights, in UTC."""
-    earlier = np.ones(len(dates), bool)
-    local = pd.DatetimeIndex(dates).tz_localize(site.timezone, ambiguous=earlier, nonexistent="shift_forward")
-    return local.tz_convert("UTC")
-
-
 def _target_series(site: Site, target: Target, index: pd.Index) -> pd.Series:
     if target.task == "energy":
         return daily_use(site, target).reindex(dates_of(index, site.timezone)).set_axis(index)
     picks = seasons_of(site)[0][target.cultivar]["harvest"]
-    noons = (utc_times(picks.index + 12 * HOUR, site) - index[0]) / HOUR
+    noons = (midnights(pd.DatetimeIndex(picks.index) + 12 * HOUR, site.timezone) - index[0]) / HOUR
     curve = np.interp((index - index[0]) / HOUR, noons, picks.cumsum(), left=np.nan, right=np.nan)
     return pd.Series(curve, index)
