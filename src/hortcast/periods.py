@@ -71,6 +71,12 @@ def name_hours(times: pd.DatetimeIndex) -> Message:
     return Message(code, count=len(times), first=times[0], last=times[-1])
 
 
+def spans_of(holds: np.ndarray) -> list[tuple[int, int]]:
+    """Each unbroken run of steps in which something holds: its first step, and the one after its last."""
+    edges = np.flatnonzero(np.diff(holds, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 def clock_hours(start: int, end: int) -> list[int]:
     """The hours of the day from one up to another, through midnight if need be."""
     return [hour % DAY_HOURS for hour in range(start, end if end >= start else end + DAY_HOURS)]

@@ -26,7 +26,7 @@ class Traits:
         fruit_days: From flower, or planting, to pick.
         base_temperature: The °C at which development stops.
         thrives: The daily mean temperatures in °C at which growth is halved.
-        lines: The lowest heating setpoint and the highest ventilation setpoint that advice sets, in °C.
+        setpoints: The lowest heating setpoint and the highest ventilation setpoint that advice sets, in °C.
         dark_hours: The hours in a row that it must have dark; None if it must have as many as usual.
     """
 
@@ -34,7 +34,7 @@ class Traits:
     fruit_days: int
     base_temperature: float
     thrives: tuple[float, float]
-    lines: tuple[float, float]
+    setpoints: tuple[float, float]
     dark_hours: int | None
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
 from hortcast.errors import InputError
@@ -79,6 +80,10 @@ class Limit(BaseModel):
     def threshold(self) -> float:
         """``above`` or ``below``, whichever is set."""
         return self.above if self.above is not None else self.below or 0.0
+
+    def excess(self, values: np.ndarray) -> np.ndarray:
+        """How far some values are beyond the threshold; negative on its near side."""
+        return values - self.threshold if self.below is None else self.threshold - values
 
     @property
     def clock_hours(self) -> list[int]:

@@ -103,16 +103,14 @@ class Spot:
 
     def summary(self) -> dict[str, Any]:
         """The same in the types that JSON has."""
-        own = {
-            key: value
-            for key, value in self.risk.summary().items()
-            if key in ("probability", "onset", "under_way")
+        risk = self.risk.summary()
+        return {
+            "name": self.name,
+            **{key: risk[key] for key in ("probability", "onset", "under_way")},
+            "in_doubt": self.in_doubt,
+            "not_judged": list(self.not_judged),
+            "statement": self.statement,
         }
-        return (
-            {"name": self.name}
-            | own
-            | {"in_doubt": self.in_doubt, "not_judged": list(self.not_judged), "statement": self.statement}
-        )
 
 
 def chance(probability: float) -> Message:
@@ -122,6 +120,11 @@ def chance(probability: float) -> Message:
     if probability > 1 - WORTH_NAMING:
         return Message("risk.very_likely")
     return Message("risk.chance", share=round(20 * probability) / 20)
+
+
+def paths_of(forecast: Forecast) -> dict[str, np.ndarray]:
+    """Each variable's samples (sample, step), as limits are judged on them."""
+    return {name: forecast.paths(name) for name in forecast.variables}
 
 
 def with_moist_air(forecast: Forecast) -> Forecast:
@@ -151,13 +154,12 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
     days_back = DAY_HOURS * np.arange(_WEEK) + DAY_HOURS * -(-steps // DAY_HOURS)
     past = _Record(site, origin - int(days_back[-1] + DAY_HOURS) * HOUR, origin - HOUR, forecast.variables)
     clock = forecast.times.tz_convert(site.timezone).hour.to_numpy()
-    paths = {name: forecast.paths(name) for name in forecast.variables}
-    risks = []
+    paths, risks = paths_of(forecast), []
     for name, limit in site_limits(site, forecast)[0].items():
         values = _watched(limit, paths)
         before = slice(len(past.clock) - limit.hours, None)
         lead_in = np.broadcast_to(_watched(limit, past.values)[before], (len(values), limit.hours))
-        broken, starts = _judge(limit, np.hstack([lead_in, values]), np.r_[past.clock[before], clock])
+        broken, starts = _broken(limit, np.hstack([lead_in, values]), np.r_[past.clock[before], clock])
         start = int(np.median(starts[broken])) if limit.rule == "spell" and broken.any() else None
         onset = None if start is None else (origin + start * HOUR).tz_convert(site.timezone)
         week = past.outcomes(limit, len(past.clock) - days_back, steps)
@@ -181,20 +183,14 @@ def severity(
         How far each path must move to just keep the limit, which is positive where it breaks it; and how far each
         step is on the harmful side of the threshold, or minus infinity where it does not count.
     """
-    values = _watched(limit, paths)
-    excess = values - limit.threshold if limit.below is None else limit.threshold - values
-    counts = np.isin(clock, limit.clock_hours)
+    excess, counts = limit.excess(_watched(limit, paths)), np.isin(clock, limit.clock_hours)
     if limit.rule == "mean":
         return excess[..., counts].mean(axis=-1), np.full_like(excess, -np.inf)
     excess = np.where(counts, excess, -np.inf)
     if limit.rule == "lack":
         return -np.sort(excess)[..., -max(limit.hours, 1)], np.full_like(excess, -np.inf)
-    earlier = np.isin((clock[0] - np.arange(len(before), 0, -1)) % DAY_HOURS, limit.clock_hours) & ~np.isnan(
-        before
-    )
-    lead_in = np.where(
-        earlier, before - limit.threshold if limit.below is None else limit.threshold - before, -np.inf
-    )
+    earlier = (clock[0] - np.arange(len(before), 0, -1)) % DAY_HOURS
+    lead_in = np.where(np.isin(earlier, limit.clock_hours) & ~np.isnan(before), limit.excess(before), -np.inf)
     whole = np.concatenate(
         [np.broadcast_to(lead_in, (*excess.shape[:-1], len(before))), excess], -1, dtype=excess.dtype
     )
@@ -204,11 +200,8 @@ def severity(
 
 def likely_hours(limit: Limit, forecast: Forecast) -> np.ndarray:
     """The steps that are beyond the threshold in most of the paths that break the limit."""
-    paths, clock = (
-        {name: forecast.paths(name) for name in forecast.variables},
-        forecast.times.tz_convert(forecast.timezone).hour,
-    )
-    margin, excess = severity(limit, paths, np.full(limit.hours, np.nan), clock.to_numpy())
+    clock = forecast.times.tz_convert(forecast.timezone).hour.to_numpy()
+    margin, excess = severity(limit, paths_of(forecast), np.full(limit.hours, np.nan), clock)
     return 2 * (excess[margin > 0] > 0).sum(axis=0) > (margin > 0).sum()
 
 
@@ -225,10 +218,7 @@ def in_spells(site: Site, paths: Mapping[str, np.ndarray], clock: np.ndarray) ->
     at_risk = np.zeros(len(clock), bool)
     for limit in limits_for(site.config.crop, site.config.risks).values():
         if limit.rule == "spell" and set(needs(limit)) <= set(paths):
-            values = _watched(limit, paths)
-            beyond = (
-                values > limit.threshold if limit.below is None else values < limit.threshold
-            ) & np.isin(clock, limit.clock_hours)
+            beyond = (limit.excess(_watched(limit, paths)) > 0) & np.isin(clock, limit.clock_hours)
             at_risk = at_risk | binary_opening(beyond, np.ones((1,) * (beyond.ndim - 1) + (limit.hours + 1,)))
     return at_risk
 
@@ -254,7 +244,7 @@ class _Record:
         values = _watched(limit, self.values)[rows]
         # Judging a window with gaps only when the rest decides it would select by outcome.
         has_gaps = np.isnan(values[:, limit.hours :]).any(axis=1)
-        return np.where(has_gaps, np.nan, _judge(limit, values, self.clock[rows])[0])
+        return np.where(has_gaps, np.nan, _broken(limit, values, self.clock[rows])[0])
 
 
 def needs(limit: Limit) -> tuple[str, ...]:
@@ -269,12 +259,12 @@ def _watched(limit: Limit, values: Mapping[str, np.ndarray]) -> np.ndarray:
     return _DERIVED[limit.variable](*inputs) if limit.variable in _DERIVED else inputs[0]
 
 
-def _judge(limit: Limit, values: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _broken(limit: Limit, values: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whether each path (row) breaks the limit, and the step at which its first long spell starts.
 
     The first ``limit.hours`` columns come before step 0: only a spell draws on them.
     """
-    excess = values - limit.threshold if limit.below is None else limit.threshold - values
+    excess = limit.excess(values)
     counts = np.isin(clock, limit.clock_hours)
     ahead = np.s_[..., limit.hours :]
     if limit.rule == "spell":

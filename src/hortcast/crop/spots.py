@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.crop.air import saturation_pressure
-from hortcast.crop.risk import Risk, Spot, assess, needs
+from hortcast.crop.risk import Risk, Spot, assess, needs, paths_of
 from hortcast.glossary import at_probe, quantity_and_probe
 from hortcast.periods import DAY
 
@@ -26,37 +26,26 @@ _CLEARLY_WORSE = 0.1  # than any sound probe's chance, for one in doubt to be na
 def with_worst_spots(site: Site, risks: list[Risk], house: Forecast, probes: Forecast) -> list[Risk]:
     """The ``house``'s risks, each with the probe at which it is likeliest; ``probes`` has the same paths."""
     recent = site.hourly.loc[house.times[0] - _READ_BACK :].reindex(columns=house.variables)
-    sensors, paths = site.sensors.reindex(recent.index), {name: house.paths(name) for name in house.variables}
+    sensors, paths = site.sensors.reindex(recent.index), paths_of(house)
     doubted = {fault.name for fault in site.probe_faults if fault.until is None}
-    silent = [
-        name
-        for name in site.sensors.loc[house.times[0] - _REMEMBERED :].dropna(axis=1, how="all")
-        if name not in probes.variables
-    ]
+    known = site.sensors.loc[house.times[0] - _REMEMBERED :].dropna(axis=1, how="all")
+    silent = [quantity_and_probe(name) for name in known if name not in probes.variables]
     spots: dict[str, list[Spot]] = {}
     for spot in dict.fromkeys(quantity_and_probe(name)[1] for name in probes.variables):
-        own = {
-            name: at_probe(name, spot) for name in house.variables if at_probe(name, spot) in probes.variables
-        }
-        past = _at_spot(
-            dict(recent.items()),
-            {name: _filled(sensors[column], recent[name]) for name, column in own.items()},
-        )
+        at_spot = {name: at_probe(name, spot) for name in house.variables}
+        own = {name: column for name, column in at_spot.items() if column in probes.variables}
+        filled = {name: _filled(sensors[column], recent[name]) for name, column in own.items()}
+        past = pd.DataFrame(_at_spot(dict(recent.items()), filled))
         ahead = _at_spot(paths, {name: probes.paths(column) for name, column in own.items()})
-        there = (
-            replace(site, hourly=pd.DataFrame(past)),
-            replace(house, samples=np.stack(list(ahead.values()), axis=-1)),
-        )
-        for risk in assess(*there):
+        forecast = replace(house, samples=np.stack(list(ahead.values()), axis=-1))
+        for risk in assess(replace(site, hourly=past), forecast):
             if columns := {own[name] for name in _bearing_on(risk, own) & set(own)}:
                 spots.setdefault(risk.name, []).append(Spot(spot, risk, bool(columns & doubted)))
     judged = []
     for risk in risks:
         worst = max(spots.get(risk.name, ()), key=_gravity, default=None)
-        lost = [quantity_and_probe(name) for name in silent]
-        unjudged = tuple(
-            dict.fromkeys(probe for quantity, probe in lost if quantity in _bearing_on(risk, ()))
-        )
+        bearing = _bearing_on(risk, ())
+        unjudged = tuple(dict.fromkeys(probe for quantity, probe in silent if quantity in bearing))
         judged.append(replace(risk, worst_spot=worst and replace(worst, not_judged=unjudged)))
     return judged
 

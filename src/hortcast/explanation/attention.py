@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from hortcast.networks.regressors.tcn_cbam import TcnCbam
+from hortcast.periods import spans_of
 
 _BATCH = 256
 
@@ -25,6 +26,4 @@ def high_spans(curve: np.ndarray) -> list[tuple[int, int]]:
 
     They lie a standard deviation above the curve's mean, and at least 10 % above it: ripples do not count.
     """
-    high = curve > curve.mean() + max(curve.std(), 0.1 * curve.mean())
-    edges = np.flatnonzero(np.diff(high, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+    return spans_of(curve > curve.mean() + max(curve.std(), 0.1 * curve.mean()))

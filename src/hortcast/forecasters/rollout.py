@@ -11,7 +11,7 @@ import torch
 from hortcast.errors import NotEnoughData
 from hortcast.forecast import Forecast, require_finite
 from hortcast.forecasters.climate.pretrained import in_whole_days, shipped_network
-from hortcast.forecasters.climate.windows import forecastable, is_live, window_of
+from hortcast.forecasters.climate.windows import forecastable, window_of
 from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, WEATHER
 from hortcast.messages import Message
 from hortcast.networks.pretrained import conditions
@@ -72,25 +72,17 @@ class Rollout:
     ) -> Self:
         """Run ``hours`` under each plan. None is the usual one, which the records show where ``usual`` is silent."""
         fitted, window = forecastable(site), window_of(site, outlook, RECORDS, CONTEXT_HOURS, hours)
-        variables = [
-            name
-            for name, live in zip(CLIMATE, is_live(window.history)[0], strict=True)
-            if live and name in fitted
-        ]
+        variables, times = window.live(fitted), window.times.rename("time")
         if not variables:
             raise NotEnoughData(Message("plan.too_few_readings"))
-        times = pd.date_range(window.starts[0], periods=hours, freq="h", name="time")
+
         nothing = np.full((hours, len(PLAN)), np.nan, np.float32)
         stated, *given = (nothing if plan is None else plan.hours(times) for plan in (usual, *plans))
         reading, habit = shipped_network().as_usual(
             torch.tensor(window.history), torch.tensor(in_whole_days(window.ahead))
         )
-        house = (
-            reading,
-            followed(
-                torch.tensor(in_whole_days(stated[None]))[None], habit, reading.house.logged[:, None] > 0
-            ),
-        )
+        asked = torch.tensor(in_whole_days(stated[None]))[None]
+        house = reading, followed(asked, habit, reading.house.logged[:, None] > 0)
         record = pd.DataFrame(
             window.history[0], pd.date_range(end=times[0] - HOUR, periods=CONTEXT_HOURS, freq="h"), RECORDS
         )
@@ -189,15 +181,12 @@ def _runs(reading: Reading, usual: torch.Tensor, given: np.ndarray) -> dict[str,
         torch.cat(part, 1)[0, :, :hours].double().numpy() for part in zip(as_usual, *parts, strict=True)
     )
     require_finite(set_to, *outcomes)
-    rounded = (np.where(np.abs(x - x[0]) < _ROUNDING, x[0], x) for x in outcomes)
+    climate, sd, heat, dosing = (np.where(np.abs(x - x[0]) < _ROUNDING, x[0], x) for x in outcomes)
     kept = torch.cat([first.state[0, :, :_PATH_HOURS], *states]).numpy()
-    return {"given": given, "settings": set_to, "_states": kept} | dict(
-        zip(("climate", "effect_sd", "heat", "dosing"), rounded, strict=True)
-    )
+    outputs = {"climate": climate, "effect_sd": sd, "heat": heat, "dosing": dosing}
+    return outputs | {"given": given, "settings": set_to, "_states": kept}
 
 
 def _sun(reading: Reading, hours: int) -> np.ndarray:
-    return (
-        conditions.sun(reading.house.surroundings)[0, LEAD_IN : LEAD_IN + hours, 0].numpy()
-        * conditions.SUN_UNIT
-    )
+    sun = conditions.sun(reading.house.surroundings)
+    return sun[0, LEAD_IN : LEAD_IN + hours, 0].numpy() * conditions.SUN_UNIT

@@ -25,10 +25,7 @@ _LEAST_HOURS, _SILENT_HOURS = 24, 24
 # Days of evidence that an hour's offset is the probe's mean one, and that its slopes are zero. Each probe takes the
 # pair that has served it best: a restless one has no daily pattern to learn.
 _PENALTIES = ((1e-3, 0.7), (1.5, 4.0), (50.0, 100.0))
-_MOST_MEMORY, _LASTING = (
-    0.9,
-    0.6,
-)  # what is left of the last hour's error an hour on, and of the last day's a day on
+_MOST_MEMORY, _LASTING = 0.9, 0.6  # what is left of an hour's error an hour on, and of a day's a day on
 _LEAST_SPREAD = {"temp_air": 0.5, "relative_humidity": 2.0, "co2": 20.0, "radiation": 30.0}
 
 
@@ -47,27 +44,20 @@ def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Fore
         raise NotEnoughData(Message("forecast.no_live_probe"))
     random, (count, hours, _) = np.random.default_rng(seed), house.samples.shape
     stretches = _stretches(probes[names].notna().mean(axis=1).to_numpy(), count, hours, random)
-    sun = (
-        outlook.hours(site, house.times)[:, WEATHER.index("radiation")]
-        if "radiation" in (house.weather or ())
-        else None
-    )
+    sun = {}
+    if "radiation" in (house.weather or ()):
+        radiation = outlook.hours(site, house.times)[:, WEATHER.index("radiation")]
+        sun["radiation"] = np.broadcast_to(radiation, (count, hours))
     samples = np.empty((count, hours, len(names)))
     for quantity in house.variables:
         columns = [index for index, name in enumerate(names) if quantity_and_probe(name)[0] == quantity]
         if not columns:
             continue
         # The house's own swing tells how sunny a path is, also where no sun is measured or forecast.
-        causes = {
-            name: house.paths(name)
-            for name in dict.fromkeys([quantity, "temp_air"])
-            if name in house.variables
-        }
-        causes |= {} if sun is None else {"radiation": np.broadcast_to(sun, (count, hours))}
-        before, ahead = _as_departures(inside, causes)
-        offsets = probes[[names[index] for index in columns]].to_numpy(float) - inside[[quantity]].to_numpy(
-            float
-        )
+        causes = {name: house.paths(name) for name in (quantity, "temp_air") if name in house.variables}
+        before, ahead = _as_departures(inside, causes | sun)
+        own = probes[[names[index] for index in columns]].to_numpy(float)
+        offsets = own - inside[[quantity]].to_numpy(float) - inside[[quantity]].to_numpy(float)
         paths = house.paths(quantity)[..., None] + _offset_paths(offsets, before, ahead, stretches)
         samples[..., columns] = paths.clip(*QUANTITIES[quantity].bounds)
     notes = [Message("forecast.probe_not_live", probe=name) for name in probes if name not in names]
@@ -123,14 +113,8 @@ def _offset_paths(
     level = (weight * np.nan_to_num(by_day)).sum(axis=(0, 1)) / weight.sum(axis=(0, 1)).clip(1e-12)
     centred = np.nan_to_num(by_day - level)
     before, ahead = (np.concatenate([np.ones_like(x[..., :1]), x], axis=-1) for x in (before, ahead))
-    moments = (
-        np.einsum("dhp,dhi,dhj->hpij", weight, before, before),
-        np.einsum("dhp,dhi->hpi", weight * centred, before),
-    )
-    fits, errors = (
-        np.array(x)
-        for x in zip(*(_ridge(*moments, before, centred, weight, each) for each in _PENALTIES), strict=True)
-    )
+    ridges = [_ridge(before, centred, weight, penalties) for penalties in _PENALTIES]
+    fits, errors = map(np.array, zip(*ridges, strict=True))
     best, probes = (weight * errors**2).sum(axis=(1, 2)).argmin(axis=0), np.arange(offsets.shape[1])
     fit, errors = np.moveaxis(fits[best, :, probes], 0, 1), np.moveaxis(errors[best, ..., probes], 0, -1)
     errors = errors.reshape(len(offsets), -1)
@@ -148,17 +132,12 @@ def _offset_paths(
 
 
 def _ridge(
-    gram: np.ndarray,
-    pull: np.ndarray,
-    before: np.ndarray,
-    centred: np.ndarray,
-    weight: np.ndarray,
-    penalties: tuple[float, float],
+    before: np.ndarray, centred: np.ndarray, weight: np.ndarray, penalties: tuple[float, float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients (hour, probe, cause), and each day's errors as if the fit had not seen that day."""
+    gram = np.einsum("dhp,dhi,dhj->hpij", weight, before, before)
     inverse = np.linalg.inv(gram + np.diag(np.repeat(penalties, [1, gram.shape[-1] - 1])))
-    fit = np.einsum("hpij,hpj->hpi", inverse, pull)
+    fit = np.einsum("hpij,hpj->hpi", inverse, np.einsum("dhp,dhi->hpi", weight * centred, before))
     leverage = weight * np.einsum("dhi,hpij,dhj->dhp", before, inverse, before)
-    return fit, np.where(weight > 0, centred - np.einsum("dhi,hpi->dhp", before, fit), 0) / (
-        1 - leverage
-    ).clip(0.3)
+    errors = np.where(weight > 0, centred - np.einsum("dhi,hpi->dhp", before, fit), 0)
+    return fit, errors / (1 - leverage).clip(0.3)

@@ -11,7 +11,7 @@ from hortcast.simulate.season import Season
 
 Record = dict[str, np.ndarray]
 SATURATED_AT_20 = 17.3  # g/m³, by which a humidity limit becomes a deficit
-_BRIGHT = 400  # W/m², at which the sun has its whole influence on a line
+_BRIGHT = 400  # W/m², at which the sun has its whole influence on a setpoint
 _STATE = (
     "air",
     "mass",
@@ -23,8 +23,8 @@ _STATE = (
     "opening",
     "evaporation",
     "dosed",
-    "heating_line",
-    "vent_line",
+    "heating_setpoint",
+    "vent_setpoint",
 )
 
 
@@ -35,8 +35,8 @@ class Inside:
         self.houses, self.computers, self.weather = season.houses, season.computers, season.weather
         self.plan, self.upsets, self.seconds = season.plan, season.upsets, seconds
         outside = self.weather.temp_out[:DAY_HOURS].mean(axis=0)
-        self.heating_line, self.vent_line = self.plan.heating[0], self.plan.venting[0]
-        self.air = np.where(self.houses.boiler > 0, np.maximum(self.heating_line, outside), outside + 2)
+        self.heating_setpoint, self.vent_setpoint = self.plan.heating[0], self.plan.venting[0]
+        self.air = np.where(self.houses.boiler > 0, np.maximum(self.heating_setpoint, outside), outside + 2)
         self.mass = self.air + 1
         self.vapour = absolute_humidity(self.air, 80)
         self.stored_humidity = np.full_like(self.air, 0.8)
@@ -46,7 +46,7 @@ class Inside:
         )
         self.pipe_keeps = np.exp(-seconds / self.houses.pipe_lag)
         self.dosing_keeps = np.exp(-seconds / self.houses.dosing_lag)
-        self.line_keeps = np.exp(-seconds / (self.computers.ramp + 1))
+        self.setpoint_keeps = np.exp(-seconds / (self.computers.ramp + 1))
 
     def fork(self) -> None:
         """Give every run the state of the first."""
@@ -69,7 +69,7 @@ class Inside:
         sealed = np.maximum(np.maximum(plan.screen[hour], plan.blackout[hour]) - np.minimum(gap, 0.2), 0) ** 2
         passing = 1 - houses.screen_tightness * sealed * sealed
         leaf_area = np.minimum(houses.leaf_area * np.exp(houses.leaf_growth * (hour / DAY_HOURS)), 5)
-        self._follow_lines(hour)
+        self._follow_setpoints(hour)
         flow, intake_vapour = self._heat(hour, sun, houses.lamp_heat * lamps, screened, passing)
         humidity = self._vapour(hour, sun + 0.7 * lamps, leaf_area, screened, flow, intake_vapour)
         self._co2(hour, sun + lamps, leaf_area, flow)
@@ -88,13 +88,13 @@ class Inside:
             "dosing": self.dosed,
         }
 
-    def _follow_lines(self, hour: int) -> None:
+    def _follow_setpoints(self, hour: int) -> None:
         computers, plan = self.computers, self.plan
         bright = np.minimum(self.weather.radiation[hour] / _BRIGHT, 1)
         heating = plan.heating[hour] + computers.sun_on_heating * bright
         venting = plan.venting[hour] + np.maximum(computers.sun_on_venting, computers.sun_on_heating) * bright
-        self.heating_line = heating + self.line_keeps * (self.heating_line - heating)
-        self.vent_line = venting + self.line_keeps * (self.vent_line - venting)
+        self.heating_setpoint = heating + self.setpoint_keeps * (self.heating_setpoint - heating)
+        self.vent_setpoint = venting + self.setpoint_keeps * (self.vent_setpoint - venting)
 
     def _heat(
         self, hour: int, sun: np.ndarray, lamps: np.ndarray, screened: np.ndarray, passing: np.ndarray
@@ -103,7 +103,7 @@ class Inside:
         houses, weather, plan, upsets = self.houses, self.weather, self.plan, self.upsets
         outside, wind, miss = weather.temp_out[hour], weather.wind_speed[hour], upsets.tracking[hour]
         outside_vapour = absolute_humidity(outside, weather.relative_humidity_out[hour])
-        wetted = houses.pad_efficiency * np.clip((outside + sun / 40 - self.vent_line) / 3, 0, 1)
+        wetted = houses.pad_efficiency * np.clip((outside + sun / 40 - self.vent_setpoint) / 3, 0, 1)
         cooling = wetted * physics.pad_cooling(outside, outside_vapour)
         intake = outside - cooling
         draught = 1 + houses.wind_driven * (physics.natural_draught(wind, self.air - outside) - 1)
@@ -123,9 +123,9 @@ class Inside:
         drying = plan.humidity_gain[hour] * self.too_humid
         least = np.minimum(np.maximum(plan.vent_minimum[hour], drying), plan.vent_maximum[hour])
         # Vents that open below the heating setpoint stay open while it is held.
-        crossed = np.maximum(self.heating_line - self.vent_line, 0) / plan.vent_band[hour]
+        crossed = np.maximum(self.heating_setpoint - self.vent_setpoint, 0) / plan.vent_band[hour]
         airing = AIR_HEAT * open_flow * np.minimum(np.maximum(least, crossed), plan.vent_maximum[hour])
-        shortfall = self.heating_line + miss - balance(unheated, shut, 0, (airing, intake))
+        shortfall = self.heating_setpoint + miss - balance(unheated, shut, 0, (airing, intake))
         droop = self.computers.heating_band / (houses.boiler + 1)
         wanted = supply(shortfall, 1 / (1 / (shut + airing) + droop), houses.boiler)
         kept_warm = houses.rail_pipe * np.maximum(plan.rail_minimum[hour] - self.air, 0)
@@ -135,7 +135,7 @@ class Inside:
         self.pipe = wanted + (self.pipe - wanted) * self.pipe_keeps
         heated = unheated + self.pipe / shut
         authority = AIR_HEAT * open_flow / shut
-        opening = vent_opening(heated, self.vent_line + miss, intake, plan.vent_band[hour], authority)
+        opening = vent_opening(heated, self.vent_setpoint + miss, intake, plan.vent_band[hour], authority)
         self.opening = np.minimum(np.maximum(opening, least), plan.vent_maximum[hour])
         vented = open_flow * self.opening
         self.air = balance(heated, shut, 0, (AIR_HEAT * vented, intake))

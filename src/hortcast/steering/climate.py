@@ -11,7 +11,7 @@ from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.steering.effects import LEVELS, Baseline, Effect, Findings
 
-# The lines that, with all else unchanged, can only move a variable their own way, and no further than they move.
+# The setpoints that, with all else unchanged, can only move a variable their own way, and no further than they move.
 _FOLLOWS = {"temp_air": ("setpoint_heating", "setpoint_vent"), "co2": ("setpoint_co2",)}
 _LASTING = 0.75  # the share of an hour's uncertainty that is of the house, and so does not average out over the hours
 _HOUSES = 5  # groups of paths, by what they take the house to be, over which a chance's effect varies
@@ -51,41 +51,31 @@ class ClimateEffects:
 
     def add_means(self, found: Findings) -> None:
         """The effect on each variable's mean over all the hours."""
-        means = (
-            self.change.mean(axis=1)[:, None] + _LASTING * self.effect_sd.mean(axis=1)[:, None] * self.houses
-        )
-        means = means.clip(self.low[:, None], self.high[:, None])
+        spread = _LASTING * self.effect_sd.mean(axis=1)[:, None] * self.houses
+        means = (self.change.mean(axis=1)[:, None] + spread).clip(self.low[:, None], self.high[:, None])
         # The response network's own level is off by what the forecast has learnt of the house.
         usual, hours = self.rollout.climate[0][:, self.columns], len(self.forecast.times)
-        levels = (
-            usual.mean(axis=0)
-            + np.median(self.forecast.samples.mean(axis=1), axis=0)
-            - usual[:hours].mean(axis=0)
-        )
+        forecast = np.median(self.forecast.samples.mean(axis=1), axis=0)
+        levels = usual.mean(axis=0) + forecast - usual[:hours].mean(axis=0)
         for index, name in enumerate(self.forecast.variables):
-            level = float(np.clip(levels[index], *QUANTITIES[name].bounds))
-            found.effects[name] = Effect(
-                Message("what_if.mean", variable=name), unit(name), level, means[..., index]
-            )
+            title = Message("what_if.mean", variable=name)
+            level = np.clip(levels[index], *QUANTITIES[name].bounds)
+            found.effects[name] = Effect(title, unit(name), float(level), means[..., index])
         for name in CLIMATE:
             if name not in self.forecast.variables:
-                found.cannot_tell(
-                    name, Message("what_if.quantity", name=name), Message("what_if.needs_sensor")
-                )
+                found.cannot_tell(name, Message("what_if.needs_sensor"))
 
     def add_risks(self, found: Findings) -> None:
         """The effect on the chance of each risk in the first 24 hours."""
         limits, unjudged = risk.site_limits(self.site, self.forecast)
         for name, limit in unjudged.items():
             title = Message("what_if.risk", label=limit.label)
-            found.cannot_tell(f"risk_{name}", title, Message("what_if.needs_sensor"))
+            found.cannot_tell(f"risk_{name}", Message("what_if.needs_sensor"), title)
         if not limits:
             return
         clock, changes = self.rollout.experience.times.hour.to_numpy()[:DAY_HOURS], []
-        before = {
-            name: risk.spell_before(self.site, limit, self.forecast.times[0])
-            for name, limit in limits.items()
-        }
+        start = self.forecast.times[0]
+        before = {name: risk.spell_before(self.site, limit, start) for name, limit in limits.items()}
         for plan in range(len(self.change)):
             day = self._paths(plan)
             margins = [risk.severity(limit, day, before[name], clock)[0] for name, limit in limits.items()]

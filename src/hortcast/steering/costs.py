@@ -21,7 +21,7 @@ from hortcast.site import Site
 from hortcast.steering.effects import LEVELS, Effect, Findings
 from hortcast.steering.prices import hourly_prices
 
-_NO_LINES = [name not in IMPLIED_BY for name in PLAN]
+_OTHER_SETTINGS = [name not in IMPLIED_BY for name in PLAN]  # than the heating, ventilation and CO₂ setpoints
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,8 @@ class Item:
         supply = self.supply.under(rollout)
         weights = np.r_[np.zeros(len(supply.times) - len(weights)), weights]
         moved = rollout.settings[1:] - rollout.settings[0]
-        one_way = ((moved >= 0).all(axis=(1, 2)) | (moved <= 0).all(axis=(1, 2))) & ~moved[
-            ..., _NO_LINES
-        ].any(axis=(1, 2))
+        is_alike = (moved >= 0).all(axis=(1, 2)) | (moved <= 0).all(axis=(1, 2))
+        one_way = is_alike & ~moved[..., _OTHER_SETTINGS].any(axis=(1, 2))
         changes = np.array([supply.effect(run, weights, way) for run, way in enumerate(one_way, 1)])
         usual = supply.usual(weights)
         return usual, changes.clip(-usual if weights.min() >= 0 else -np.inf)
@@ -90,9 +89,8 @@ class Costs:
             except InputError as reason:
                 unknown[target] = reason.message
         if config.prices.co2_per_kg is not None and "co2" in rollout.variables:
-            supplies["dosing"] = dosing.dosing_supply(
-                site, rollout, samples, np.random.default_rng([seed, 4])
-            )
+            random = np.random.default_rng([seed, 4])
+            supplies["dosing"] = dosing.dosing_supply(site, rollout, samples, random)
             notes.append(dosing.NOTE)
         items = {
             name: Item(supply, *hourly_prices(site, name, prices, rollout.times))
@@ -117,12 +115,8 @@ class Costs:
         """The cost of all that has a price."""
         totals = [item.total(rollout, self.area * np.nan_to_num(item.price)) for item in self.items.values()]
         usual, changes = zip(*totals, strict=True)
-        return Effect(
-            Message("what_if.cost", with_dosing="dosing" in self.items),
-            self.money,
-            sum(usual),
-            np.sum(changes, axis=0),
-        )
+        title = Message("what_if.cost", with_dosing="dosing" in self.items)
+        return Effect(title, self.money, sum(usual), np.sum(changes, axis=0))
 
     def whole_days(self, rollout: Rollout) -> pd.DataFrame:
         """Under the first plan: a row for each ``target`` and ``date`` that ends within the rollout, at ``LEVELS``."""
@@ -136,11 +130,9 @@ class Costs:
 
     def scale(self, rollout: Rollout) -> float:
         """What the usual plan would cost if no price were negative, which is never quite zero."""
+        items = self.items.values()
         return (
-            sum(
-                item.total(rollout, self.area * np.abs(np.nan_to_num(item.price)))[0]
-                for item in self.items.values()
-            )
+            sum(each.total(rollout, self.area * np.abs(np.nan_to_num(each.price)))[0] for each in items)
             + 1e-9
         )
 
@@ -148,7 +140,7 @@ class Costs:
         """The totals over the rollout's hours, and their cost if all that a plan changes has a price."""
         found.notes += self.notes
         for name, reason in self.unknown.items():
-            found.cannot_tell(name, Message("what_if.quantity", name=name), reason)
+            found.cannot_tell(name, reason)
         moves_lamps = np.ptp(rollout.setting("lamps"), axis=0).any()
         gaps: list[Message | None] = [
             Message("what_if.use_unknown", name=name)
@@ -156,11 +148,9 @@ class Costs:
             if name == "heat" or moves_lamps
         ]
         for name, item in self.items.items():
-            title, measure = (
-                (Message("what_if.dosing"), "kg/m²")
-                if name == "dosing"
-                else (Message("what_if.quantity", name=name), unit(name))
-            )
+            title, measure = Message("what_if.dosing"), "kg/m²"
+            if name != "dosing":
+                title, measure = Message("what_if.quantity", name=name), unit(name)
             found.effects[name] = Effect(title, measure, *item.total(rollout, np.ones(len(rollout.times))))
             if item.expected(rollout)[:, np.isnan(item.price)].any():
                 gaps.append(item.remark)
@@ -169,7 +159,7 @@ class Costs:
         has_price = np.array([~np.isnan(item.price) for item in self.items.values()])
         if gaps or not has_price.any():
             reason = Message.joined(*gaps) if gaps else Message("what_if.no_prices")
-            found.cannot_tell("cost", Message("what_if.cost", with_dosing=False), reason)
+            found.cannot_tell("cost", reason, Message("what_if.cost", with_dosing=False))
             return
         cost = self.priced(rollout)
         found.effects["cost"] = cost if has_price.all() else replace(cost, usual=np.nan)

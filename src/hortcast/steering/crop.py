@@ -36,7 +36,7 @@ def add_crop(found: Findings, site: Site, rollout: Rollout, samples: int, seed: 
     try:
         rates = daily_kilos(site, samples, seed)
     except InputError as reason:
-        found.cannot_tell("harvest", Message("what_if.quantity", name="harvest"), reason.message)
+        found.cannot_tell("harvest", reason.message)
         return
     for name, rate in rates.items():
         key, title = f"harvest_{name}", Message("what_if.cultivar", name=name)

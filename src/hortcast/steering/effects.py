@@ -62,8 +62,9 @@ class Findings:
     not_judged: dict[str, Message] = field(default_factory=dict)
     notes: list[Message] = field(default_factory=list)
 
-    def cannot_tell(self, quantity: str, label: Message, reason: Message) -> None:
-        """Enter a quantity as not judged."""
+    def cannot_tell(self, quantity: str, reason: Message, label: Message | None = None) -> None:
+        """Enter a quantity as not judged. One of the glossary needs no ``label``."""
+        label = label or Message("what_if.quantity", name=quantity)
         self.not_judged[quantity] = Message("what_if.not_judged", label=label, reason=reason)
 
 
@@ -98,19 +99,16 @@ class Effects:
 
     def summary(self) -> dict[str, Any]:
         """All but the plans and the hours, in the types that JSON has."""
-        return jsonable(
-            {
-                "origin": self.forecast.times[0].tz_convert(self.forecast.timezone),
-                "hours": len(self.usual),
-                "effects": self.to_frame().round(_DECIMALS).to_dict("records"),
-                "as_usual": {
-                    name: round(effect.usual, _DECIMALS) for name, effect in self.quantities.items()
-                },
-                "cautions": self.cautions,
-                "not_judged": self.not_judged,
-                "notes": self.notes,
-            }
-        )
+        summary = {
+            "origin": self.forecast.times[0].tz_convert(self.forecast.timezone),
+            "hours": len(self.usual),
+            "effects": self.to_frame().round(_DECIMALS).to_dict("records"),
+            "as_usual": {name: round(effect.usual, _DECIMALS) for name, effect in self.quantities.items()},
+            "cautions": self.cautions,
+            "not_judged": self.not_judged,
+            "notes": self.notes,
+        }
+        return jsonable(summary)
 
     def to_frame(self, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
         """A row per ``scenario`` and ``quantity``, with its ``unit`` and the change: ``q05``, ``q50``, ``q95``."""

@@ -75,7 +75,9 @@ def require_possible(name: str, plan: Plan, rollout: Rollout, run: int) -> None:
             )
         if unknown := experience.unknown(rollout.given[run - 1]):
             raise InputError(Message("what_if.not_logged", settings=unknown))
-        heating, venting = (usual[:, PLAN.index(line)] for line in ("setpoint_heating", "setpoint_vent"))
+        heating, venting = (
+            usual[:, PLAN.index(setting)] for setting in ("setpoint_heating", "setpoint_vent")
+        )
         if crossing := experience.crossing(rollout.settings[run], allowed=(heating - venting).clip(0)):
             raise InputError(Message("what_if.move_both", crossing=crossing))
 

@@ -82,11 +82,8 @@ def _cautions(rollout: Rollout, run: int) -> tuple[Message, ...]:
         more = asked[run] - asked[0]
         is_missed = (more > 0) & (asked[run] - reached[run] > margin) & (reached[run] - reached[0] < more / 3)
         if IMPLIED_BY[setpoint] in rollout.variables and is_missed.any():
-            cautions.append(
-                Message(
-                    "what_if.cannot_follow", setting=setpoint, hours=name_hours(experience.times[is_missed])
-                )
-            )
+            hours = name_hours(experience.times[is_missed])
+            cautions.append(Message("what_if.cannot_follow", setting=setpoint, hours=hours))
     return tuple(cautions)
 
 

@@ -83,11 +83,8 @@ def target_in(site: Site, name: str, step: pd.Timedelta | None = None) -> Target
         return target_named(name, step)
     if name in CLIMATE:
         raise InputError(Message("forecast.part_of_climate", quantity=name))
-    logged = [
-        column
-        for column in site.daily.columns.union(site.hourly.columns, False)
-        if column not in (*CLIMATE, *BY_NAME)
-    ]
+    columns = site.daily.columns.union(site.hourly.columns, sort=False)
+    logged = [column for column in columns if column not in (*CLIMATE, *BY_NAME)]
     if (column := site.name_of(name)) not in logged:
         raise InputError(_no_target(name, logged))
     if aggregation(column) == "angle":
@@ -102,11 +99,10 @@ def step_of(given: str | pd.Timedelta | None) -> pd.Timedelta | None:
     """The length of a step as a user writes it."""
     if isinstance(given, int | float):
         raise InputError(Message("forecast.step_without_unit", step=given))
+    text = f"1{given}" if isinstance(given, str) and given.isalpha() else given
+    text = re.sub("d$", "D", text) if isinstance(text, str) else text
     try:
-        text = f"1{given}" if isinstance(given, str) and given.isalpha() else given
-        return (
-            None if text is None else pd.Timedelta(re.sub("d$", "D", text) if isinstance(text, str) else text)
-        )
+        return None if text is None else pd.Timedelta(text)
     except ValueError as error:
         raise InputError(Message("forecast.not_a_step", step=str(given))) from error
 

@@ -71,5 +71,5 @@ def _effects(runs: Tensor) -> Tensor:
     return runs[:, 1:] - runs[:, :1]
 
 
-def _huber(error: Tensor, bend: float) -> Tensor:
-    return functional.smooth_l1_loss(error, torch.zeros_like(error), beta=bend)
+def _huber(error: Tensor, beta: float) -> Tensor:
+    return functional.smooth_l1_loss(error, torch.zeros_like(error), beta=beta)

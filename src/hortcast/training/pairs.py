@@ -60,7 +60,7 @@ class Pairs(NamedTuple):
     supplied: Tensor  # (window, hour, SUPPLIES), in the past
 
     def plans(self) -> Tensor:
-        """The settings as a grower would give them: a line that is not logged, as a change to the implied one."""
+        """The settings as a grower would give them: a setpoint that is not logged, as a change to the implied one."""
         implied = past_settings(self.history)[:, None, -DAY_HOURS:].repeat(
             1, 1, self.weather.shape[1] // DAY_HOURS, 1
         )

@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.networks.pretrained.context import CONTEXT_HOURS, INSIDE
-from hortcast.networks.pretrained.copula import Paths, copula_loss, quantile_loss
+from hortcast.networks.pretrained.copula import quantile_loss
 from hortcast.networks.pretrained.planned import PlannedNetwork
 from hortcast.periods import DAY_HOURS
 from hortcast.storage.files import replacing
@@ -30,13 +30,12 @@ from hortcast.training.effects import response_loss
 from hortcast.training.loop import best_device, seeded
 from hortcast.training.muon import Muon
 from hortcast.training.pairs import Pairs, paired_batches
-from hortcast.training.quarters import Lesson, lessons, quarter_loss
+from hortcast.training.quarters import Lesson, copula_term, lessons, quarter_loss
 from hortcast.training.simulated import SHAPES, WEEK_HOURS, Batch, batches
 
 FORMAT_VERSION = 2
 WEIGHTS = "climate.safetensors"
-_COPULA_WINDOWS = 16  # the copula has few parameters, so part of each batch is enough to learn them
-_COPULA_WEIGHT = 0.02
+
 _CHANGED_WEIGHT = 0.15  # of a changed plan beside the one that was followed, which is the usual case
 _RESPONSE_CHANGES = 3
 _RESPONSE_SHAPES = [
@@ -168,9 +167,7 @@ def _loss(network: PlannedNetwork, schedule: Schedule, batch: Batch | Pairs | Le
         changed = margins(paths.quantiles[:, 1, :DAY_HOURS], batch.climate[:, 1, :DAY_HOURS])
         paths, truth = paths._replace(quantiles=paths.quantiles[:, 0]), batch.climate[:, 0]
         loss = torch.lerp(margins(paths.quantiles, truth), changed, _CHANGED_WEIGHT)
-    complete = recorded.all(-1)[:, 0].nonzero()[:_COPULA_WINDOWS, 0]
-    copula = copula_loss(Paths(*(part[complete] for part in paths)), truth[complete]) if len(complete) else 0
-    return loss + _COPULA_WEIGHT * copula
+    return loss + copula_term(paths, truth, recorded)
 
 
 def _step(network: nn.Module, optimisers: list[torch.optim.Optimizer], rate: float, loss: Tensor) -> float:

@@ -33,7 +33,8 @@ from hortcast.training.simulated import as_foreseen, by_house, draw_world, weath
 _SEASON_DAYS = DAYS + 9  # a day to warm up, and a week of starts
 _WINDOWS_A_HOUSE, _CHUNK = 10, 16
 _PATTERN_SHARE, _LATE_SHARE = 0.35, 0.1
-_HOURLY_WEIGHT, _COPULA_WEIGHT, _COPULA_WINDOWS = 0.3, 0.02, 16
+_HOURLY_WEIGHT, _COPULA_WEIGHT = 0.3, 0.02
+_COPULA_WINDOWS = 16  # the copula has few parameters, so part of each batch is enough to learn them
 
 
 class Lesson(NamedTuple):
@@ -110,13 +111,15 @@ def quarter_loss(network: QuarterNetwork, lesson: Lesson) -> Tensor:
         # Errors grow with the lead, and would drown the first quarters, which a controller needs most.
         early = torch.linspace(1.6, 0.4, LEADS, device=weight.device)[:, None]
         loss = (quarters * weight * early).mean() + _HOURLY_WEIGHT * (hours * weight).mean()
-        whole = lesson.is_logged.bool().all(-1)[:, 0].nonzero()[:_COPULA_WINDOWS, 0]
-        copula = (
-            copula_loss(Paths(*(part[whole] for part in refined.paths)), lesson.truth[whole])
-            if len(whole)
-            else 0
-        )
-    return loss + _COPULA_WEIGHT * copula
+        return loss + copula_term(refined.paths, lesson.truth, lesson.is_logged.bool())
+
+
+def copula_term(paths: Paths, truth: Tensor, is_logged: Tensor) -> Tensor | float:
+    """The copula's part of a loss, from the first windows in which every variable ``is_logged``."""
+    whole = is_logged.all(-1)[:, 0].nonzero()[:_COPULA_WINDOWS, 0]
+    if not len(whole):
+        return 0.0
+    return _COPULA_WEIGHT * copula_loss(Paths(*(part[whole] for part in paths)), truth[whole])
 
 
 def _records(chance: Chance, years: Sequence[np.ndarray]) -> tuple[Record, Record]:

@@ -9,7 +9,7 @@ import pandas as pd
 from hortcast.explanation.forecasts.result import Breakdown, Explanation, ranking, shares_of
 from hortcast.explanation.forecasts.shapley import Shares, divide
 from hortcast.forecasters.climate.base import ClimateForecaster
-from hortcast.forecasters.climate.windows import Windows, is_live
+from hortcast.forecasters.climate.windows import Windows
 from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
@@ -46,10 +46,7 @@ class _Case:
             [values(site, model.inputs, end - back - _EXCHANGED, end - back + hours) for back in shifts]
         )
         references = np.where(np.isnan(earlier) | np.isnan(real), real, earlier)
-        live = dict(zip(CLIMATE, is_live(window.history)[0], strict=True))
-        return cls(
-            model, window, model.inputs, [name for name in model.variables if live[name]], real, references
-        )
+        return cls(model, window, model.inputs, window.live(model.variables), real, references)
 
     def divide(self, cells: np.ndarray, seed: int) -> Shares:
         """Shapley values of parts of the table; ``cells`` is (part, hour, name)."""
@@ -64,10 +61,8 @@ class _Case:
             history[:, -_EXCHANGED:] = tables[:, :_EXCHANGED]
             for name in forecast:
                 ahead[..., WEATHER.index(name)] = tables[:, _EXCHANGED:, self.names.index(name)]
-            quarters = (
-                None if self.window.quarters is None else self.window.quarters.repeat(len(real), axis=0)
-            )
-            if quarters is not None:  # which move with their hours
+            if (quarters := self.window.quarters) is not None:  # which move with their hours
+                quarters = quarters.repeat(len(real), axis=0)
                 moves = np.nan_to_num((tables - self.real)[:, :_EXCHANGED]).repeat(HOUR_QUARTERS, axis=1)
                 quarters[:, -moves.shape[1] :, : moves.shape[2]] += moves
             starts = self.window.starts.repeat(len(real))
@@ -103,7 +98,7 @@ def explain_hours(
     changes = ahead.fillna(last_day[~is_ahead]).assign(**dict.fromkeys(set(CLIMATE) & set(inputs), np.nan))
     return Explanation(
         target="climate",
-        times=pd.date_range(case.window.starts[0], periods=hours, freq="h").tz_convert(site.timezone),
+        times=case.window.times.tz_convert(site.timezone),
         variables=case.variables,
         inputs=inputs,
         centre=centre,

@@ -25,6 +25,7 @@ from hortcast.forecasters.climate.windows import (
     usable_rows,
     window_of,
 )
+from hortcast.forecasters.energy.weather import by_gaps
 from hortcast.glossary import CLIMATE, WEATHER
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
@@ -112,11 +113,7 @@ class ClimateForecaster(Forecaster, ABC):
     def _quarters(self, site: Site, outlook: Outlook, steps: int, samples: int, seed: int) -> Forecast:
         window = quarter_window(site, outlook, self.reads(outlook), self.context_hours, quarter_start(site))
         is_fine = are_fine(window)[0]
-        coarse = [
-            name
-            for name in compress(CLIMATE, is_live(window.history)[0] & ~is_fine)
-            if name in self.variables
-        ]
+        coarse = [name for name in window.live(self.variables) if not is_fine[CLIMATE.index(name)]]
         if coarse and not (is_fine & np.isin(CLIMATE, self.variables)).any():
             raise InputError(Message("forecast.too_coarse"))
         distribution = self.by_quarter(window).during(slice(steps))
@@ -190,9 +187,8 @@ class ClimateForecaster(Forecaster, ABC):
         ):
             windows, measured = replayed
             windows.ahead[::2], self.quarter_spread = np.nan, np.ones(len(CLIMATE))
-            self.quarter_spread = np.array(
-                _spreads(self.by_quarter(windows), windows, measured, _QUARTER_TRUST * trust_days)
-            )
+            own, trust = self.by_quarter(windows), _QUARTER_TRUST * trust_days
+            self.quarter_spread = np.array(_spreads(own, windows, measured, trust))
 
     def _spread_for(self, windows: Windows, measured: np.ndarray, trust_days: float) -> list[float]:
         return _spreads(self.uncalibrated(windows), windows, measured, trust_days)
@@ -203,10 +199,8 @@ class ClimateForecaster(Forecaster, ABC):
         return replay(site, rows, self.inputs, self.context_hours, HORIZON) if len(rows) else None
 
     def state(self) -> State:
-        return {"variables": self.variables, "inputs": self.inputs}, {
-            "spread": self.spread,
-            "quarter_spread": self.quarter_spread,
-        }
+        arrays = {"spread": self.spread, "quarter_spread": self.quarter_spread}
+        return {"variables": self.variables, "inputs": self.inputs}, arrays
 
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
@@ -220,14 +214,11 @@ class ClimateForecaster(Forecaster, ABC):
 
     def described(self, site: Site, outlook: Outlook, window: Windows, paths: np.ndarray) -> Forecast:
         """The live variables' paths, with notes on what the window lacked."""
-        live = dict(zip(CLIMATE, is_live(window.history)[0], strict=True))
-        variables = [name for name in self.variables if live[name]]
+        variables, times = window.live(self.variables), window.times
         if not variables:
             raise NotEnoughData(Message("forecast.no_live_variable", variables=self.variables))
-        times = pd.date_range(window.starts[0], periods=window.ahead.shape[1], freq="h")
-        notes = [
-            Message("forecast.variable_not_live", variable=name) for name in self.variables if not live[name]
-        ]
+        silent = [name for name in self.variables if name not in variables]
+        notes = [Message("forecast.variable_not_live", variable=name) for name in silent]
         notes += [note for name in variables for note in _sensor_notes(name, window.history[0])]
         used = tuple(compress(WEATHER, ~np.isnan(window.ahead[0]).all(axis=0)))
         if used:
@@ -244,13 +235,10 @@ class ClimateForecaster(Forecaster, ABC):
 
     def _gaps_in_weather(self, window: Windows, times: pd.DatetimeIndex) -> list[Message]:
         usable = measured_weather(self.inputs, window.history[0])
-        gaps: dict[tuple[bool, ...], list[str]] = {}
-        for name, is_usable, lacking in zip(WEATHER, usable, np.isnan(window.ahead[0]).T, strict=True):
-            if is_usable and lacking.any():
-                gaps.setdefault(tuple(lacking), []).append(name)
+        ahead = pd.DataFrame(window.ahead[0], times, WEATHER).loc[:, usable]
         return [
-            Message("outlook.hours_lacking", quantities=names, hours=name_hours(times[list(lacking)]))
-            for lacking, names in gaps.items()
+            Message("outlook.hours_lacking", quantities=names, hours=name_hours(pd.DatetimeIndex(hours)))
+            for hours, names in by_gaps(ahead).items()
         ]
 
 
@@ -271,9 +259,9 @@ def _spreads(own: Distribution, windows: Windows, measured: np.ndarray, trust_da
 def _stacked(quarters: list[np.ndarray | None]) -> np.ndarray | None:
     """One array, with NaN for the windows that have none."""
     like = next((own for own in quarters if own is not None), None)
-    return (
-        None if like is None else np.concatenate([np.nan * like if own is None else own for own in quarters])
-    )
+    if like is None:
+        return None
+    return np.concatenate([np.nan * like if own is None else own for own in quarters])
 
 
 def _sensor_notes(name: str, history: np.ndarray) -> list[Message]:

@@ -75,16 +75,12 @@ class Baseline(ClimateForecaster):
         days = history.reshape(len(history), -1, day, len(CLIMATE))
         expected = carried_forward(days)
         if self.name == "last_week":
-            weeks = [
-                np.nanmean(days[:, max(last - 6, 0) : last + 1], axis=1) for last in range(days.shape[1])
-            ]
-            expected = np.where(np.isnan(np.stack(weeks, axis=1)), expected, np.stack(weeks, axis=1))
+            weeks = (days[:, max(last - 6, 0) : last + 1] for last in range(days.shape[1]))
+            means = np.stack([np.nanmean(week, axis=1) for week in weeks], axis=1)
+            expected = np.where(np.isnan(means), expected, means)
         expected = expected.reshape(history.shape)
-        expected[:, -day:] = np.where(
-            np.isnan(expected[:, -day:]),
-            np.nanmean(history, axis=1, keepdims=True),
-            expected[:, -day:],
-        )
+        last_day = expected[:, -day:]
+        np.copyto(last_day, np.nanmean(history, axis=1, keepdims=True), where=np.isnan(last_day))
         return expected
 
 

@@ -67,10 +67,8 @@ class DefaultClimate(Pretrained):
         distribution = super().uncalibrated(windows)
         # A baseline knows nothing of a plan, and would water down its effect.
         for variable, (name, share) in self.blend.items() if windows.plan is None else ():
-            shares = share * (np.array(CLIMATE) == variable)
-            distribution = _average(
-                distribution, Baseline(name, CLIMATE, CLIMATE).uncalibrated(windows), shares
-            )
+            baseline = Baseline(name, CLIMATE, CLIMATE).uncalibrated(windows)
+            distribution = _average(distribution, baseline, share * (np.array(CLIMATE) == variable))
         return distribution
 
     def state(self) -> State:

@@ -82,12 +82,8 @@ class _ByQuarter(nn.Module):
             quantiles = refined.under_plan(
                 quantiles, unplanned, self.planned.both(hours, weather, is_forecast, plan)[1]
             )
-        first = slice(self.steps)
-        return (
-            self.hourly.bounded(quantiles[:, first]),
-            factor[:, first],
-            time_correlation(persistence[:, first]),
-        )
+        quantiles, factor, persistence = (part[:, : self.steps] for part in (quantiles, factor, persistence))
+        return self.hourly.bounded(quantiles), factor, time_correlation(persistence)
 
 
 def _widened(quantiles: Tensor, by: Tensor) -> Tensor:
@@ -106,11 +102,8 @@ def export_onnx(
     """
     length = step_of(step)
     is_fine = length == QUARTER
-    if (
-        length not in (HOUR, QUARTER)
-        or horizon not in (range(1, LEADS + 1) if is_fine else (24, 48))
-        or path.suffix != ".onnx"
-    ):
+    horizons = range(1, LEADS + 1) if is_fine else (24, 48)
+    if length not in (HOUR, QUARTER) or horizon not in horizons or path.suffix != ".onnx":
         raise InputError(Message("storage.bad_export", quarters=LEADS))
     # Under a plan, no baseline is averaged into the hours. The quarters rest on the hours without one too.
     if model is not None and not (
@@ -126,9 +119,7 @@ def export_onnx(
         module = _ByQuarter(hourly, planned, model.quarter_spread if model else ones, horizon)
         description = _describe_quarters(horizon, with_plan)
     example = tuple(torch.zeros(given["shape"]) for given in description["inputs"].values())
-    logging.getLogger("torch.onnx").setLevel(
-        logging.ERROR
-    )  # it reports each torchvision operator that it lacks
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it reports each missing torchvision operator
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module.eval(),

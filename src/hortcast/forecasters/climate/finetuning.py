@@ -47,6 +47,5 @@ def _examples(site: Site, rows: np.ndarray) -> list[Tensor]:
 def _loss(network: PlannedNetwork, history: Tensor, ahead: Tensor, measured: Tensor) -> Tensor:
     paths, unit = network.read(history, ahead, history.new_zeros(len(history)))
     known = ~measured.isnan()
-    return (quantile_loss(paths.quantiles, measured.nan_to_num()) / unit * known).sum() / known.sum().clamp(
-        min=1
-    )
+    losses = quantile_loss(paths.quantiles, measured.nan_to_num()) / unit * known
+    return losses.sum() / known.sum().clamp(min=1)

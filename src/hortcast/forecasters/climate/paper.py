@@ -39,9 +39,7 @@ class PaperNetwork(ClimateForecaster):
     a mean over time, so here the change is from the same hour yesterday.
     """
 
-    context_hours = (
-        4 * DAY_HOURS
-    )  # more than the network reads, so that gaps can be filled from before its window
+    context_hours = 4 * DAY_HOURS  # more than the network reads, so that gaps can be filled from before
     max_horizon = HORIZON
     network: ProbabilisticNetwork
     scaler: MinMax

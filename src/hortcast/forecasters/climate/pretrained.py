@@ -88,11 +88,8 @@ class Pretrained(ClimateForecaster):
         longer = windows.of_at_least(DAY_HOURS)
         hourly = self.uncalibrated(longer)
         unplanned = hourly if windows.plan is None else self.uncalibrated(longer.without_plan(len(INPUTS)))
-        sharpened = (
-            self._refined(windows, unplanned)
-            .sharpened(torch.tensor(hourly.quantiles), windows.plan is not None)
-            .numpy()
-        )
+        refined = self._refined(windows, unplanned)
+        sharpened = refined.sharpened(torch.tensor(hourly.quantiles), windows.plan is not None).numpy()
         quantiles = np.where(are_fine(windows)[:, None, :, None], sharpened, hourly.quantiles)
         own = self.calibrated(replace(hourly, quantiles=quantiles), longer)
         return own.during(slice(windows.ahead.shape[1]))
@@ -107,13 +104,9 @@ class Pretrained(ClimateForecaster):
         own = _as_distribution(*refined.paths).widened(self.quarter_spread)
         if windows.plan is None:
             return own
-        hourly = (
-            self.calibrated(unplanned, blind_to_plan),
-            self.calibrated(self.uncalibrated(windows), windows),
-        )
-        moved = refined.under_plan(
-            *(torch.tensor(each.quantiles, dtype=torch.float32) for each in (own, *hourly))
-        )
+        planned = self.calibrated(self.uncalibrated(windows), windows)
+        all_three = own, self.calibrated(unplanned, blind_to_plan), planned
+        moved = refined.under_plan(*(torch.tensor(each.quantiles, dtype=torch.float32) for each in all_three))
         return replace(own, quantiles=moved.numpy())
 
     def days(self, site: Site, outlook: Outlook, days: int, samples: int, seed: int) -> Forecast:
@@ -125,31 +118,22 @@ class Pretrained(ClimateForecaster):
         quarters = np.concatenate(
             [windows.quarters[:, -PAST:, : len(INPUTS)], windows.quarters[:, -PAST:, -len(CLIMATE) :]], -1
         )
-        inputs = (
-            torch.tensor(array, dtype=torch.float32).split(_QUARTER_BATCH)
-            for array in (quarters, unplanned.quantiles)
-        )
-        parts = [self.network.quarters.reader(*batch) for batch in zip(*inputs, strict=True)]
-        return self.network.quarters.weigh(Features(*map(torch.cat, zip(*parts, strict=True))))
+        read = _in_batches(self.network.quarters.reader, _QUARTER_BATCH, quarters, unplanned.quantiles)
+        return self.network.quarters.weigh(Features(*read))
 
     @torch.inference_mode()
     def uncalibrated(self, windows: Windows) -> Distribution:
         hours, ahead = windows.ahead.shape[1], in_whole_days(windows.ahead)
         is_forecast = ~np.isnan(ahead).all(axis=(1, 2)) & np.logical_not(windows.measured_weather)
         plan = [] if windows.plan is None else [in_whole_days(windows.plan)]
-        inputs = (
-            torch.tensor(array, dtype=torch.float32).split(_BATCH)
-            for array in (windows.history, ahead, is_forecast, *plan)
-        )
-        outputs = [self.network(*batch) for batch in zip(*inputs, strict=True)]
-        return _as_distribution(*(torch.cat(part)[:, :hours] for part in zip(*outputs, strict=True)))
+        outputs = _in_batches(self.network, _BATCH, windows.history, ahead, is_forecast, *plan)
+        return _as_distribution(*(part[:, :hours] for part in outputs))
 
     def state(self) -> State:
         # The weights are stored too, so that a later release's weights never change a saved model.
         settings, arrays = super().state()
-        return settings | {"sharpens": self.sharpens}, arrays | {"planned_spread": self.planned_spread} | {
-            f"network.{name}": x.half().numpy() for name, x in self.network.state_dict().items()
-        }
+        arrays |= {f"network.{name}": x.half().numpy() for name, x in self.network.state_dict().items()}
+        return settings | {"sharpens": self.sharpens}, arrays | {"planned_spread": self.planned_spread}
 
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
@@ -163,6 +147,13 @@ class Pretrained(ClimateForecaster):
         model.planned_spread = state[1].get("planned_spread", model.spread[1])
         model.sharpens = state[0].get("sharpens", False)
         return model
+
+
+def _in_batches(network: torch.nn.Module, size: int, *arrays: np.ndarray) -> list[torch.Tensor]:
+    """Each of a network's outputs, worked out for ``size`` windows at a time."""
+    inputs = (torch.tensor(array, dtype=torch.float32).split(size) for array in arrays)
+    outputs = [network(*batch) for batch in zip(*inputs, strict=True)]
+    return [torch.cat(part) for part in zip(*outputs, strict=True)]
 
 
 def _as_distribution(

@@ -121,22 +121,13 @@ def _by_date(
     site: Site, hourly: Forecast, dates: pd.DatetimeIndex, random: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], list[Message]]:
     """Each figure's paths (sample, day), and notes on today's gaps. The eve is read for the spells that began on it."""
-    before = pd.date_range(
-        midnight(dates[0] - DAY, site.timezone).tz_convert("UTC"),
-        hourly.times[0],
-        freq=HOUR,
-        inclusive="left",
-    )
-    earlier = np.stack(
-        [
-            site.hourly.reindex(index=before - back * DAY, columns=hourly.variables)
-            for back in range(_LIKE_DAYS)
-        ]
-    )
+    eve = midnight(dates[0] - DAY, site.timezone).tz_convert("UTC")
+    before = pd.date_range(eve, hourly.times[0], freq=HOUR, inclusive="left")
+    record = site.hourly.loc[eve - _LIKE_DAYS * DAY :].reindex(columns=hourly.variables)
+    earlier = np.stack([record.reindex(before - back * DAY) for back in range(_LIKE_DAYS)])
     # An hour that was not measured must not pass for a safe one: each path takes it from some recent day.
-    stand_ins = np.where(np.isnan(earlier), carried_forward(earlier[None, ::-1])[0, -1], earlier)[
-        random.integers(1, _LIKE_DAYS, len(hourly.samples))
-    ]
+    filled = np.where(np.isnan(earlier), carried_forward(earlier[None, ::-1])[0, -1], earlier)
+    stand_ins = filled[random.integers(1, _LIKE_DAYS, len(hourly.samples))]
     whole = np.concatenate([np.where(np.isnan(earlier[0]), stand_ins, earlier[0]), hourly.samples], axis=1)
     paths = dict(zip(hourly.variables, np.moveaxis(whole, -1, 0), strict=True))
     gaps = np.isnan(earlier[0, dates_of(before, site.timezone) == dates[0]]).sum(axis=0)
@@ -155,9 +146,7 @@ def _by_date(
             )
     if set(CLIMATE[:2]) <= set(paths):
         at_risk = in_spells(site, paths, times.tz_convert(site.timezone).hour.to_numpy())
-        figures[AT_RISK] = np.broadcast_to(at_risk, paths["temp_air"].shape) @ np.transpose(days).astype(
-            float
-        )
+        figures[AT_RISK] = np.broadcast_to(at_risk, paths["temp_air"].shape) @ np.array(days, float).T
     return figures, notes
 
 

@@ -41,6 +41,15 @@ class Windows:
     plan: np.ndarray | None = None
     quarters: np.ndarray | None = None
 
+    @property
+    def times(self) -> pd.DatetimeIndex:
+        """The first window's hours ahead."""
+        return pd.date_range(self.starts[0], periods=self.ahead.shape[1], freq=HOUR)
+
+    def live(self, variables: Sequence[str]) -> list[str]:
+        """Those of some climate variables that the first window has measured enough of late to forecast."""
+        return [name for name in variables if is_live(self.history)[0, CLIMATE.index(name)]]
+
     def of_at_least(self, hours: int) -> Self:
         """The same, with nothing known of any hours that it lacks."""
 
@@ -59,11 +68,7 @@ class Windows:
 
     def under(self, plan: Plan | None) -> Self:
         """One window, with a plan's settings for its hours ahead."""
-        if plan is None:
-            return self
-        return replace(
-            self, plan=plan.hours(pd.date_range(self.starts[0], periods=self.ahead.shape[1], freq=HOUR))[None]
-        )
+        return self if plan is None else replace(self, plan=plan.hours(self.times)[None])
 
     def without_plan(self, inputs: int) -> Self:
         """The same without a plan, and with only the first ``inputs`` columns of its history."""
@@ -100,15 +105,9 @@ def measured_weather(inputs: Sequence[str], history: np.ndarray) -> np.ndarray:
 def forecastable(site: Site) -> list[str]:
     """The climate variables with enough measurements to fit a model to."""
     counts = (~np.isnan(values(site, CLIMATE, 0, climate_end(site)))).sum(axis=0)
-    if counts.max() < MINIMUM_HOURS:
-        raise NotEnoughData(
-            Message(
-                "forecast.too_few_hours",
-                hours=int(counts.max()),
-                in_files=in_files(site),
-                least=MINIMUM_HOURS,
-            )
-        )
+    if (most := int(counts.max())) < MINIMUM_HOURS:
+        lack = Message("forecast.too_few_hours", hours=most, in_files=in_files(site), least=MINIMUM_HOURS)
+        raise NotEnoughData(lack)
     return [name for name, count in zip(CLIMATE, counts, strict=True) if count >= MINIMUM_HOURS]
 
 

@@ -61,10 +61,7 @@ class ColumnForecaster(Forecaster):
             level + scale * (made.samples - _AIR_LEVEL), self._own_target().truth(site)[self.target]
         )
         notes = tuple(map(self._of_column, made.notes))
-        if (
-            len(site.hourly)
-            and (behind := (site.hourly.index[-1] + HOUR - made.times[0]) // HOUR) > _SILENT_HOURS
-        ):
+        if (behind := (site.hourly.index[-1] + HOUR - made.times[0]) // HOUR) > _SILENT_HOURS:
             notes += (Message("forecast.column_ends_early", column=self.target, hours=behind),)
         return replace(made, target=self.target, variables=[self.target], samples=paths, notes=notes)
 
@@ -104,14 +101,9 @@ class ColumnForecaster(Forecaster):
     def _as_air(self, site: Site) -> tuple[Site, float, float]:
         """A site whose air temperature is the column, scaled by its last weeks; and that level and scale."""
         column = target_in(site, self.target, HOUR).truth(site)[self.target]
-        if column.count() < MINIMUM_HOURS:
+        if (hours := int(column.count())) < MINIMUM_HOURS:
             raise NotEnoughData(
-                Message(
-                    "forecast.too_few_column_hours",
-                    hours=int(column.count()),
-                    column=self.target,
-                    least=MINIMUM_HOURS,
-                )
+                Message("forecast.too_few_column_hours", hours=hours, column=self.target, least=MINIMUM_HOURS)
             )
         recent = column.loc[column.last_valid_index() - _SCALED_OVER :]
         level = float(recent.mean())

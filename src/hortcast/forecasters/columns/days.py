@@ -16,10 +16,8 @@ from hortcast.site import Site
 
 DRIVERS = ("radiation", "temp_out")
 _DRIVER_SETS = ((), DRIVERS[:1], DRIVERS)
-_BEST, _JUDGED_DAYS = (
-    4,
-    21,
-)  # the rules that are averaged, of those with each half-life and set of drivers; and by what
+# How many rules are averaged, of those with each half-life and set of drivers; and the days that rank them.
+_BEST, _JUDGED_DAYS = 4, 21
 _RECORD_DAYS, _LONGEST_GAP, _ERROR_DAYS = 120, 14, 42
 _LEVEL_HALF_LIVES, _EFFECT_HALF_LIFE, _NOISE_HALF_LIFE = (0.5, 1.5, 4.0), 21, 10  # days
 _PENALTY = 0.15  # of a driver's variance: the shrinking of its effect
@@ -71,9 +69,14 @@ class Days:
         best = sorted(rules, key=lambda rule: np.abs(rule[2][-_JUDGED_DAYS:]).mean())[:_BEST]
         level, effects, errors = (np.mean(part, axis=0) for part in zip(*best, strict=True))
         size = random.choice([-1, 1], samples) * np.sqrt(_TAILS / random.chisquare(_TAILS, samples))
-        return (
-            level + weather @ effects + size[:, None] * errors[random.integers(len(errors), size=samples)]
-        )[:, -self.count :]
+        drawn = size[:, None] * errors[random.integers(len(errors), size=samples)]
+        return (level + weather @ effects + drawn)[:, -self.count :]
+
+
+def _fading_mean(values: np.ndarray, half_life: float) -> np.ndarray:
+    """The exponentially weighted mean up to each day, of an array (day, ...)."""
+    means = pd.DataFrame(values.reshape(len(values), -1)).ewm(halflife=half_life).mean()
+    return means.to_numpy().reshape(values.shape)
 
 
 def _rule(
@@ -81,16 +84,9 @@ def _rule(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Today's level and effects, and the errors (origin, lead) that the rule made with what it knew at each origin."""
     table = np.column_stack([weather, known])
-    level = pd.DataFrame(table).ewm(halflife=half_life).mean().to_numpy()
+    level = _fading_mean(table, half_life)
     surprise = table - np.r_[level[:1], level[:-1]]
-    products = (surprise[:, :, None] * surprise[:, None]).reshape(len(table), -1)
-    moments = (
-        pd.DataFrame(products)
-        .ewm(halflife=_EFFECT_HALF_LIFE)
-        .mean()
-        .to_numpy()
-        .reshape(len(table), table.shape[1], -1)
-    )
+    moments = _fading_mean(surprise[:, :, None] * surprise[:, None], _EFFECT_HALF_LIFE)
     gram, shrink = moments[:, :-1, :-1], _PENALTY + 2 / np.arange(1, len(table) + 1)
     effects = np.linalg.solve(
         gram + (shrink[:, None, None] * gram + 1e-9) * np.eye(gram.shape[1]), moments[:, :-1, -1:]
@@ -100,6 +96,6 @@ def _rule(
     came = table[np.minimum(origins[:, None] + np.arange(1, leads + 1), len(table) - 1)]
     errors = came[..., -1] - base[origins, None] - np.einsum("old,od->ol", came[..., :-1], effects[origins])
     # A crop that has grown errs by more than it did.
-    noise = pd.Series(np.abs(surprise[:, -1])).ewm(halflife=_NOISE_HALF_LIFE).mean().to_numpy()
+    noise = _fading_mean(np.abs(surprise[:, -1]), _NOISE_HALF_LIFE)
     noise = noise[np.minimum(np.arange(len(noise)) + leads, len(noise) - 1)] + 0.2 * noise[-1] + 1e-12
     return base[-1], effects[-1], errors * (noise[-1] / noise[origins, None])

@@ -11,7 +11,7 @@ from hortcast.forecast import Forecast
 from hortcast.forecasters.base import State
 from hortcast.forecasters.daily import Response
 from hortcast.forecasters.energy import filters, weather
-from hortcast.forecasters.energy.base import EnergyForecaster, Paths, records_of
+from hortcast.forecasters.energy.base import EnergyForecaster, Known, Paths, records_of
 from hortcast.forecasters.energy.decisions import HABITS, Decisions
 from hortcast.forecasters.energy.drivers import Driver, as_felt, find_drivers
 from hortcast.forecasters.energy.naive import DAYS_AVERAGED, rule_paths
@@ -78,21 +78,14 @@ class EnergyBalance(EnergyForecaster):
         fields = {stored: field for field, stored in _STORED_AS.items()}
         return cls(target, name, [Driver(**_with_keys(driver, fields)) for driver in state[0]["drivers"]])
 
-    def _paths(
-        self,
-        use: pd.Series,
-        measured: pd.DataFrame,
-        given: pd.DataFrame,
-        exact: bool,
-        samples: int,
-        random: np.random.Generator,
-    ) -> Paths:
+    def _paths(self, known: Known, samples: int, random: np.random.Generator) -> Paths:
+        use, measured, given, _ = known
         scale, days = use.mean(), len(given)
         record = use.dropna()
         lately = measured[use.notna()].tail(_LATELY).notna().mean()
         drivers = [driver for driver in self.drivers if lately.get(driver.name, 0) >= _LEAST_COVER]
-        use, measured = use.tail(_FILTERED_DAYS), measured.tail(_FILTERED_DAYS)
-        past, ahead = _driver_values(drivers, measured, given, exact, samples, random)
+        use = use.tail(_FILTERED_DAYS)
+        past, ahead = _driver_values(drivers, known, samples, random)
         felt = as_felt(drivers, past)
 
         share, memory = use.to_numpy() / (scale or 1), _MEMORY[self.target]
@@ -129,27 +122,19 @@ def _rules(record: pd.Series, days: int, samples: int, random: np.random.Generat
 
 
 def _driver_values(
-    drivers: list[Driver],
-    measured: pd.DataFrame,
-    given: pd.DataFrame,
-    exact: bool,
-    samples: int,
-    random: np.random.Generator,
+    drivers: list[Driver], known: Known, samples: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each driver as it acts on the past days (day, driver) and on those ahead (sample, day, driver)."""
     names = list(dict.fromkeys(driver.name for driver in drivers))
-    past = measured[names].ffill().bfill().to_numpy(float)
-    error_share = np.outer(
-        weather.forecast_error_share(len(given)), [not exact and name in WEATHER for name in names]
-    )
-    ahead = weather.continued(
-        past, given.reindex(columns=names).to_numpy(float), error_share, samples, random
-    )
+    past, given = known.measured[names].tail(_FILTERED_DAYS).ffill().bfill().to_numpy(float), known.given
+    may_err = [not known.is_exact and name in WEATHER for name in names]
+    errors = np.outer(weather.forecast_error_share(len(given)), may_err)
+    ahead = weather.continued(past, given.reindex(columns=names).to_numpy(float), errors, samples, random)
     columns = [names.index(driver.name) for driver in drivers]
     rows = (np.arange(len(past) + len(given))[:, None] - np.array([d.delay for d in drivers], int)).clip(0)
     before, after = rows[: len(past)], rows[len(past) :] - len(past)
-    known = past[(after + len(past)).clip(max=len(past) - 1), columns]
-    return past[before, columns], np.where(after < 0, known, ahead[:, after.clip(0), columns])
+    earlier = past[(after + len(past)).clip(max=len(past) - 1), columns]
+    return past[before, columns], np.where(after < 0, earlier, ahead[:, after.clip(0), columns])
 
 
 def _with_keys(table: dict, renamed: dict[str, str]) -> dict:

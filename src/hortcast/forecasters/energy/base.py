@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,15 @@ from hortcast.targets.days import energy_of, first_day
 
 _MEMORY = 365  # days
 _TOO_OLD = 42  # days since the last record
+
+
+class Known(NamedTuple):
+    """By date: the past ``use``, all else that was ``measured`` then, and the weather ``given`` for the days ahead."""
+
+    use: pd.Series
+    measured: pd.DataFrame
+    given: pd.DataFrame
+    is_exact: bool  # or else that weather is a forecast
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +58,9 @@ class EnergyForecaster(DailyForecaster):
         use, notes = records_of(site, self.target)
         dates = pd.date_range(use.index[-1] + DAY, periods=horizon)
         given, random = daily_weather(site, outlook, dates), np.random.default_rng(seed)
-        paths = self._paths(use, site.daily.reindex(use.index), given, outlook.is_measured, samples, random)
+        paths = self._paths(
+            Known(use, site.daily.reindex(use.index), given, outlook.is_measured), samples, random
+        )
         size = size_factor(site, self.target, samples, random)
 
         def respond(values: np.ndarray) -> np.ndarray:
@@ -67,16 +78,8 @@ class EnergyForecaster(DailyForecaster):
         )
 
     @abstractmethod
-    def _paths(
-        self,
-        use: pd.Series,
-        measured: pd.DataFrame,
-        given: pd.DataFrame,
-        exact: bool,
-        samples: int,
-        random: np.random.Generator,
-    ) -> Paths:
-        """Forecast the days of ``given`` (their weather, ``exact`` or not) from ``use`` and all else ``measured``."""
+    def _paths(self, known: Known, samples: int, random: np.random.Generator) -> Paths:
+        """Forecast the days of ``known.given``."""
 
 
 def size_factor(site: Site, target: str, samples: int, random: np.random.Generator) -> np.ndarray | float:

@@ -40,15 +40,11 @@ def tariff(config: SiteConfig, target: str, times: pd.DatetimeIndex) -> np.ndarr
     prices = config.prices
     gas = None if prices.gas_per_m3 is None else prices.gas_per_m3 * _gas_per_kwh(config)
     heat = gas if prices.heat_per_kwh is None else prices.heat_per_kwh
-    rates = np.full(
-        len(times),
-        {"heat": heat, "electricity": prices.electricity_per_kwh, "dosing": prices.co2_per_kg}[target],
-        float,
-    )
+    rate = {"heat": heat, "electricity": prices.electricity_per_kwh, "dosing": prices.co2_per_kg}[target]
+    rates = np.full(len(times), rate, float)
     if target == "electricity" and (peak := prices.peak):
-        rates[times.hour.isin(clock_hours(*peak.between)) & (peak.weekends | (times.weekday < _SATURDAY))] = (
-            peak.per_kwh
-        )
+        is_peak_day = peak.weekends | (times.weekday < _SATURDAY)
+        rates[is_peak_day & times.hour.isin(clock_hours(*peak.between))] = peak.per_kwh
     return rates
 
 

@@ -7,7 +7,7 @@ import numpy as np
 _REPEAT = 0.02  # two days this close ran on the same schedule
 _FULL_TURN = 0.4  # the change in the logarithm of sunlight that marks a change of season
 _RECALL = 0.7  # the weight of a day's repeat beside the next day's: schedules last some days
-_MOST_HOLDING = 0.5  # the chance that a schedule which has always repeated holds for the whole week
+_MOST_KEPT = 0.5  # the chance that a schedule which has always repeated holds for the whole week
 _PRIOR_CHANGES = 0.4  # days without a repeat that count from the start, so that one repeat proves little
 _STAYING_OFF = 1.5  # the power of the days off by which the chance of switching on again falls
 
@@ -57,12 +57,12 @@ class Decisions:
         samples = len(fluke)
         repeats = np.abs(np.diff(use)) <= _REPEAT * use[1:]
         recency = _RECALL ** np.arange(len(repeats))[::-1]
-        holding = _MOST_HOLDING * (repeats @ recency) / (recency.sum() + _PRIOR_CHANGES)
+        kept = _MOST_KEPT * (repeats @ recency) / (recency.sum() + _PRIOR_CHANGES)
         days_off = np.argmax(np.r_[use[::-1], 1] > 0)
         if habits.switched and days_off:
-            holding = 1 - (1 - holding) / (1 + days_off) ** _STAYING_OFF
+            kept = 1 - (1 - kept) / (1 + days_off) ** _STAYING_OFF
         chance = np.minimum.accumulate(random.random((samples, days)), axis=1)
-        last, holds = np.where(fluke, use[-2], use[-1])[:, None], random.random((samples, 1)) < holding
+        last, holds = np.where(fluke, use[-2], use[-1])[:, None], random.random((samples, 1)) < kept
         return cls(habits, last, use.max(), holds, chance, random.random(samples))
 
     def apply(self, paths: np.ndarray, turn: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The CO₂ that a plan takes. Exports seldom meter it, so a mass balance of the last weeks gives its size."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from hortcast.forecasters.energy.supply import Supply
@@ -22,9 +24,8 @@ def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.
     past = site.hourly.reindex(index=rollout.past.index, columns=["co2", "radiation", "lamps", *_VENTS])
     flow = _LEAKAGE + past[list(_VENTS)].fillna(0) @ list(_VENTS.values()) / 100
     is_dark = (past["radiation"] < _LIGHT) & ~(past["lamps"] >= _LIGHT)
-    dosed = (_KG_PER_M3_AND_PPM * flow * (past["co2"] - _OUTSIDE) + _UPTAKE)[
-        (past["co2"] > _ENRICHED) & ~is_dark
-    ]
+    lost = _KG_PER_M3_AND_PPM * flow * (past["co2"] - _OUTSIDE)
+    dosed = (lost + _UPTAKE)[(past["co2"] > _ENRICHED) & ~is_dark]
     asked = rollout.past["dosing"].sum()
     size = (dosed.sum() / asked if asked > 0 else 0) * np.exp(_SIZE_SD * random.normal(size=(samples, 1)))
     trust, imbalance = (
@@ -32,14 +33,5 @@ def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.
         _EFFECT_SD * random.normal(size=samples),
     )
     day = np.zeros(len(rollout.times), int)
-    return Supply(
-        rollout.times,
-        day,
-        rollout.dosing,
-        lambda other: other.dosing,
-        size + 1e-12,
-        0 * size,
-        trust,
-        imbalance,
-        0,
-    )
+    dosing_in, rest = attrgetter("dosing"), np.zeros_like(size)
+    return Supply(rollout.times, day, rollout.dosing, dosing_in, size + 1e-12, rest, trust, imbalance, 0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hortcast.forecasters.energy.base import EnergyForecaster, Paths
+from hortcast.forecasters.energy.base import EnergyForecaster, Known, Paths
 from hortcast.periods import WEEK_DAYS
 
 DAYS_AVERAGED = {"yesterday": 1, "last_week": WEEK_DAYS}
@@ -13,17 +13,9 @@ _ERRORS_KEPT = 42  # origins
 class NaiveEnergy(EnergyForecaster):
     """The last day's use, or the last week's mean, plus that rule's own recent errors of either sign."""
 
-    def _paths(
-        self,
-        use: pd.Series,
-        measured: pd.DataFrame,
-        given: pd.DataFrame,
-        exact: bool,
-        samples: int,
-        random: np.random.Generator,
-    ) -> Paths:
-        draws = rule_paths(use.dropna(), self.name, len(given), samples, random)
-        return Paths(pd.DataFrame(index=use.index.append(given.index)), lambda _: draws)
+    def _paths(self, known: Known, samples: int, random: np.random.Generator) -> Paths:
+        draws = rule_paths(known.use.dropna(), self.name, len(known.given), samples, random)
+        return Paths(pd.DataFrame(index=known.use.index.append(known.given.index)), lambda _: draws)
 
 
 def rule_paths(

@@ -30,11 +30,8 @@ _LONGEST_WAIT = 7 * DAY  # from the end of the hourly climate to that of the dai
 def why_unsteered(site: Site, target: str) -> Message | None:
     """What the site lacks for a plan to bear on ``target``, if anything."""
     end, needed = data_ends(site).get("climate"), _NEEDS[target]
-    if (
-        end is None
-        or needed not in site.hourly
-        or not site.hourly[needed].loc[end - CONTEXT_HOURS * HOUR : end - HOUR].count()
-    ):
+    record = site.hourly.filter([needed])
+    if end is None or record.loc[end - CONTEXT_HOURS * HOUR : end - HOUR].dropna().empty:
         return Message("energy.no_hourly_record", quantity=needed)
     if first_day(site) - date_of(end, site.timezone) > _LONGEST_WAIT:
         return Message("energy.climate_ends_early", date=end)
@@ -104,14 +101,5 @@ def forecast(
     notes += weather.lacking(outlook.days(site, dates).reindex(columns=["temp_out", "radiation"]))
     notes += outlook.unused(used, WEATHER, with_plan=True)
     notes += experience.notes(rollout.given[0]) if outlook.plan else [Message("plan.as_usual")]
-    return Forecast(
-        times,
-        [target],
-        paths[..., None],
-        site.timezone,
-        tuple(notes),
-        target,
-        step,
-        used,
-        experience.used(rollout.given[0]),
-    ).checked()
+    made = Forecast(times, [target], paths[..., None], site.timezone, tuple(notes), target, step)
+    return replace(made, weather=used, plan=experience.used(rollout.given[0])).checked()

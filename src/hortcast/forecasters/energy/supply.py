@@ -85,11 +85,11 @@ class Supply:
         """From the daily ``use`` before ``dates``."""
         target = str(use.name)
         power = (lamp_watts(site) or TYPICAL_LAMPS) / 1000 / 100  # kW/m² for each %
-        before, demand_in = (
-            (rollout.past["heat"] / 1000, _heat_in)
-            if target == "heat"
-            else (rollout.past["lamps"] * power, partial(_lamps_in, power))
-        )
+        demand_in: Callable[[Rollout], np.ndarray]
+        if target == "heat":
+            before, demand_in = rollout.past["heat"] / 1000, _heat_in
+        else:
+            before, demand_in = rollout.past["lamps"] * power, partial(_lamps_in, power)
         ahead = demand_in(rollout)
         times = before.index.append(rollout.times)
         demand = np.c_[np.tile(before.interpolate(limit_direction="both"), (len(ahead), 1)), ahead]
@@ -105,20 +105,11 @@ class Supply:
         unknown = 0 if is_exact else forecast_error_share(len(dates))
         lasting = np.linalg.cholesky(_fading(lead, 2)) @ random.normal(size=(len(dates), samples))
         rest += (target == "heat") * size * unknown * records["demand"].tail(14).std() * lasting.T
-        rest *= _covered(day[day >= 0])
+        times, demand, day = times[day >= 0], demand[:, day >= 0], day[day >= 0]
+        rest *= _covered(day)
         trust = np.exp(prior.effect * random.normal(size=(samples, 1)))
         imbalance = 2**0.5 * prior.effect * random.normal(size=samples)
-        return cls(
-            times[day >= 0],
-            day[day >= 0],
-            demand[:, day >= 0],
-            demand_in,
-            size,
-            rest,
-            trust,
-            imbalance,
-            prior.hourly,
-        )
+        return cls(times, day, demand, demand_in, size, rest, trust, imbalance, prior.hourly)
 
     def under(self, rollout: Rollout) -> Self:
         """The same for other plans in the same house and hours."""

@@ -7,10 +7,7 @@ from hortcast.messages import Message
 from hortcast.periods import name_days
 
 _USUAL_DAYS, _VARIETY_DAYS = 21, 60
-_FIRST_SKILL, _SKILL_DAYS = (
-    0.7,
-    5,
-)  # the error that a forecast removes at once, and the days in which that fades
+_FIRST_SKILL, _SKILL_DAYS = 0.7, 5  # the error that a forecast removes at once; the days in which that fades
 _MOST_PERSISTENCE = 0.9  # from day to day; more would never fall back within the horizon
 _MOST_SEASON = 1.4  # times the recent trend
 
@@ -53,18 +50,19 @@ def continued(
     return np.stack(days[1:], axis=1)
 
 
+def by_gaps(table: pd.DataFrame) -> dict[tuple[pd.Timestamp, ...], list[str]]:
+    """The columns that have gaps, by the times that they lack, so that one note can name those that are alike."""
+    names: dict[tuple[pd.Timestamp, ...], list[str]] = {}
+    for name, column in table.items():
+        if column.hasnans:
+            names.setdefault(tuple(table.index[column.isna()]), []).append(str(name))
+    return names
+
+
 def lacking(given: pd.DataFrame) -> tuple[Message, ...]:
     """Notes on which days lack which weather."""
-    by_days: dict[tuple[pd.Timestamp, ...], list[str]] = {}
-    for name, column in given.items():
-        if column.isna().any():
-            by_days.setdefault(tuple(given.index[column.isna()]), []).append(str(name))
+    count = len(given.columns)
     return tuple(
-        Message(
-            "outlook.days_lacking",
-            quantities=names,
-            is_all=len(names) == given.shape[1],
-            days=name_days(days),
-        )
-        for days, names in by_days.items()
+        Message("outlook.days_lacking", quantities=names, is_all=len(names) == count, days=name_days(days))
+        for days, names in by_gaps(given).items()
     )

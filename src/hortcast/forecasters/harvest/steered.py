@@ -60,23 +60,12 @@ class Growth:
             np.log(x / x[0]) for x in (photons, fed, growth.by_temperature(traits, mean) + 0.01)
         )
         pace = (mean - mean[0]) / (mean[0] - traits.base_temperature).clip(_LEAST_SPAN)
-        sds = (
-            np.hypot(_LIGHT_SD, 0 if lamp_watts(site) else _TYPICAL_LAMPS_SD),
-            _CO2_SD,
-            _WARMTH_SD,
-        )
+        sds = np.hypot(_LIGHT_SD, 0 if lamp_watts(site) else _TYPICAL_LAMPS_SD), _CO2_SD, _WARMTH_SD
         believed = np.exp(sds * random.normal(size=(samples, 3)))
-        believed *= np.c_[
-            random.uniform(*traits.light, samples), np.ones(samples), np.full(samples, _WARMTH_SHARE)
-        ]
-        return cls(
-            by_light,
-            by_co2,
-            stress,
-            mean - mean[0],
-            pace,
-            np.c_[believed, random.normal(0, _PER_KELVIN, samples)],
-        )
+        believed[:, 0] *= random.uniform(*traits.light, samples)
+        believed[:, 2] *= _WARMTH_SHARE
+        sizes = np.c_[believed, random.normal(0, _PER_KELVIN, samples)]
+        return cls(by_light, by_co2, stress, mean - mean[0], pace, sizes)
 
     def gain(self, run: int) -> np.ndarray:
         """The share (sample, day) by which the crop grows more than usual, which is at most as much again."""
@@ -119,12 +108,8 @@ def under_plan(usual: Forecast, site: Site, outlook: Outlook, plan: Plan, seed: 
     daily = effects.gain(1) @ shares + effects.sizes[:, 2:3] * (effects.pace[1] @ earlier)
     factor = (1 + daily.reshape(len(daily), -1, WEEK_DAYS).mean(axis=-1)).clip(0)
     notes = (*usual.notes, *rollout.experience.notes(rollout.given[0]), *crop_notes(rollout))
-    return replace(
-        usual,
-        samples=usual.samples * factor[..., None],
-        notes=notes,
-        plan=rollout.experience.used(rollout.given[0]),
-    ).checked()
+    samples, settings = usual.samples * factor[..., None], rollout.experience.used(rollout.given[0])
+    return replace(usual, samples=samples, notes=notes, plan=settings).checked()
 
 
 def _daily(hourly: np.ndarray) -> np.ndarray:

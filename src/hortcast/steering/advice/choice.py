@@ -12,7 +12,7 @@ from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.steering.advice import remarks
 from hortcast.steering.advice.levers import Levers
-from hortcast.steering.advice.objective import Objective
+from hortcast.steering.advice.objective import Objective, aims
 from hortcast.steering.advice.result import Saving, Step
 from hortcast.steering.advice.risks import Risks
 from hortcast.steering.advice.rules import Rules
@@ -22,9 +22,8 @@ from hortcast.steering.advice.steps import saving_of, steps_of
 from hortcast.steering.advice.trade import Trade
 from hortcast.steering.costs import Costs
 
-_WORTH_MENDING = (
-    2  # units of violation that a plan must rid the usual one of, to be advised without a sure saving
-)
+# The units of violation that a plan must rid the usual one of, to be advised without a sure saving.
+_WORTH_MENDING = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +47,10 @@ def choose(site: Site, rollout: Rollout, levers: Levers, costs: Costs, risks: Ri
         return Choice(levers.usual, Message("advice.nothing_to_move"), tuple(notes))
     shortfall, trade = shortfall_of(site, rollout), Trade.of(site, costs, notes, risks.paths, seed)
     notes += remarks.on_the_crop(site, shortfall) + remarks.on_bounds(site, rollout)
-    objective = Objective.of(site, rollout, costs, risks, shortfall, trade.value if trade else None)
-    search = Search(
-        levers, Rules.of(site, rollout, levers), objective, costs.scale(rollout) * DAY_HOURS / hours
-    )
+    crop_value = trade.value if trade else None
+    objective = Objective(site, rollout, costs, risks, *aims(site, shortfall, bool(crop_value)), crop_value)
+    daily_cost = costs.scale(rollout) * DAY_HOURS / hours
+    search = Search(levers, Rules.of(site, rollout, levers), objective, daily_cost)
     position = search.best()
     plans, steps = levers.plans(position[None]), steps_of(levers, position, rollout, costs)
     planned, curve = rollout.under(plans), trade.curve(search, position) if trade else None

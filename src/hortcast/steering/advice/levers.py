@@ -21,7 +21,7 @@ DARK_SUN = 20  # W/m² outside
 _LOW_SUN = 150  # W/m², above which a screen is there to shade, and is left alone
 _OFF = 5  # %, below which lamps or a screen count as off
 _IN_FULL = 0.75  # the quantile of the hours on that lies above those which are on in part
-_DOSED = 100  # ppm by which the light hours' line stands above the dark ones' in a house that doses
+_DOSED = 100  # ppm by which the light hours' setpoint stands above the dark ones' in a house that doses
 PARTS = DAYLIGHT, LIT, DARK = range(3)  # of a day: by the sun, under lamps alone, and neither
 
 
@@ -35,9 +35,9 @@ class Switch:
 
 @dataclass(frozen=True)
 class Shift:
-    """Lines that move together, from ``least`` to ``most`` steps of this ``size``, in each group of ``PARTS``.
+    """Setpoints that move together, from ``least`` to ``most`` steps of this ``size``, in each group of ``PARTS``.
 
-    The network underrates the heat that drying takes, and a search would exploit that. So a line moves the way
+    The network underrates the heat that drying takes, and a search would exploit that. So a setpoint moves the way
     that ``dries`` only for a grower who has set limits of their own on risks.
     """
 
@@ -61,7 +61,7 @@ _LEVERS = (
     Shift("pipe", ("setpoint_pipe_rail",), 5, -2, 1, _WHOLE),
     Shift("co2", ("setpoint_co2",), 50, -3, 3, ((DAYLIGHT, LIT),)),
 )
-# How far a line may go beyond all that the house has done at that time of day: short of what counts as far outside.
+# How far a setting may go beyond all that the house has done at that time of day: short of far outside.
 _BEYOND = {
     "setpoint_heating": 1.5,
     "setpoint_vent": 2.5,
@@ -75,7 +75,7 @@ _BEYOND = {
     "screen_energy": 0,
     "screen_blackout": 0,
 }
-_LEAST_GAP = 0.5  # K between the lines
+_LEAST_GAP = 0.5  # K between the heating and ventilation setpoints
 _CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
 
 
@@ -85,6 +85,9 @@ class Knob(NamedTuple):
     lever: Switch | Shift
     day: int
     slot: int
+    start: int  # where it usually is
+    least: int
+    most: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,7 @@ class Levers:
         usual, low, high: Arrays (hour, ``PLAN``).
         is_free: By hour, whether advice may change it.
         is_sunny: By hour.
-        start, least, most: Each knob's usual position, and its range.
+        start: The usual position.
         on: By column of ``PLAN``, the level of lamps or a screen that is switched on.
         co2_setpoints: The levels in the dark and in the light, if the CO₂ setpoint follows the lamps.
     """
@@ -107,8 +110,7 @@ class Levers:
     is_free: np.ndarray
     is_sunny: np.ndarray
     start: np.ndarray
-    least: np.ndarray
-    most: np.ndarray
+
     on: dict[int, float]
     co2_setpoints: tuple[float, float] | None
 
@@ -123,23 +125,20 @@ class Levers:
         on = {column: _level_when_on(site, usual, column) for column in (LAMPS, SCREEN)}
         may_switch = {LAMPS: is_free & has_price, SCREEN: is_free & ((rollout.sun < _LOW_SUN) | ~is_sunny)}
         is_barred = clock.isin(clock_hours(*options.no_lamps or (0, 0)))
-        prices = site.config.prices
-        must_dry, rows = any("accept" in table for table in site.config.risks.values()), []
+        prices, knobs = site.config.prices, []
+        must_dry = any("accept" in table for table in site.config.risks.values())
         for lever in _LEVERS:
             column = PLAN.index(lever.settings[0])
-            if (
-                not set(lever.settings) <= set(names)
-                or not on.get(column, True)
-                or (column == CO2 and prices.co2_per_kg is None)
-            ):
+            is_unpriced = column == CO2 and prices.co2_per_kg is None
+            if not set(lever.settings) <= set(names) or not on.get(column, True) or is_unpriced:
                 continue
             if isinstance(lever, Shift):
+                barred = set() if must_dry else {lever.dries}
+                if column == CO2 and not prices.crop_per_kg:
+                    barred.add(-1)
+                least, most = 0 if -1 in barred else lever.least, 0 if 1 in barred else lever.most
                 slots = np.ndindex(len(usual) // DAY_HOURS, len(lever.parts))
-                barred = [lever.dries] * (not must_dry) + [-1] * (column == CO2 and not prices.crop_per_kg)
-                least, most = (
-                    0 if way in barred else end for way, end in ((-1, lever.least), (1, lever.most))
-                )
-                rows += [(Knob(lever, day, slot), 0, least, most) for day, slot in slots]
+                knobs += [Knob(lever, day, slot, 0, least, most) for day, slot in slots]
                 continue
             for hour in np.flatnonzero(may_switch[column]).tolist():
                 was = int(usual[hour, column] > on[column] / 2)
@@ -147,24 +146,12 @@ class Levers:
                     continue
                 # A screen that is shut at night may be there to keep the lamps' light in.
                 least = was if column == SCREEN and not is_sunny[hour] else 0
-                rows.append((Knob(lever, hour // DAY_HOURS, hour), was, least, 1))
-        start, least, most = np.array([row[1:] for row in rows], int).reshape(-1, 3).T
+                knobs.append(Knob(lever, hour // DAY_HOURS, hour, was, least, 1))
+        start = np.array([knob.start for knob in knobs], int)
         follows = "setpoint_co2" in names and "setpoint_co2" in rollout.experience.logged
         co2_setpoints = _co2_setpoints(usual, is_sunny) if follows else None
         low, high = _bounds(site, rollout)
-        return cls(
-            [row[0] for row in rows],
-            usual,
-            low,
-            high,
-            is_free,
-            is_sunny,
-            start,
-            least,
-            most,
-            on,
-            co2_setpoints,
-        )
+        return cls(knobs, usual, low, high, is_free, is_sunny, start, on, co2_setpoints)
 
     @property
     def groups(self) -> dict[tuple[Switch | Shift, int], np.ndarray]:
@@ -186,13 +173,10 @@ class Levers:
             if isinstance(lever, Switch):
                 column, hours = PLAN.index(lever.settings[0]), [self.knobs[knob].slot for knob in knobs]
                 moves = (positions[:, knobs] != self.start[knobs]).any(axis=1, keepdims=True) | (not exact)
-                plans[:, hours, column] = np.where(
-                    moves, self.on[column] * positions[:, knobs], plans[:, hours, column]
-                )
+                states = positions[:, knobs]
+                plans[:, hours, column] = np.where(moves, self.on[column] * states, plans[:, hours, column])
                 if column == LAMPS and self.co2_setpoints:
-                    plans[:, hours, CO2] = np.where(
-                        moves, self._co2_for(positions[:, knobs], hours), plans[:, hours, CO2]
-                    )
+                    plans[:, hours, CO2] = np.where(moves, self._co2_for(states, hours), plans[:, hours, CO2])
                 continue
             part = np.where(self.is_sunny, DAYLIGHT, np.where(is_on(plans[..., LAMPS]), LIT, DARK))
             for knob in knobs:
@@ -208,8 +192,8 @@ class Levers:
     def _shift(self, plans: np.ndarray, lever: Shift, hours: np.ndarray, steps: np.ndarray) -> None:
         """Move all the ``hours`` (plan, hour) alike, as far as every one of them stays within its bounds."""
         columns = [PLAN.index(name) for name in lever.settings]
-        lines = plans[..., columns]
-        down, up = (lines - self.low[:, columns]).min(axis=-1), (self.high[:, columns] - lines).min(axis=-1)
+        levels = plans[..., columns]
+        down, up = (levels - self.low[:, columns]).min(axis=-1), (self.high[:, columns] - levels).min(axis=-1)
         if columns == [VENTING]:
             down = np.minimum(down, plans[..., VENTING] - plans[..., HEATING] - _LEAST_GAP)
         room = [
@@ -244,7 +228,7 @@ def _co2_setpoints(usual: np.ndarray, is_sunny: np.ndarray) -> tuple[float, floa
 def _bounds(site: Site, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
     """By the site file; or else by the crop, and near to what the house has done."""
     config, experience, beyond = site.config, rollout.experience, np.array([_BEYOND[name] for name in PLAN])
-    usual, (coolest, warmest) = rollout.settings[0], traits_of(config.crop).lines
+    usual, (coolest, warmest) = rollout.settings[0], traits_of(config.crop).setpoints
     ceilings = [
         limit.above - _HUMID_MARGIN
         for limit in limits_for(config.crop, config.risks).values()

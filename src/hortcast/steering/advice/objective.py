@@ -1,7 +1,7 @@
-"""What a plan costs, and by how much it fails the crop."""
+"""What a plan costs, and by how much it violates the crop's constraints."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,10 +23,7 @@ _DIMMER = 0.003  # of the light, which is only rounding
 _MAKING_UP_DAYS = 2  # in one, each day's make-up would swing a later one's the other way, without end
 _MOST_MADE_UP = 0.1  # of a day's light
 _LEAST_LIGHT = 0.7  # of the usual, where kilos are traded against cost
-_WARMTH_UNIT, _SHARE_UNIT = (
-    0.2,
-    0.02,
-)  # what counts as one unit of violation: in K, and as a share of light or heat
+_WARMTH_UNIT, _SHARE_UNIT = 0.2, 0.02  # one unit of violation: in K, and as a share of light or heat
 
 
 class Evaluation(NamedTuple):
@@ -36,13 +33,19 @@ class Evaluation(NamedTuple):
     violations: np.ndarray
 
 
+def aims(site: Site, shortfall: Shortfall, trades_kilos: bool) -> tuple[float, float]:
+    """What makes up a shortfall: the K over the usual mean temperature, and the least share of each day's light."""
+    swing = site.config.advice.temperature_swing
+    warmth = float(np.clip(shortfall.warmth / _MAKING_UP_DAYS, -swing, swing))
+    return warmth, _LEAST_LIGHT if trades_kilos else 1 + min(shortfall.light / _MAKING_UP_DAYS, _MOST_MADE_UP)
+
+
 @dataclass(frozen=True, eq=False)
 class Objective:
     """Scores plans beside the usual one of a rollout.
 
     Attributes:
-        warmth: The aim for the mean temperature, in K over the usual.
-        light: The least of each day's light, as a share of the usual.
+        warmth, light: See ``aims``.
         crop_value: What a day's growth is worth, if kilos are traded against cost.
     """
 
@@ -53,22 +56,6 @@ class Objective:
     warmth: float
     light: float
     crop_value: float | None
-
-    @classmethod
-    def of(
-        cls,
-        site: Site,
-        rollout: Rollout,
-        costs: Costs,
-        risks: Risks,
-        shortfall: Shortfall,
-        crop_value: float | None,
-    ) -> Self:
-        """With aims that make up the ``shortfall``."""
-        swing = site.config.advice.temperature_swing
-        warmth = float(np.clip(shortfall.warmth / _MAKING_UP_DAYS, -swing, swing))
-        light = _LEAST_LIGHT if crop_value else 1 + min(shortfall.light / _MAKING_UP_DAYS, _MOST_MADE_UP)
-        return cls(site, rollout, costs, risks, warmth, light, crop_value)
 
     def __call__(self, plans: np.ndarray, days: int | None = None) -> Evaluation:
         """Of ``plans`` (plan, hour, ``PLAN``), exact for the first. Violations are of the first ``days``."""
@@ -91,9 +78,5 @@ class Objective:
             violations.append((heat[1:] - heat[0]) / (heat[0] + 1) / _SHARE_UNIT)
         if self.crop_value:
             cost -= self.crop_value * days_gained(self.site, rollout, _CROPS, seed=0).mean(axis=1)
-        return Evaluation(
-            cost,
-            np.dstack(
-                [np.dstack(violations)[:, :days], self.risks.violations(rollout, days or missed.shape[1])]
-            ),
-        )
+        by_risk = self.risks.violations(rollout, days or missed.shape[1])
+        return Evaluation(cost, np.dstack([np.dstack(violations)[:, :days], by_risk]))

@@ -119,21 +119,16 @@ class Advice:
         """All but the plans and the effects, in the types that JSON has."""
         steps = [
             vars(step)
-            | {
-                "text": str(step),
-                "saving": vars(step.saving),
-                "periods": [vars(each) for each in step.periods],
-            }
+            | {"text": str(step), "saving": vars(step.saving), "periods": list(map(vars, step.periods))}
             for step in self.steps
         ]
-        return jsonable(
-            {
-                "status": self.status.to_dict(),
-                "is_given": self.is_given,
-                "headline": self.headline,
-                "saving": self.saving and vars(self.saving),
-                "steps": steps,
-                "notes": list(map(API.words, self.notes)),
-                "curve": None if self.curve is None else self.curve.to_dict("records"),
-            }
-        )
+        summary = {
+            "status": self.status.to_dict(),
+            "is_given": self.is_given,
+            "headline": self.headline,
+            "saving": self.saving and vars(self.saving),
+            "steps": steps,
+            "notes": list(map(API.words, self.notes)),
+            "curve": None if self.curve is None else self.curve.to_dict("records"),
+        }
+        return jsonable(summary)

@@ -82,10 +82,10 @@ class Risks:
         self, site: Site, rollout: Rollout, forecast: Forecast, predict: Callable[[np.ndarray], Forecast]
     ) -> None:
         self._predict, self._forecasts = predict, {rollout.settings[0].tobytes(): forecast}
-        self.paths, usual = len(forecast.samples), _paths(forecast)
+        self.paths, usual = len(forecast.samples), risk.paths_of(forecast)
         limits = list(risk.site_limits(site, forecast)[0].values())
         # When lamps go off or a screen opens, the air can dip under the heating setpoint before the pipes are warm.
-        dip = Limit(label="Dip", variable="temp_air", below=traits_of(site.config.crop).lines[0] - _DIP)
+        dip = Limit(label="Dip", variable="temp_air", below=traits_of(site.config.crop).setpoints[0] - _DIP)
         counted = [
             limit
             for limit in limits
@@ -101,12 +101,17 @@ class Risks:
 
     def chances(self, plan: np.ndarray) -> list[float]:
         """That of each of the ``watches``."""
-        return [float((watch.severity(_paths(self._under(plan)))[0] > 0).mean()) for watch in self.watches]
+        return [
+            float((watch.severity(risk.paths_of(self._under(plan)))[0] > 0).mean()) for watch in self.watches
+        ]
 
     def violations(self, rollout: Rollout, days: int) -> np.ndarray:
         """Array (plan, day, condition). The first plan is forecast in full, and the others beside it."""
         first, count = self._under(rollout.settings[1]), len(rollout.settings) - 1
-        full, quick = _paths(first), rollout.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {}
+        full, quick = (
+            risk.paths_of(first),
+            rollout.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {},
+        )
         violations: list[list[np.ndarray]] = [[] for _ in range(days)]
         for watch, measure, most in self._conditions:
             if watch.day < days:
@@ -135,13 +140,6 @@ def _watches(site: Site, rollout: Rollout, limits: list[Limit], usual: Paths) ->
 def _is_gravest(limit: Limit, limits: list[Limit]) -> bool:
     """Whether it is a spell, and no other one lies further out on the same side of the same quantity."""
     way = 1 if limit.below is None else -1
-    alike = (
-        other
-        for other in limits
-        if (other.variable, other.rule, other.below is None) == (limit.variable, "spell", way > 0)
-    )
+    spells = [other for other in limits if other.rule == "spell" and other.variable == limit.variable]
+    alike = [other for other in spells if (other.below is None) == (limit.below is None)]
     return limit.rule == "spell" and all(way * other.threshold <= way * limit.threshold for other in alike)
-
-
-def _paths(forecast: Forecast) -> Paths:
-    return {name: forecast.paths(name) for name in forecast.variables}

@@ -9,7 +9,7 @@ import pandas as pd
 from hortcast.crop.growth import traits_of
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
-from hortcast.periods import DAY, DAY_HOURS, HOUR, WEEK_DAYS, dates_of
+from hortcast.periods import DAY, DAY_HOURS, HOUR, WEEK_DAYS, dates_of, spans_of
 from hortcast.site import Site
 from hortcast.steering.advice.levers import LAMPS, Levers, Switch, is_on
 
@@ -23,6 +23,10 @@ class Hours(NamedTuple):
 
     fixed: np.ndarray
     by_knob: np.ndarray
+
+    def rows(self, chosen: slice | np.ndarray) -> "Hours":
+        """Only some of them."""
+        return Hours(self.fixed[chosen], self.by_knob[chosen])
 
     def at(self, position: np.ndarray) -> np.ndarray:
         """Their values."""
@@ -51,13 +55,10 @@ class Rules:
         for lever, day in levers.groups:
             if isinstance(lever, Switch):
                 column = PLAN.index(lever.settings[0])
-                states = Hours(
-                    *(part[DAY_HOURS * day : DAY_HOURS * (day + 1)] for part in _states(levers, column))
-                )
+                states = _states(levers, column).rows(slice(DAY_HOURS * day, DAY_HOURS * (day + 1)))
                 steps = Hours(*(np.diff(part, axis=0) for part in states))
-                switchings.append(
-                    (steps, max(_MOST_SWITCHINGS, int(np.count_nonzero(steps.at(levers.start)))))
-                )
+                usual = int(np.count_nonzero(steps.at(levers.start)))
+                switchings.append((steps, max(_MOST_SWITCHINGS, usual)))
                 if column == LAMPS:
                     total = Hours(*(part.sum(axis=0, keepdims=True) for part in states))
                     lamp_hours.append((total, int(max(_most_lamp_hours(site), total.at(levers.start)[0]))))
@@ -123,15 +124,10 @@ def _nights(site: Site, rollout: Rollout, levers: Levers) -> list[Hours]:
             lamps.by_knob[:stop],
         )
         for number in np.unique(night[stop : stop + DAY_HOURS]):
-            own = Hours(*(part[night == number] for part in lit))
-            needed = min(_longest_run(own.at(levers.start) == 0), wanted)
-            if needed:
+            own = lit.rows(night == number)
+            dark = [end - first for first, end in spans_of(own.at(levers.start) == 0)]
+            if needed := min(max(dark, default=0), wanted):
                 windows = np.lib.stride_tricks.sliding_window_view
                 spans = Hours(*(windows(part, needed, axis=0).sum(axis=-1) for part in own))
-                found.append(Hours(*(part[spans.fixed == 0] for part in spans)))
+                found.append(spans.rows(spans.fixed == 0))
     return found
-
-
-def _longest_run(is_dark: np.ndarray) -> int:
-    edges = np.flatnonzero(np.diff(np.r_[False, is_dark, False]))
-    return int(np.diff(edges)[::2].max(initial=0))

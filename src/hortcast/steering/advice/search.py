@@ -74,11 +74,8 @@ class Search:
         cost, violations = self.objective(self.levers.plans(positions), days)
         moved = positions != self.levers.start
         steps = np.sum([moved[:, knobs].any(axis=1) for knobs in self.levers.groups.values()], axis=0)
-        penalties = (
-            self._shifting(positions)
-            + _STEP * steps
-            + _SWITCHING * np.array([*map(self.rules.count, positions)])
-        )
+        switchings = np.array([self.rules.count(position) for position in positions])
+        penalties = self._shifting(positions) + _STEP * steps + _SWITCHING * switchings
         unmended, harm = (
             (violations - most - _ROUNDING).clip(0).sum(axis=(1, 2)) for most in (0, self.excused[:days])
         )
@@ -106,8 +103,9 @@ class Search:
         self, position: np.ndarray, free: np.ndarray, days: int, most_moves: int, penalty: float
     ) -> np.ndarray:
         levers = self.levers
+        least, most = np.array([(knob.least, knob.most) for knob in levers.knobs]).T
         moves = np.concatenate([stride * np.eye(len(position), dtype=int)[free] for stride in _STRIDES])
-        moves = moves[((levers.least <= position + moves) & (position + moves <= levers.most)).all(axis=1)]
+        moves = moves[((least <= position + moves) & (position + moves <= most)).all(axis=1)]
         if not len(moves):
             return position
         neighbours = np.vstack([position, position + moves])

@@ -40,9 +40,9 @@ def shortfall_of(site: Site, ahead: Rollout) -> Shortfall:
     past = ahead.behind(site, days * DAY_HOURS)
     as_set = past.settings[0]
     usual = ahead.settings[0].reshape(-1, 1, DAY_HOURS, len(PLAN))
-    lines = [column for column in (HEATING, VENTING) if PLAN[column] in ahead.experience.logged]
+    logged = [column for column in (HEATING, VENTING) if PLAN[column] in ahead.experience.logged]
     as_usual = as_set.copy()
-    as_usual[:, lines] = np.tile(usual.mean(axis=0)[0], (days, 1))[:, lines]
+    as_usual[:, logged] = np.tile(usual.mean(axis=0)[0], (days, 1))[:, logged]
     # Lamps would have burnt wherever the usual plan has them on in as much sun, and not where it has them off in less.
     brighter = past.sun.reshape(days, DAY_HOURS) - ahead.sun.reshape(-1, 1, DAY_HOURS)
     is_night = ahead.experience.times.hour[:DAY_HOURS].isin(clock_hours(*NIGHT))

@@ -8,7 +8,7 @@ import pandas as pd
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN, unit
 from hortcast.messages import Amount, Message
-from hortcast.periods import DAY_HOURS, HOUR
+from hortcast.periods import DAY_HOURS, HOUR, spans_of
 from hortcast.steering.advice.levers import CO2, LAMPS, Levers, Shift, Switch, is_on
 from hortcast.steering.advice.result import Period, Saving, Step
 from hortcast.steering.costs import Costs
@@ -59,16 +59,10 @@ class _Clock:
         self.edges = times.append(times[-1:] + HOUR)
         self._has_days = times[0].date() != times[-1].date()
 
-    def spans(self, holds: np.ndarray) -> list[tuple[int, int]]:
-        return [
-            (first, stop)
-            for first, stop in np.flatnonzero(np.diff(np.r_[False, holds, False])).reshape(-1, 2)
-        ]
-
     def periods(self, holds: np.ndarray) -> Message | None:
         """The spans in which something holds. A day is named where it changes."""
         spans, last_day = [], None
-        for start, end in (self.edges[list(span)] for span in self.spans(holds)):
+        for start, end in (self.edges[list(span)] for span in spans_of(holds)):
             names_day = self._has_days and start.date() != last_day
             spans.append(Message("advice.period", start=start, end=end, names_day=names_day))
             last_day = start.date()
@@ -83,7 +77,7 @@ def _switched(
     was, now = (is_on(plan[:, column]) & is_today for plan in (before, after))
     is_only_flipped = bool((before[:, column] == after[:, column])[was == now].all())
     on, off = now & ~was, was & ~now
-    flips, periods = (len(clock.spans(one) + clock.spans(other)) for one, other in ((on, off), (was, now)))
+    flips, periods = (len(spans_of(one) + spans_of(other)) for one, other in ((on, off), (was, now)))
     if is_only_flipped and flips < periods - 1:  # so the changes are shorter to tell than both plans
         action = Message(f"advice.flip_{lever.name}", on=clock.periods(on), off=clock.periods(off))
     else:
@@ -135,10 +129,8 @@ def _periods(
     column: int, before: np.ndarray, after: np.ndarray, clock: _Clock, by_level: bool
 ) -> list[Period]:
     level, change = after[:, column].round(3), (after - before)[:, column].round(3)
-    periods = []
-    for (is_changed, _), run in groupby(
-        range(len(level)), lambda hour: (change[hour] != 0, (level if by_level else change)[hour])
-    ):
+    periods, key = [], level if by_level else change
+    for (is_changed, _), run in groupby(range(len(level)), lambda hour: (change[hour] != 0, key[hour])):
         hours = list(run)
         steady = [
             float(values[hours[0]]) if np.ptp(values[hours]) == 0 else None for values in (level, change)

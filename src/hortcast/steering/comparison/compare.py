@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
+from hortcast.forecasters.energy.weather import by_gaps
 from hortcast.glossary import PLAN
 from hortcast.messages import API, Message
 from hortcast.periods import DAY, DAY_HOURS, date_of, dates_of, name_days
@@ -144,9 +145,8 @@ def compare(
                 notes.append(
                     Message("compare.shared_days", house=name, reference=reference, days=by_day.count())
                 )
-            if lone := [
-                each for each in PLAN if own.settings[each].notna().any() != base.settings[each].notna().any()
-            ]:
+            is_lone = own.settings.notna().any() != base.settings.notna().any()
+            if lone := list(is_lone.index[is_lone]):
                 touched = [group for group, names in GROUPS.items() if set(names) & set(lone)]
                 gaps.loc[name, [group for group in touched if not gaps.loc[name, group]]] = np.nan
                 notes.append(Message("compare.logged_by_one", house=name, reference=reference, settings=lone))
@@ -212,13 +212,10 @@ def _totals(ledger: pd.DataFrame) -> pd.Series:
 
 def _gaps_in(ledger: pd.DataFrame) -> list[Message]:
     """The days that each figure lacks, if it has any at all. Figures that lack the same days are named together."""
-    lacking: dict[tuple[pd.Timestamp, ...], list[Message]] = {}
-    for name in (*_SUMS, *_MEANS):
-        if 0 < ledger[name].count() < len(ledger):
-            figure = Message(f"compare.figure_{name}")
-            lacking.setdefault(tuple(ledger.index[ledger[name].isna()]), []).append(figure)
+    partial = [name for name in (*_SUMS, *_MEANS) if ledger[name].count()]
     notes = []
-    for missing, figures in lacking.items():
+    for missing, names in by_gaps(ledger[partial]).items():
+        figures = [Message(f"compare.figure_{name}") for name in names]
         dates = pd.Series(missing)
         spans = [name_days(list(run)) for _, run in dates.groupby((dates.diff() > DAY).cumsum())]
         is_told = 1 - len(dates) / len(ledger) >= _LEAST_COVERED

@@ -26,11 +26,8 @@ def hours_of(site: Site, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def span_of(site: Site) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     """The first and the last date with any record of the house itself."""
-    dates = (
-        site.daily.filter([*CLIMATE, "heat", "electricity"])
-        .dropna(how="all")
-        .index.union(site.harvests["date"])
-    )
+    recorded = site.daily.filter([*CLIMATE, "heat", "electricity"]).dropna(how="all")
+    dates = recorded.index.union(site.harvests["date"])
     return (dates.min(), dates.max()) if len(dates) else None
 
 
@@ -42,33 +39,22 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[M
     light = at_crop(
         site, sun, lambda name: hourly[name].to_numpy() if name in hourly else np.zeros(len(times))
     )
-    hours = pd.DataFrame(
-        {
-            "temperature": hourly.get("temp_air", np.nan),
-            "light": _MOL_A_DAY * light,
-            "hours_at_risk": hours_at_risk(site, times),
-        },
-        times,
-    )
-    days = hours.groupby(day)
-    ledger = (
-        days.mean()
-        .assign(hours_at_risk=days["hours_at_risk"].sum())
-        .where(days.count() >= MOST_OF_A_DAY)
-        .reindex(dates)
-    )
+    hours = {
+        "temperature": hourly.get("temp_air", np.nan),
+        "light": _MOL_A_DAY * light,
+        "hours_at_risk": hours_at_risk(site, times),
+    }
+    days = pd.DataFrame(hours, times).groupby(day)
+    figures = days.mean().assign(hours_at_risk=days["hours_at_risk"].sum())
+    ledger = figures.where(days.count() >= MOST_OF_A_DAY).reindex(dates)
     ledger["cost"] = 0.0
     for target in ("heat", "electricity"):
         use, said = _use_of(site, target, dates)
         ledger[target] = use.reindex(dates)
         notes += said
-        if (
-            target == "electricity"
-            and use.empty
-            and "lamps" not in site.hourly
-            and target not in site.log.withheld
-        ):
-            continue  # an unlit house
+        is_unlit = use.empty and "lamps" not in site.hourly and target not in site.log.withheld
+        if target == "electricity" and is_unlit:
+            continue
         weight = hourly["lamps"].fillna(0) + 1e-6 if "lamps" in hourly else pd.Series(1.0, times)
         paid = weight * tariff(site.config, target, times.tz_convert(site.timezone))
         price = paid.groupby(day).sum(min_count=1) / weight.groupby(day).sum()
@@ -111,11 +97,7 @@ def _picked(picks: pd.DataFrame, dates: pd.DatetimeIndex) -> tuple[pd.Series, in
     faulty = {
         (name, date) for name, season in seasons.items() for date in season.index[season["harvest"].isna()]
     }
-    sound = within[
-        np.array(
-            [key not in faulty for key in zip(within["cultivar"].astype(str), within["date"], strict=True)],
-            bool,
-        )
-    ]
+    keys = zip(within["cultivar"].astype(str), within["date"], strict=True)
+    sound = within.loc[[key not in faulty for key in keys]]
     kilos = sound.groupby("date")["harvest"].sum() / max(within["cultivar"].nunique(), 1)
     return kilos.reindex(dates, fill_value=0.0), len(faulty)
