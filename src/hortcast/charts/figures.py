@@ -113,8 +113,6 @@ def _by_lead(axes: Axes, backtest: Backtest, name: str, reader: Reader) -> None:
             label=reader("chart.given_weather", model=model) if is_unsaid else reader.words(model),
         )
     axes.locator_params("x", integer=True)
-    measure, ahead = (
-        unit(quantity_of(target.name, name)),
-        reader("chart.steps_ahead", step=STEP_NAMES[target.step]),
-    )
+    measure = unit(quantity_of(target.name, name))
+    ahead = reader("chart.steps_ahead", step=STEP_NAMES[target.step])
     axes.set(title=label(name), xlabel=ahead, ylabel=reader.heading("CRPS", measure), ylim=(0, None))

@@ -171,11 +171,9 @@ def explain(
     outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
     bulletin, review = issue_and_review(site, outlook, source, now, [subject], {target: model}, seed)
     status = bulletin[subject].status(now)
-    found, has_skill, shown = (
-        review.explanations[target],
-        review.has_skill(target),
-        bulletin_sections(bulletin, IN_REPORT),
-    )
+    found = review.explanations[target]
+    has_skill = review.has_skill(target)
+    shown = bulletin_sections(bulletin, IN_REPORT)
     sections = [shown["status"], drivers_section(found, has_skill, IN_REPORT), shown[target]]
     with publishing(out, names) as scratch:
         write_csv(scratch / names[0], found.to_frame())

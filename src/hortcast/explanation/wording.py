@@ -76,10 +76,8 @@ def _tell(explanation: Explanation, figure: Breakdown, steps: list[int], variabl
     inputs, changes = explanation.inputs, explanation.changes[:, steps].mean(axis=1)
     parts, second = (one[:, steps, variable].mean(axis=1) for one in (figure.attributions, figure.occlusion))
     difference, width = parts.sum(), explanation.spread.prediction[steps, variable].mean()
-    toward, can_check = (
-        np.sign(difference),
-        np.abs(changes) >= np.fmax(_A_CHANGE * explanation.variation, _NOTHING),
-    )
+    toward = np.sign(difference)
+    can_check = np.abs(changes) >= np.fmax(_A_CHANGE * explanation.variation, _NOTHING)
     leader = int(np.where(can_check, toward * parts, -np.inf).argmax())
     is_notable = min(toward * parts[leader], abs(difference)) > max(_NOTABLE * width, _NOTHING)
     is_agreed = toward * second[leader] >= _RIVAL * (toward * second)[~np.isnan(changes)].max(initial=0) > 0

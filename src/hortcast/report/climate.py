@@ -58,11 +58,9 @@ def _plots(climate: Issued, before: pd.DataFrame, times: pd.DatetimeIndex, reade
     whole, plots = with_moist_air(climate.forecast), []
     before = before.assign(vpd=air.vpd(before["temp_air"].to_numpy(), before["relative_humidity"].to_numpy()))
     for name in [name for name in (*CLIMATE, "vpd") if name in whole.variables]:
-        bands, at_risk, limits = (
-            np.quantile(whole.paths(name), LEVELS, axis=0),
-            np.zeros(len(times), bool),
-            [],
-        )
+        bands = np.quantile(whole.paths(name), LEVELS, axis=0)
+        at_risk = np.zeros(len(times), bool)
+        limits = []
         low, high = bands.min() - _NEAR * np.ptp(bands), bands.max() + _NEAR * np.ptp(bands)
         for risk in climate.risks:
             limit, is_named = risk.limit, risk.probability >= WORTH_NAMING

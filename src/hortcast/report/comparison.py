@@ -74,11 +74,9 @@ def _lead(comparison: Comparison) -> Lead | None:
 
 def _so_far(comparison: Comparison, name: str, reader: Reader) -> Plot:
     """A day without a record is a gap in the line."""
-    houses, is_mean, measure = (
-        comparison.table[name].dropna().index,
-        name == "temperature",
-        comparison.units[name],
-    )
+    houses = comparison.table[name].dropna().index
+    is_mean = name == "temperature"
+    measure = comparison.units[name]
     days = comparison.daily[name].unstack("house")[houses[:_MOST_DRAWN]]
     days = reader.convert(days if is_mean else days.cumsum(), measure)
     lines = [

@@ -43,10 +43,8 @@ def _waterfall(story: Story, reference: str, reader: Reader) -> Chart:
             [parts.iloc[:_BARS], pd.Series({reader("report.all_else"): parts.iloc[_BARS:].sum()})]
         )
     edges = reader.convert(story.baseline, story.unit, story.is_spread) + np.r_[0, parts.cumsum()]
-    rows, decimals = (
-        np.arange(1, len(parts) + 1),
-        int(np.clip(1 - np.floor(np.log10(parts.abs().max())), 0, 3)),
-    )
+    rows = np.arange(1, len(parts) + 1)
+    decimals = int(np.clip(1 - np.floor(np.log10(parts.abs().max())), 0, 3))
     names = [
         textwrap.fill(name, 24, max_lines=3)
         for name in (reference[:1].upper() + reference[1:], *parts.index, reader("chart.forecast"))

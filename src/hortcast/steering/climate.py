@@ -83,10 +83,8 @@ class ClimateEffects:
             changes.append(100 * self._by_house(planned - as_usual))
         chances = {each.name: each.probability for each in self.baseline.risks}
         for index, (name, limit) in enumerate(limits.items()):
-            title, samples = (
-                Message("what_if.risk", label=limit.label),
-                np.array([each[index] for each in changes]),
-            )
+            title = Message("what_if.risk", label=limit.label)
+            samples = np.array([each[index] for each in changes])
             found.effects[f"risk_{name}"] = Effect(title, POINTS, 100 * chances[name], samples)
 
     def _by_house(self, tipped: np.ndarray) -> np.ndarray:

@@ -75,10 +75,8 @@ def _cautions(rollout: Rollout, run: int) -> tuple[Message, ...]:
         return (Message("what_if.no_change"),)
     cautions = experience.notes(np.where(is_changed, settings, np.nan))
     for setpoint, (way, margin) in _MISSED.items():
-        asked, reached = (
-            way * rollout.setting(setpoint),
-            way * rollout.climate[..., CLIMATE.index(IMPLIED_BY[setpoint])],
-        )
+        asked = way * rollout.setting(setpoint)
+        reached = way * rollout.climate[..., CLIMATE.index(IMPLIED_BY[setpoint])]
         more = asked[run] - asked[0]
         is_missed = (more > 0) & (asked[run] - reached[run] > margin) & (reached[run] - reached[0] < more / 3)
         if IMPLIED_BY[setpoint] in rollout.variables and is_missed.any():

@@ -105,10 +105,8 @@ def paired_batches(
             forks[(forks >= WARM_UP_HOURS + past) & (forks + future <= len(spell))], (size, 1)
         )
         before, after = origin + np.arange(-past, 0), origin + np.arange(future)
-        history, weather = (
-            with_late_starts(chance.rng, recorded[house, before]),
-            recorded[house, after, OUTSIDE],
-        )
+        history = with_late_starts(chance.rng, recorded[house, before])
+        weather = recorded[house, after, OUTSIDE]
         foreseen = as_foreseen(chance.rng, weather, forecasts[house, after], _BLIND_SHARE)
         ahead = (part[house, after].swapaxes(1, 2) for part in (settings, climate, supplies))
         yield Pairs(*map(torch.from_numpy, (history, weather, *foreseen, *ahead, supplies[house, before, 0])))

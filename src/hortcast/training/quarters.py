@@ -77,10 +77,8 @@ def prepared(network: PlannedNetwork, seed: int, houses: int, years: Sequence[np
         np.tile(np.arange(houses), _WINDOWS_A_HOUSE)[:, None], -(-houses * _WINDOWS_A_HOUSE // _CHUNK)
     ):
         start = rng.integers(PAST + DAY_QUARTERS, (_SEASON_DAYS - 1) * DAY_QUARTERS, size=house.shape)
-        quarters, day = (
-            with_late_starts(rng, logged[house, start + np.arange(-PAST, 0)]),
-            start + np.arange(DAY_QUARTERS),
-        )
+        quarters = with_late_starts(rng, logged[house, start + np.arange(-PAST, 0)])
+        day = start + np.arange(DAY_QUARTERS)
         # An hourly forecast starts after its last hour, of which the last quarters may not have come in.
         late = (rng.random(house.shape) < _LATE_SHARE) * rng.integers(1, HOUR_QUARTERS, size=house.shape)
         quarters[np.arange(PAST, 0, -1) <= late] = np.nan
@@ -101,10 +99,8 @@ def prepared(network: PlannedNetwork, seed: int, houses: int, years: Sequence[np
 
 def quarter_loss(network: QuarterNetwork, lesson: Lesson) -> Tensor:
     """CRPS of the quarters and of the sharpened hours, and the copula's likelihood."""
-    refined, weight = (
-        network.weigh(Features(*lesson[: len(Features._fields)])),
-        lesson.is_logged / lesson.typical,
-    )
+    refined = network.weigh(Features(*lesson[: len(Features._fields)]))
+    weight = lesson.is_logged / lesson.typical
     with torch.autocast(weight.device.type, enabled=False):
         quarters = quantile_loss(refined.paths.quantiles, lesson.truth)
         hours = quantile_loss(refined.sharpened(lesson.hourly), _hours(lesson.truth))

@@ -206,10 +206,8 @@ class ClimateForecaster(Forecaster, ABC):
     def from_state(cls, target: str, name: str, state: State) -> Self:
         settings, arrays = state
         model = cls(name, settings["variables"], settings["inputs"])
-        model.spread, model.quarter_spread = (
-            arrays["spread"],
-            arrays.get("quarter_spread", model.quarter_spread),
-        )
+        model.spread = arrays["spread"]
+        model.quarter_spread = arrays.get("quarter_spread", model.quarter_spread)
         return model
 
     def described(self, site: Site, outlook: Outlook, window: Windows, paths: np.ndarray) -> Forecast:

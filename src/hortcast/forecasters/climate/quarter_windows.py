@@ -38,10 +38,8 @@ def quarter_window(
     if outlook.plan is None or not set(PLAN) <= set(inputs):
         return window
     # In an hour that a plan gives only a part of, the rest is as it was yesterday.
-    given, yesterday = (
-        outlook.plan.quarters(start, DAY_QUARTERS),
-        filled[-DAY_QUARTERS:, [list(inputs).index(name) for name in PLAN]],
-    )
+    given = outlook.plan.quarters(start, DAY_QUARTERS)
+    yesterday = filled[-DAY_QUARTERS:, [list(inputs).index(name) for name in PLAN]]
     hours = by_hour(np.where(np.isnan(given), yesterday, given))
     return replace(window, plan=np.where(np.isnan(by_hour(given)), np.nan, hours)[None])
 

@@ -106,10 +106,8 @@ def _after_todays_light(
     past = site.hourly.reindex(
         index=pd.date_range(end=start - HOUR, periods=_LIKE_DAYS * DAY_HOURS, freq=HOUR), columns=[quantity]
     )
-    by_day, passed = (
-        past.to_numpy(float).reshape(-1, DAY_HOURS),
-        (start - midnight(first_date(site), site.timezone)) // HOUR,
-    )
+    by_day = past.to_numpy(float).reshape(-1, DAY_HOURS)
+    passed = (start - midnight(first_date(site), site.timezone)) // HOUR
     is_measured = ~np.isnan(by_day[-1]) & (np.arange(DAY_HOURS, 0, -1) <= passed)
     so_far, usual = by_day[-1, is_measured].sum() / DAY_HOURS, np.nansum(by_day, axis=0) + 1e-9
     to_come = usual[~is_measured].sum() / usual.sum()

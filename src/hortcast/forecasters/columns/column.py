@@ -72,14 +72,10 @@ class ColumnForecaster(Forecaster):
         if not isinstance(kind, DailyColumn):
             return super().in_steps_of(step, site, outlook, horizon, samples, seed)
         record, dates = kind.record(site), pd.date_range(kind.first_date(site), periods=kind.steps(horizon))
-        days, rule = (
-            Days(site, outlook, record, dates),
-            "yesterday" if self.name == "persistence" else self.name,
-        )
-        paths, used = (
-            self._bounded(days.paths(rule, samples, seed), record),
-            days.used if rule == "default" else (),
-        )
+        days = Days(site, outlook, record, dates)
+        rule = "yesterday" if self.name == "persistence" else self.name
+        paths = self._bounded(days.paths(rule, samples, seed), record)
+        used = days.used if rule == "default" else ()
         notes = (*(days.notes if used else ()), *outlook.unused(used, DRIVERS if rule == "default" else ()))
         times = midnights(dates, site.timezone)
         return Forecast(times, [self.target], paths[..., None], site.timezone, notes, self.target, DAY, used)

@@ -28,10 +28,8 @@ def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.
     dosed = (lost + _UPTAKE)[(past["co2"] > _ENRICHED) & ~is_dark]
     asked = rollout.past["dosing"].sum()
     size = (dosed.sum() / asked if asked > 0 else 0) * np.exp(_SIZE_SD * random.normal(size=(samples, 1)))
-    trust, imbalance = (
-        np.exp(_EFFECT_SD * random.normal(size=(samples, 1))),
-        _EFFECT_SD * random.normal(size=samples),
-    )
+    trust = np.exp(_EFFECT_SD * random.normal(size=(samples, 1)))
+    imbalance = _EFFECT_SD * random.normal(size=samples)
     day = np.zeros(len(rollout.times), int)
     dosing_in, rest = attrgetter("dosing"), np.zeros_like(size)
     return Supply(rollout.times, day, rollout.dosing, dosing_in, size + 1e-12, rest, trust, imbalance, 0)

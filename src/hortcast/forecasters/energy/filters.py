@@ -97,10 +97,8 @@ def track(use: np.ndarray, drivers: np.ndarray, priors: np.ndarray, memory: Memo
         covariance = transition @ covariance @ transition.swapaxes(1, 2)
         covariance[:, diagonal, diagonal] += drift
         if np.isnan(use[day]):
-            unmoved, surprise = (
-                (transition @ unmoved[..., None])[..., 0] + _RETURN * prior,
-                np.zeros(_MEMBERS),
-            )
+            unmoved = (transition @ unmoved[..., None])[..., 0] + _RETURN * prior
+            surprise = np.zeros(_MEMBERS)
             covariance[:, diagonal, diagonal] += shares * noise[:, None]
         else:
             error = transformed[day] - mean[:, LEVEL] - mean[:, DEVIATION]

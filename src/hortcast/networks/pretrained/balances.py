@@ -197,10 +197,8 @@ class HeatBalance(nn.Module):
         first, second = (1 - screens * (build.savings - 0.7).sigmoid()).chunk(2, -1)
         covered, aired = cover * first * second, _LEE_SHARE * build.least_open.exp() * least_open * vents
         walls = _TYPICAL_WALLS * build.walls.exp()
-        loss, usual_rise = (
-            covered + aired + walls + _LEAST_LOSS,
-            (hours.level[..., 0] - outside(hours.surroundings))[..., None],
-        )
+        loss = covered + aired + walls + _LEAST_LOSS
+        usual_rise = (hours.level[..., 0] - outside(hours.surroundings))[..., None]
         sources = torch.cat([sun(hours.surroundings), lamps], -1) * hidden.new_tensor(_TYPICAL_WARMING)
         *suns, lit = (gain * sources * build.warming.exp()).split(1, -1)
         gains = torch.cat([torch.stack(suns).sum(0), lit, piped], -1)

@@ -80,10 +80,8 @@ class GreenhouseNetwork(nn.Module):
     def __init__(self, width: int = 128, depth: int = 4) -> None:
         super().__init__()
         self.reader = ContextReader()
-        self.from_weather, self.from_profile = (
-            nn.Linear(WEATHER_FEATURES, HIDDEN),
-            nn.Linear(len(INPUTS) + VARIABLES, HIDDEN),
-        )
+        self.from_weather = nn.Linear(WEATHER_FEATURES, HIDDEN)
+        self.from_profile = nn.Linear(len(INPUTS) + VARIABLES, HIDDEN)
         self.features = nn.Linear(HIDDEN, _LEARNT_FEATURES + KEY_WIDTH)
         regressors = WEATHER_FEATURES + _LEARNT_FEATURES + 1
         self.regressions = nn.ModuleList(WindowRegression(regressors, whitening) for whitening in REGRESSIONS)

@@ -47,10 +47,8 @@ class Refined(NamedTuple):
     def sharpened(self, hourly: Tensor, is_planned: bool = False) -> Tensor:
         """Hourly quantiles (window, hour, variable, knot) of ``HOURS`` or more, with the first ones sharpened."""
         first, later = hourly[:, :HOURS], hourly[:, HOURS:]
-        median, share = (
-            first[..., _MEDIAN, None],
-            _SHARE_UNDER_A_PLAN.to(first)[..., None] if is_planned else 1,
-        )
+        median = first[..., _MEDIAN, None]
+        share = _SHARE_UNDER_A_PLAN.to(first)[..., None] if is_planned else 1
         return torch.cat(
             [median + share * self.shift[..., None] + self.narrowing**share * (first - median), later], 1
         )

@@ -30,10 +30,8 @@ class WindowRegression(nn.Module):
         Args:
             so_far: Coefficients that the records are already the residuals of.
         """
-        moments, count = (
-            torch.stack([self._moments(*record) for record in records]).sum(0),
-            len(self.log_penalty),
-        )
+        moments = torch.stack([self._moments(*record) for record in records]).sum(0)
+        count = len(self.log_penalty)
         gram, pull = moments[..., :count], moments[..., count:]
         return solve(
             gram + torch.diag(self.log_penalty.exp() + 0.05), pull if so_far is None else pull + gram @ so_far

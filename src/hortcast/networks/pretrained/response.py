@@ -163,10 +163,8 @@ class _ByHouse(nn.Module):
 
 def _outcomes(hours: Hours, air: Held, heat: Tensor) -> Tensor:
     """What the heat balance means for the vapour and the CO₂, now and in the hours before."""
-    vented, crossed = (
-        air.lowered.size,
-        functional.softplus(hours.settings[..., 0] - hours.settings[..., 1], 4),
-    )
+    vented = air.lowered.size
+    crossed = functional.softplus(hours.settings[..., 0] - hours.settings[..., 1], 4)
     views = [
         (air.level - 20) / 4,
         (air.level - conditions.outside(hours.surroundings) - 10) / 5,

@@ -77,11 +77,9 @@ def _between(start: Tensor, softness: Tensor, lower: Line, upper: Line | None) -
 
 
 def _push(gap: Tensor, line: Line, softness: Tensor) -> Push:
-    wanted, grip, reach = (
-        softness * functional.softplus(gap / softness),
-        line.grip.sigmoid(),
-        line.reach.clamp(-4, 6).exp(),
-    )
+    wanted = softness * functional.softplus(gap / softness)
+    grip = line.grip.sigmoid()
+    reach = line.reach.clamp(-4, 6).exp()
     used = torch.tanh(wanted / reach)
     size = grip * reach * used
     with torch.no_grad():

@@ -241,10 +241,8 @@ def _bounds(site: Site, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
         "setpoint_humidity": (0, min(ceilings, default=100)),
     }
     low, high = np.transpose([by_crop.get(name, QUANTITIES[name].bounds) for name in PLAN])
-    low, high = (
-        np.maximum(low, np.fmin(experience.low - beyond, usual)),
-        np.minimum(high, np.fmax(experience.high + beyond, usual)),
-    )
+    low = np.maximum(low, np.fmin(experience.low - beyond, usual))
+    high = np.minimum(high, np.fmax(experience.high + beyond, usual))
     for name, (least, most) in config.advice.bounds.items():
         low[:, PLAN.index(name)], high[:, PLAN.index(name)] = least, most
     return low, high

@@ -108,10 +108,8 @@ class Risks:
     def violations(self, rollout: Rollout, days: int) -> np.ndarray:
         """Array (plan, day, condition). The first plan is forecast in full, and the others beside it."""
         first, count = self._under(rollout.settings[1]), len(rollout.settings) - 1
-        full, quick = (
-            risk.paths_of(first),
-            rollout.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {},
-        )
+        full = risk.paths_of(first)
+        quick = rollout.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {}
         violations: list[list[np.ndarray]] = [[] for _ in range(days)]
         for watch, measure, most in self._conditions:
             if watch.day < days:

@@ -119,10 +119,8 @@ def _nights(site: Site, rollout: Rollout, levers: Levers) -> list[Hours]:
     for stop in range(DAY_HOURS, hours + 1, DAY_HOURS):
         advised = slice(DAY_HOURS, DAY_HOURS + stop)
         lit = Hours(as_usual + daylight, np.zeros((len(times), len(levers.knobs))))
-        lit.fixed[advised], lit.by_knob[advised] = (
-            lamps.fixed[:stop] + daylight[advised],
-            lamps.by_knob[:stop],
-        )
+        lit.fixed[advised] = lamps.fixed[:stop] + daylight[advised]
+        lit.by_knob[advised] = lamps.by_knob[:stop]
         for number in np.unique(night[stop : stop + DAY_HOURS]):
             own = lit.rows(night == number)
             dark = [end - first for first, end in spans_of(own.at(levers.start) == 0)]

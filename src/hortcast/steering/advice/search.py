@@ -144,9 +144,7 @@ class Search:
             programme.require({taken: hours.by_knob @ moves.T}, most - hours.at(position))
         for spans in self.rules.nights:
             # An hour's lamps are off if the span that is chosen as the dark period holds that hour.
-            chosen, hourly = (
-                programme.variables(np.zeros(len(spans.fixed)), most=1),
-                spans.by_knob.any(axis=0),
-            )
+            chosen = programme.variables(np.zeros(len(spans.fixed)), most=1)
+            hourly = spans.by_knob.any(axis=0)
             programme.require({taken: moves.T[hourly], chosen: spans.by_knob.T[hourly]}, 1 - position[hourly])
             programme.require({chosen: -np.ones((1, len(spans.fixed)))}, np.array([-1]))

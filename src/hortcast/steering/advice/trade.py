@@ -58,11 +58,9 @@ class Trade:
             held = replace(objective, light=share, crop_value=None)
             found.append(Search(search.levers, search.rules, held, search.daily_cost).best(near=best))
         rollout = objective.rollout.under(search.levers.plans(np.array(found)))
-        light, cost, worth = (
-            light_of(self.site, rollout).sum(axis=1),
-            self.costs.priced(rollout).samples,
-            self.worth(rollout),
-        )
+        light = light_of(self.site, rollout).sum(axis=1)
+        cost = self.costs.priced(rollout).samples
+        worth = self.worth(rollout)
         table = {"light": (100 * light[1:] / light[0]).round(), "cost": np.median(cost, axis=1)}
         for name, samples in (("harvest", worth / self.price), ("margin", worth - cost)):
             table |= dict(

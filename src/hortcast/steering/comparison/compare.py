@@ -136,10 +136,8 @@ def compare(
     if reference:
         base = _weeks(houses[reference], dates, ledgers[reference])
         for name in heat.index.drop(reference):
-            own, by_day = (
-                _weeks(houses[name], dates, ledgers[name]),
-                ledgers[name]["heat"] - ledgers[reference]["heat"],
-            )
+            own = _weeks(houses[name], dates, ledgers[name])
+            by_day = ledgers[name]["heat"] - ledgers[reference]["heat"]
             gaps.loc[name] = [by_day.sum(), *accounted_for(own, base) * by_day.notna().mean()]
             if by_day.hasnans:
                 notes.append(

@@ -65,11 +65,9 @@ def network_errors(
     known = pd.concat(
         each.inputs.iloc[: each.cases["end"].iloc[each.parts["training"][-1]] + 1] for each in sources
     )
-    spread, span, scale = (
-        known.std(),
-        known.max() - known.min(),
-        float(np.mean([each.scale for each in sources])),
-    )
+    spread = known.std()
+    span = known.max() - known.min()
+    scale = float(np.mean([each.scale for each in sources]))
 
     def rescaled(each: Examples) -> Examples:
         # An input that the sources barely moved would else be thousands of their deviations away.

@@ -125,10 +125,8 @@ class Claims:
         if daily.empty:
             return None, "it needs two variables"
         extremes = daily.groupby(["target", "against"])["value"].agg(["min", "max"])
-        spans, in_z = (
-            extremes["max"] - extremes["min"],
-            np.arctanh(extremes["max"]) - np.arctanh(extremes["min"]),
-        )
+        spans = extremes["max"] - extremes["min"]
+        in_z = np.arctanh(extremes["max"]) - np.arctanh(extremes["min"])
         days = len(self.study.datasets[self.protocol].measured.dropna()) / DAY_HOURS
         chance = 2 * ndtri(1 - _LEVEL / 2 / DAY_HOURS) / np.sqrt(days - 3)
         why = f"a pair's moves by {spans.min():.2f} to {spans.max():.2f}"

@@ -103,10 +103,8 @@ def _attention_row(experiment: Experiment) -> dict[str, str]:
     }
     if not experiment.attended:
         return row
-    measured, baseline = (
-        experiment.examples.measured,
-        experiment.rmse(experiment.best_baseline),
-    )
+    measured = experiment.examples.measured
+    baseline = experiment.rmse(experiment.best_baseline)
     error = np.mean([rmse(measured, run["predicted"]) for run in experiment.attended])
     drivers = phases.ATTENDED[experiment.task]
     return row | {
