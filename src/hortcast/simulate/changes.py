@@ -45,11 +45,11 @@ def draw_change(
         hours = ((clock - even(0, DAY_HOURS)) % DAY_HOURS < even(2, 32)).astype(np.float32)
         return hours * even(-1, 1)
 
-    borrowed, both_lines = even() < _BORROWED, (even() < 0.25) * move()
+    borrowed, together = even() < _BORROWED, (even() < 0.25) * move()
     changed = {}
     for name, (size, low, high) in _CHANGES.items():
-        own, is_line = getattr(plan, name), name in ("heating", "venting")
-        step = size * (even() < (0.25 if is_line else 0.16)) * move() + 3 * both_lines * is_line
+        own, is_temperature = getattr(plan, name), name in ("heating", "venting")
+        step = size * (even() < (0.25 if is_temperature else 0.16)) * move() + 3 * together * is_temperature
         theirs = (even() < 0.8) * np.minimum(even(0.3, 1.6), 1) * (getattr(other, name) - own)
         wanted = np.clip(own + np.where(borrowed, theirs, step), np.minimum(own, low), np.maximum(own, high))
         changed[name] = np.where(may_change[name], wanted, own)

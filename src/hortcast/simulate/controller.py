@@ -14,17 +14,15 @@ from hortcast.simulate.chance import Chance
 class Computers:
     """How each house's computer follows its settings. With every field zero, it follows them to the letter."""
 
-    heating_band: np.ndarray  # K below the line at which a proportional boiler gives all that it has
-    ramp: np.ndarray  # s in which the lines in force follow those that are set
-    sun_on_heating: np.ndarray  # K that bright sun adds to the line, and that the log leaves out
+    heating_band: np.ndarray  # K below the setpoint at which a proportional boiler gives all that it has
+    ramp: np.ndarray  # s in which the setpoints in force follow those that are set
+    sun_on_heating: np.ndarray  # K that bright sun adds to the setpoint, and that the log leaves out
     sun_on_venting: np.ndarray  # the same
     by_deficit: np.ndarray  # whether the humidity limit is set in g/m³ short of saturation
     dries_by_heat: np.ndarray  # W/m² for each share of saturation above the limit
     dries_by_gap: np.ndarray  # share by which the screens open, likewise
     gaps_for_vents: np.ndarray  # the same, for each share that the vents are open
-    fogs_by_limit: (
-        np.ndarray
-    )  # whether fog holds the humidity just under the limit, not over a floor of its own
+    fogs_by_limit: np.ndarray  # whether fog holds the humidity just under the limit, not over its own floor
     fog_margin: np.ndarray  # share of saturation by which it stays under
     co2_excess: np.ndarray  # ppm that dosing in bursts adds to the setpoint
     co2_thrift: np.ndarray  # share by which dosing is cut for each share that the vents are open

@@ -62,8 +62,8 @@ class _Grower:
         daily = self.restless * chance.has(0.7) * chance.scale(0.3, 1.5)
         daily = daily * chance.wander(days, chance.scale(0.3, 5))
         trend = 0.05 * chance.uniform(-1, 1) * chance.has(0.3)
-        course = np.clip(np.cumsum(jumps + trend, axis=0, dtype=np.float32), -5, 5)
-        return (usual + change * (course + odd + daily)).take(self.in_force)
+        path = np.clip(np.cumsum(jumps + trend, axis=0, dtype=np.float32), -5, 5)
+        return (usual + change * (path + odd + daily)).take(self.in_force)
 
     def period(self, start: Number, end: Number, ramp_up: Number = 1, ramp_down: Number = 1) -> np.ndarray:
         """1 between two clock hours and 0 outside them, with ramps that last some hours."""
@@ -90,8 +90,8 @@ class _Grower:
     def whims(self, probability: float) -> np.ndarray:
         """Departures of about unit size that last hours, as from an optimiser that sets every hour anew."""
         chance = self.chance
-        course = chance.wander(len(self.clock), chance.scale(1.5, 20))
-        return course * chance.has(probability) * chance.scale(0.3, 1.5)
+        path = chance.wander(len(self.clock), chance.scale(1.5, 20))
+        return path * chance.has(probability) * chance.scale(0.3, 1.5)
 
     def some_hours(self, probability: float) -> np.ndarray:
         """A daily period of this grower's own, in the houses that have one."""
@@ -194,7 +194,7 @@ def plain_plan(chance: Chance, place: Place, houses: Houses, weather: Weather) -
 
 
 def _with_refinements(grower: _Grower, plan: Plan, houses: Houses, weather: Weather) -> Plan:
-    """A second pipe and screen, screens by day, hourly whims, and lines that cross."""
+    """A second pipe and screen, screens by day, hourly whims, and setpoints that cross."""
     chance, setting = grower.chance, grower.setting
     uniform, has = chance.uniform, chance.has
     dark = np.clip(1 - weather.radiation / chance.scale(3, 40), 0, 1)
@@ -211,7 +211,7 @@ def _with_refinements(grower: _Grower, plan: Plan, houses: Houses, weather: Weat
     left_shut = has(0.25) * np.clip(setting(uniform(-2, 12), 3) - weather.temp_out, 0, 1)
     left_shut = np.maximum(left_shut, chance.spells(len(dark), has(0.15) * 0.004, 60))
     restless = has(0.3)
-    both_lines = 1.2 * restless * grower.whims(0.7)
+    both_setpoints = 1.2 * restless * grower.whims(0.7)
     crossed = has(0.05) * grower.some_hours(1) * np.maximum(setting(uniform(1, 6), 1.5), 0)
     aired = np.maximum(
         has(0.15) * setting(uniform(0.01, 0.12), 0.03) + 0.03 * restless * grower.whims(0.3), 0
@@ -220,8 +220,8 @@ def _with_refinements(grower: _Grower, plan: Plan, houses: Houses, weather: Weat
     idle = np.where(has(0.15), plan.heating, has(0.3) * uniform(5, 20))
     return replace(
         plan,
-        heating=plan.heating + both_lines + crossed,
-        venting=plan.venting + both_lines + np.abs(1.5 * restless * grower.whims(0.5)),
+        heating=plan.heating + both_setpoints + crossed,
+        venting=plan.venting + both_setpoints + np.abs(1.5 * restless * grower.whims(0.5)),
         vent_minimum=np.minimum(plan.vent_minimum + aired, plan.vent_maximum),
         humidity_ceiling=np.clip(
             plan.humidity_ceiling - has(0.2) * uniform(0, 0.18) + 0.05 * restless * grower.whims(0.5),

@@ -77,9 +77,8 @@ def _pattern(
     )
     quick = chance.scale(0.005, 0.15) * innovations(chance, hours)
     quick -= chance.uniform(0, 1) * np.roll(lagged(quick, 1), 1, axis=0)  # a controller overcorrects
-    return schedule, lagged(
-        schedule + upset - chance.uniform(0.8, 1) * resisted, chance.scale(0.2, 1.5)
-    ) + quick
+    pushed = schedule + upset - chance.uniform(0.8, 1) * resisted
+    return schedule, lagged(pushed, chance.scale(0.2, 1.5)) + quick
 
 
 def _schedule(chance: Chance, regime: np.ndarray) -> np.ndarray:

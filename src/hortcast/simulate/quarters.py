@@ -22,7 +22,7 @@ _HALF_SUN = 150  # W/m²
 def integrate_quarters(chance: Chance, season: Season) -> Record:
     """Arrays (quarter, house) by glossary name, from a season that is laid out by the hour."""
     weather, late = season.weather, chance.rng.integers(HOUR_QUARTERS, size=chance.houses)
-    ramps = chance.has(0.5) * chance.scale(0.3, 2.5) + 0.01  # quarters that a line takes to follow
+    ramps = chance.has(0.5) * chance.scale(0.3, 2.5) + 0.01  # quarters that a setpoint takes to follow
     odd = odd_hours(chance, HOUR_QUARTERS * len(weather.temp_out))
     plan = {
         name: delayed(switched(hours), late * chance.has(0.6) + odd * chance.has(0.5))

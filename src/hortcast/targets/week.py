@@ -5,7 +5,7 @@ import pandas as pd
 from hortcast.crop.risk import hours_at_risk
 from hortcast.periods import DAY, DAY_HOURS, HOUR, date_of, dates_of, midnights
 from hortcast.site import Site
-from hortcast.targets.climate import climate_end, local_end
+from hortcast.targets.climate import climate_end, forecast_start, local_end
 from hortcast.targets.days import ByDate
 
 TEMPERATURES = {"temp_mean": "mean", "temp_min": "min", "temp_max": "max"}
@@ -42,7 +42,7 @@ class ClimateDays(ByDate):
 
 def first_date(site: Site) -> pd.Timestamp:
     """The local date on which the inside climate ends, or the next if it ends at midnight."""
-    return date_of(site.hourly.index[climate_end(site) - 1] + HOUR, site.timezone)
+    return date_of(forecast_start(site), site.timezone)
 
 
 def days_of(site: Site, most: int | None = None) -> pd.DataFrame:

@@ -63,9 +63,8 @@ def count_flops(network: nn.Module, hours: int) -> int:
     flops = 0
     for name, module in network.named_modules():
         if isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM):
-            per_use = sum(
-                weight.numel() * min(weight.ndim, 2) for weight in module.parameters()
-            )  # a bias only adds
+            # A weight multiplies and adds, and a bias only adds.
+            per_use = sum(weight.numel() * min(weight.ndim, 2) for weight in module.parameters())
             flops += per_use * (hours if name.startswith("encoder") else 1)
     return flops
 

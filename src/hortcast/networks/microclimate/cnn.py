@@ -17,14 +17,8 @@ class ConvolutionEncoder(nn.Module):
         super().__init__()
         self.layers = nn.Sequential()
         for size in (features, WIDTH):
-            self.layers.extend(
-                [
-                    nn.Conv1d(size, WIDTH, 3, padding=1),
-                    nn.ReLU(),
-                    nn.BatchNorm1d(WIDTH, eps=1e-3),
-                    nn.Dropout1d(dropout),
-                ]
-            )
+            self.layers.extend([nn.Conv1d(size, WIDTH, 3, padding=1), nn.ReLU()])
+            self.layers.extend([nn.BatchNorm1d(WIDTH, eps=1e-3), nn.Dropout1d(dropout)])
 
     def forward(self, window: Tensor) -> Tensor:
         """(batch, hour, feature) to (batch, WIDTH)."""

@@ -11,17 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hortcast.glossary import PLAN
-from hortcast.networks.pretrained.conditions import CLOCK, UNITS, least_pipes, outside, sun
+from hortcast.networks.pretrained.conditions import CLOCK, UNITS, minimum_pipes, outside, sun
 from hortcast.networks.pretrained.regression import WindowRegression, identity
-from hortcast.networks.pretrained.setpoint_control import MEMORIES, Held, Line, hold, slopes
+from hortcast.networks.pretrained.setpoint_control import MEMORIES, Held, Setpoint, hold, slopes
 from hortcast.networks.pretrained.settings import columns
 
-_LINE = len(Line._fields)
+_PARTS = len(Setpoint._fields)
 _ADAPTED = 3  # learnt features by which the records may move each term, besides a constant
-_PHYSICAL, _PHYSICAL_STEP = (
-    7,
-    0.1,
-)  # the heat balance's own such features, and the share of each in a unit step
+_PHYSICAL, _PHYSICAL_STEP = 7, 0.1  # the heat balance's own such features; the share of each in a unit step
 _WHITENING = 0.4
 _SOFTNESS = 0.4
 _TYPICAL_LOSS = 5.0  # W/(m² K)
@@ -29,7 +26,7 @@ _TYPICAL_CAPACITY, _TYPICAL_VENTS, _TYPICAL_WALLS, _LEAST_LOSS = 0.5, 5.0, 0.1, 
 _LEE_SHARE = 0.4  # of the vents' flow, at the same opening
 _TYPICAL_WARMING = (6.0, 4.0, 1.0, 7.0)  # K: by the sun now, lately and earlier, and by the lamps
 _TYPICAL_PIPES = (0.55, 0.2)  # K of warming for each K that the rail and the grow pipe stand above the air
-# Each term's start and step: the free level, and the level, grip and reach of each line.
+# Each term's start and step: the free level, and the level, grip and reach of each setpoint.
 _HEAT_TERMS = ((0, 1), (0, 0.3), (2.5, 1), (3.6, 0.1), (0.5, 0.5), (1.5, 1), (0.3, 0.1))
 _CO2_TERMS = ((4.3, 1), (0, 0.3), (2, 1), (1.5, 0.5))
 _HUMIDITY_FEATURES = 20
@@ -89,11 +86,11 @@ class _Terms(nn.Module):
 
 def _held(terms: Tensor, stored: Tensor, softness: Tensor, *settings: Tensor) -> Held:
     free, *parts = terms.unbind(-1)
-    lines = [
-        Line(setting + parts[_LINE * number], *parts[_LINE * number + 1 : _LINE * (number + 1)])
+    setpoints = [
+        Setpoint(setting + parts[_PARTS * number], *parts[_PARTS * number + 1 : _PARTS * (number + 1)])
         for number, setting in enumerate(settings)
     ]
-    return hold(free, stored, _SOFTNESS * softness[..., 0].exp(), *lines)
+    return hold(free, stored, _SOFTNESS * softness[..., 0].exp(), *setpoints)
 
 
 class _Build(NamedTuple):
@@ -109,7 +106,7 @@ class _Build(NamedTuple):
     sealing: Tensor  # of the vents by a shut screen
     vents: Tensor
     boiler: Tensor
-    least_open: Tensor  # the flow that it lets through
+    minimum_vent: Tensor  # the flow that it lets through
     walls: Tensor
 
 
@@ -132,28 +129,26 @@ class HeatBalance(nn.Module):
     def forward(self, hidden: Tensor, hours: Hours, given: Records | Tensor) -> tuple[Held, Tensor, Tensor]:
         """The air, the heat in W/m² and the correction. ``Records`` end with ``conditions.pipe_heat``."""
         build = _Build(*(0.3 * self.constants(hours.code)).clamp(-4, 4).split(_BUILD, -1))
-        piped = (
-            least_pipes(hours.settings, hours.level) * hidden.new_tensor(_TYPICAL_PIPES) * build.pipes.exp()
-        )
+        pipes = minimum_pipes(hours.settings, hours.level)
+        piped = pipes * hidden.new_tensor(_TYPICAL_PIPES) * build.pipes.exp()
         rise, loss, vents, physical = self._unheated(hidden, hours, build, piped)
         capacities = _TYPICAL_CAPACITY * build.capacities.exp()
         conductance = loss + capacities.sum(-1, keepdim=True)
         terms, features = self.terms(hidden, hours)
         nothing = torch.zeros_like(rise)
         # A boiler has only so many watts, and vents take away only a share of the warmth over the outside.
-        heating = Line(nothing, nothing, build.boiler - conductance.log())
-        venting = Line(
-            nothing, nothing, ((functional.softplus(rise) + 1) * vents / (vents + conductance)).log()
-        )
+        heating = Setpoint(nothing, nothing, build.boiler - conductance.log())
+        most_vented = (functional.softplus(rise) + 1) * vents / (vents + conductance)
+        venting = Setpoint(nothing, nothing, most_vented.log())
         terms = terms + torch.cat([outside(hours.surroundings)[..., None] + rise, *heating, *venting], -1)
-        stored, lines = capacities / conductance, hours.settings[..., :2].unbind(-1)
+        stored, setpoints = capacities / conductance, hours.settings[..., :2].unbind(-1)
         by_loss = functional.pad(0.5 * self.loss_features(hidden).tanh(), (0, 1), value=1.0)
         features = torch.cat([features, physical], -1)
         owners = self.terms.owners(features)
 
         def corrected(correction: Tensor) -> tuple[Held, Tensor]:
             of_terms, of_loss, of_pipes = correction.split(self.sizes, -1)
-            air = _held(terms + (features * of_terms) @ owners, stored, build.softness, *lines)
+            air = _held(terms + (features * of_terms) @ owners, stored, build.softness, *setpoints)
             heat = conductance[..., 0] * air.lifted.size * _factor((by_loss * of_loss).sum(-1))
             return air, heat + (piped * _factor(of_pipes)).sum(-1)
 
@@ -161,19 +156,14 @@ class HeatBalance(nn.Module):
             air, heat = corrected(correction)
             by_level, by_lift = (slope @ owners.T * features for slope in slopes(air, stored))
             measured, seen = (part[..., -1] for part in records)
-            # The pipes' size is unknown, so only the course of their heat counts.
+            # The pipes' size is unknown, so only how their heat varies counts.
             size = ((heat * seen).sum(1, keepdim=True) + 1) / ((measured * seen).sum(1, keepdim=True) + 1)
             by_heat = [conductance * by_lift, conductance * air.lifted.size[..., None] * by_loss, piped]
             weight = 0.25 * build.trust.exp()
-            return self.regression.coefficients(
-                (functional.pad(by_level, (0, sum(self.sizes[1:]))), *records.missed(0, air.level)),
-                (
-                    weight * torch.cat(by_heat, -1),
-                    weight * (size * measured - heat)[..., None],
-                    seen[..., None],
-                ),
-                so_far=correction.mT,
-            ).mT
+            of_air = functional.pad(by_level, (0, sum(self.sizes[1:]))), *records.missed(0, air.level)
+            missed = (size * measured - heat)[..., None]
+            of_heat = weight * torch.cat(by_heat, -1), weight * missed, seen[..., None]
+            return self.regression.coefficients(of_air, of_heat, so_far=correction.mT).mT
 
         if isinstance(given, Records):
             with torch.no_grad():  # the first step only finds where to take the second from
@@ -187,15 +177,13 @@ class HeatBalance(nn.Module):
 
         Last come the K that each source and each way of losing heat accounts for, which the records may scale.
         """
-        lamps, least_open, screens = (
-            columns(hours.settings, PLAN, "lamps", "setpoint_vent_min", "screen_energy", "screen_blackout")
-            / 100
-        ).split([1, 1, 2], -1)
+        names = "lamps", "setpoint_vent_min", "screen_energy", "screen_blackout"
+        lamps, minimum_vent, screens = (columns(hours.settings, PLAN, *names) / 100).split([1, 1, 2], -1)
         cover, gain, draught = (0.3 * self.exposure(hidden)).clamp(-3, 3).exp().chunk(3, -1)
         passing = 1 - (build.sealing + 1.5).sigmoid() * screens.amax(-1, keepdim=True) ** 4
         vents = _TYPICAL_VENTS * build.vents.exp() * draught * passing
         first, second = (1 - screens * (build.savings - 0.7).sigmoid()).chunk(2, -1)
-        covered, aired = cover * first * second, _LEE_SHARE * build.least_open.exp() * least_open * vents
+        covered, aired = cover * first * second, _LEE_SHARE * build.minimum_vent.exp() * minimum_vent * vents
         walls = _TYPICAL_WALLS * build.walls.exp()
         loss = covered + aired + walls + _LEAST_LOSS
         usual_rise = (hours.level[..., 0] - outside(hours.surroundings))[..., None]
@@ -208,7 +196,7 @@ class HeatBalance(nn.Module):
 
 
 class VapourBalance(nn.Module):
-    """The relative humidity, which no line holds firmly."""
+    """The relative humidity, which no setpoint holds firmly."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -242,12 +230,12 @@ class CarbonBalance(nn.Module):
         stored, flow = self.exchange(hidden).split([MEMORIES, 1], -1)
         stored = functional.pad(stored - 1, (0, 1)).softmax(-1)[..., :-1]
         terms, features = self.terms(hidden, hours)
-        owners, line = self.terms.owners(features), hours.settings[..., 2] / UNITS[2]
+        owners, setpoint = self.terms.owners(features), hours.settings[..., 2] / UNITS[2]
         if isinstance(given, Records):
-            first = _held(terms, stored, softness, line)
+            first = _held(terms, stored, softness, setpoint)
             by_level = slopes(first, stored)[0][..., : len(_CO2_TERMS)] @ owners.T * features
             given = self.regression.coefficients((by_level, *given.missed(2, first.level))).mT
-        co2 = _held(terms + (features * given) @ owners, stored, softness, line)
+        co2 = _held(terms + (features * given) @ owners, stored, softness, setpoint)
         return co2.level, co2.lifted.size * (0.5 * flow + size)[..., 0].clamp(-5, 4).exp(), given
 
 

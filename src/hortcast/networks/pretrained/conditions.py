@@ -15,9 +15,8 @@ UNITS = (1.0, 4.0, 100.0)  # of the climate, in which the network reckons
 _TYPICAL = (20.0, 20.0, 6.0)  # climate, in those units
 _HARMONICS = 3  # of the day
 CLOCK = 2 * _HARMONICS
-_SETTINGS = (
-    len(PLAN) - 3 + 2
-)  # all but the lines, and a second view of the minimum vent position and of the screens
+# All but the three setpoints, and a second view of the minimum vent position and of the screens.
+_SETTINGS = len(PLAN) - 3 + 2
 _LASTING = 3 * 2  # the pipes, the lamps and the screens, an hour and a few hours before
 CONDITIONS = WEATHER_FEATURES + VARIABLES + _SETTINGS + _LASTING
 OBSERVED = 4 * VARIABLES + 9
@@ -33,12 +32,8 @@ def surroundings(history: Tensor, context: Context) -> Tensor:
     sunless = columns(history, RECORDS, "radiation").isnan().all(1, keepdim=True)
     profile = absolute_profile(context)
     rounds = 2 * (profile - profile.mean(1, keepdim=True)) * sunless
-    angles = (
-        torch.outer(torch.arange(DAY_HOURS), torch.arange(1, _HARMONICS + 1)).to(profile)
-        * 2
-        * torch.pi
-        / DAY_HOURS
-    )
+    cycles = torch.outer(torch.arange(DAY_HOURS), torch.arange(1, _HARMONICS + 1)).to(profile)
+    angles = cycles * 2 * torch.pi / DAY_HOURS
     daily = torch.cat([rounds, torch.cat([angles.sin(), angles.cos()], -1).expand(len(rounds), -1, -1)], -1)
     return torch.cat([context.weather, daily.repeat(1, context.weather.shape[1] // DAY_HOURS, 1)], -1)
 
@@ -54,27 +49,27 @@ def sun(surroundings: Tensor) -> Tensor:
 
 
 def conditions_of(surroundings: Tensor, settings: Tensor, level: Tensor, logged: Tensor) -> Tensor:
-    """All that bears on an hour but the three lines, in a house whose usual climate is ``level``."""
-    humidity, deficit, least_vent = columns(
+    """All that bears on an hour but the three setpoints, in a house whose usual climate is ``level``."""
+    humidity, deficit, minimum_vent = columns(
         settings, PLAN, "setpoint_humidity", "setpoint_deficit", "setpoint_vent_min"
     ).unbind(-1)
     lamps, energy, blackout = (
         columns(settings, PLAN, "lamps", "screen_energy", "screen_blackout") / 50
     ).unbind(-1)
-    screened, pipes = energy + blackout - energy * blackout / 2, least_pipes(settings, level) / 10
+    screened, pipes = energy + blackout - energy * blackout / 2, minimum_pipes(settings, level) / 10
     saturated = 17.3 * torch.exp(0.057 * (level[..., 0] - 20))  # g/m³, near enough from 5 to 35 °C
     # Either kind of limit is read by how far it lies from the house's usual humidity.
     limits = torch.stack([humidity, 100 * (1 - deficit / saturated)], -1) - UNITS[1] * level[..., 1:2]
     limits = soften(limits / 6) * columns(logged, PLAN, "setpoint_humidity", "setpoint_deficit")
     now = torch.stack(
-        [lamps, energy, blackout, screened, least_vent / 20, (least_vent + 1).sqrt() / 2 - 0.5], -1
+        [lamps, energy, blackout, screened, minimum_vent / 20, (minimum_vent + 1).sqrt() / 2 - 0.5], -1
     )
     lasting = torch.stack([pipes.sum(-1), lamps, screened], 1)
     before = (remembered(lasting)[..., :2] - lasting[..., None]).transpose(1, 2).flatten(2)
     return torch.cat([surroundings[..., :-CLOCK] / 1.5, now, pipes, limits, before], -1)
 
 
-def least_pipes(settings: Tensor, level: Tensor) -> Tensor:
+def minimum_pipes(settings: Tensor, level: Tensor) -> Tensor:
     """By how many K the minimum pipe temperatures stand above the house's usual temperature."""
     least = columns(settings, PLAN, "setpoint_pipe_rail", "setpoint_pipe_grow")
     return functional.softplus(least - level[..., :1] - 1, 0.7)
@@ -87,21 +82,21 @@ def pipe_heat(history: Tensor) -> Tensor:
 
 
 def observed(history: Tensor, surroundings: Tensor, settings: Tensor, level: Tensor) -> Tensor:
-    """What came of each past hour, also beside its lines; zero where it was not measured."""
+    """What came of each past hour, also beside its setpoints; zero where it was not measured."""
     climate = history[..., INSIDE] / history.new_tensor(UNITS)
     air, co2 = climate[..., :1], climate[..., 2:]
-    lines = settings[..., :3] / settings.new_tensor([1, 1, UNITS[2]])
+    setpoints = settings[..., :3] / settings.new_tensor([1, 1, UNITS[2]])
     views = [
         (climate - climate.new_tensor(_TYPICAL)) / 3,
         soften(climate - level) / 1.5,
         soften(climate - torch.cat([climate[:, :1], climate[:, :-1]], 1)),
         -climate.isnan().float(),
-        soften(2 * (torch.cat([air, air, co2], -1) - lines)) / 1.5,
+        soften(2 * (torch.cat([air, air, co2], -1) - setpoints)) / 1.5,
         (air - outside(surroundings)[..., None] - 10) / 5,
-        (lines[..., 2:] - _TYPICAL[2]) / 2,
+        (setpoints[..., 2:] - _TYPICAL[2]) / 2,
         _warm_pipes(history) / 10,
         columns(history, RECORDS, "vent_lee").clamp(min=0).sqrt() / 3,
-        soften(lines[..., 1:2] - lines[..., :1]) / 2,
+        soften(setpoints[..., 1:2] - setpoints[..., :1]) / 2,
     ]
     return torch.cat(views, -1).nan_to_num()
 

@@ -103,7 +103,7 @@ class ContextReader(nn.Module):
         values = (values - mean) * seen
         scale = ((values**2 * weight).sum(1, keepdim=True) / total + self.floor**2).sqrt()
         values = values / scale
-        profile = _by_day(values * weight).sum(1) / (_by_day(weight).sum(1) + 1e-3)
+        profile = by_day(values * weight).sum(1) / (by_day(weight).sum(1) + 1e-3)
         anomaly = (values - profile.repeat(1, days, 1)) * seen
 
         climate, both = values[..., INSIDE], weight[:, DAY_HOURS:, INSIDE] * seen[:, :-DAY_HOURS, INSIDE]
@@ -116,19 +116,10 @@ class ContextReader(nn.Module):
         weather, weather_seen = self._weather(
             ahead, *(x[..., OUTSIDE] for x in (centre, scale, present, profile, anomaly))
         )
-        summary = torch.cat(
-            [
-                mean / self.spread,
-                (scale / self.spread).log() * present,
-                present,
-                day_to_day.log() + 1,
-                weeks.sqrt(),
-            ],
-            -1,
-        )
-        return Context(
-            centre, scale, seen, profile, anomaly, day_to_day, weather, weather_seen, summary[:, 0]
-        )
+        spreads = (scale / self.spread).log() * present
+        overall = [mean / self.spread, spreads, present, day_to_day.log() + 1, weeks.sqrt()]
+        summary = torch.cat(overall, -1)[:, 0]
+        return Context(centre, scale, seen, profile, anomaly, day_to_day, weather, weather_seen, summary)
 
     def _weather(
         self, ahead: Tensor, centre: Tensor, scale: Tensor, present: Tensor, profile: Tensor, anomaly: Tensor
@@ -149,16 +140,9 @@ class ContextReader(nn.Module):
         temperature, humidity, radiation, wind, rain = values.unbind(-1)
         vapour = humidity / 100 * torch.exp(17.27 * temperature / (temperature + 237.3))
         sun, wind = radiation.clamp(min=0) / 200, wind.clamp(min=0)
-        now = torch.stack(
-            [
-                (temperature - 12) / 4,
-                sun,
-                (vapour + 0.05).clamp(min=0.02).log() * 4,
-                (wind + 0.3).sqrt() * 1.5,
-            ],
-            -1,
-        )
-        days = _by_day(now).mT
+        warmth, damp = (temperature - 12) / 4, (vapour + 0.05).clamp(min=0.02).log() * 4
+        now = torch.stack([warmth, sun, damp, (wind + 0.3).sqrt() * 1.5], -1)
+        days = by_day(now).mT
         with_day_before = torch.cat([torch.cat([days[:, :1], days[:, :-1]], 1), days], -1)
         quick, slow = (
             part.mT.flatten(1, 2) for part in (with_day_before @ self.smoothing.T).split(DAY_HOURS, -1)
@@ -178,8 +162,9 @@ def recency(past: Tensor) -> Tensor:
 def daily_profile(series: Tensor, seen: Tensor) -> Tensor:
     """The mean (window, hour of the day, column) of the hours ``seen``, the latest days counting most."""
     weight = seen * recency(series)
-    return _by_day(series * weight).sum(1) / (_by_day(weight).sum(1) + 1e-12)
+    return by_day(series * weight).sum(1) / (by_day(weight).sum(1) + 1e-12)
 
 
-def _by_day(series: Tensor) -> Tensor:
+def by_day(series: Tensor) -> Tensor:
+    """(window, day, hour of the day, ...) from (window, hour, ...)."""
     return series.unflatten(1, (-1, DAY_HOURS))

@@ -20,23 +20,20 @@ from hortcast.networks.pretrained.context import (
     VARIABLES,
     WEATHER_FEATURES,
     Context,
+    by_day,
 )
 from hortcast.periods import DAY_HOURS
 
 LAG_DAYS = 7
-REGRESSIONS = (
-    0.1,
-    0.8,
-)  # how much of the hour before each starts by taking off: one fits levels, one changes
+# How much of the hour before each starts by taking off: one fits levels, and one changes.
+REGRESSIONS = (0.1, 0.8)
 _HELD_LEVELS, _DAILY_MEANS, _LATEST_ERRORS = 3, 3, 7  # as ``candidate_features`` lists them
 # The last week's anomalies, sorted and in order, and its residuals; and the rest.
 FEATURES = 3 * LAG_DAYS + _HELD_LEVELS + _DAILY_MEANS + len(REGRESSIONS) + _LATEST_ERRORS
 _SPANS = (3, 12, 24, 72, 168)  # hours over which features are judged
 _JUDGED = 4  # the profile, the regression, yesterday and the hour before
 FORM = _JUDGED * len(_SPANS)
-_WATCHED = (
-    VARIABLES + 2
-)  # inputs whose gaps are marked: the climate, and the temperature and humidity outside
+_WATCHED = VARIABLES + 2  # inputs whose gaps are marked: the climate, and temperature and humidity outside
 # Six views of the climate, the other inputs, and the marks.
 PAST_INPUTS = 6 * VARIABLES + len(INPUTS) - VARIABLES + _WATCHED
 # Two views of the weather and whether it is given; the profile, the other inputs' last day, and two of the climate.
@@ -73,11 +70,8 @@ def candidate_features(context: Context, fits: Fits) -> Tensor:
     # Levels that a controller may hold whatever the hour: the latest, and yesterday's floor and plateau.
     levels = torch.stack([fits.anomaly[:, -1] + usual[:, -1], recent[:, _FLOOR], recent[:, _PLATEAU]], -1)
     setpoints = context.anomaly[:, -DAY_HOURS:, _SETPOINTS] * context.scale[..., _SETPOINTS]
-    moved = (
-        setpoints
-        * setpoints.new_tensor(_FOLLOWS_SETPOINT)
-        / (context.day_to_day * context.scale[..., INSIDE])
-    )
+    unit = context.day_to_day * context.scale[..., INSIDE]
+    moved = setpoints * setpoints.new_tensor(_FOLLOWS_SETPOINT) / unit
     daily = [
         anomalies.sort(-1).values,
         anomalies,
@@ -125,15 +119,8 @@ def future_inputs(context: Context, fits: Fits) -> Tensor:
     """What the network reads of each hour ahead."""
     hours = fits.ahead.shape[1]
     unsteady = _hourly_mean(context, soften(fits.residual).abs())
-    daily = torch.cat(
-        [
-            context.profile,
-            soften(context.anomaly[:, -DAY_HOURS:, OTHERS]),
-            absolute_profile(context),
-            unsteady,
-        ],
-        -1,
-    )
+    last_day = soften(context.anomaly[:, -DAY_HOURS:, OTHERS])
+    daily = torch.cat([context.profile, last_day, absolute_profile(context), unsteady], -1)
     weather = [context.weather[:, -hours:] / 2, fits.weather[:, -hours:], context.weather_seen]
     return torch.cat([*weather, daily.repeat(1, hours // DAY_HOURS, 1)], -1)
 
@@ -164,9 +151,7 @@ def absolute_profile(context: Context) -> Tensor:
 
 def _hourly_mean(context: Context, series: Tensor) -> Tensor:
     """The mean of each hour of the day over the whole window."""
-    return series.unflatten(1, (-1, DAY_HOURS)).sum(1) / (
-        context.seen[..., INSIDE].unflatten(1, (-1, DAY_HOURS)).sum(1) + 0.5
-    )
+    return by_day(series).sum(1) / (by_day(context.seen[..., INSIDE]).sum(1) + 0.5)
 
 
 def soften(values: Tensor) -> Tensor:

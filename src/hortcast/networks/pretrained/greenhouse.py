@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hortcast.networks.pretrained.analogues import HEADS, KEY_WIDTH, Analogues
+from hortcast.networks.pretrained.balances import from_zero
 from hortcast.networks.pretrained.context import (
     INPUTS,
     INSIDE,
@@ -104,9 +105,7 @@ class GreenhouseNetwork(nn.Module):
         self.to_variables = nn.Sequential(FeedForward(width, 2 * width), nn.Linear(width, VARIABLES * width))
         self.own = nn.Linear(FEATURES + _VIEWS * HEADS + FORM, width)
         self.head = nn.Sequential(FeedForward(width, width), FeedForward(width, width))
-        self.output = nn.Linear(width, sum(_OUTPUTS.values()))
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.output = from_zero(width, sum(_OUTPUTS.values()))
         rank = (torch.special.ndtr(KNOTS) * (LAG_DAYS + 1) - 1).clamp(0, LAG_DAYS - 1)
         week_to_knots = (1 - (torch.arange(LAG_DAYS)[:, None] - rank).abs()).clamp(min=0)
         self.register_buffer("week_to_knots", week_to_knots.diff(), persistent=False)
@@ -170,13 +169,8 @@ class GreenhouseNetwork(nn.Module):
         departures = functional.pad((inputs - usual).flatten(1, 2), (0, 1), value=1.0)
         fits = [regression(departures, anomaly, seen) for regression in self.regressions]
         first, second = ((anomaly - fit[:, :past]) * measured for fit in fits)
-        return Fits(
-            anomaly,
-            first,
-            second,
-            torch.stack([fit[:, past:] for fit in fits], -1),
-            departures[..., :WEATHER_FEATURES],
-        )
+        ahead = torch.stack([fit[:, past:] for fit in fits], -1)
+        return Fits(anomaly, first, second, ahead, departures[..., :WEATHER_FEATURES])
 
     def _attend(
         self, context: Context, before: Tensor, hours: Tensor, summary: Tensor
@@ -209,9 +203,8 @@ class GreenhouseNetwork(nn.Module):
         mix, shift, width, shape, trust, below_diagonal, memory = output.split(list(_OUTPUTS.values()), -1)
         median = 0.3 * (mix * features).sum(-1, keepdim=True) + 0.5 * shift
         middle = len(KNOTS) // 2
-        empirical = (features[..., :LAG_DAYS] @ self.week_to_knots) * (trust - 1).sigmoid().repeat_interleave(
-            middle, -1
-        )
+        share = (trust - 1).sigmoid().repeat_interleave(middle, -1)
+        empirical = (features[..., :LAG_DAYS] @ self.week_to_knots) * share
         gaps = 0.5 * KNOT_STEP * torch.exp((width + shape).clamp(-6, 5)) + empirical.clamp(min=0)
         edges = functional.pad(gaps.cumsum(-1), (1, 0))
         quantiles = level[..., None] + unit[..., None] * (median + edges - edges[..., middle : middle + 1])

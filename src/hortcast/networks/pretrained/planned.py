@@ -86,11 +86,8 @@ class PlannedNetwork(GreenhouseNetwork):
             climate = history[..., INSIDE]
             day = daily_profile(reading.past.climate, torch.ones_like(climate))
             unexplained = climate - reading.past.climate + day.repeat(1, history.shape[1] // DAY_HOURS, 1)
-            steady = functional.pad(
-                torch.cat([unexplained, history[..., OUTSIDE]], -1),
-                (0, len(INPUTS) - OUTSIDE.stop),
-                value=torch.nan,
-            )
+            steady = torch.cat([unexplained, history[..., OUTSIDE]], -1)
+            steady = functional.pad(steady, (0, len(INPUTS) - OUTSIDE.stop), value=torch.nan)
         states = _standard(torch.cat([reading.past.state, usual.state[:, 0]], 1))
         hints = Hints(
             self.hint_every_hour(states),

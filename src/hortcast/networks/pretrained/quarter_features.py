@@ -17,9 +17,7 @@ from hortcast.periods import DAY_QUARTERS, HOUR_QUARTERS
 
 DAYS, HOURS = 14, 6
 PAST, LEADS = DAYS * DAY_QUARTERS, HOURS * HOUR_QUARTERS
-COLUMNS = (
-    len(INPUTS) + VARIABLES
-)  # and then each climate variable's last reading in the quarter, less its mean
+COLUMNS = len(INPUTS) + VARIABLES  # and then each variable's last reading in the quarter, less its mean
 _BEFORE, _AFTER = HOUR_QUARTERS, LEADS + HOUR_QUARTERS  # the quarters around a start that the curve rests on
 _RECALLS = (0.88, 0.5)  # a day's weight beside the next one's, in the slow and the quick daily profile
 _SINGLE_DAYS = 3
@@ -30,10 +28,7 @@ _LAGS = 4
 _SPREAD_KNOTS = (2, 4, 10, 12)  # of the hourly forecast's, at normal scores of ±1.2 and ±2
 _MEDIAN = 7
 _TRAIL = (1, 2, 3, 4, 6, 8, 12, 16)  # the quarters before the last that the network sees as they were
-_ANALOGUES, _RANKS = (
-    11,
-    (1, 3, 5, 7, 9),
-)  # how many like moments are found, and which of their outcomes are kept
+_ANALOGUES, _RANKS = 11, (1, 3, 5, 7, 9)  # how many like moments are found, and which outcomes are kept
 _CARRIED = 0.95  # a quarter later, of the difference between now and such a moment
 FEATURES = 14 + 2 * _SINGLE_DAYS + len(_RANKS)
 SIGNS = 13 + 3 * len(_ERROR_WINDOWS) + len(_SPREAD_KNOTS) + 2 * _LAGS + len(_TRAIL)
@@ -233,18 +228,9 @@ class QuarterReader(nn.Module):
         apart = (before - anomaly[:, None, -_BEFORE:]).abs().mean(2, keepdim=True)
         unlike = 3 * apart[..., INSIDE] + 6 * apart.mean(-1, keepdim=True)
         recent, alike = (prior - 0.25 * age).softmax(1), (prior - 0.15 * age - unlike).softmax(1)
-        features = [
-            *(
-                series[:, -day]
-                for series in (onward, shape + curve[:, None])
-                for day in range(1, _SINGLE_DAYS + 1)
-            ),
-            *(
-                (weight * series).sum(1)
-                for weight in (recent, alike)
-                for series in (came, onward, shape + curve[:, None])
-            ),
-        ]
+        shaped = shape + curve[:, None]
+        features = [series[:, -day] for series in (onward, shaped) for day in range(1, _SINGLE_DAYS + 1)]
+        features += [(weight * each).sum(1) for weight in (recent, alike) for each in (came, onward, shaped)]
         variety = [
             (alike * (series - (alike * series).sum(1, keepdim=True)).abs()).sum(1)
             for series in (came, onward, shape)

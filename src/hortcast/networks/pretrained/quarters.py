@@ -66,9 +66,8 @@ class Refined(NamedTuple):
         )
         without, with_plan = (x.repeat_interleave(HOUR_QUARTERS, 1) for x in (without, with_plan))
         # A plan that firms up the hours does less for the ripples within them.
-        widening = (1 + (with_plan - without).clamp(min=0) / variance).sqrt() * (with_plan / without).clamp(
-            max=1
-        ) ** 0.25
+        firming = (with_plan / without).clamp(max=1) ** 0.25
+        widening = (1 + (with_plan - without).clamp(min=0) / variance).sqrt() * firming
         return quarters[..., _MEDIAN, None] + (_EASING.to(effect) @ effect)[..., None] + widening * own
 
 

@@ -68,11 +68,8 @@ class Reading(NamedTuple):
     def rewound(self, hours: int) -> "Reading":
         """The house as it is now known, set to run its last ``hours`` again."""
         first = -hours - LEAD_IN
-        return self._replace(
-            house=self.house._replace(
-                surroundings=self.surroundings[:, first:], lead_in=self.settings[:, first:-hours]
-            )
-        )
+        surroundings, lead_in = self.surroundings[:, first:], self.settings[:, first:-hours]
+        return self._replace(house=self.house._replace(surroundings=surroundings, lead_in=lead_in))
 
 
 class ResponseNetwork(nn.Module):

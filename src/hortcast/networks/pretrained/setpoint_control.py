@@ -1,7 +1,7 @@
-"""A quantity that a controller holds above one line and below another, and that the house stores.
+"""A quantity that a controller holds above one setpoint and below another, and that the house stores.
 
-The network says where it would settle if left alone, and how firmly each line is held. The lines themselves
-enter only here, through functions that never fall. So a higher line cannot lower the quantity.
+The network says where it would settle if left alone, and how firmly each setpoint is held. The setpoints themselves
+enter only here, through functions that never fall. So a higher setpoint cannot lower the quantity.
 Tensors are (window, hour), in units of 1 K or 100 ppm.
 """
 
@@ -16,7 +16,7 @@ _MEMORIES = (0.01, 2.0, 8.0)  # hours; the first is the hour before alone
 MEMORIES = len(_MEMORIES)
 
 
-class Line(NamedTuple):
+class Setpoint(NamedTuple):
     """A setpoint, and how it is held."""
 
     level: Tensor
@@ -48,12 +48,14 @@ def remembered(series: Tensor) -> Tensor:
     return means.mT.reshape(*series.shape, MEMORIES)
 
 
-def hold(free: Tensor, stored: Tensor, softness: Tensor, lower: Line, upper: Line | None = None) -> Held:
+def hold(
+    free: Tensor, stored: Tensor, softness: Tensor, lower: Setpoint, upper: Setpoint | None = None
+) -> Held:
     """What becomes of a quantity that would settle at ``free``.
 
     Args:
         stored: (window, hour, MEMORIES): the shares that earlier hours have in it. They add up to under 1.
-        softness: Of the turn at each line, which an hour's mean rounds off.
+        softness: Of the turn at each setpoint, which an hour's mean rounds off.
     """
     earlier = remembered(_between(free, softness, lower, upper).level)
     return _between(free + (stored * (earlier - free[..., None])).sum(-1), softness, lower, upper)
@@ -61,25 +63,25 @@ def hold(free: Tensor, stored: Tensor, softness: Tensor, lower: Line, upper: Lin
 
 @torch.no_grad()
 def slopes(held: Held, stored: Tensor) -> tuple[Tensor, Tensor]:
-    """Roughly how the level, and the lift, follow ``free`` and each part of the lower and the upper line."""
+    """Roughly how the level, and the lift, follow ``free`` and each part of the lower and the upper setpoint."""
     lifted, lowered = held.lifted.slopes, held.lowered.slopes
     by_free = (1 - lowered[..., :1]) * (1 - 0.5 * stored.sum(-1, keepdim=True))
     unlifted = torch.cat([by_free, torch.zeros_like(lifted), lowered[..., :1], -lowered[..., 1:]], -1)
-    lift = functional.pad(lifted, (1, len(Line._fields))) - lifted[..., :1] * unlifted
+    lift = functional.pad(lifted, (1, len(Setpoint._fields))) - lifted[..., :1] * unlifted
     return unlifted + lift, lift
 
 
-def _between(start: Tensor, softness: Tensor, lower: Line, upper: Line | None) -> Held:
-    idle = Push(torch.zeros_like(start), start.new_zeros(*start.shape, len(Line._fields)))
+def _between(start: Tensor, softness: Tensor, lower: Setpoint, upper: Setpoint | None) -> Held:
+    idle = Push(torch.zeros_like(start), start.new_zeros(*start.shape, len(Setpoint._fields)))
     lowered = _push(start - upper.level, upper, softness) if upper else idle
     lifted = _push(lower.level - start + lowered.size, lower, softness)
     return Held(start - lowered.size + lifted.size, lifted, lowered)
 
 
-def _push(gap: Tensor, line: Line, softness: Tensor) -> Push:
+def _push(gap: Tensor, setpoint: Setpoint, softness: Tensor) -> Push:
     wanted = softness * functional.softplus(gap / softness)
-    grip = line.grip.sigmoid()
-    reach = line.reach.clamp(-4, 6).exp()
+    grip = setpoint.grip.sigmoid()
+    reach = setpoint.reach.clamp(-4, 6).exp()
     used = torch.tanh(wanted / reach)
     size = grip * reach * used
     with torch.no_grad():

@@ -8,10 +8,10 @@ from hortcast.networks.pretrained.context import INPUTS, recency
 from hortcast.periods import DAY_HOURS
 
 RECORDS = (*INPUTS, "pipe_grow", *(name for name in PLAN if name not in INPUTS))
-# For each implied line, the share of days on which its climate stays below it. Sun lifts the air over the
+# For each implied setpoint, the share of days on which its climate stays below it. Sun lifts the air over the
 # heating setpoint more often than cold keeps it under.
 _DAYS_BELOW = (0.2, 0.8, 0.5)
-_LEAST_GAP = 1.0  # K between the lines, where one of them is implied
+_LEAST_GAP = 1.0  # K between the setpoints, where one of them is implied
 _SAME = 0.002  # a difference from the usual setting that is only rounding
 _NEUTRAL = {
     "setpoint_heating": 18.0,
@@ -86,11 +86,11 @@ def followed(plans: Tensor, usual: Tensor, known: Tensor) -> Tensor:
 
 
 def _implied(history: Tensor) -> Tensor:
-    """A day (window, hour, PLAN) of the lines that the climate implies, and NaN for the rest."""
+    """A day (window, hour, PLAN) of the setpoints that the climate implies, and NaN for the rest."""
     shown = _last_days(columns(history, RECORDS, *IMPLIED_BY.values()))
     levels = history.new_tensor(_DAYS_BELOW)[:, None]
-    lines = _quantile(shown, recency(history)[::DAY_HOURS, 0][-shown.shape[-1] :], levels)
-    return torch.nn.functional.pad(lines, (0, len(PLAN) - len(IMPLIED_BY)), value=torch.nan)
+    setpoints = _quantile(shown, recency(history)[::DAY_HOURS, 0][-shown.shape[-1] :], levels)
+    return torch.nn.functional.pad(setpoints, (0, len(PLAN) - len(IMPLIED_BY)), value=torch.nan)
 
 
 def _last_days(series: Tensor) -> Tensor:
