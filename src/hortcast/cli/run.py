@@ -53,9 +53,9 @@ def run(
     if fleet:
         if any((paths, timezone, config, compartment, weather, picks, model != "default")):
             raise InputError(Message("command.fleet_takes_no_options"))
-        from hortcast.pipeline.fleet import Options, run_fleet
+        from hortcast.pipeline.fleet import run_fleet
 
-        return _tell(run_fleet(fleet, out, Options(seed), scheduler, (start, end)), out)
+        return _tell(run_fleet(fleet, out, scheduler, seed, (start, end)), out)
     if not paths:
         raise InputError(Message("command.no_exports"))
 

@@ -55,7 +55,7 @@ def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Fore
         causes = {name: house.paths(name) for name in (quantity, "temp_air") if name in house.variables}
         before, ahead = _as_departures(inside, causes | sun)
         own = probes[[names[index] for index in columns]].to_numpy(float)
-        offsets = own - inside[[quantity]].to_numpy(float) - inside[[quantity]].to_numpy(float)
+        offsets = own - inside[[quantity]].to_numpy(float)
         paths = house.paths(quantity)[..., None] + _offset_paths(offsets, before, ahead, stretches)
         samples[..., columns] = paths.clip(*QUANTITIES[quantity].bounds)
     notes = [Message("forecast.probe_not_live", probe=name) for name in probes if name not in names]

@@ -97,23 +97,22 @@ class _Job:
     options: Options
 
 
-_AS_USUAL = Options()
 Period = tuple[date | None, date | None]
 
 
 def run_fleet(
     fleet_file: str | Path,
     out: str | Path,
-    options: Options = _AS_USUAL,
     scheduler: str | None = None,
+    seed: int = 0,
     period: Period = (None, None),
 ) -> Finished:
     """Write each site's results to ``out/NAME``, and an index that compares the sites over a ``period``.
 
     A site whose exports, settings and results are as the last run left them is not run again.
     """
-    file = Path(fleet_file)
-    return run_members(load_toml(file, Fleet), file.absolute().parent, Path(out), options, scheduler, period)
+    fleet, home = load_toml(Path(fleet_file), Fleet), Path(fleet_file).absolute().parent
+    return run_members(fleet, home, Path(out), Options(seed), scheduler, period)
 
 
 def fleet_of(
