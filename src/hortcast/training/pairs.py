@@ -60,7 +60,7 @@ class Pairs(NamedTuple):
     supplied: Tensor  # (window, hour, SUPPLIES), in the past
 
     def plans(self) -> Tensor:
-        """The settings as a grower would give them: a line that is not logged, as a change to the implied one."""
+        """The settings as a grower would give them: a setpoint that is not logged, as a change to the implied one."""
         implied = past_settings(self.history)[:, None, -DAY_HOURS:].repeat(
             1, 1, self.weather.shape[1] // DAY_HOURS, 1
         )
@@ -105,10 +105,8 @@ def paired_batches(
             forks[(forks >= WARM_UP_HOURS + past) & (forks + future <= len(spell))], (size, 1)
         )
         before, after = origin + np.arange(-past, 0), origin + np.arange(future)
-        history, weather = (
-            with_late_starts(chance.rng, recorded[house, before]),
-            recorded[house, after, OUTSIDE],
-        )
+        history = with_late_starts(chance.rng, recorded[house, before])
+        weather = recorded[house, after, OUTSIDE]
         foreseen = as_foreseen(chance.rng, weather, forecasts[house, after], _BLIND_SHARE)
         ahead = (part[house, after].swapaxes(1, 2) for part in (settings, climate, supplies))
         yield Pairs(*map(torch.from_numpy, (history, weather, *foreseen, *ahead, supplies[house, before, 0])))

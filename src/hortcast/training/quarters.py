@@ -33,7 +33,8 @@ from hortcast.training.simulated import as_foreseen, by_house, draw_world, weath
 _SEASON_DAYS = DAYS + 9  # a day to warm up, and a week of starts
 _WINDOWS_A_HOUSE, _CHUNK = 10, 16
 _PATTERN_SHARE, _LATE_SHARE = 0.35, 0.1
-_HOURLY_WEIGHT, _COPULA_WEIGHT, _COPULA_WINDOWS = 0.3, 0.02, 16
+_HOURLY_WEIGHT, _COPULA_WEIGHT = 0.3, 0.02
+_COPULA_WINDOWS = 16  # the copula has few parameters, so part of each batch is enough to learn them
 
 
 class Lesson(NamedTuple):
@@ -76,10 +77,8 @@ def prepared(network: PlannedNetwork, seed: int, houses: int, years: Sequence[np
         np.tile(np.arange(houses), _WINDOWS_A_HOUSE)[:, None], -(-houses * _WINDOWS_A_HOUSE // _CHUNK)
     ):
         start = rng.integers(PAST + DAY_QUARTERS, (_SEASON_DAYS - 1) * DAY_QUARTERS, size=house.shape)
-        quarters, day = (
-            with_late_starts(rng, logged[house, start + np.arange(-PAST, 0)]),
-            start + np.arange(DAY_QUARTERS),
-        )
+        quarters = with_late_starts(rng, logged[house, start + np.arange(-PAST, 0)])
+        day = start + np.arange(DAY_QUARTERS)
         # An hourly forecast starts after its last hour, of which the last quarters may not have come in.
         late = (rng.random(house.shape) < _LATE_SHARE) * rng.integers(1, HOUR_QUARTERS, size=house.shape)
         quarters[np.arange(PAST, 0, -1) <= late] = np.nan
@@ -100,23 +99,23 @@ def prepared(network: PlannedNetwork, seed: int, houses: int, years: Sequence[np
 
 def quarter_loss(network: QuarterNetwork, lesson: Lesson) -> Tensor:
     """CRPS of the quarters and of the sharpened hours, and the copula's likelihood."""
-    refined, weight = (
-        network.weigh(Features(*lesson[: len(Features._fields)])),
-        lesson.is_logged / lesson.typical,
-    )
+    refined = network.weigh(Features(*lesson[: len(Features._fields)]))
+    weight = lesson.is_logged / lesson.typical
     with torch.autocast(weight.device.type, enabled=False):
         quarters = quantile_loss(refined.paths.quantiles, lesson.truth)
         hours = quantile_loss(refined.sharpened(lesson.hourly), _hours(lesson.truth))
         # Errors grow with the lead, and would drown the first quarters, which a controller needs most.
         early = torch.linspace(1.6, 0.4, LEADS, device=weight.device)[:, None]
         loss = (quarters * weight * early).mean() + _HOURLY_WEIGHT * (hours * weight).mean()
-        whole = lesson.is_logged.bool().all(-1)[:, 0].nonzero()[:_COPULA_WINDOWS, 0]
-        copula = (
-            copula_loss(Paths(*(part[whole] for part in refined.paths)), lesson.truth[whole])
-            if len(whole)
-            else 0
-        )
-    return loss + _COPULA_WEIGHT * copula
+        return loss + copula_term(refined.paths, lesson.truth, lesson.is_logged.bool())
+
+
+def copula_term(paths: Paths, truth: Tensor, is_logged: Tensor) -> Tensor | float:
+    """The copula's part of a loss, from the first windows in which every variable ``is_logged``."""
+    whole = is_logged.all(-1)[:, 0].nonzero()[:_COPULA_WINDOWS, 0]
+    if not len(whole):
+        return 0.0
+    return _COPULA_WEIGHT * copula_loss(Paths(*(part[whole] for part in paths)), truth[whole])
 
 
 def _records(chance: Chance, years: Sequence[np.ndarray]) -> tuple[Record, Record]:

@@ -47,10 +47,8 @@ class Refined(NamedTuple):
     def sharpened(self, hourly: Tensor, is_planned: bool = False) -> Tensor:
         """Hourly quantiles (window, hour, variable, knot) of ``HOURS`` or more, with the first ones sharpened."""
         first, later = hourly[:, :HOURS], hourly[:, HOURS:]
-        median, share = (
-            first[..., _MEDIAN, None],
-            _SHARE_UNDER_A_PLAN.to(first)[..., None] if is_planned else 1,
-        )
+        median = first[..., _MEDIAN, None]
+        share = _SHARE_UNDER_A_PLAN.to(first)[..., None] if is_planned else 1
         return torch.cat(
             [median + share * self.shift[..., None] + self.narrowing**share * (first - median), later], 1
         )
@@ -68,9 +66,8 @@ class Refined(NamedTuple):
         )
         without, with_plan = (x.repeat_interleave(HOUR_QUARTERS, 1) for x in (without, with_plan))
         # A plan that firms up the hours does less for the ripples within them.
-        widening = (1 + (with_plan - without).clamp(min=0) / variance).sqrt() * (with_plan / without).clamp(
-            max=1
-        ) ** 0.25
+        firming = (with_plan / without).clamp(max=1) ** 0.25
+        widening = (1 + (with_plan - without).clamp(min=0) / variance).sqrt() * firming
         return quarters[..., _MEDIAN, None] + (_EASING.to(effect) @ effect)[..., None] + widening * own
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError, NotEnoughData
+from hortcast.forecasters.energy.weather import by_gaps
 from hortcast.glossary import OFF_AT_ZERO, PLAN
 from hortcast.messages import API, Message
 from hortcast.periods import DAY, DAY_HOURS, date_of, dates_of, name_days
@@ -138,18 +139,15 @@ def compare(
     if reference:
         base = _weeks(houses[reference], dates, ledgers[reference])
         for name in heat.index.drop(reference):
-            own, by_day = (
-                _weeks(houses[name], dates, ledgers[name]),
-                ledgers[name]["heat"] - ledgers[reference]["heat"],
-            )
+            own = _weeks(houses[name], dates, ledgers[name])
+            by_day = ledgers[name]["heat"] - ledgers[reference]["heat"]
             gaps.loc[name] = [by_day.sum(), *accounted_for(own, base) * by_day.notna().mean()]
             if by_day.hasnans:
                 notes.append(
                     Message("compare.shared_days", house=name, reference=reference, days=by_day.count())
                 )
-            if lone := [
-                each for each in PLAN if own.settings[each].notna().any() != base.settings[each].notna().any()
-            ]:
+            is_lone = own.settings.notna().any() != base.settings.notna().any()
+            if lone := list(is_lone.index[is_lone]):
                 touched = [group for group, names in GROUPS.items() if set(names) & set(lone)]
                 gaps.loc[name, [group for group in touched if not gaps.loc[name, group]]] = np.nan
                 notes.append(Message("compare.logged_by_one", house=name, reference=reference, settings=lone))
@@ -222,14 +220,12 @@ def _mean_settings(hourly: pd.DataFrame) -> pd.Series:
 
 def _gaps_in(ledger: pd.DataFrame) -> list[Message]:
     """The days that each figure lacks. Figures that lack the same days are named together."""
-    lacking: dict[tuple[pd.Timestamp, ...], list[Message]] = {}
-    for name in ledger:
-        if ledger[name].hasnans:
-            figure = Message(f"compare.figure_{name}")
-            lacking.setdefault(tuple(ledger.index[ledger[name].isna()]), []).append(figure)
-    absent = lacking.pop(tuple(ledger.index), None)
-    notes = [Message("compare.no_records", figures=absent)] if absent else []
-    for missing, figures in lacking.items():
+    notes = []
+    for missing, names in by_gaps(ledger).items():
+        figures = [Message(f"compare.figure_{name}") for name in names]
+        if len(missing) == len(ledger):
+            notes.append(Message("compare.no_records", figures=figures))
+            continue
         dates = pd.Series(missing)
         spans = [name_days(list(run)) for _, run in dates.groupby((dates.diff() > DAY).cumsum())]
         is_told = 1 - len(dates) / len(ledger) >= _LEAST_COVERED

@@ -36,11 +36,8 @@ def shared_examples(sites: Mapping[House, Site], name: str, notes: list[str]) ->
         if (own := [each for each in targets_of(site) if each.name == name])
     }
     tables = [hourly_inputs(sites[house]) for house in targets]
-    shared = [
-        name
-        for name in QUANTITIES
-        if all(name in each and each[name].notna().mean() >= 0.5 for each in tables)
-    ]
+    covered = [each.notna().mean() for each in tables]
+    shared = [name for name in QUANTITIES if all(shares.get(name, 0) >= 0.5 for shares in covered)]
     found = {}
     for house, target in targets.items():
         try:
@@ -68,11 +65,9 @@ def network_errors(
     known = pd.concat(
         each.inputs.iloc[: each.cases["end"].iloc[each.parts["training"][-1]] + 1] for each in sources
     )
-    spread, span, scale = (
-        known.std(),
-        known.max() - known.min(),
-        float(np.mean([each.scale for each in sources])),
-    )
+    spread = known.std()
+    span = known.max() - known.min()
+    scale = float(np.mean([each.scale for each in sources]))
 
     def rescaled(each: Examples) -> Examples:
         # An input that the sources barely moved would else be thousands of their deviations away.
@@ -107,9 +102,8 @@ def default_errors(site: Site, examples: Examples) -> Errors:
     is_named = rows["variable"] == target.cultivar
     rows = rows[is_named if is_named.any() else rows["variable"] == target.name].set_index("origin")["q50"]
     # Where it gives no figure, it is charged the naive forecast's error.
-    return [
-        _errors(examples, rows.reindex(times).fillna(examples.test.set_index("time")["anchor"]).to_numpy())
-    ]
+    forecast = rows.reindex(times).fillna(examples.test.set_index("time")["anchor"])
+    return [_errors(examples, forecast.to_numpy())]
 
 
 def naive_errors(examples: Examples) -> dict[str, float]:
@@ -118,4 +112,4 @@ def naive_errors(examples: Examples) -> dict[str, float]:
 
 
 def _errors(examples: Examples, forecast: np.ndarray) -> dict[str, float]:
-    return {examples.target.name: scores.rmse(examples.test["measured"].to_numpy(), forecast)}
+    return {examples.target.name: scores.rmse(examples.measured, forecast)}
