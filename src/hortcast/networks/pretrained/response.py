@@ -68,11 +68,8 @@ class Reading(NamedTuple):
     def rewound(self, hours: int) -> "Reading":
         """The house as it is now known, set to run its last ``hours`` again."""
         first = -hours - LEAD_IN
-        return self._replace(
-            house=self.house._replace(
-                surroundings=self.surroundings[:, first:], lead_in=self.settings[:, first:-hours]
-            )
-        )
+        surroundings, lead_in = self.surroundings[:, first:], self.settings[:, first:-hours]
+        return self._replace(house=self.house._replace(surroundings=surroundings, lead_in=lead_in))
 
 
 class ResponseNetwork(nn.Module):
@@ -163,10 +160,8 @@ class _ByHouse(nn.Module):
 
 def _outcomes(hours: Hours, air: Held, heat: Tensor) -> Tensor:
     """What the heat balance means for the vapour and the CO₂, now and in the hours before."""
-    vented, crossed = (
-        air.lowered.size,
-        functional.softplus(hours.settings[..., 0] - hours.settings[..., 1], 4),
-    )
+    vented = air.lowered.size
+    crossed = functional.softplus(hours.settings[..., 0] - hours.settings[..., 1], 4)
     views = [
         (air.level - 20) / 4,
         (air.level - conditions.outside(hours.surroundings) - 10) / 5,
