@@ -169,7 +169,7 @@ def test_the_token_guards_every_route_but_healthz(service):
             for header in "", "Bearer wrong", "Bearer ", "Basic !":
                 reply = service.request(
                     method,
-                    path.format(name="a", target="heat", number=1, part="plan.csv"),
+                    path.format(name="a", target="heat", number=1, id=1, part="plan.csv"),
                     headers={"Authorization": header},
                 )
                 assert reply.status_code == (200 if path == "/healthz" else 401)

@@ -1,5 +1,6 @@
 """How a house's exports were understood, the reader's questions, and the house's settings."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from starlette.requests import Request
 
 from hortcast.config import ColumnSettings, SiteConfig
 from hortcast.crop.limits import PRESETS, limits_for
-from hortcast.errors import InputError
+from hortcast.errors import Damaged, InputError
 from hortcast.glossary import QUANTITIES, SQUARE_FOOT, unit
 from hortcast.messages import Amount, Message, Reader
 from hortcast.quality.log import ColumnEntry
@@ -16,6 +17,7 @@ from hortcast.report.figures import notes_section
 from hortcast.report.page import Part, Section
 from hortcast.service.pages.fields import Field, column_fields, fields_for, units_by_quantity, zone_field
 from hortcast.service.pages.frame import page, reader_of
+from hortcast.service.pages.imports import imports_section
 from hortcast.service.store.database import Entry
 from hortcast.service.store.readings import ALL_DAYS
 from hortcast.service.work.live import Live
@@ -46,8 +48,8 @@ class _Row:
     fields: list[Field]
 
 
-def setup(request: Request, live: Live, name: str) -> str:
-    """The questions first, since forecasts may wait for them."""
+def setup(request: Request, live: Live, name: str, before: int | None) -> str:
+    """The questions first, since forecasts may wait for them. Imports are listed from ``before`` one."""
     entry, reader, site = live.store.entry(name), reader_of(request), None
     try:
         site = live.bulletins.site(entry, "heat")
@@ -65,6 +67,8 @@ def setup(request: Request, live: Live, name: str) -> str:
         notes = notes_section(site.log.notes, "page.done_to_readings")
         sections.append(Section(Message("page.columns"), [columns, notes]))
     sections.append(Section(Message("page.add_exports"), [Part("drop.html", {"house": name})]))
+    with suppress(Damaged):  # which the questions tell of
+        sections += filter(None, [imports_section(live.store, entry, live.readings(name), before)])
     sections.append(Section(Message("page.remove_house"), [Part("remove.html", {"house": name})]))
     return page(request, name, "", sections, entry.timezone, house=name, tab="setup")
 

@@ -25,6 +25,7 @@ from hortcast.storage.files import as_csv
 from hortcast.storage.names import site_name
 
 MAX_BODY_BYTES = 32 * 2**20
+LARGEST_ID = 2**32 - 1
 _Result = TypeVar("_Result")
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -45,6 +46,7 @@ Service = Annotated[Live, Depends(_live)]
 Steerer = Annotated[Steering, Depends(_steering)]
 Name = Annotated[str, Depends(_name)]
 Create = Annotated[bool, Query(description="False refuses a site that is not there, where it would be made.")]
+Before = Annotated[int | None, Query(ge=0, le=LARGEST_ID, description="Only imports with a lower id.")]
 Filename = Annotated[
     str | None, Query(pattern=r"^[^./\\\x00][^/\\\x00]*$", max_length=60, description="The file's own name.")
 ]

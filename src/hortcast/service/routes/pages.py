@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from hortcast.messages import Message
 from hortcast.service.pages import frame, house, houses, setup, what_if
-from hortcast.service.routes.common import Name, Service, Steerer, in_turn
+from hortcast.service.routes.common import Before, Name, Service, Steerer, in_turn
 from hortcast.service.routes.sessions import LIFETIME_S, cookie_name
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
@@ -45,9 +45,9 @@ async def plans_page(name: Name, request: Request, steering: Steerer) -> str:
 
 
 @router.get("/sites/{name}/setup")
-async def setup_page(name: Name, request: Request, live: Service) -> str:
+async def setup_page(name: Name, request: Request, live: Service, before: Before = None) -> str:
     """How a house's exports were understood, and its settings."""
-    return await in_turn(request.app.state.viewers, setup.setup, request, live, name)
+    return await in_turn(request.app.state.viewers, setup.setup, request, live, name, before)
 
 
 @router.get("/sign-in")

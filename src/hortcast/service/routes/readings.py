@@ -12,6 +12,8 @@ from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.service.routes import schemas
 from hortcast.service.routes.common import (
+    LARGEST_ID,
+    Before,
     Create,
     Filename,
     Name,
@@ -30,7 +32,7 @@ from hortcast.service.work import history
 from hortcast.storage.files import jsonable
 
 router = guarded_router()
-_LARGEST_NUMBER, _MOST_LISTED = 2**32 - 1, 1000
+_MOST_LISTED = 1000
 
 
 @router.post(
@@ -107,9 +109,7 @@ def delete_readings(
 def list_imports(
     name: Name,
     live: Service,
-    before: Annotated[
-        int | None, Query(ge=0, le=_LARGEST_NUMBER, description="Only those with a lower id.")
-    ] = None,
+    before: Before = None,
     limit: Annotated[int, Query(ge=1, le=_MOST_LISTED)] = 100,
 ) -> list[dict[str, Any]]:
     """The posts and removals that made the site's readings, the newest first."""
@@ -121,7 +121,7 @@ def list_imports(
 @router.delete("/sites/{name}/imports/{id}", status_code=204)
 async def delete_import(
     name: Name,
-    number: Annotated[int, Path(alias="id", ge=0, le=_LARGEST_NUMBER)],
+    number: Annotated[int, Path(alias="id", ge=0, le=LARGEST_ID)],
     request: Request,
     live: Service,
 ) -> None:

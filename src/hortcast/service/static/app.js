@@ -33,7 +33,14 @@ const removePlan = (form) =>
     leave(location.href, say("script.plan_removed"));
   });
 
-const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, settings, whatIf };
+const undo = (form) =>
+  onSubmit(form, say("script.undoing"), async (output) => {
+    if (!confirm(say("script.confirm_undo", form.dataset))) return output.replaceChildren();
+    await ask("DELETE", `imports/${form.dataset.import}`);
+    leave(location.pathname, say("script.undone", form.dataset));
+  });
+
+const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, settings, undo, whatIf };
 const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form));
 keepRenewing(giveJobs);
 giveJobs(document);

@@ -191,7 +191,7 @@ class Imports:
             f"WHERE imports.site = ?1 AND {condition}",
             *(self._site, *values),
         )
-        return [Import(*(*row[:-1], row[-1] and _layout(row[-1]))) for row in rows]
+        return [replace(Import(*facts), layout=about and _layout(about)) for *facts, about in rows]
 
 
 def renumbered(made: Import, saved: dict[int, int]) -> Import:
