@@ -9,7 +9,7 @@ from hortcast.cli import run, steps
 from hortcast.cli.advise import advise
 from hortcast.cli.inspect import inspect
 from hortcast.cli.pretrain import pretrain
-from hortcast.cli.serve import serve
+from hortcast.cli.serve import backup, restore, serve
 from hortcast.cli.steps import explain
 from hortcast.cli.study import across, microclimate, yield_energy
 from hortcast.cli.what_if import what_if
@@ -29,6 +29,8 @@ app.command()(explain)
 app.command("what-if")(what_if)
 app.command()(advise)
 app.command()(serve)
+app.command()(backup)
+app.command()(restore)
 study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
 app.add_typer(study, name="study")
 study.command()(microclimate)

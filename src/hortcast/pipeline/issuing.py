@@ -105,7 +105,12 @@ class _Issuer:
         blind = [name for name in own.variables if silent.keys() & set(_RESTS_ON.get(name, (name,)))]
         if not blind:
             return own
-        notes = (*own.notes, Message("status.needs_silent_sensor", figures=blind))
+        said = [
+            note
+            for note in map(Message.of, own.notes)
+            if note.code != "forecast.gaps_today" or note.values["variable"] not in silent
+        ]
+        notes = (*said, Message("status.needs_silent_sensor", figures=blind))
         if len(blind) == len(own.variables):
             raise NotEnoughData(Message.joined(*notes))
         return replace(own.without(blind), notes=notes)

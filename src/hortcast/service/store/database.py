@@ -15,6 +15,8 @@ from hortcast.messages import Message
 from hortcast.service.store.schema import FIRST_SCHEMA, MIGRATIONS, SCHEMA_VERSION, crc
 from hortcast.storage.files import replacing
 
+FILE_NAME = "hortcast.sqlite"
+
 
 class UnknownSite(InputError):
     """No site has that name."""
@@ -63,9 +65,9 @@ class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = threading.RLock()
-        self._claim = _claim(folder)
+        self._claim = claim(folder)
         try:
-            self._connection = _connect(folder / "hortcast.sqlite")
+            self._connection = connect(folder / FILE_NAME)
         except BaseException:
             self._claim.close()
             raise
@@ -142,7 +144,7 @@ class Store:
         return [_entry(*row) for row in self.rows(f"SELECT {columns} FROM sites {condition}", *values)]
 
 
-def _claim(folder: Path) -> sqlite3.Connection:
+def claim(folder: Path) -> sqlite3.Connection:
     """Hold a lock that ends with the process, however that ends. It is on a file apart, so backups can read."""
     connection = sqlite3.connect(folder / "hortcast.lock", 0, isolation_level=None, check_same_thread=False)
     try:
@@ -154,7 +156,7 @@ def _claim(folder: Path) -> sqlite3.Connection:
     return connection
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path) -> sqlite3.Connection:
     """Open the store at the present version. A file appears only once it has tables, so an empty one is damage."""
     try:
         if not path.exists():

@@ -1,0 +1,124 @@
+"""Two houses are never one, whether their files are read together or posted in turn."""
+
+import pandas as pd
+import pytest
+
+import hortcast as hc
+from hortcast.config import config_from
+
+ZONE = "Europe/Amsterdam"
+FORTNIGHT = slice(20 * 24, 34 * 24)
+
+
+@pytest.fixture
+def quiet(service, greenhouse):
+    """A service that forecasts only when it is asked to."""
+    greenhouse.now = pd.Timestamp("2026-06-01", tz="UTC")
+    service.live._follow_ups.ask = lambda name: None
+    service.site = lambda: service.live.bulletins.site(service.live.store.entry("north"), "heat")
+    return service
+
+
+def compartment(shared, name, columns=("temp_air", "relative_humidity")):
+    return pd.read_parquet(shared / f"benchmark/tables/cucumber-{name}.parquet")[FORTNIGHT][list(columns)]
+
+
+def written(folder, **tables):
+    for name, table in tables.items():
+        (folder / f"{name}.csv").write_text(table if isinstance(table, str) else table.to_csv(), "utf-8")
+    return [folder / f"{name}.csv" for name in tables]
+
+
+@pytest.mark.parametrize("headings", [None, ["Air temperature (°C)", "RH (%)"]], ids=["same", "other"])
+@pytest.mark.parametrize("overlap", [slice(None), slice(-72, None)], ids=["whole", "part"])
+def test_a_real_neighbour_is_asked_about(shared, tmp_path, refused, quiet, headings, overlap):
+    own, other = compartment(shared, "reference")[:-24], compartment(shared, "sonoma")[overlap]
+    files = written(tmp_path, ours=own, theirs=other.set_axis(headings or other.columns, axis=1))
+    with refused("columns.which_house"):
+        hc.read(files, ZONE)
+    quiet.send_rows(files[0].read_bytes(), filename="ours.csv")
+    before = quiet.site().hourly
+    for named in ({}, {"filename": "theirs.csv"}, {"filename": "ours.csv"}):
+        refusal = quiet.send_rows(files[1].read_bytes(), **named)
+        assert refusal.status_code == 409
+        assert refusal.json()["codes"][0] in ("service.which_house", "service.would_replace")
+    assert quiet.site().hourly.equals(before)
+    assert len(quiet.get("/sites/north/imports").json()) == 1
+
+
+@pytest.mark.parametrize(("answer", "share"), [("other_house", 0), ("sensor", 0.5), ("correction", 1)])
+def test_each_answer_settles_it(shared, tmp_path, quiet, answer, share):
+    files = [shared / "cases/exports/two-houses" / name for name in ("export.csv", "export (1).csv")]
+    own, other = (pd.read_csv(file).iloc[:, 1].mean() for file in files)
+    site = hc.read(files, ZONE, config_from({"files": {files[1].name: {"overlap": answer}}}))
+    assert site.hourly["temp_air"].mean() == pytest.approx(own + share * (other - own), abs=0.01)
+    quiet.send_rows(files[0].read_bytes(), filename="export.csv")
+    said = {"sensor": {"new_sensors": True}, "correction": {"corrects": True}}.get(answer, {})
+    reply = quiet.send_rows(files[1].read_bytes(), filename="export.csv", **said)
+    assert reply.status_code == (200 if said else 409)
+    pd.testing.assert_frame_equal(quiet.site().hourly, site.hourly)
+
+
+def test_real_probes_in_files_of_their_own_need_no_answer(shared, quiet):
+    for file in sorted((shared / "data/tunnel-2021").glob("*.csv")):
+        assert (
+            quiet.send_rows(file.read_bytes(), filename=file.name, timezone="Europe/Rome").status_code == 200
+        )
+    assert (
+        quiet.site().sensors.shape[1]
+        == hc.read(shared / "data/tunnel-2021", "Europe/Rome").sensors.shape[1]
+        == 8
+    )
+
+
+def test_settings_tell_houses_apart_whatever_their_climates_do(shared, tmp_path, refused):
+    own, other = (
+        compartment(shared, name, ["temp_air", "screen_energy"]) for name in ("reference", "sonoma")
+    )
+    with refused("columns.which_house"):
+        hc.read(written(tmp_path, ours=own, theirs=other.assign(temp_air=own["temp_air"] + 0.1)), ZONE)
+    site = hc.read(written(tmp_path, ours=own, theirs=own.assign(temp_air=other["temp_air"])), ZONE)
+    assert site.sensors.shape[1] == 2
+
+
+@pytest.mark.parametrize(("heading", "target"), [("Heat (kWh/m²)", "heat"), ("Harvest (kg/m²)", "harvest")])
+def test_meters_and_harvest_logs_are_asked_about_too(tmp_path, quiet, heading, target):
+    dates = pd.date_range("2025-03-01", periods=12, name="date")
+    logs = {
+        f"log {n}": pd.DataFrame({heading: [0.2 * n + day / 100 for day in range(12)]}, dates) for n in (1, 2)
+    }
+    files = written(tmp_path, **logs)
+    assert "columns.which_house" in hc.read(files, ZONE).log.withheld[target].codes
+    replies = [quiet.send_rows(file.read_bytes(), filename=file.name) for file in files]
+    assert [reply.status_code for reply in replies] == [200, 409]
+    assert quiet.site().log.withheld == {}
+
+
+def test_a_neighbour_that_comes_a_row_at_a_time_waits_by_itself(shared, quiet, told):
+    own, other = (compartment(shared, name)[:12] for name in ("reference", "aicu"))
+    for row in range(12):
+        for name, rows in (("ours", own), ("theirs", other)):
+            assert quiet.send_rows(rows[row : row + 1], filename=f"{name}.csv").status_code == 200
+    assert quiet.site().hourly["temp_air"].tolist() == pytest.approx(own["temp_air"].tolist())
+    (question,) = told(quiet.site().log.questions, "columns.which_house")
+    assert question.remedies[0].key == ("files", "theirs.csv", "overlap")
+
+
+def test_a_file_that_would_stop_a_forecast_is_not_taken(quiet):
+    dates = pd.date_range("2025-03-01", periods=12, name="date")
+    quiet.send_rows(pd.DataFrame({"Heat (kWh/m²)": [1 + day / 50 for day in range(12)]}, dates))
+    refusal = quiet.send_rows(pd.DataFrame({"Heating (MJ/m²)": [9 - day / 3 for day in range(12)]}, dates))
+    assert (refusal.status_code, refusal.json()["codes"][0]) == (409, "service.would_stop")
+    assert quiet.get("/sites/north/forecast/heat").status_code == 200
+
+
+def test_two_devices_are_never_averaged(shared, told):
+    path = shared / "cases/exports/two-screens.csv"
+    raw, site = pd.read_csv(path), hc.read(path, ZONE)
+    assert site.hourly["screen_energy"].tolist() == raw["Energy screen 1 (%)"].tolist()
+    assert site.hourly["pipe_rail"].tolist() == raw["Rail pipe 1 (°C)"].tolist()
+    assert site.hourly["Energy screen 2 (%)"].tolist() == raw["Energy screen 2 (%)"].tolist()
+    assert len(told(site.log.questions, "quantities.two_devices")) == 2
+    chosen = hc.read(path, ZONE, config_from({"columns": {"Energy screen 2 (%)": "screen_energy"}}))
+    assert chosen.hourly["screen_energy"].tolist() == raw["Energy screen 2 (%)"].tolist()
+    assert len(told(chosen.log.questions, "quantities.two_devices")) == 1
