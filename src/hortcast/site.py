@@ -15,6 +15,7 @@ from hortcast.periods import DAY_HOURS, HOUR, date_of, midnight
 from hortcast.quality import frames, grids
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.probes import ProbeFault, known_at
+from hortcast.quality.screening import without_false_saturation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +107,8 @@ class Site:
         log: ReadingLog,
     ) -> Self:
         """Complete a site from frames that are already screened and on their grids."""
-        hourly = frames.with_rain(hourly, hours=1)
+        hourly = frames.with_rain(without_false_saturation(hourly, log), hours=1)
+        fine = None if fine is None else without_false_saturation(fine, ReadingLog())  # counted by the hour
         daily = frames.with_rain(frames.with_days_of(hourly, daily, timezone), hours=DAY_HOURS)
         return cls(hourly, daily, frames.picks(harvests, timezone), timezone, fine, config, log)
 

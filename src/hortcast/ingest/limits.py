@@ -14,6 +14,8 @@ MAX_FILE_BYTES = 256 * 2**20  # as stored, and again once decompressed
 MAX_ARCHIVE_BYTES = 2**30  # of a ZIP archive's files together, once decompressed
 MAX_COLUMNS = 2_000
 MAX_SHEET_CELLS = 50_000_000  # of one workbook sheet or Parquet file
+MAX_SPARE_CELLS = 8_000_000  # that a workbook's sheets may span however few are filled: 256 MB in memory
+SPARSEST = 20  # cells more for each that is filled, as in a table with a column for each of 20 sensors
 MAX_VALUES = 200_000_000  # of all files together, and again of the site's grids
 
 Counted = Literal[

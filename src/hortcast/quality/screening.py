@@ -1,6 +1,7 @@
 """Dropping readings that cannot be true. A reading's fate depends on earlier readings only."""
 
 import numpy as np
+import pandas as pd
 
 from hortcast.glossary import QUANTITIES, Quantity
 from hortcast.messages import Message
@@ -15,19 +16,49 @@ _STUCK_HOURS_COARSE = 16  # a sensor of coarse steps may rest on one for a whole
 _STUCK_HOURS_WHOLE_DEGREES = 48  # and a heated house may stay within one degree through a dull day
 _COARSE = {"°C": 0.25, "%": 0.8, "ppm": 25}  # steps larger than these
 _STUCK_READINGS = 6
+_UNMOVED = 1e-5  # a step that is only rounding
 _SATURATED = 95.0  # % humidity, where a sensor may rest for as long as fog or a wet night lasts
 _SATURATED_HOURS = 72
 _CO2_FLOOR = 400  # ppm, the least that many sensors show
 _MELTING = 0.5  # °C from zero, where melting snow holds a sensor still
 _MELTING_HOURS = 720
 _THAWING = 5  # °C from zero that the reading before may be; a dead sensor drops to zero from further
+PINNED = 99.0  # % humidity: the top of a sensor's scale, which is what a wet or shorted one shows
+# °C by which air may warm and stay saturated. Real tunnels do so by up to 5.6 on cold mornings, but never above 21 °C.
+_WARMING, _WARMING_WHEN_WARM, _WARM = 7.0, 3.0, 25.0
+_LEAP, _WARMING_IN_A_LEAP = 5.0, 2.0  # points and °C in an hour: air reaches saturation by cooling
+
+_NINES = (99.9, 99.99, 999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999)
+_SHORT_LIMITS = (32767, 65535, -32767, -32768, -3276.7, -3276.8, -327.67, -327.68)  # of 16 bits
+# The limits of 32 and 64 bits, of either sign: with a logger's decimals, or as a spreadsheet rounds them.
+_LONG_LIMITS = [
+    sign * limit
+    for bits in (31, 32, 63, 64)
+    for limit in (
+        *(2**bits / 10**decimals for decimals in range(4)),
+        *(float(f"{2**bits:.{figures}g}") for figures in (3, 4, 5)),
+    )
+    for sign in (-1, 1)
+]
+_ERROR_CODES = np.sort([*np.negative(_NINES), *_SHORT_LIMITS, *_LONG_LIMITS])
+_SIX_FIGURES = 2.5e-6  # of a code: how far it moves when written as -2.14748e9, or held in single precision
+_FLOAT_LIMIT = 1e30  # above any measurement, and below 9.9e37, 3.4e38 and their like
+
+
+def error_codes(values: np.ndarray) -> np.ndarray:
+    """Which values are what loggers write in place of a reading that failed."""
+    coded = (values < -99) | (values >= _SHORT_LIMITS[0])
+    suspects = np.clip(values[coded].astype(float), -_FLOAT_LIMIT, _FLOAT_LIMIT)
+    nearest = _ERROR_CODES[np.searchsorted((_ERROR_CODES[1:] + _ERROR_CODES[:-1]) / 2, suspects)]
+    coded[coded] = np.isclose(suspects, nearest, rtol=_SIX_FIGURES) | (np.abs(suspects) == _FLOAT_LIMIT)
+    return coded
 
 
 def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) -> np.ndarray:
     """The readings of one sensor, with NaN for those out of range, spiking or stuck.
 
     Args:
-        name: The glossary name; any other column only loses its infinities.
+        name: The glossary name; any other column only loses its error codes.
         seconds: The time of each reading, ascending.
     """
     values = within_range(name, values, log)
@@ -61,7 +92,11 @@ def screen(name: str, seconds: np.ndarray, values: np.ndarray, log: ReadingLog) 
 def within_range(name: str, values: np.ndarray, log: ReadingLog) -> np.ndarray:
     """The values with NaN outside the plausible range, and a sensor's small overshoot set to the bound."""
     quantity = QUANTITIES.get(name)
-    low, high, slack = (quantity.low, quantity.high, quantity.slack) if quantity else (-1e30, 1e30, 0)
+    if quantity is None:
+        coded = error_codes(values)
+        log.flag(name, Message("quality.out_of_range"), np.count_nonzero(coded))
+        return np.where(coded, np.nan, values) if coded.any() else values
+    low, high, slack = quantity.low, quantity.high, quantity.slack
     beyond = (values < low) | (values > high)
     if not beyond.any():
         return values
@@ -71,6 +106,24 @@ def within_range(name: str, values: np.ndarray, log: ReadingLog) -> np.ndarray:
     log.flag(name, Message("quality.out_of_range"), np.count_nonzero(excess > slack))
     log.flag(name, Message("quality.set_to_bound"), np.count_nonzero((excess > 0.001) & (excess <= slack)))
     return bounded
+
+
+def without_false_saturation(grid: pd.DataFrame, log: ReadingLog) -> pd.DataFrame:
+    """Readings on a grid, less a humidity that stays at the top of its scale while the air warms.
+
+    Warming air dries, so that sensor has failed. It is not believed again until its reading moves.
+    """
+    if not {"temp_air", "relative_humidity"} <= set(grid) or not grid["relative_humidity"].max() >= PINNED:
+        return grid
+    humidity, air = grid["relative_humidity"].dropna(), grid["temp_air"]
+    hour_before = grid[["temp_air", "relative_humidity"]].shift(freq="h").reindex(humidity.index)
+    air, run = air[humidity.index], (humidity.diff().abs() > _UNMOVED).cumsum()
+    warming = air - np.fmin(air, hour_before["temp_air"]).groupby(run).cummin()
+    leapt = (humidity - hour_before["relative_humidity"] > _LEAP) & (warming > _WARMING_IN_A_LEAP)
+    disproved = leapt | (warming > np.where(air > _WARM, _WARMING_WHEN_WARM, _WARMING))
+    false = (humidity >= PINNED) & disproved.groupby(run).cummax()
+    log.flag("relative_humidity", Message("quality.false_saturation"), false.sum())
+    return grid.assign(relative_humidity=humidity.mask(false)) if false.any() else grid
 
 
 def _spikes(quantity: Quantity, jump: float, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -95,7 +148,7 @@ def _as_yesterday(rows: np.ndarray, seconds: np.ndarray, values: np.ndarray, wit
 def _stuck(quantity: Quantity, seconds: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The positions of readings that have not moved for longer than a working sensor rests."""
     steps = np.abs(np.diff(values, prepend=np.inf))
-    moved = steps > 1e-5
+    moved = steps > _UNMOVED
     if len(values) - np.count_nonzero(moved) < _STUCK_READINGS:
         return np.array([], int)
     position = np.arange(len(values))

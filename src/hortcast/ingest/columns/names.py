@@ -17,6 +17,7 @@ from hortcast.messages import Message
 from hortcast.quality.log import Detail
 
 _SERIAL_NUMBER = re.compile(r"(?:\w+ )?S/N:? ?\d+,?")
+_CODE = re.compile(r"(?i)\d[cfk]\d")  # in which a letter is no unit
 _IMPLIED = {"temperature": "temperature", "humidity": "humidity", "ppm": "co2", "photons": "par"}
 _ROMAN = ("i", "ii", "iii", "iv")
 _FOLLOW_THEIR_NAMES = ("동", "농가", "농장")
@@ -121,7 +122,12 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     prefix = _prefix(found)
     found = found[len(prefix) :] if without_prefix else found
     telling = [word for word in found if not word.concepts & {"mean", "number"}]
-    if unit is None and len(telling) > 1 and (unit := _unit_letter(telling)):
+    if (
+        unit is None
+        and len(telling) > 1
+        and not _CODE.search(heading.name)
+        and (unit := _unit_letter(telling))
+    ):
         found = [word for word in found if word is not telling[-1]]
     said = frozenset(concept for word in found for concept in word.concepts or ("unknown",))
     said |= {"harvest"} if harvest else set()

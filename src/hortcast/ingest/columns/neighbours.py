@@ -14,11 +14,15 @@ from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.text import units
 from hortcast.ingest.text.words import concepts, key, words
 from hortcast.messages import Message, Setting
+from hortcast.periods import DAY_HOURS
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
 _WEATHER_SIGNS = ("wind_speed", "wind_direction", "precipitation", "rain", "snow")
 _MOST_CO2_OUTSIDE = 600  # ppm, as a median: the open air holds some 430
+_OF_ANY_STATION = {"temp_air", "relative_humidity", "dew_point", "pressure", "radiation"}
+_COLD_ALL_DAY = 12  # °C, which the sun passes even in an unheated tunnel
+_JUDGED = 600  # first readings, so that later ones cannot change the place
 _NAME_LIKE = {"unknown", "number", "position"}
 
 
@@ -174,15 +178,39 @@ def _is_yield(meaning: Meaning) -> bool:
 
 
 def _place(table: Table, meanings: list[Meaning], values: list[np.ndarray], log: ReadingLog) -> str | None:
-    """Where the site file, or else the CO₂ or the file's name, puts the table's bare names."""
+    """Where the site file, or else the file's name or its values, puts the table's bare names."""
     named = _place_in_name(table.origin.path, table.origin.sheet)
     if table.origin.settings.place or named != "outside":
-        return table.origin.settings.place or named
+        return table.origin.settings.place or named or _place_beside_sunlight(table, meanings, values, log)
     for meaning, column in zip(meanings, values, strict=True):
         if meaning.quantity == "co2" and not meaning.placed and np.nanmedian(column) > _MOST_CO2_OUTSIDE:
             log.note(Message("columns.co2_of_a_greenhouse", file=table.origin.file))
             return "inside"
     return named
+
+
+def _place_beside_sunlight(
+    table: Table, meanings: list[Meaning], values: list[np.ndarray], log: ReadingLog
+) -> str | None:
+    """A bare temperature beside little but the sun is the weather if it stays cold all day, as no house does."""
+    quantities = {meaning.quantity for meaning in meanings} - {None}
+    air = [each for each in zip(meanings, values, strict=True) if each[0].quantity == "temp_air"]
+    is_bare = air and not any(meaning.placed or meaning.stated.quantity for meaning, _ in air)
+    if not is_bare or table.known or not {"radiation"} <= quantities <= _OF_ANY_STATION:
+        return None
+    meaning, first = air[0][0], air[0][1][~np.isnan(air[0][1])][:_JUDGED]
+    warmest = units.converted(np.quantile(first, 0.95), meaning.unit or units.of("temp_air"), "temp_air")
+    is_cold = len(first) >= DAY_HOURS and warmest < _COLD_ALL_DAY
+    if is_cold or "relative_humidity" not in quantities:
+        _ask_about_place(table, "", bool(is_cold), log)
+    return "outside" if is_cold else None
+
+
+def _ask_about_place(table: Table, label: str, is_outside: bool, log: ReadingLog) -> None:
+    here, other = ("outside", "inside") if is_outside else ("inside", "outside")
+    setting = table.origin.alone(Setting(("place",), other, assumed=here))
+    doubt = Message("columns.place_assumed", setting, is_outside=is_outside)
+    log.ask(Question(doubt, ((table.origin.file, label),)))
 
 
 def _placed(
@@ -227,10 +255,7 @@ def _placed(
         if outside:
             result[position] = replace(meanings[position], quantity=twin)
         if quantity == "temp_air" and place is None and windy and twin not in placed and not around:
-            here, other = ("outside", "inside") if outside else ("inside", "outside")
-            setting = table.origin.alone(Setting(("place",), other, assumed=here))
-            doubt = Message("columns.place_assumed", setting, is_outside=outside)
-            log.ask(Question(doubt, ((table.origin.file, label),)))
+            _ask_about_place(table, label, outside, log)
     return result
 
 

@@ -7,14 +7,14 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import filetype
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-import python_calamine
 
 from hortcast.config import LEGACY_ENCODINGS, SiteConfig, decode, has_lone_surrogate
 from hortcast.errors import InputError
@@ -24,16 +24,17 @@ from hortcast.ingest.files.delimited import as_text, tables_in
 from hortcast.ingest.files.finding import Export, cause_of
 from hortcast.ingest.files.layout import distinguished, find_layout
 from hortcast.ingest.files.vendors import vendors
+from hortcast.ingest.files.workbooks import OLD_WORKBOOK, ZIP, sheets
 from hortcast.ingest.text.words import concepts
 from hortcast.messages import File, Message, Setting
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
-_GZIP, _ZIP, _OLD_WORKBOOK, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_BINARY = re.compile(rb"^[\x80-\xff]|[\x00-\x08]")
 _MAX_NESTING = 4
 _SIGNS = re.compile(
     r"[°º]\s?[CFK]?|(?<=[mt])[²³]|µ(?=[a-zS])|[€£\xa0℃℉㎡㎥]"
@@ -46,9 +47,10 @@ def load(export: Export, config: SiteConfig, log: ReadingLog) -> list[Table]:
     """The tables in a file. Its format is told by its content, since endings are often wrong."""
     origin = Origin(export.path, config.for_file(export.path))
     content = _content(export)
+    _refuse_pictures(content, origin)
     if content.startswith(_PARQUET):
         tables = [_parquet(content, origin)]
-    elif content.startswith((_ZIP, _OLD_WORKBOOK)):
+    elif content.startswith((ZIP, OLD_WORKBOOK)):
         tables = _workbook(content, export.path, config, log)
     else:
         text = _text(content, origin)
@@ -107,6 +109,14 @@ def _content(export: Export) -> bytes:
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
         raise InputError(Message("files.cannot_open", file=path, cause=cause_of(error))) from error
     return content
+
+
+def _refuse_pictures(content: bytes, origin: Origin) -> None:
+    is_pdf = filetype.guess_extension(content) == "pdf"
+    # Some signatures are plain letters: a heading such as BME280 starts as a bitmap does.
+    if is_pdf or (filetype.is_image(content) and _BINARY.search(content[:_LOOKED_AT])):
+        cause = Message("files.picture", is_pdf=is_pdf)
+        raise NoMeasurements(origin.file, cause, Message("files.export_table"))
 
 
 def _text(content: bytes, origin: Origin) -> str:
@@ -169,12 +179,12 @@ def _number_or_text(column: pa.Array) -> pa.Array:
 def _workbook(content: bytes, path: Path, config: SiteConfig, log: ReadingLog) -> list[Table]:
     tables: list[Table] = []
     passed_over: list[NoTable] = []
-    for sheet, rows in _sheets(content, path):
+    for sheet, rows in sheets(content, path):
         origin = Origin(path, config.for_file(path, sheet), sheet)
         if origin.settings.ignore:
             log.passed_over[str(origin)] = Message("reading.by_settings")
             continue
-        text = as_text(([_sheet_cell(cell) for cell in row] for row in rows()), "\t")
+        text = as_text(([_sheet_cell(cell) for cell in row] for row in rows), "\t")
         try:
             if not text.strip():
                 raise NoMeasurements(origin.file, Message("files.empty_sheet"), Message("files.export_again"))
@@ -186,28 +196,6 @@ def _workbook(content: bytes, path: Path, config: SiteConfig, log: ReadingLog) -
     for reason in passed_over:
         pass_over(reason, log)
     return tables
-
-
-def _sheets(content: bytes, path: Path) -> Iterator[tuple[str, Callable[[], list[list[Any]]]]]:
-    try:
-        if content.startswith(_ZIP):
-            _check_archive(zipfile.ZipFile(io.BytesIO(content)), path)
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for about in book.sheets_metadata:
-            if about.typ == python_calamine.SheetTypeEnum.WorkSheet:
-                yield about.name, book.get_sheet_by_name(about.name, load_merged_cells=False).to_python
-    except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(Message("files.bad_workbook", file=path, cause=str(error))) from error
-
-
-def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
-    size = sum(member.file_size for member in archive.infolist())
-    limits.check(path, "unpacked", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
-    for name in archive.namelist():
-        # A sheet is held as a full rectangle, so one stray cell far from the rest would take gigabytes.
-        if name.startswith("xl/worksheets/") and (corner := _DIMENSION.search(archive.open(name).read(4000))):
-            width = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(corner[1])))
-            limits.check(path, "sheet", width * int(corner[2]), limits.sized(limits.MAX_SHEET_CELLS))
 
 
 def _sheet_cell(cell: Any) -> str:

@@ -184,6 +184,7 @@ def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]
         if QUANTITIES[name].role == "resource":
             sources = chooser.metered(own)
         else:
+            own = chooser.without_raw_counts(own)
             sources = [
                 each
                 for daily in (False, True)

@@ -103,6 +103,17 @@ class Chooser:
                 doubts |= {channel: doubt.question} if doubt.question else {}
         return found, doubts
 
+    def without_raw_counts(self, channels: list[Channel]) -> list[Channel]:
+        """The channels, less any that cannot be converted where a worked-up copy or another sheet can."""
+        if not any(series.origin.sheet or is_processed(series) for each in channels for series in each.parts):
+            return channels
+        trial = replace(self, log=ReadingLog(), joiner=Joiner(ReadingLog()), spare={})
+        found, doubts = trial.converted(channels)
+        for channel in doubts:
+            if copy := next((each for each, _ in found if _is_a_copy(each, channel)), None):
+                self.spare[channel] = Message("columns.needless", column=copy.label)
+        return [channel for channel in channels if channel not in self.spare]
+
     def amounts(self, channels: list[Channel]) -> list[Reading]:
         """Meters or harvest logs in glossary units. One in doubt stops the rest, unless they make it needless."""
         found, doubts = self.converted(channels)
@@ -343,6 +354,12 @@ def _makes_needless(usable: Channel, doubted: Channel) -> bool:
         not part(usable) and not doubted.meaning.concepts & {"reject", "marketable"}
     )
     return not is_theirs and holds_it and simultaneous([usable, doubted])
+
+
+def _is_a_copy(usable: Channel, raw: Channel) -> bool:
+    ours, theirs = usable.parts[0].origin, raw.parts[0].origin
+    is_akin = is_processed(usable.parts[0]) or (ours.path == theirs.path and ours.sheet != theirs.sheet)
+    return is_akin and usable.daily == raw.daily and simultaneous([usable, raw])
 
 
 def _spans(channel: Channel) -> list[Span]:

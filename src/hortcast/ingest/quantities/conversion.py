@@ -58,8 +58,8 @@ def convert(
     if summed:
         size = totals.per_square_metre(channel, quantity, unit, config)
         running = unit.dimension != "power" and totals.is_running_total(channel, quantity, values, size)
-        if totals.is_by_period(channel, quantity):
-            seconds, values, read_on = totals.spread(channel, quantity, unit, seconds, values, running)
+        if days := totals.days_per_value(channel, quantity, seconds, values):
+            seconds, values, read_on = totals.spread(channel, days, unit, seconds, values, running)
         elif running:
             seconds, values = totals.gains(channel, quantity, seconds, values, size, phase, log)
         else:

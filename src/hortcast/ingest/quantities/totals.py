@@ -6,7 +6,7 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.quantities import meters
-from hortcast.ingest.quantities.unit_inference import Unsure
+from hortcast.ingest.quantities.unit_inference import Unsure, opening
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text.units import Unit
 from hortcast.messages import Message, Setting
@@ -20,6 +20,8 @@ _CONVINCING_RISES = 14
 _NET_OF_GROSS = 0.9  # gas is billed by its gross calorific value, and a boiler is rated by the net
 _LEAP = 5  # times the usual gain
 _LONGEST_SPREAD = 16  # days between two readings of a meter
+_BEAT = 6  # gaps in a row that make a beat, and are no mere lost readings
+_ON_THE_BEAT = 0.7  # of the gaps in a log that is kept by hand
 
 
 def per_square_metre(channel: Channel, quantity: str, unit: Unit, config: SiteConfig) -> float:
@@ -92,9 +94,17 @@ def amounts(
     )
     steps = channel.steps(seconds)
     steady = len(seconds) > 2 and np.mean(np.abs(np.diff(seconds) / steps[:-1] - 1) < 0.1) > 0.7
-    return meters.hourly_sums(
-        seconds[known], values[known], steps[known] if steady and not sporadic else None, phase
-    )
+    covered = _own_steps(seconds[known], steps[known]) if steady and not sporadic else None
+    return meters.hourly_sums(seconds[known], values[known], covered, phase)
+
+
+def _own_steps(seconds: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The period of each amount: its table's step, unless it keeps a slower beat, as an hourly meter may."""
+    gaps = np.diff(seconds)
+    if not len(gaps):
+        return steps
+    beat = pd.Series(np.append(gaps[0], gaps)).rolling(_BEAT, min_periods=1).min().to_numpy()
+    return np.where(beat <= HOUR_S, np.maximum(steps, np.minimum(beat, np.append(gaps, HOUR_S))), steps)
 
 
 def gains(
@@ -141,35 +151,44 @@ def _usual_so_far(gained: np.ndarray) -> np.ndarray:
     return pd.Series(gained).expanding().median().to_numpy()
 
 
-def is_by_period(channel: Channel, quantity: str) -> bool:
-    """Whether a daily table has a row only every few days, such as each week."""
-    series = channel.parts[0]
-    rows = sum(len(part.seconds) for part in channel.parts)
-    return channel.daily and quantity != "harvest" and rows > 2 and (series.step or 0) > 2 * DAY_S
+def days_per_value(channel: Channel, quantity: str, seconds: np.ndarray, values: np.ndarray) -> int:
+    """For amounts that come only every few days, in rows of their own or among daily ones, how many; else 0."""
+    step = (channel.parts[0].step or 0) / DAY_S
+    if not channel.daily or quantity == "harvest" or len(seconds) <= 2:
+        return 0
+    gaps = opening(np.diff(seconds[~np.isnan(values)])) / DAY_S
+    if step <= 2 and QUANTITIES[quantity].role == "resource" and len(gaps) > 1:
+        # Heat that is written down only after a frost keeps no beat.
+        usual = float(np.median(gaps))
+        step = usual if np.mean(np.abs(gaps - usual) <= max(1, usual / 5)) >= _ON_THE_BEAT else step
+    return round(step) if step > 2 else 0
 
 
 def spread(
-    channel: Channel, quantity: str, unit: Unit, seconds: np.ndarray, values: np.ndarray, running: bool
+    channel: Channel, step: int, unit: Unit, seconds: np.ndarray, values: np.ndarray, running: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Amounts of several days each as even amounts by the day, and for each day the one on which it was known."""
-    series = channel.parts[0]
-    step = round((series.step or DAY_S) / DAY_S)
+    """Amounts of ``step`` days each as even amounts by the day, and for each day the one on which it was known."""
+    series, quantity = channel.parts[0], channel.meaning.quantity or ""
     if step > _LONGEST_SPREAD or QUANTITIES[quantity].role != "resource":
         raise Unsure(channel.question(Message("quantities.too_sparse", days=step)))
-    days = channel.as_written(seconds) // DAY_S
+    days, marks = channel.as_written(seconds) // DAY_S, series.marks
+    if not running and (series.step or 0) <= 2 * DAY_S:
+        # Among daily rows, an amount is that of its own day and of the empty ones before it.
+        days, values = days[~np.isnan(values)] + (marks is None), values[~np.isnan(values)]
+        marks = marks or "end"
     if running:
         # A bare date's reading closes that day, and one before noon the day before.
         known = ~np.isnan(values)
         ends = days[known] + (0 if series.early or series.marks == "end" else 1)
         starts, ends, values = ends[:-1], ends[1:], meters.increments(values[known])[0][1:]
-    elif series.marks is None:
+    elif marks is None:
         ends_marked = series.origin.alone(Setting(("time_marks",), "end"))
         raise Unsure(channel.question(Message("quantities.start_or_end", ends_marked, days=step)))
     else:
         # A missing row leaves a gap, and does not stretch its neighbour.
         lengths = np.where(np.diff(days) > 1.5 * step, step, np.diff(days))
-        starts = days - np.append(step, lengths) if series.marks == "end" else days
-        ends = days if series.marks == "end" else days + np.append(lengths, step)
+        starts = days - np.append(step, lengths) if marks == "end" else days
+        ends = days if marks == "end" else days + np.append(lengths, step)
         rate_hours = 1 if unit.dimension == "power" else unit.hours
         values = values * (ends - starts) * DAY_HOURS / rate_hours if rate_hours else values
     lengths = np.where(ends - starts <= _LONGEST_SPREAD, ends - starts, 0)

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
 
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import Meaning, Rank, Source, meaning_of, outside_twins
+from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.series.identity import is_telling, is_value_column
 from hortcast.ingest.text import units
@@ -32,10 +34,11 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The rows of one source, and their labels."""
+    """The rows of one source, and their labels. A ``mapped`` column keeps the name that the site file gives."""
 
     rows: np.ndarray
     labels: tuple[Label, ...] = ()
+    mapped: frozenset[str] = frozenset()
 
     def said(self, kind: str) -> list[str]:
         """The texts of one kind of key."""
@@ -53,7 +56,11 @@ class Group:
         nameless = is_value_column(column) and not self.said("name")
         naming = [each.text for each in sensors if nameless or is_telling(each.text) or _is_a_word(each)]
         extra = [_as_a_class(label) for label in self.labels if label.kind == "class" and label.text]
-        if is_value_column(column) and (names := self.said("name") + naming):
+        if (
+            is_value_column(column)
+            and column.name not in self.mapped
+            and (names := self.said("name") + naming)
+        ):
             column = replace(column, name=" ".join(_TAG.sub(_unless_a_name, text) for text in names))
         else:
             extra = self.said("name") + [f"sensor {text}" for text in naming] + extra
@@ -119,8 +126,11 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str], times: np.nd
     table_of_codes = np.array(codes)[:, order]
     starts = np.flatnonzero(np.diff(table_of_codes, prepend=-1).any(axis=0))
     limits.check(table.origin.file, "series", len(starts), limits.MAX_COLUMNS)
+    mapped = frozenset(
+        each.name for each in table.headings if setting_of(each, table.origin.settings.columns)
+    )
     return [
-        Group(part, tuple(each[code] for each, code in zip(labels, table_of_codes[:, start], strict=True)))
+        Group(part, tuple(map(getitem, labels, table_of_codes[:, start])), mapped)
         for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)
     ]
 

@@ -14,25 +14,11 @@ from hortcast.ingest.text import units
 from hortcast.ingest.text.words import fold, languages
 from hortcast.messages import Message, Setting
 from hortcast.quality.questions import Place, name_places
+from hortcast.quality.screening import error_codes
 
 MISSING = ("", "NaN", "NAN", "nan", "NA", "N/A", "n/a", "null", "NULL", "None", "-", "--", "---", "#N/A")
 _MISSING_WORDS = re.compile(
     r"[-–—.?*/\s]*|#.*|n[./]?a\.?|n\.?v\.?t\.?|nan|null|none|[+-]?inf\w*|unavailable|unknown"
-)
-_MISSING_CODES = (
-    -999,
-    -999.9,
-    -999.99,
-    -6999,
-    -7999,
-    -9999,
-    -9999.9,
-    -9999.99,
-    -32767,
-    -32768,
-    -99999,
-    -99.9,
-    -99.99,
 )
 _NUMBER = re.compile(r"([+-]?(?:\d{1,3}(?:[ ']\d{3})+|\d|[.,]\d)[\d.,]*)(e[+-]?\d+)?\s*([^\d\s:/+-].{0,11})?")
 _LEADING_CURRENCY = re.compile(r"^(-?)([€$£]) ?(-?)([\d.,]+)$")  # as a spreadsheet formats money
@@ -92,11 +78,9 @@ def numbers(column: pa.Array, decimal: str | None, missing: list[float], place: 
         found = _plain(column, decimal) or _spelt_out(column, decimal, place)
         blank = pc.match_substring_regex(column, r"^[-–—\s]*$").fill_null(True).to_numpy(zero_copy_only=False)
         found = replace(found, unknown=np.isnan(found.values) & ~blank)
-    values = found.values
-    if missing or not -99 < np.fmin.reduce(values, initial=0) <= np.fmax.reduce(values, initial=0) < np.inf:
-        coded = np.isin(values, [*_MISSING_CODES, *missing]) | np.isinf(values)
+    if (coded := error_codes(found.values) | np.isin(found.values, missing)).any():
         unknown = coded if found.unknown is None else coded | found.unknown
-        return replace(found, values=np.where(coded, np.nan, values), unknown=unknown)
+        return replace(found, values=np.where(coded, np.nan, found.values), unknown=unknown)
     return found
 
 

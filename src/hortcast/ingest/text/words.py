@@ -14,7 +14,12 @@ _LONGEST_COMPOUND = 48  # letters
 _SHORTEST_STEM = 4  # letters
 # In camel case, after the T of a Spanish "Tª", and where Korean follows Latin letters.
 _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[Tt])ª|(?<=[A-Za-z])(?=[가-힣])")
-_TOKEN = re.compile(r"co2|\d+(?:[.,]\d+)?|(?:(?!co2)[^\W\d_])+")
+# A device's UUID, MAC address or other hexadecimal id is one number, and its letters mean nothing.
+_ID = re.compile(
+    r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[\d:-]*[a-f])(?:[\da-f]{2}[:-]){5,7}[\da-f]{2}"
+    r"|(?:0x)?(?=[\da-f]*\d[a-f]|[cf]\d{3})[\da-f]{4,})(?![^\W_])"
+)
+_TOKEN = re.compile(rf"{_ID.pattern}|co2|\d+(?:[.,]\d+)?|(?:(?!co2)[^\W\d_])+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe"})
 
 
@@ -70,8 +75,10 @@ def words(text: str) -> tuple[Word, ...]:
                 found.append(Word(phrase, _lexicon()[phrase]))
                 break
         else:
-            number = frozenset({"number"} if tokens[0][0].isdigit() else ())
-            found += _compound(tokens[0], cut=f"{tokens[0]}." in text) or [Word(tokens[0], number)]
+            if tokens[0][0].isdigit() or _ID.fullmatch(tokens[0]):
+                found.append(Word(tokens[0], frozenset({"number"})))
+            else:
+                found += _compound(tokens[0], f"{tokens[0]}." in text) or [Word(tokens[0], frozenset())]
         del tokens[:length]
     return tuple(found)
 
@@ -111,7 +118,7 @@ def _stems() -> dict[str, frozenset[str]]:
 
 def _compound(token: str, cut: bool) -> list[Word] | None:
     """The split of a token into the fewest known parts, if any. It may be ``cut`` short, as "Windgeschw." is."""
-    if len(token) > _LONGEST_COMPOUND or token[0].isdigit():
+    if len(token) > _LONGEST_COMPOUND:
         return None
     best: dict[int, list[Word]] = {0: []}
     for end in range(1, len(token) + 1):

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 _UNREMARKABLE_STEP = 20  # days; a swap moves a date by 27 or more
+_UNEVEN = 1.5  # how far the steps of one beat differ, as three days and four do
 
 
 def unswapped(as_read: np.ndarray, swapped: np.ndarray, runs_on: np.ndarray) -> np.ndarray:
@@ -16,6 +17,8 @@ def unswapped(as_read: np.ndarray, swapped: np.ndarray, runs_on: np.ndarray) -> 
         runs_on: For each date, whether the readings ran on into it through midnight.
     """
     dated = np.flatnonzero(~np.isnan(np.fmin(as_read, swapped)))
+    if _fill_one_period(as_read[dated], swapped[dated]):
+        return np.where(np.isnan(swapped), as_read, swapped)
     steps = np.diff(as_read[dated])
     if (np.abs(steps) <= _UNREMARKABLE_STEP).all():
         return as_read
@@ -31,6 +34,22 @@ def unswapped(as_read: np.ndarray, swapped: np.ndarray, runs_on: np.ndarray) -> 
     mended = as_read.copy()
     mended[dated] = path
     return mended
+
+
+def _fill_one_period(as_read: np.ndarray, swapped: np.ndarray) -> bool:
+    """Whether dates lie strewn over the months, and once exchanged join the days after the 12th, at their beat.
+
+    This holds in any order of the rows, as when they were sorted by the wrong dates.
+    """
+    certain, exchanged = as_read[np.isnan(swapped)], np.where(np.isnan(swapped), as_read, swapped)
+    beat, before, after = (np.diff(np.unique(days)) for days in (certain, as_read, exchanged))
+    return bool(
+        len(beat) > 1
+        and np.count_nonzero(before > _UNREMARKABLE_STEP) > 1
+        and after.max() <= _UNREMARKABLE_STEP
+        and after.sum() < before.sum()
+        and 1 / _UNEVEN <= np.median(after) / np.median(beat) <= _UNEVEN
+    )
 
 
 def _in_order(steps: np.ndarray) -> bool:

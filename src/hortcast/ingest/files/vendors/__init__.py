@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from hortcast.config import ColumnSettings
 from hortcast.ingest.columns.table import Origin, Table
+from hortcast.ingest.text.words import data_file
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ def register(vendor: Vendor) -> None:
 def each_table(adapt: Callable[[Table], Table]) -> Callable[[list[Table]], list[Table]]:
     """An ``adapt`` step from one that takes a table at a time."""
     return lambda tables: [adapt(table) for table in tables]
+
+
+def listed(vendor: str, name: str) -> ColumnSettings:
+    """What ``vocabulary/vendors.toml`` says of a vendor's column. One that it lacks is kept under its own name."""
+    quantity, _, unit = data_file("vendors")[vendor].get(name, "keep").partition(", ")
+    return ColumnSettings(quantity=quantity, unit=unit or None)
 
 
 @cache

@@ -3,21 +3,10 @@
 import re
 from dataclasses import replace
 
-from hortcast.config import ColumnSettings
 from hortcast.ingest.columns.table import Heading, Table
-from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.files.vendors import Vendor, each_table, listed, register
 
 _SIGNATURE = ("out temp", "hi temp", "low temp")
-# By the words of the two header rows, in alphabetical order. The units are the user's choice, and not written.
-_QUANTITIES = {
-    "out temp": "temp_out",
-    "hum out": "relative_humidity_out",
-    "dew pt.": "dew_point_out",
-    "speed wind": "wind_speed",
-    "rad. solar": "radiation",
-    "in temp": "temp_air",
-    "hum in": "relative_humidity",
-}
 _ONE_WORD_NAMES = ("Bar", "Rain", "ET")
 
 
@@ -25,14 +14,12 @@ def _adapt(table: Table) -> Table:
     if any(
         re.match("WeatherLink|Vantage", text) for heading in table.headings for text in heading.qualifiers
     ):
-        return replace(
-            table, preceding=frozenset(heading.label for heading in table.headings)
-        )  # the web export
+        return replace(table, preceding=frozenset(each.label for each in table.headings))  # the web export
     if not set(_SIGNATURE) <= set(map(_words, table.headings[:8])):
         return table
     # The empty cell above such a name is no merged cell.
     headings = [Heading(each.name) if each.name in _ONE_WORD_NAMES else each for each in table.headings]
-    known = {each.label: ColumnSettings(quantity=_QUANTITIES.get(_words(each), "keep")) for each in headings}
+    known = {each.label: listed("davis", _words(each)) for each in headings}
     return replace(table, headings=headings, known=known, preceding=frozenset(known))
 
 

@@ -1,7 +1,8 @@
 """Home Assistant's two downloads, as its front end writes them.
 
 ``history.csv`` has states, which are instants. Once those are purged it has hourly statistics in their place,
-stamped on the hour: with its end since October 2025, and with its start before that.
+stamped on the hour: with its end since October 2025, and with its start before that. A device's
+attributes follow in columns of their own, where a bare ``temperature`` or ``humidity`` is what it is set to.
 
 The energy dashboard's ``energy.csv`` has a row for each meter, and a column for the start of each period.
 """
@@ -15,12 +16,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hortcast.config import ColumnSettings
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
 from hortcast.ingest.files.vendors import Vendor, each_table, register
 from hortcast.ingest.text.cells import numbers
+from hortcast.ingest.text.words import data_file
 from hortcast.periods import HOUR
 
 _STAMPED_AT_THE_END_SINCE = pd.Timestamp("2025-10-01", tz="UTC")
@@ -29,9 +32,26 @@ _ENERGY_HEADER = ["entity_id", "type", "unit"]
 _METERS = {"grid_consumption": "Electricity import", "gas_consumption": "Gas", "water_consumption": "Water"}
 
 
-def _with_statistics_at_their_starts(table: Table) -> Table:
+def _adapt(table: Table) -> Table:
     if [heading.name for heading in table.headings[:3]] != ["entity_id", "state", "last_changed"]:
         return table
+    return replace(_with_statistics_at_their_starts(table), known=_attributes(table))
+
+
+def _attributes(table: Table) -> dict[str, ColumnSettings]:
+    """What the attributes of each device are, by the labels that their series get."""
+    known = {}
+    states = pd.DataFrame({"entity": table.cells[0].to_pandas(), "state": table.cells[1].to_pandas()})
+    for entity, modes in states.groupby("entity")["state"].unique().items():
+        kind = entity.partition(".")[0]
+        only_cools = kind == "climate" and "cool" in modes and "heat" not in modes
+        for name, quantity in data_file("vendors")["home_assistant"].get(kind, {}).items():
+            is_cooling = only_cools and name == "temperature"
+            known[f"{name} {entity}"] = ColumnSettings(quantity="setpoint_vent" if is_cooling else quantity)
+    return known
+
+
+def _with_statistics_at_their_starts(table: Table) -> Table:
     times = pd.to_datetime(table.cells[2].to_pandas(), format="ISO8601", utc=True, errors="coerce")
     if not times.max() >= _STAMPED_AT_THE_END_SINCE:
         return table
@@ -71,4 +91,4 @@ def _energy_by_row(text: str) -> str:
     return as_text(zip_longest(*columns, fillvalue=""))
 
 
-register(Vendor(each_table(_with_statistics_at_their_starts), _energy_by_row))
+register(Vendor(each_table(_adapt), _energy_by_row))

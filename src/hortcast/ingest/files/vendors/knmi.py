@@ -9,31 +9,14 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from hortcast.config import ColumnSettings
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.files.vendors import Vendor, each_table, listed, register
 from hortcast.ingest.text.cells import distinct, numbers
 from hortcast.messages import Message
 
 _HEADER = re.compile(r"^#? *(?=STN[,;] *YYYYMMDD)", re.MULTILINE)
 _OF_THE_HOUR = frozenset({"DD", "FH", "FX", "SQ", "Q", "DR", "RH", "M", "R", "S", "O", "Y"})
-_COLUMNS = {
-    "T": ("temp_out", "0.1 °C"),
-    "TG": ("temp_out", "0.1 °C"),
-    "U": ("relative_humidity_out", "%"),
-    "UG": ("relative_humidity_out", "%"),
-    "TD": ("dew_point_out", "0.1 °C"),
-    "FH": ("wind_speed", "0.1 m/s"),
-    "FG": ("wind_speed", "0.1 m/s"),
-    "DD": ("wind_direction", "°"),
-    "DDVEC": ("wind_direction", "°"),
-    "Q": ("radiation", "J/cm²"),
-    "RH": ("precipitation", "0.1 mm"),
-    "DR": ("rain", "fraction"),
-    "P": ("pressure", "0.1 hPa"),
-    "PG": ("pressure", "0.1 hPa"),
-}
 
 
 def _uncommented(text: str) -> str:
@@ -59,12 +42,7 @@ def _adapt(table: Table) -> Table:
         else:
             values = values.clip(0) / (1 if name == "RH" else 10 if hourly else 240)  # -1 is a trace
         cells[names.index(name)] = pa.array(values)
-    known = {name: ColumnSettings(quantity="keep") for name in names} | {
-        "STN": ColumnSettings(quantity="ignore")
-    }
-    known |= {
-        name: ColumnSettings(quantity=quantity, unit=unit) for name, (quantity, unit) in _COLUMNS.items()
-    }
+    known = {name: listed("knmi", name) for name in names}
     headings = [replace(heading, name="HH") if heading.name == "H" else heading for heading in table.headings]
     preceding = _OF_THE_HOUR if hourly else frozenset()
     return replace(table, headings=headings, cells=cells, zone="UTC", known=known, preceding=preceding)

@@ -10,30 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from hortcast.config import ColumnSettings, offset_zone
+from hortcast.config import offset_zone
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Origin, Table
-from hortcast.ingest.files.vendors import Vendor, register
+from hortcast.ingest.files.vendors import Vendor, listed, register
 from hortcast.ingest.text.cells import distinct
 from hortcast.messages import Message
 
-_QUANTITIES = {
-    "temperature_2m": "temp_out",
-    "relative_humidity_2m": "relative_humidity_out",
-    "relativehumidity_2m": "relative_humidity_out",
-    "dew_point_2m": "dew_point_out",
-    "dewpoint_2m": "dew_point_out",
-    "shortwave_radiation": "radiation",
-    "wind_speed_10m": "wind_speed",
-    "windspeed_10m": "wind_speed",
-    "wind_direction_10m": "wind_direction",
-    "winddirection_10m": "wind_direction",
-    "precipitation": "precipitation",
-    "snowfall": "snow",
-    "surface_pressure": "pressure",
-    "soil_temperature_0cm": "temp_ground",
-}
-_STAND_INS = {"rain": "precipitation", "shortwave_radiation_instant": "radiation"}
+_STAND_INS = {"rain": "precipitation", "shortwave_radiation_instant": "shortwave_radiation"}
 _PRECEDING = re.compile(
     r"\w+_radiation|precipitation|rain|showers|snowfall|sunshine_duration|\w*evapotranspiration"
 )
@@ -68,10 +52,10 @@ def _adapt(tables: list[Table]) -> list[Table]:
         raise InputError(Message("files.several_locations", file=table.origin.file))
     variables = {heading.label: heading.name.partition(" ")[0] for heading in table.headings}
     plain = {label: re.sub(r"_(mean|sum|dominant)$", "", name) for label, name in variables.items()}
-    present = {_QUANTITIES.get(name) for name in plain.values()}
-    quantities = _QUANTITIES | {
-        name: quantity for name, quantity in _STAND_INS.items() if quantity not in present
-    }
+    known = {label: listed("open_meteo", name) for label, name in plain.items()}
+    for label, name in plain.items():
+        if name in _STAND_INS and _STAND_INS[name] not in plain.values():
+            known[label] = listed("open_meteo", _STAND_INS[name])
     by_day = any(name != plain[label] for label, name in variables.items())
     preceding = frozenset(
         label for label, name in variables.items() if _PRECEDING.fullmatch(name) and not by_day
@@ -81,18 +65,8 @@ def _adapt(tables: list[Table]) -> list[Table]:
         pa.concat_arrays([pa.nulls(1, column.type), column[1:]]) if heading.label in preceding else column
         for heading, column in zip(table.headings, table.cells, strict=True)
     ]
-    return [
-        replace(
-            table,
-            cells=cells,
-            zone=offset_zone(int(about["utc_offset_seconds"])),
-            region=about.get("timezone"),
-            known={
-                label: ColumnSettings(quantity=quantities.get(name, "keep")) for label, name in plain.items()
-            },
-            preceding=preceding,
-        )
-    ]
+    zone, region = offset_zone(int(about["utc_offset_seconds"])), about.get("timezone")
+    return [replace(table, cells=cells, zone=zone, region=region, known=known, preceding=preceding)]
 
 
 register(Vendor(_adapt, rows_of=_rows_of))

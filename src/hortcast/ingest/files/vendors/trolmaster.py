@@ -1,0 +1,58 @@
+"""Cells that hold a reading of each probe, as ``0:617 1:620``. TrolMaster writes them so, in whole tenths."""
+
+import re
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hortcast.glossary import QUANTITIES
+from hortcast.ingest import limits
+from hortcast.ingest.columns.names import meaning_of
+from hortcast.ingest.columns.table import Heading, Table
+from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.text.cells import distinct
+
+_PACKED = re.compile(r"(?:\d\d?[:=][^\s;|:=]*(?:[\s;|]+|$))+")
+_IN_TENTHS = re.compile(r"[:=](?:1[5-9]|[2-9]\d|10\d)\d\b")  # from 150: more than any °F or % can be
+
+
+def _unpacked(table: Table) -> Table:
+    packed = {column: texts for column in range(len(table.cells)) if (texts := _packed(table, column))}
+    scaled = {
+        column: unit.text
+        for column in packed
+        if (unit := meaning_of(table.headings[column]).unit)
+        and unit.dimension in ("temperature", "share", "humidity")
+        and "." not in packed[column]
+    }
+    in_tenths = any(_IN_TENTHS.search(packed[column]) for column in scaled)
+    headings, cells = list(table.headings), list(table.cells)
+    for column, texts in packed.items():
+        heading = table.headings[column]
+        unit = f"0.1 {scaled[column]}" if in_tenths and column in scaled else heading.unit
+        probes = sorted(set(re.findall(r"(\d+)[:=]", texts)))
+        limits.check(table.origin.file, "columns", len(cells) + len(probes), limits.MAX_COLUMNS)
+        for probe in probes:
+            pattern = rf"(?:^|[\s;|]){probe}[:=](?P<reading>[^\s;|]*)"
+            # The first probe takes the column's place, so that the others keep theirs.
+            place = slice(column, column + 1) if probe == probes[0] else slice(len(cells), None)
+            cells[place] = [pc.struct_field(pc.extract_regex(table.cells[column], pattern), "reading")]
+            headings[place] = [Heading(heading.name, (*heading.qualifiers, f"sensor {probe}"), unit)]
+    return replace(table, headings=headings, cells=cells) if packed else table
+
+
+def _packed(table: Table, column: int) -> str:
+    """The different cells of such a column, as one text; empty for any other. Lamps may burn for ``12:30``."""
+    quantity = QUANTITIES.get(meaning_of(table.headings[column]).quantity or "")
+    is_measured = quantity and quantity.role in ("inside", "outside")
+    texts = (
+        distinct(table.cells[column])[0]
+        if is_measured and pa.types.is_string(table.cells[column].type)
+        else []
+    )
+    own = [text for text in texts if _PACKED.fullmatch(text)]
+    return " ".join(own) if 2 * len(own) >= len(texts) else ""
+
+
+register(Vendor(each_table(_unpacked)))
