@@ -103,6 +103,9 @@ PLAN = (
     "screen_blackout",
 )
 OFF_AT_ZERO = ("pipe_rail", "pipe_grow", "setpoint_pipe_rail", "setpoint_pipe_grow")  # 0 °C is logged for off
+# W/m² for each K above the air: what the organisers of the Autonomous Greenhouse Challenge reckon for its 51 mm
+# rail pipes and its grow pipes.
+PIPE_W_PER_K = {"pipe_rail": 2.1, "pipe_grow": 0.62}
 SQUARE_FOOT = 0.09290304  # m²
 SWITCHED = ("lamps", "screen_energy", "screen_blackout")  # equipment, which a house may lack
 # The lines that a house follows whether or not it logs them, and the climate that shows each.

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hortcast.report.harvest import rejected_share
 
 import hortcast as hc
+from hortcast.quality.records import rejected_share
 
 A, B, C = np.random.default_rng(3).uniform([[1.2], [0.3], [0.1]], [[1.8], [0.6], [0.3]], (3, 10)).round(2)
 GAS = 8.79 * 0.95
@@ -138,7 +138,7 @@ def test_harvests(read, days, case, mapped):
     site = read(frame, "harvest.csv", plants_per_m2=2.5, columns=settings)
     assert site.harvests["harvest"].tolist() == pytest.approx(sold)
     share = None if rejected is None else pytest.approx(rejected.sum() / (sold + rejected).sum())
-    assert rejected_share(site) == share
+    assert rejected_share(site.harvests, site.rejects) == share
 
 
 def test_rejects_alone_are_no_harvest(read, days):

@@ -4,7 +4,7 @@ import pandas as pd
 
 import hortcast as hc
 from hortcast.ingest import survey
-from hortcast.messages import Message
+from hortcast.messages import Message, Reader
 from hortcast.report.page import render
 from hortcast.report.quality import quality_section
 
@@ -50,7 +50,7 @@ def test_the_reports_section_keeps_names_as_text(page, read, climate, tmp_path):
     frame = climate().assign(**{MARKUP: 1.0})
     frame.iloc[8:16, 0] = -99
     page.set_viewport_size({"width": 360, "height": 700})
-    page.set_content(render("Trial", "", [quality_section(read(frame))]))
+    page.set_content(render("Trial", "", [quality_section(read(frame), Reader("report"))]))
     text = page.locator("body").text_content()
     assert MARKUP in text
     assert str(tmp_path) not in text

@@ -141,7 +141,8 @@ def test_units(read, heading, written, name, expected):
 
 def test_tenths_without_a_unit_are_asked_about(read, climate, refused):
     frame = (climate()[["temp_air"]] * 10).round().set_axis(["Temperature"], axis=1)
-    tenths = Setting(("columns", "Temperature"), {"quantity": "temp_air", "unit": "0.1 °C"})
+    answer = {"quantity": "temp_air", "unit": "0.1 °C"}
+    tenths = Setting(("columns", "Temperature"), answer, assumed=answer)
     with refused("quantities.no_temperature_unit", tenths):
         read(frame)
     site = read(frame, columns={"temperature": {"unit": "0.1 °C"}})

@@ -115,7 +115,8 @@ def test_a_weather_forecast_is_read_in_the_sites_units(write, read, climate, ref
     cold = write((ahead * 1.8 + 30).to_frame("Temperature"), "forecast.csv")
     site = read((past[["temp_air", "temp_out"]] * 1.8 + 32).set_axis(["Inside (°F)", "Outside (°F)"], axis=1))
     assert read_weather(cold, site)["temp_out"].tolist() == pytest.approx(ahead - 2 / 1.8)
-    in_fahrenheit = Setting(("columns", "Temperature"), {"quantity": "temp_out", "unit": "°F"})
+    answer = {"quantity": "temp_out", "unit": "°F"}
+    in_fahrenheit = Setting(("columns", "Temperature"), answer, assumed=answer)
     with refused("quantities.no_temperature_unit", in_fahrenheit, files=["forecast.csv"]):
         read_weather(cold, read(past))
     with refused("quality.far_temperature", file="forecast.csv", recent=celsius(7)):

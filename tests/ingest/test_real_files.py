@@ -22,7 +22,10 @@ def test_every_compartment_matches_the_benchmarks_tables(shared, crop):
     for folder in folders:
         name = f"{crop[:-5]}-{folder.name.lower()}"
         site = hc.read([folder, folder.parent / CROPS[crop]], AMSTERDAM)
-        assert site.log.questions == []
+        # The cucumbers' heat is probably in MJ. It is asked about, and taken as published.
+        asked = [(each.codes[-1], each.remedies[0].assumed["unit"]) for each in site.log.questions]
+        assert asked == ([("quantities.pipes_disagree", "MJ/m²")] if crop == "cucumber-2018" else [])
+        assert site.log.withheld == {}
         if (path := shared / f"benchmark/tables/{name}.parquet").exists():
             table = pd.read_parquet(path)
             hourly = site.hourly.reindex(table.index)[table.columns]

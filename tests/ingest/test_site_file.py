@@ -82,6 +82,8 @@ DOUBTS = {
     ),
     "day or month": ("Date,Heat (kWh/m²)\n01/04/2024,1\n02/04/2024,2\n", "heat", 1.5),
 }
+# Where the values fit several units, the line has a blank, which the user fills in.
+BLANKS = {"no unit": "kWh", "gas without a unit": "m³", "Wh called kWh": "Wh"}
 ASSUMPTIONS = {"quantities.unit_assumed", "quantities.partly_known", "columns.place_assumed"}
 
 
@@ -116,6 +118,7 @@ def test_every_offered_line_works_when_pasted(write, tmp_path, case, ending):
         rounds += 1
         assert rounds <= 2, lines
         for line in dict.fromkeys(lines):
+            line = line.replace('unit = ""', f'unit = "{BLANKS.get(case, "")}"')
             (end if line.startswith(("columns.", "files.")) else top).append(line)
     assert rounds > 0
     assert (site.log.problems, site.log.withheld) == ([], {})
@@ -141,7 +144,7 @@ def test_no_column_of_another_dimension_is_offered_as_a_temperature(read, headin
 def test_each_column_that_may_be_the_temperature_has_a_setting(read):
     (question,) = read(by_hour(field1=AIR, field2=AIR + 1)).log.questions
     assert question.remedies == (
-        Setting(("columns", "field1"), {"quantity": "temp_air", "unit": "°C"}),
+        Setting(("columns", "field1"), {"quantity": "temp_air", "unit": "°C"}, assumed={"unit": "°C"}),
         Setting(("columns", "field2"), "keep"),
     )
 

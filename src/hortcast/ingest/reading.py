@@ -72,7 +72,7 @@ class Reader:
         site = assemble(channels, timezone, self.config, self.log)
         cross_check(site)
         ask_if_unbelievable(site, channels)
-        ask_about_unnamed(channels, self.log)
+        ask_about_unnamed(channels, self.config, self.log)
         site = without_withheld(site)
         has_others = len(site.harvests) or site.daily.columns.isin(["heat", "electricity"]).any()
         if not has_others:

@@ -86,7 +86,7 @@ def _column_lines(site: Site) -> list[str]:
         sole = fates[entry.column] == 1 and not entry.merged and len(rivals) == 1 if mapped else False
         settled = sole and entry.column not in doubted and not site.config.files
         quantity = _UNMAPPED.get(entry.status, entry.name)
-        line = column_setting(entry.column, quantity, entry.unit if mapped else None).line
+        line = column_setting(entry.column, quantity, entry.unit if mapped and entry.unit else None).line
         lines.append(line if settled else f"# {line}")
     return lines
 

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hortcast.glossary import PIPE_W_PER_K
 from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, MOST_OF_A_DAY, dates_of
 from hortcast.site import Site
 from hortcast.targets.days import energy_of
 
-# W/m² for each K above the air: what the organisers of the Autonomous Greenhouse Challenge reckon for its 51 mm
-# rail pipes and its grow pipes.
-_PIPES = {"pipe_rail": 2.1, "pipe_grow": 0.62}
 TYPICAL_LAMPS = 80.0  # W/m², between the 50 and the 130 that lit houses mostly have
 _LIT_HOURS = 4  # of a day, for lamps to show their power
 # The standard deviation of the estimate's logarithm, with the sizes from the site file and with typical ones.
@@ -54,10 +52,10 @@ def estimate(site: Site, target: str) -> Estimate | None:
     if target in site.daily and site.daily[target].count():
         return None
     hourly, equipment = site.hourly.dropna(axis=1, how="all"), site.config.equipment
-    pipes = [name for name in _PIPES if name in hourly]
+    pipes = [name for name in PIPE_W_PER_K if name in hourly]
     if target == "heat" and pipes and "temp_air" in hourly:
         stated = {"pipe_rail": equipment.rail_pipe_w_per_k, "pipe_grow": equipment.grow_pipe_w_per_k}
-        sizes = [stated[name] or _PIPES[name] for name in pipes]
+        sizes = [stated[name] or PIPE_W_PER_K[name] for name in pipes]
         power = hourly[pipes].sub(hourly["temp_air"], axis=0).clip(lower=0).dot(sizes)
         typical = [f"{name.removeprefix('pipe_')}_pipe_w_per_k" for name in pipes if not stated[name]]
     elif target == "electricity" and "lamps" in hourly:

@@ -12,29 +12,17 @@ from hortcast.glossary import CLIMATE, QUANTITIES, WEATHER, quantity_and_probe
 from hortcast.ingest.columns.table import Heading
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
-from hortcast.ingest.text.words import Word, concepts, data_file, key, words
+from hortcast.ingest.text.words import Word, concept_set, concepts, data_file, key, words
 from hortcast.messages import Message
 from hortcast.quality.log import Detail
 
 _SERIAL_NUMBER = re.compile(r"(?:\w+ )?S/N:? ?\d+,?")
 _CODE = re.compile(r"(?i)\d[cfk]\d")  # in which a letter is no unit
 _IMPLIED = {"temperature": "temperature", "humidity": "humidity", "ppm": "co2", "photons": "par"}
+_NEUTRAL = concept_set("neutral")
 _ROMAN = ("i", "ii", "iii", "iv")
 _FOLLOW_THEIR_NAMES = ("동", "농가", "농장")
 _NOTHING_STATED = ColumnSettings()
-# A power meter's registers, by their OBIS codes (IEC 62056-61) or as T1 and T2, in words.
-_REGISTERS = (
-    (re.compile(r"\b(?:1-[01]:)?1\.8\.0\b"), "import total"),
-    (re.compile(r"\b(?:1-[01]:)?1\.8\.(\d)\b"), r"import tariff \1"),
-    (re.compile(r"\b(?:1-[01]:)?2\.8\.(\d)\b"), r"export tariff \1"),
-    (re.compile(r"(?<![A-Za-z])[Tt] ?(\d)(?!\d)"), r"tariff \1"),
-    (re.compile(r"(?i)(?<!per )(?<!pro )\b(day|dag)\b"), "tariff high"),
-    (re.compile(r"(?i)\b(night|nacht)\b"), "tariff low"),
-)
-# Short forms that mean something else beside another unit, or nothing by their parts.
-_GAS_REGISTER = re.compile(r"\b(?:0-\d:)?24\.2\.[13]\b")
-_THERMISTOR = re.compile(r"\bT10[789](?=[\W_]|$)")  # Campbell's probes, for soil and water as much as air
-_BLOSSOM_END_ROT = re.compile(r"\bBER\b")
 
 
 class Rank(IntEnum):
@@ -110,14 +98,10 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     texts = [text for text, _ in pieces] + (
         [heading.unit] if heading.unit and not units.parse(heading.unit) else []
     )
-    if (unit and unit.dimension == "energy") or concepts(heading.name) & {"import", "electricity"}:
-        for register, in_words in _REGISTERS:
-            texts = [register.sub(in_words, text) for text in texts]
-    texts = [
-        _THERMISTOR.sub("temperature thermistor", _GAS_REGISTER.sub("gas meter", text)) for text in texts
-    ]
-    if unit and unit.dimension == "mass":
-        texts = [_BLOSSOM_END_ROT.sub("blossom end rot", text) for text in texts]
+    context = concepts(heading.name) | {"any", f"in_{unit.dimension}" if unit else ""}
+    for short in data_file("rules")["short_forms"]:
+        if context.intersection(short["beside"].split()):
+            texts = [re.sub(short["form"], short["words"], text) for text in texts]
     compartment, found = _without_compartment([word for text in texts for word in words(text)])
     prefix = _prefix(found)
     found = found[len(prefix) :] if without_prefix else found
@@ -207,7 +191,7 @@ def _refuse_idle_keys(meaning: Meaning, setting: ColumnSettings, label: str) -> 
 
 def _by_name(base: Meaning, name: str, qualifiers: list[str]) -> Meaning | None:
     added = frozenset().union(*map(concepts, qualifiers))
-    if name not in _whole_names() or not added <= _neutral():
+    if name not in _whole_names() or not added <= _NEUTRAL:
         return None
     quantity, unit, rank = _whole_names()[name]
     if base.unit and not units.suits(quantity, base.unit):
@@ -236,14 +220,14 @@ def _by_name(base: Meaning, name: str, qualifiers: list[str]) -> Meaning | None:
 def _by_rules(base: Meaning) -> Meaning:
     said = base.concepts - {"calculated", "named"}
     guessed = bool(base.unknown)
-    if said <= _neutral() and not guessed and base.unit and base.unit.dimension in _IMPLIED:
+    if said <= _NEUTRAL and not guessed and base.unit and base.unit.dimension in _IMPLIED:
         # "Inside (°C)" is a temperature, but a bare "Sensor 3 (°C)" could be anything's.
         guessed |= (
             base.unit.dimension != "humidity" and not said & {"inside", "outside"} and not base.compartment
         )
         said |= {_IMPLIED[base.unit.dimension]}
     for rule in _rules():
-        fits = rule["needs"] <= said <= rule["needs"] | rule["allows"] | _neutral()
+        fits = rule["needs"] <= said <= rule["needs"] | rule["allows"] | _NEUTRAL
         quantity = _in_place(rule["quantity"], said) if fits else None
         if quantity is None or not (
             units.suits(quantity, base.unit) if base.unit else not rule.get("with_unit")
@@ -330,11 +314,6 @@ def _cultivar_and_grade(text: str, found: list[Word]) -> tuple[str, tuple[str, .
             (names if names and "class" not in said and token.isdigit() else grade).append(key(token))
         after = said
     return " ".join(names), tuple(grade)
-
-
-@cache
-def _neutral() -> frozenset[str]:
-    return frozenset(data_file("rules")["neutral"].split())
 
 
 @cache

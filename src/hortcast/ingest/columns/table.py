@@ -107,12 +107,12 @@ class Table:
 def column_setting(
     label: str, quantity: str, unit: str | None = None, *, assumed: Any = None, **more: Any
 ) -> Setting:
-    """The setting that says what a column is."""
-    stated = {"unit": unit, **more} if unit else more
+    """The setting that says what a column is. An empty ``unit`` is a blank to fill in."""
+    stated = {"unit": unit, **more} if unit is not None else more
     return Setting(("columns", label), {"quantity": quantity, **stated} if stated else quantity, assumed)
 
 
-def settings_for_one_of(labels: list[str], quantity: str, unit: str | None = None) -> list[Setting]:
+def settings_for_one_of(labels: list[str], quantity: str) -> list[Setting]:
     """Settings that make the first column a quantity, and keep the others under their own names."""
     first, *others = dict.fromkeys(labels)
-    return [column_setting(first, quantity, unit), *(column_setting(label, "keep") for label in others)]
+    return [column_setting(first, quantity), *(column_setting(label, "keep") for label in others)]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -141,9 +141,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 def _head(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
     """The first rows, and the position in the text at which each starts."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    offsets = [0]
-    for line in lines:
-        offsets.append(offsets[-1] + len(line))
+    offsets = [0, *accumulate(map(len, lines))]
     rows, starts = [], [0]
     for row in reader:
         rows.append(list(map(str.strip, row)) or [""])

@@ -11,7 +11,7 @@ from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, NoMeasurements, NoTable, Origin
 from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import is_value
-from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.text.words import concept_set, concepts, key
 from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, moment
 from hortcast.messages import Message, Setting
 
@@ -19,21 +19,7 @@ Row = list[str]
 TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "ordinal", "week", "hour", "minute"})
 _MAX_HEADER_ROWS = 5
 _MAX_NOTED_DATES = 8
-_BLAND = frozenset(
-    {
-        "unknown",
-        "number",
-        "filler",
-        "opening",
-        "mean",
-        "sensor",
-        "housing",
-        "position",
-        "inside",
-        "outside",
-        "compartment",
-    }
-)
+_BLAND = concept_set("bland")
 _SHORT_YEAR = re.compile(r"\d\d").fullmatch
 _NO_UNIT = re.compile(r"[-–/\s()\[\]]*")
 

@@ -14,7 +14,8 @@ from hortcast.ingest.columns.table import Origin, column_setting, settings_for_o
 from hortcast.ingest.quantities import circuits, continuity, probes
 from hortcast.ingest.quantities.conversion import Converted, convert, in_steps
 from hortcast.ingest.quantities.probes import Reading
-from hortcast.ingest.quantities.unit_inference import Unsure, looks_fahrenheit
+from hortcast.ingest.quantities.suggestions import unit_question, units_that_fit
+from hortcast.ingest.quantities.unit_inference import UnitInDoubt, Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
 from hortcast.messages import Message
@@ -86,6 +87,7 @@ class Chooser:
         """The channels in glossary units, and the question that keeps each other from it."""
         found: list[Reading] = []
         doubts: dict[Channel, Question] = {}
+        unitless: dict[object, UnitInDoubt] = {}
         for channel in channels:
             in_fahrenheit = channel.parts[0].origin in self._fahrenheit or (
                 None if self._fahrenheit else False
@@ -101,6 +103,16 @@ class Chooser:
             except Unsure as doubt:
                 self.spare[channel] = Message("columns.in_doubt" if doubt.question else "columns.codes")
                 doubts |= {channel: doubt.question} if doubt.question else {}
+            except UnitInDoubt as doubt:
+                self.spare[channel] = Message("columns.in_doubt")
+                unitless.setdefault(_siblings_key(channel), doubt)
+        settled = {channel for channel, converted in found if not converted.summed} | set(doubts)
+        for shared, first in unitless.items():
+            # A small class may seem to be in kilograms, where the large one beside it shows that all are in grams.
+            siblings = [each for each in channels if _siblings_key(each) == shared and each not in settled]
+            fitting = units_that_fit(siblings, first.quantity, self.config)
+            question = unit_question(first.doubt, siblings, first.quantity, fitting)
+            doubts |= {channel: question for channel in siblings if channel in self.spare}
         return found, doubts
 
     def without_raw_counts(self, channels: list[Channel]) -> list[Channel]:
@@ -354,6 +366,11 @@ def _makes_needless(usable: Channel, doubted: Channel) -> bool:
         not part(usable) and not doubted.meaning.concepts & {"reject", "marketable"}
     )
     return not is_theirs and holds_it and simultaneous([usable, doubted])
+
+
+def _siblings_key(channel: Channel) -> object:
+    """What columns of one quantity have in common if they share a unit."""
+    return channel.meaning.unit, channel.daily, "gas" in channel.meaning.concepts
 
 
 def _is_a_copy(usable: Channel, raw: Channel) -> bool:

@@ -17,29 +17,13 @@ from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.quantities.probes import choice_of_source
 from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
-from hortcast.ingest.text.words import words
+from hortcast.ingest.text.words import concept_set, words
 from hortcast.ingest.times.zones import to_wall
 from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.questions import Question
 
-_CIRCUITS = frozenset(
-    {
-        "circuit",
-        "pipe",
-        "rail",
-        "grow",
-        "leaf",
-        "soil",
-        "substrate",
-        "snow",
-        "air",
-        "lamp",
-        "light",
-        "cooling",
-        "vent",
-    }
-)
+_CIRCUITS = concept_set("circuits")
 _MARKS = _CIRCUITS | {"part", "source", "number", "position"}
 _KINDS = ("whole", "tariffs", "sources", "circuits")
 _LOSSES = 0.25  # of the mean: how far fuel and heat, or a supply and its circuits, may differ

@@ -8,6 +8,7 @@ import pandas as pd
 from hortcast.glossary import OFF_AT_ZERO, QUANTITIES
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.quantities import meters
+from hortcast.ingest.quantities.suggestions import unit_setting
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
@@ -21,18 +22,6 @@ _NO_WEATHER = 45  # a level that air never keeps in °C, however long the gap be
 _FAHRENHEIT_FITS = 8  # °C left of the jump once one side is converted
 _LEAST_JUMP = 18  # as between −17 °C and the same in °F
 _MOST_STEPS = 3  # tried in a column; one with more is a faulty sensor
-_SCALED = {
-    "Wh": "kWh",
-    "kWh": "MWh",
-    "kJ": "MJ",
-    "MJ": "GJ",
-    "W": "kW",
-    "kW": "MW",
-    "mL": "L",
-    "L": "m³",
-    "g": "kg",
-    "kg": "t",
-}
 
 
 def unit_change(channel: Channel) -> Question | None:
@@ -40,8 +29,8 @@ def unit_change(channel: Channel) -> Question | None:
     quantity = channel.meaning.quantity or ""
     for position, (earlier, later) in enumerate(pairwise(channel.parts), start=1):
         settings = [setting_of(series.heading, series.origin.settings.columns) for series in (earlier, later)]
-        if settings[0] is settings[1] and (unit := _new_unit(earlier, later)):
-            setting = channel.setting(quantity, unit)
+        if settings[0] is settings[1] and (unit := _new_unit(earlier, later)) is not None:
+            setting = unit_setting(channel, quantity, [unit] if unit else [])
             changed = [series.origin.alone(setting) for series in channel.parts[position:]]
             about = ((later.origin.file, channel.label),)
             return Question(Message("quantities.unit_changed", *changed), about, (quantity,))
@@ -84,7 +73,7 @@ def _are_two_scales(one: float, other: float) -> bool:
 
 
 def _new_unit(earlier: Series, later: Series) -> str | None:
-    """The unit in which the later file would run on from the earlier, if it does not as it stands."""
+    """The unit in which the later file would run on from the earlier, if it does not as it stands; or a blank."""
     reach = _EDGE * (7 if later.daily else 1)
     tail = earlier.values[np.searchsorted(earlier.seconds, earlier.seconds[-1] - reach) :]
     head = later.values[: np.searchsorted(later.seconds, later.seconds[0] + reach)]
@@ -105,22 +94,17 @@ def _new_unit(earlier: Series, later: Series) -> str | None:
             else None
         )
     if quantity.unit == "%" and "humidity" in quantity.name:
-        return (
-            None
-            if (0 < before <= 1.05) == (0 < after <= 1.05) or not before * after
-            else "%"
-            if after > before
-            else "fraction"
-        )
+        is_alike = (0 < before <= 1.05) == (0 < after <= 1.05) or not before * after
+        return None if is_alike else "%" if after > before else "fraction"
     if quantity.role not in ("resource", "crop") or unit is None:
         return None
     before, after = _usual_amount(tail), _usual_amount(head)
     if not before or not 300 < max(after / before, before / after if after else 0) < 3000:
         return None
     top, slash, rest = unit.text.partition("/")
-    scaled = _SCALED if after < before else {large: small for small, large in _SCALED.items()}
-    text = scaled.get(top.strip(), "") + slash + rest
-    return text if units.parse(text) else unit.text
+    larger = units.UNITS["thousand"]
+    scaled = larger if after < before else {large: small for small, large in larger.items()}
+    return scaled[top.strip()] + slash + rest if top.strip() in scaled else ""
 
 
 def _usual_amount(values: np.ndarray) -> float:

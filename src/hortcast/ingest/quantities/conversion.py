@@ -7,8 +7,7 @@ import numpy as np
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.quantities import totals
-from hortcast.ingest.quantities.suggestions import unit_that_fits
-from hortcast.ingest.quantities.unit_inference import FEW, Unsure, inferred_unit, opening, quantity_of
+from hortcast.ingest.quantities.unit_inference import FEW, UnitInDoubt, inferred_unit, opening, quantity_of
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
 from hortcast.messages import Amount, Message
@@ -49,10 +48,13 @@ def convert(
     config: SiteConfig,
     log: ReadingLog,
 ) -> Converted:
-    """Convert a channel, or raise ``Unsure``. See ``inferred_unit`` and ``hour_phase`` for those arguments."""
-    written, read_on = values, None
+    """Convert a channel, or raise ``Unsure`` or ``UnitInDoubt``.
+
+    See ``inferred_unit`` and ``hour_phase`` for those arguments.
+    """
+    read_on = None
     quantity = quantity_of(channel, values)
-    target, inferred = units.of(quantity), inferred_unit(channel, quantity, values, fahrenheit, config, log)
+    target, inferred = units.of(quantity), inferred_unit(channel, quantity, values, fahrenheit, log)
     unit = inferred or channel.meaning.unit or target
     summed, running = QUANTITIES[quantity].aggregate == "sum" or unit.dimension == "energy", False
     if summed:
@@ -78,7 +80,7 @@ def convert(
     }
     steps = [Message(code, unit=target.text) for code, is_taken in taken.items() if is_taken]
     converted = Converted(quantity, seconds, values, unit.text, steps, summed, running, read_on)
-    _check_plausible(channel, converted, written, config)
+    _check_plausible(channel, converted)
     return converted
 
 
@@ -87,7 +89,7 @@ def in_steps(steps: list[Message]) -> Detail:
     return Message("columns.steps", steps=steps) if steps else ""
 
 
-def _check_plausible(channel: Channel, converted: Converted, written: np.ndarray, config: SiteConfig) -> None:
+def _check_plausible(channel: Channel, converted: Converted) -> None:
     """Refuse a column that is mostly out of range: it is in another unit, or is something else."""
     quantity, values = QUANTITIES[converted.quantity], converted.values
     high = quantity.high * (_PEAK_HOUR if quantity.role == "resource" and not channel.daily else 1)
@@ -95,14 +97,12 @@ def _check_plausible(channel: Channel, converted: Converted, written: np.ndarray
     wrong = (telling < quantity.low - quantity.slack) | (telling > high + quantity.slack)
     first = opening(telling)
     if len(first) >= FEW and min(wrong.mean(), wrong[: len(first)].mean()) > 0.5:
-        unit = unit_that_fits(channel, quantity.name, written, config)
         doubt = Message(
             "quantities.implausible",
-            channel.setting(quantity.name if unit else "keep", unit),
             quantity=quantity.name,
             unit=converted.unit,
             typical=Amount(np.median(first), quantity.unit),
             low=Amount(quantity.low, quantity.unit),
             high=Amount(high, quantity.unit),
         )
-        raise Unsure(channel.question(doubt))
+        raise UnitInDoubt(quantity.name, doubt)

@@ -1,4 +1,4 @@
-"""The unit to offer in a question: one of the right dimension, in which the values would be believable."""
+"""The question about a unit. It offers one only where the values would be believable in no other."""
 
 import numpy as np
 
@@ -7,75 +7,89 @@ from hortcast.glossary import QUANTITIES
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
+from hortcast.ingest.text.units import UNITS, Unit
+from hortcast.messages import Message, Setting
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import DAY_S
+from hortcast.quality.questions import Question
 
-_ENERGY = ("kWh", "kWh/m²", "MJ/m²", "MJ", "GJ", "MWh", "Wh", "kJ/m²", "Wh/m²", "kJ", "J/m²", "J")
-_POWER = ("kW", "W/m²", "W", "MW", "kW/m²")
-_WATER = ("L", "L/m²", "m³", "mL", "mL/m²")
-_TOTALS = {
-    "heat": (*_ENERGY, *_POWER, "m³", "m³/m²", "L", "ft³"),
-    "electricity": (*_ENERGY, *_POWER),
-    "water": _WATER,
-    "drain": _WATER,
-    "harvest": ("kg", "kg/m²", "g/m²", "g", "t", "kg/ha"),
-}
-_OTHERS = {
-    "°C": ("°C", "°F", "0.1 °C", "K", "0.01 °C"),
-    "%": ("%", "fraction", "0.1 %", "0.01 %"),
-    "W/m²": ("W/m²", "0.1 W/m²"),
-    "hPa": ("hPa", "kPa", "Pa", "inHg", "mmHg", "0.1 hPa"),
-    "kPa": ("kPa", "hPa", "Pa"),
-    "m/s": ("m/s", "km/h", "0.1 m/s"),
-    "dS/m": ("dS/m", "µS/cm"),
-}
-# What a greenhouse usually takes or gives in a day, per m².
-_USUAL_A_DAY = {
-    "heat": (0.1, 6),
-    "electricity": (0.01, 4),
-    "water": (0.2, 15),
-    "drain": (0.05, 10),
-    "harvest": (0.01, 1),
-}
-_USUAL_AREA = 5000  # m², where the site file gives none
+_ANY_FLOOR = (10, 200_000)  # m², where the site file gives none
 
 
-def unit_that_fits(channel: Channel, quantity: str, values: np.ndarray, config: SiteConfig) -> str | None:
-    """A unit other than the heading's, and of its dimension if it has one; None if none fits."""
-    known, written = values[~np.isnan(values)], channel.meaning.unit
-    limits = QUANTITIES[quantity]
-    candidates = [
-        unit for text in _TOTALS.get(quantity) or _OTHERS.get(limits.unit, ()) if (unit := units.parse(text))
-    ]
-    if quantity not in _TOTALS:
-        typical = np.median(known)
-        fitting = (
-            unit for unit in candidates if limits.low < units.converted(typical, unit, quantity) < limits.high
+def unit_question(doubt: Message, siblings: list[Channel], quantity: str, fitting: list[str]) -> Question:
+    """One question for columns that share a unit, given the units that would fit."""
+    settings = [unit_setting(channel, quantity, fitting) for channel in siblings]
+    about = tuple(place for channel in siblings for place in channel.about)
+    return Question(Message("quantities.which_unit", *settings, doubt=doubt, units=fitting), about)
+
+
+def unit_setting(channel: Channel, quantity: str, fitting: list[str]) -> Setting:
+    """The setting of a column's unit: the one that fits, or else a blank to fill in."""
+    name = "rejects" if quantity == "harvest" and "reject" in channel.meaning.concepts else quantity
+    if len(fitting) != 1:
+        return channel.setting(name, "")
+    return channel.setting(name, fitting[0], assumed={"quantity": name, "unit": fitting[0]})
+
+
+def units_that_fit(siblings: list[Channel], quantity: str, config: SiteConfig) -> list[str]:
+    """The units, other than the heading's, in which the values of columns that share one are believable."""
+    meaning, amounts = siblings[0].meaning, UNITS["amounts"].get(quantity)
+    written = meaning.unit.text if meaning.unit else ""
+    # A heading is likelier to leave out the area, or the tenths, than to be wrong.
+    if amounts and (quantity != "radiation" or not meaning.unit or meaning.unit.dimension == "energy"):
+        completed, tried, fitting = f"{written.partition('/')[0]}/m²", amounts["units"], _as_amounts
+    else:
+        completed, tried, fitting = (
+            f"0.1 {written}",
+            UNITS["levels"].get(QUANTITIES[quantity].unit, []),
+            _as_levels,
         )
-        return next((unit.text for unit in fitting if not written or unit.size != written.size), None)
-    dimension = written.dimension if written else "volume" if "gas" in channel.meaning.concepts else None
-    candidates = [unit for unit in candidates if unit.dimension == (dimension or candidates[0].dimension)]
-    # The likeliest slip is the area, and not the unit itself.
-    same_size = written and units.parse(
-        written.text.partition("/")[0] if written.per else f"{written.text}/m²"
-    )
-    candidates = [same_size, *candidates] if same_size else candidates
-    days = max(
-        (channel.parts[-1].seconds[-1] - channel.parts[0].seconds[0] + (channel.parts[0].step or DAY_S))
-        / DAY_S,
-        1e-3,
-    )
+    for texts in ([completed], tried):
+        others = [unit for unit in map(units.parse, texts) if unit and unit != meaning.unit]
+        if found := fitting(siblings, quantity, others, config):
+            return [unit.text for unit in found]
+    return []
+
+
+def _as_levels(siblings: list[Channel], quantity: str, tried: list[Unit], config: SiteConfig) -> list[Unit]:
+    low, high = UNITS["usual"].get(quantity, QUANTITIES[quantity].bounds)
+    columns = [_written(channel) for channel in siblings]
+    typical = np.array([np.median(column[column != 0] if column.any() else column) for column in columns])
+    found = [
+        unit for unit in tried if all(low < each < high for each in units.converted(typical, unit, quantity))
+    ]
+    has_decimals = any((column % 1).any() for column in columns)  # as tenths have not
+    return [unit for unit in found if not (has_decimals and unit.text.startswith("0.1"))] or found
+
+
+def _as_amounts(siblings: list[Channel], quantity: str, tried: list[Unit], config: SiteConfig) -> list[Unit]:
+    meaning, (low, high) = siblings[0].meaning, UNITS["amounts"][quantity]["a_day"]
+    fuel = "volume" if "gas" in meaning.concepts else units.of(quantity).dimension
+    dimension = meaning.unit.dimension if meaning.unit else "energy" if quantity == "radiation" else fuel
+    a_day = sum(_a_day(channel, dimension == "power") for channel in siblings)
+    a_day *= config.gas.kwh_per_m3 / 1000 if (quantity, dimension) == ("heat", "volume") else 1
+    plots = len({channel.meaning.sources for channel in siblings})  # whose amounts per m² are averaged
+    found = []
+    for unit in tried:
+        least, most = (
+            (plots, plots) if unit.per else (config.floor_m2,) * 2 if config.floor_m2 else _ANY_FLOOR
+        )
+        if unit.dimension == dimension and low * least <= a_day * unit.size <= high * most:
+            found.append(unit)
+    return found
+
+
+def _a_day(channel: Channel, is_power: bool) -> float:
+    """What a column comes to in a day, in its own unit."""
+    known, first, last = _written(channel), channel.parts[0], channel.parts[-1]
+    if is_power:
+        return float(DAY_HOURS * known.mean())
     share, changes = meters.rising_share(known)
     is_running = channel.meaning.cumulative or (share >= 0.9 and changes >= 5)
-    a_day = (np.diff(known).clip(0) if is_running else known).sum() / days
-    low, high = _USUAL_A_DAY[quantity]
-    for unit in candidates:
-        size = unit.size * (
-            config.gas.kwh_per_m3 / 1000 if (quantity, unit.dimension) == ("heat", "volume") else 1
-        )
-        amount = (DAY_HOURS * known.mean() if unit.dimension == "power" else a_day) * size
-        if low <= amount / (1 if unit.per else config.floor_m2 or _USUAL_AREA) <= high and (
-            not written or (unit.size, unit.per) != (written.size, written.per)
-        ):
-            return unit.text
-    return None if written else candidates[0].text
+    days = (last.seconds[-1] - first.seconds[0] + (first.step or DAY_S)) / DAY_S
+    return float((np.diff(known).clip(0) if is_running else known).sum() / days)
+
+
+def _written(channel: Channel) -> np.ndarray:
+    values = np.concatenate([series.values for series in channel.parts])
+    return values[~np.isnan(values)]

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from hortcast.config import SiteConfig
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import QUANTITIES, TARGETS
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.quantities.suggestions import unit_that_fits
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import Unit
@@ -34,6 +32,14 @@ class Unsure(Exception):
         return self.question
 
 
+class UnitInDoubt(Exception):
+    """Nor can one whose unit is not known. That is asked of it together with the columns that share its unit."""
+
+    def __init__(self, quantity: str, doubt: Message) -> None:
+        super().__init__()
+        self.quantity, self.doubt = quantity, doubt
+
+
 def opening(values: np.ndarray) -> np.ndarray:
     """The first readings. Decisions rest on these, so that later rows cannot change earlier values."""
     head = values[: 4 * _OPENING]
@@ -57,12 +63,7 @@ def quantity_of(channel: Channel, values: np.ndarray) -> str:
 
 
 def inferred_unit(
-    channel: Channel,
-    quantity: str,
-    values: np.ndarray,
-    fahrenheit: bool | None,
-    config: SiteConfig,
-    log: ReadingLog,
+    channel: Channel, quantity: str, values: np.ndarray, fahrenheit: bool | None, log: ReadingLog
 ) -> Unit | None:
     """The unit that the values show, or None to go by the heading, and failing that by the glossary.
 
@@ -76,17 +77,13 @@ def inferred_unit(
         return units.parse("fraction") if _is_fraction(channel, quantity, values) else None
     is_total = QUANTITIES[quantity].role in ("resource", "crop")
     if meaning.unit is not None:
-        if quantity in ("heat", "electricity", "harvest") and channel.label in (
-            quantity.title(),
-            quantity.upper(),
-        ):
-            _assume(channel, quantity, target.text, target.text.removesuffix("/m²"), log)
+        if quantity in TARGETS and channel.label in (quantity.title(), quantity.upper()):
+            _assume(channel, quantity, target.text, log)
         return None
     if is_total or _may_be_a_light_sum(channel, quantity, values):
-        unit = unit_that_fits(channel, quantity, values, config) if is_total else "J/cm²"
-        raise Unsure(channel.question(Message("quantities.no_unit", channel.setting(quantity, unit))))
+        raise UnitInDoubt(quantity, Message("quantities.no_unit"))
     if quantity == "wind_speed" and channel.label != quantity:
-        _assume(channel, quantity, "mph" if fahrenheit else "m/s", "km/h", log)
+        _assume(channel, quantity, "mph" if fahrenheit else "m/s", log)
         return units.parse("mph") if fahrenheit else None
     return _temperature_unit(channel, quantity, values, fahrenheit, log) if target.text == "°C" else None
 
@@ -103,8 +100,8 @@ def looks_fahrenheit(channel: Channel, values: np.ndarray) -> bool:
     return bool(50 < np.median(first) <= 115 and np.quantile(first, 0.98) < 135 and not tenths)
 
 
-def _assume(channel: Channel, quantity: str, taken: str, other: str, log: ReadingLog) -> None:
-    setting = channel.setting(quantity, other, assumed={"quantity": quantity, "unit": taken})
+def _assume(channel: Channel, quantity: str, taken: str, log: ReadingLog) -> None:
+    setting = channel.setting(quantity, "", assumed={"quantity": quantity, "unit": taken})
     log.ask(channel.question(Message("quantities.unit_assumed", setting, unit=taken)))
 
 
@@ -139,7 +136,7 @@ def _temperature_unit(
     if in_air and 240 < typical < 330 and (first % 1).any():
         return units.parse("K")
     if fahrenheit or (in_air and looks_fahrenheit(channel, values)):
-        _assume(channel, quantity, "°F", "°C", log)
+        _assume(channel, quantity, "°F", log)
         return units.parse("°F")
     if fahrenheit is None and channel.meaning.rank != Rank.GLOSSARY:
         doubt = Message("quantities.others_in_fahrenheit")
@@ -151,6 +148,4 @@ def _temperature_unit(
         doubt = Message("quantities.too_high_for_celsius")
     else:
         return None
-    unit = "0.1 °C" if typical > 115 else "°F" if typical > _HOTTEST_NIGHT else "°C"
-    setting = channel.setting(quantity, unit)
-    raise Unsure(channel.question(Message("quantities.no_temperature_unit", setting, doubt=doubt)))
+    raise UnitInDoubt(quantity, Message("quantities.no_temperature_unit", doubt=doubt))

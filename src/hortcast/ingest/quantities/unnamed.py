@@ -2,37 +2,24 @@
 
 import numpy as np
 
-from hortcast.glossary import QUANTITIES
+from hortcast.config import SiteConfig
 from hortcast.ingest.columns.names import Rank
-from hortcast.ingest.columns.table import settings_for_one_of
+from hortcast.ingest.columns.table import column_setting, settings_for_one_of
 from hortcast.ingest.quantities.circuits import marks_of
+from hortcast.ingest.quantities.suggestions import units_that_fit
 from hortcast.ingest.quantities.unit_inference import opening
 from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.text.words import concept_set
 from hortcast.messages import Message
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
-_VAGUE = frozenset(
-    {
-        "energy",
-        "use",
-        "total",
-        "cumulative",
-        "daily",
-        "each",
-        "unknown",
-        "number",
-        "weight",
-        "filler",
-        "sensor",
-    }
-    | {"position", "part", "circuit", "source", "leaf", "value", "mean", "inside", "compartment", "housing"}
-)
+_VAGUE = concept_set("vague")
 _MOST_OFFERED = 6  # columns that may be the inside temperature
 _GREENHOUSE_AIR = (5, 100)  # as a median, in °C or °F
 
 
-def ask_about_unnamed(channels: list[Channel], log: ReadingLog) -> None:
+def ask_about_unnamed(channels: list[Channel], config: SiteConfig, log: ReadingLog) -> None:
     """Ask after those of the channels that were kept under their own names."""
     used = [each for each in channels if each.parts[0].entry.status == "mapped"]
     kept = [
@@ -45,9 +32,7 @@ def ask_about_unnamed(channels: list[Channel], log: ReadingLog) -> None:
         if question := _casts_doubt(channel, used) or _in_a_strange_unit(channel, used):
             log.ask(question)
         if unit is None and {"energy"} <= channel.meaning.concepts <= _VAGUE:
-            log.ask(
-                channel.question(Message("quantities.bare_energy", channel.setting("electricity", "kWh")))
-            )
+            log.ask(channel.question(Message("quantities.bare_energy", channel.setting("electricity", ""))))
         if channel.meaning.quantity or unit is None or not channel.meaning.concepts <= _VAGUE:
             continue
         if unit.dimension == "energy":
@@ -58,9 +43,14 @@ def ask_about_unnamed(channels: list[Channel], log: ReadingLog) -> None:
     candidates = [each for each in kept if _may_be_air(each, has_weather="temp_out" in quantities)]
     if candidates and "temp_air" not in quantities and not log.withholding("climate"):
         first, names = candidates[0], [each.label for each in candidates]
-        in_fahrenheit = np.median(opening(first.parts[0].values)) > 50
-        likely_unit = None if first.meaning.unit else "°F" if in_fahrenheit else "°C"
-        settings = settings_for_one_of(names[:_MOST_OFFERED], "temp_air", likely_unit)
+        settings = settings_for_one_of(names[:_MOST_OFFERED], "temp_air")
+        if not first.meaning.unit:
+            # The values may single out the unit, but never show that this is the air.
+            fitting = units_that_fit([first], "temp_air", config)
+            unit_text = fitting[0] if len(fitting) == 1 else ""
+            settings[0] = column_setting(
+                first.label, "temp_air", unit_text, assumed={"unit": unit_text} if unit_text else None
+            )
         doubt = Message("quantities.no_inside_temperature", *settings, columns=names)
         log.ask(Question(doubt, ((first.parts[0].origin.file, ""),)))
 
@@ -102,8 +92,7 @@ def _in_a_strange_unit(channel: Channel, used: list[Channel]) -> Question | None
         return None
     if (unit is not None and unit.dimension != "other") or (target != "harvest" and "(" not in channel.label):
         return None
-    per_area = channel.setting(target, QUANTITIES[target].unit)
-    return channel.question(Message("quantities.strange_unit", per_area))
+    return channel.question(Message("quantities.strange_unit", channel.setting(target, "")))
 
 
 def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:

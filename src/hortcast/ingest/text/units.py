@@ -7,46 +7,15 @@ from functools import lru_cache
 import numpy as np
 
 from hortcast.glossary import OFF_AT_ZERO, QUANTITIES
-from hortcast.ingest.text.words import fold
+from hortcast.ingest.text.words import data_file, fold
 
-_DEGREE = r"(?:°|o|\*|\?|�|deg(?:rees?)?|graden|grad|grados|degres)"
-_AIR_DENSITY = 1.2  # kg/m³, near 20 °C at sea level
-# Spellings, dimension and size; the unit of size 1 comes first in each dimension.
-_BASES = (
-    (rf"{_DEGREE}?(?:c|celsius|centigrade)", "temperature", 1),
-    (rf"{_DEGREE}?(?:f|fahrenheit)", "temperature", 5 / 9),
-    (rf"{_DEGREE}?(?:k|kelvin)", "temperature", 1),
-    (r"%|pct|percent|procent|prozent", "share", 1),
-    (r"%(?:rh|rv|rf|hr|r\.h|r\.f)|(?:rh|rv|rf|hr)%", "humidity", 1),
-    (r"fraction|frac|0-1|0/1|on/off|shareoftime", "share", 100),
-    (r"ppmv?|vpm|[uμ]mol/mol", "ppm", 1),
-    (r"gr?/m3", "density", 1),
-    (r"gr?/kg", "density", _AIR_DENSITY),
-    (r"kpa", "pressure", 1), (r"hpa|mbar|mb", "pressure", 0.1), (r"pa", "pressure", 0.001),
-    (r"inhg", "pressure", 3.386389), (r"mmhg", "pressure", 0.133322),
-    (r"m/s(?:ec)?|mps|ms|meters/second", "speed", 1), (r"km/?(?:h|hr|u|t)|kph", "speed", 1 / 3.6),
-    (r"mph|mp/h|mi/h", "speed", 0.44704), (r"kn|kts?|knots?", "speed", 1852 / 3600),
-    (r"kwh", "energy", 1), (r"wh", "energy", 1e-3), (r"mwh", "energy", 1e3), (r"j|joules?", "energy", 1 / 3.6e6),
-    (r"kj", "energy", 1 / 3600), (r"mj", "energy", 1 / 3.6), (r"gj", "energy", 1e3 / 3.6),
-    (r"gcal", "energy", 1163), (r"kcal", "energy", 1.163e-3),
-    (r"btu", "energy", 2.93071e-4), (r"mmbtu", "energy", 293.071),
-    (r"kbtu", "energy", 0.293071), (r"therms?|thm", "energy", 29.3071), (r"dth|dekatherms?", "energy", 293.071),
-    (r"kw", "power", 1), (r"w|watts?", "power", 1e-3), (r"mw", "power", 1e3),
-    (r"l|ltr|lit(?:er|re|ro)s?", "volume", 1), (r"ml|cc", "volume", 1e-3), (r"n?m3(?:gas)?", "volume", 1e3),
-    (r"gal|gallons?", "volume", 3.785412), (r"ft3", "volume", 28.31685), (r"ccf", "volume", 2831.685),
-    (r"mcf", "volume", 28316.85),
-    (r"kgs?|kilos?|kilograms?", "mass", 1), (r"g|gr|grams?", "mass", 1e-3), (r"t|tonnes?", "mass", 1e3),
-    (r"lbs?|pounds?", "mass", 0.4535924), (r"oz", "mass", 0.02834952),
-    (r"mm", "length", 1), (r"cm", "length", 10), (r"in|inch|inches", "length", 25.4),
-    (r"°|deg|degrees?|graden|grad", "angle", 1),
-    (r"(?:[uμ]|micro)mol(?:/m2/s|/s/m2|/m2s|/sm2)?", "photons", 1),
-    (r"ds/m|ms/cm", "conductivity", 1), (r"[uμ]s/cm", "conductivity", 1e-3),
-    (r"ph", "acidity", 1),
-    (r"min|minutes|sec|s|h|hrs?|hours", "other", 1),
-    (r"k?lux|k?lx|m?v|volts?|ma|bft|dbm?|m?mol|ppb|bar|mg/l|€|\$|£|eur|pcs|stuks", "other", 1),
-)  # fmt: skip
-_AREAS = {"m2": 1.0, "sqm": 1.0, "cm2": 1e-4, "ha": 1e4, "ft2": 0.09290304, "sqft": 0.09290304, "10a": 1e3}
-_AREAS |= {"acre": 4046.856, "ac": 4046.856, "are": 100.0, "da": 1e3, "dunam": 1e3}
+UNITS = data_file("units")
+_AREAS: dict[str, float] = UNITS["areas"]
+_BASES = [
+    (spellings.replace("<degree>", UNITS["degree"]), dimension, size)
+    for dimension, sizes in UNITS["sizes"].items()
+    for spellings, size in sizes.items()
+]
 _PLANT = re.compile(r"plants?|pl|plantes?|plantas?|pflanzen?|planten|주")
 _PLOT = re.compile(r"plots?|parcel|parcelle|parcela|parzelle|veld")
 _COUNTED = re.compile(r"([1-9]\d*(?:[.,]\d+)?)(\D.*)")  # as in "g/10 plants"

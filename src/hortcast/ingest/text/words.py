@@ -46,6 +46,12 @@ def languages() -> list[dict[str, Any]]:
     return [data_file(name) for name in names if "words" in data_file(name)]
 
 
+@cache
+def concept_set(name: str) -> frozenset[str]:
+    """A list of concepts in ``rules.toml``."""
+    return frozenset(data_file("rules")[name].split())
+
+
 def fold(text: str) -> str:
     """Text without letter case, accents or full-width forms."""
     if text.isascii():

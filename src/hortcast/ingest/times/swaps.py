@@ -41,15 +41,15 @@ def _fill_one_period(as_read: np.ndarray, swapped: np.ndarray) -> bool:
 
     This holds in any order of the rows, as when they were sorted by the wrong dates.
     """
-    certain, exchanged = as_read[np.isnan(swapped)], np.where(np.isnan(swapped), as_read, swapped)
-    beat, before, after = (np.diff(np.unique(days)) for days in (certain, as_read, exchanged))
-    return bool(
-        len(beat) > 1
-        and np.count_nonzero(before > _UNREMARKABLE_STEP) > 1
-        and after.max() <= _UNREMARKABLE_STEP
-        and after.sum() < before.sum()
-        and 1 / _UNEVEN <= np.median(after) / np.median(beat) <= _UNEVEN
+    is_certain = np.isnan(swapped)
+    exchanged = np.where(is_certain, as_read, swapped)
+    beat, moved, before, after = (
+        np.diff(np.unique(days)) for days in (as_read[is_certain], swapped[~is_certain], as_read, exchanged)
     )
+    gaps_closed = np.count_nonzero(before > _UNREMARKABLE_STEP) - np.count_nonzero(after > _UNREMARKABLE_STEP)
+    if gaps_closed < 2 or not (len(beat) and len(moved)):
+        return False
+    return bool(after.sum() < before.sum() and 1 / _UNEVEN <= np.median(moved) / np.median(beat) <= _UNEVEN)
 
 
 def _in_order(steps: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hortcast.config import ColumnSettings
-from hortcast.glossary import QUANTITIES
+from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
@@ -40,14 +40,17 @@ def _adapt(table: Table) -> Table:
 
 def _attributes(table: Table) -> dict[str, ColumnSettings]:
     """What the attributes of each device are, by the labels that their series get."""
-    known = {}
+    known = {"state": ColumnSettings()}  # a thermostat's is its mode, which tells no rows apart
     states = pd.DataFrame({"entity": table.cells[0].to_pandas(), "state": table.cells[1].to_pandas()})
     for entity, modes in states.groupby("entity")["state"].unique().items():
         kind = entity.partition(".")[0]
         only_cools = kind == "climate" and "cool" in modes and "heat" not in modes
         for name, quantity in data_file("vendors")["home_assistant"].get(kind, {}).items():
-            is_cooling = only_cools and name == "temperature"
-            known[f"{name} {entity}"] = ColumnSettings(quantity="setpoint_vent" if is_cooling else quantity)
+            meant = "setpoint_vent" if only_cools and name == "temperature" else quantity
+            by_name = meaning_of(heading := Heading(name, (entity,)))
+            # A device with a strange name may measure any room's air.
+            if by_name.quantity != meant and not (by_name.unknown and meant in CLIMATE):
+                known[heading.label] = ColumnSettings(quantity=meant)
     return known
 
 

@@ -30,7 +30,7 @@ def _unpacked(table: Table) -> Table:
     headings, cells = list(table.headings), list(table.cells)
     for column, texts in packed.items():
         heading = table.headings[column]
-        unit = f"0.1 {scaled[column]}" if in_tenths and column in scaled else heading.unit
+        spelt = f"0.1 {scaled[column]}" if in_tenths and column in scaled else heading.unit
         probes = sorted(set(re.findall(r"(\d+)[:=]", texts)))
         limits.check(table.origin.file, "columns", len(cells) + len(probes), limits.MAX_COLUMNS)
         for probe in probes:
@@ -38,7 +38,7 @@ def _unpacked(table: Table) -> Table:
             # The first probe takes the column's place, so that the others keep theirs.
             place = slice(column, column + 1) if probe == probes[0] else slice(len(cells), None)
             cells[place] = [pc.struct_field(pc.extract_regex(table.cells[column], pattern), "reading")]
-            headings[place] = [Heading(heading.name, (*heading.qualifiers, f"sensor {probe}"), unit)]
+            headings[place] = [Heading(heading.name, (*heading.qualifiers, f"sensor {probe}"), spelt)]
     return replace(table, headings=headings, cells=cells) if packed else table
 
 
