@@ -234,6 +234,7 @@ def test_one_unit_for_all_classes(case):
     ("columns", "settings", "unit"),
     [
         ({"Yield class A (kg)": 9e5 * SOME, "Yield class B (kg)": 9e3 * SOME}, {"area_m2": 5000}, "g"),
+        ({"Class A (kg/m²)": 900 * SOME, "Waste (kg/m²)": 3 * SOME}, {"area_m2": 100}, ""),
         ({"Heating (kJ)": 3600 * SOME}, {"area_m2": 5000}, "kJ/m²"),
         ({"Heating": 5000 * SOME}, {"area_m2": 5000}, ""),
         ({"Harvest weight": 5 * SOME}, {}, ""),
@@ -359,3 +360,14 @@ def test_an_xls_is_measured_by_its_cells(tmp_path, has_stray, refused):
             hc.read(path, "UTC")
     else:
         assert hc.read(path, "UTC").hourly["temp_air"].tolist() == [20]
+
+
+def test_cells_that_are_packed_in_another_way_are_shown(read, refused):
+    with refused("reading.no_numbers", example="21.5/22.0"):
+        read("Time,Temp\n" + "".join(f"2024-03-16 {hour}:00,21.5/22.0\n" for hour in range(10, 20)))
+
+
+def test_a_thermostats_history_may_be_rearranged(shared, read):
+    frame = pd.read_csv(shared / "cases/exports/ha-thermostat-and-humidity.csv").iloc[:, ::-1]
+    frame.columns = frame.columns.str.replace("_", " ").str.title()
+    assert read(frame.to_csv(index=False)).hourly["temp_air"].mean() == pytest.approx(21.95, abs=0.01)

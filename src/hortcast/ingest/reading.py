@@ -63,7 +63,8 @@ class Reader:
             zones.append(own_zone(table, stamps))
         files = [File(entry.file) for entry in self.log.files[:3]]
         if not all_series:
-            raise InputError(Message("reading.no_numbers", files=files))
+            texts = [each.detail for each in self.log.columns if each.detail_code == "columns.text"]
+            raise InputError(Message("reading.no_numbers", files=files, texts=texts[:1]))
         return all_series, self.config.timezone or self._zone_from_data(zones, files)
 
     def site(self, all_series: list[Series], timezone: str) -> Site:

@@ -31,7 +31,8 @@ _REPEATS = re.compile(rb"""number-\w+-repeated\s*=\s*["'](\d{1,18})""")
 _XLS_SHEET, _XLS_RUN, _XLS_CELLS = 0x809, 0xBD, {0x6, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
 _XLSB_ROW, _XLSB_CELLS = 0, range(2, 12)
 _XLSB_HEAD = re.compile(rb"([\x80-\xff]?.)([\x80-\xff]{0,3}.)", re.DOTALL)  # type and length, 7 bits a byte
-_DAMAGE = (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, struct.error, OSError, ValueError)
+_DAMAGE = (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, struct.error)
+_BAD_CONTAINER = (OSError, EOFError, ValueError, RuntimeError)  # as olefile and zipfile report one
 
 
 def sheets(content: bytes, path: Path) -> Iterator[tuple[str, Iterator[list[Any]]]]:
@@ -45,7 +46,7 @@ def sheets(content: bytes, path: Path) -> Iterator[tuple[str, Iterator[list[Any]
                 yield about.name, (row if row.count("") < len(row) else [] for row in rows)
     except InputError:
         raise
-    except _DAMAGE as error:
+    except (*_DAMAGE, *_BAD_CONTAINER) as error:
         raise InputError(Message("files.bad_workbook", file=path, cause=str(error))) from error
 
 

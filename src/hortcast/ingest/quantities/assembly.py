@@ -163,7 +163,8 @@ def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | No
     for channel in channels:
         channel.settle("ignored", chooser.spare.get(channel, Message("columns.in_doubt")))
     try:
-        return harvests_of(found, chooser.config) if found else (None, None)
+        is_settled = found and not chooser.log.withholding("harvest")
+        return harvests_of(found, chooser.config) if is_settled else (None, None)
     except Unsure as doubt:
         chooser.log.ask(doubt.asked)
         return None, None

@@ -117,7 +117,7 @@ class Chooser:
 
     def without_raw_counts(self, channels: list[Channel]) -> list[Channel]:
         """The channels, less any that cannot be converted where a worked-up copy or another sheet can."""
-        if not any(series.origin.sheet or is_processed(series) for each in channels for series in each.parts):
+        if not any(each.parts[0].origin.sheet or is_processed(each.parts[0]) for each in channels):
             return channels
         trial = replace(self, log=ReadingLog(), joiner=Joiner(ReadingLog()), spare={})
         found, doubts = trial.converted(channels)
@@ -376,7 +376,8 @@ def _siblings_key(channel: Channel) -> object:
 def _is_a_copy(usable: Channel, raw: Channel) -> bool:
     ours, theirs = usable.parts[0].origin, raw.parts[0].origin
     is_akin = is_processed(usable.parts[0]) or (ours.path == theirs.path and ours.sheet != theirs.sheet)
-    return is_akin and usable.daily == raw.daily and simultaneous([usable, raw])
+    is_sure = usable.meaning.rank != Rank.GUESSED or usable.label == raw.label
+    return is_akin and is_sure and usable.daily == raw.daily and simultaneous([usable, raw])
 
 
 def _spans(channel: Channel) -> list[Span]:

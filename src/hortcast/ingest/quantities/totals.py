@@ -157,7 +157,8 @@ def days_per_value(channel: Channel, quantity: str, seconds: np.ndarray, values:
     if not channel.daily or quantity == "harvest" or len(seconds) <= 2:
         return 0
     gaps = opening(np.diff(seconds[~np.isnan(values)])) / DAY_S
-    if step <= 2 and QUANTITIES[quantity].role == "resource" and len(gaps) > 1:
+    is_telling = len(gaps) > 1 or len(seconds) < 3 * gaps.sum()  # two amounts tell only of a short table
+    if step <= 2 and QUANTITIES[quantity].role == "resource" and is_telling:
         # Heat that is written down only after a frost keeps no beat.
         usual = float(np.median(gaps))
         step = usual if np.mean(np.abs(gaps - usual) <= max(1, usual / 5)) >= _ON_THE_BEAT else step

@@ -22,8 +22,9 @@ from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
 from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import numbers
-from hortcast.ingest.text.words import data_file
+from hortcast.ingest.text.words import data_file, key
 from hortcast.periods import HOUR
 
 _STAMPED_AT_THE_END_SINCE = pd.Timestamp("2025-10-01", tz="UTC")
@@ -32,29 +33,36 @@ _ENERGY_HEADER = ["entity_id", "type", "unit"]
 _METERS = {"grid_consumption": "Electricity import", "gas_consumption": "Gas", "water_consumption": "Water"}
 
 
-def _adapt(table: Table) -> Table:
-    if [heading.name for heading in table.headings[:3]] != ["entity_id", "state", "last_changed"]:
+def _with_attributes(table: Table) -> Table:
+    """The table with what each device's attributes are, by the labels that their series get."""
+    columns = {key(units.split(each.name)[0]): column for column, each in enumerate(table.headings)}
+    if "entityid" not in columns:
         return table
-    return replace(_with_statistics_at_their_starts(table), known=_attributes(table))
-
-
-def _attributes(table: Table) -> dict[str, ColumnSettings]:
-    """What the attributes of each device are, by the labels that their series get."""
-    known = {"state": ColumnSettings()}  # a thermostat's is its mode, which tells no rows apart
-    states = pd.DataFrame({"entity": table.cells[0].to_pandas(), "state": table.cells[1].to_pandas()})
-    for entity, modes in states.groupby("entity")["state"].unique().items():
-        kind = entity.partition(".")[0]
-        only_cools = kind == "climate" and "cool" in modes and "heat" not in modes
-        for name, quantity in data_file("vendors")["home_assistant"].get(kind, {}).items():
+    entities = table.cells[columns["entityid"]].cast(pa.string()).to_pandas()
+    states, known = entities, dict(table.known)
+    if "state" in columns:
+        states = table.cells[columns["state"]].to_pandas()
+        known[table.headings[columns["state"]].label] = ColumnSettings()  # "heat" there names no variable
+    for entity, modes in states.groupby(entities).unique().items():
+        only_cools = {"cool", "heat"}.intersection(modes) == {"cool"}
+        for name, quantity in (
+            data_file("vendors")["home_assistant"].get(entity.partition(".")[0], {}).items()
+        ):
+            if key(name) not in columns:
+                continue
+            heading = replace(table.headings[columns[key(name)]], qualifiers=(entity,))
             meant = "setpoint_vent" if only_cools and name == "temperature" else quantity
-            by_name = meaning_of(heading := Heading(name, (entity,)))
             # A device with a strange name may measure any room's air.
-            if by_name.quantity != meant and not (by_name.unknown and meant in CLIMATE):
+            if (by_name := meaning_of(heading)).quantity != meant and not (
+                by_name.unknown and meant in CLIMATE
+            ):
                 known[heading.label] = ColumnSettings(quantity=meant)
-    return known
+    return replace(table, known=known)
 
 
 def _with_statistics_at_their_starts(table: Table) -> Table:
+    if [heading.name for heading in table.headings[:3]] != ["entity_id", "state", "last_changed"]:
+        return table
     times = pd.to_datetime(table.cells[2].to_pandas(), format="ISO8601", utc=True, errors="coerce")
     if not times.max() >= _STAMPED_AT_THE_END_SINCE:
         return table
@@ -94,4 +102,5 @@ def _energy_by_row(text: str) -> str:
     return as_text(zip_longest(*columns, fillvalue=""))
 
 
-register(Vendor(each_table(_adapt), _energy_by_row))
+register(Vendor(each_table(_with_statistics_at_their_starts), _energy_by_row))
+register(Vendor(each_table(_with_attributes)))
