@@ -14,7 +14,8 @@ from hortcast.ingest.columns.table import Origin, column_setting, settings_for_o
 from hortcast.ingest.quantities import circuits, continuity, probes
 from hortcast.ingest.quantities.conversion import Converted, convert, in_steps
 from hortcast.ingest.quantities.probes import Reading
-from hortcast.ingest.quantities.unit_inference import Unsure, looks_fahrenheit
+from hortcast.ingest.quantities.suggestions import unit_question, units_that_fit
+from hortcast.ingest.quantities.unit_inference import UnitInDoubt, Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
 from hortcast.ingest.series.joining import Channel, Joiner, is_processed
 from hortcast.messages import Message
@@ -86,6 +87,7 @@ class Chooser:
         """The channels in glossary units, and the question that keeps each other from it."""
         found: list[Reading] = []
         doubts: dict[Channel, Question] = {}
+        unitless: dict[object, UnitInDoubt] = {}
         for channel in channels:
             in_fahrenheit = channel.parts[0].origin in self._fahrenheit or (
                 None if self._fahrenheit else False
@@ -101,7 +103,28 @@ class Chooser:
             except Unsure as doubt:
                 self.spare[channel] = Message("columns.in_doubt" if doubt.question else "columns.codes")
                 doubts |= {channel: doubt.question} if doubt.question else {}
+            except UnitInDoubt as doubt:
+                self.spare[channel] = Message("columns.in_doubt")
+                unitless.setdefault(_siblings_key(channel), doubt)
+        settled = {channel for channel, converted in found if not converted.summed} | set(doubts)
+        for shared, first in unitless.items():
+            # A small class may seem to be in kilograms, where the large one beside it shows that all are in grams.
+            siblings = [each for each in channels if _siblings_key(each) == shared and each not in settled]
+            fitting = units_that_fit(siblings, first.quantity, self.config)
+            question = unit_question(first.doubt, siblings, first.quantity, fitting)
+            doubts |= {channel: question for channel in siblings if channel in self.spare}
         return found, doubts
+
+    def without_raw_counts(self, channels: list[Channel]) -> list[Channel]:
+        """The channels, less any that cannot be converted where a worked-up copy or another sheet can."""
+        if not any(each.parts[0].origin.sheet or is_processed(each.parts[0]) for each in channels):
+            return channels
+        trial = replace(self, log=ReadingLog(), joiner=Joiner(ReadingLog()), spare={})
+        found, doubts = trial.converted(channels)
+        for channel in doubts:
+            if copy := next((each for each, _ in found if _is_a_copy(each, channel)), None):
+                self.spare[channel] = Message("columns.needless", column=copy.label)
+        return [channel for channel in channels if channel not in self.spare]
 
     def amounts(self, channels: list[Channel]) -> list[Reading]:
         """Meters or harvest logs in glossary units. One in doubt stops the rest, unless they make it needless."""
@@ -365,6 +388,18 @@ def _makes_needless(usable: Channel, doubted: Channel) -> bool:
         not part(usable) and not doubted.meaning.concepts & {"reject", "marketable"}
     )
     return not is_theirs and holds_it and simultaneous([usable, doubted])
+
+
+def _siblings_key(channel: Channel) -> object:
+    """What columns of one quantity have in common if they share a unit."""
+    return channel.meaning.unit, channel.daily, "gas" in channel.meaning.concepts
+
+
+def _is_a_copy(usable: Channel, raw: Channel) -> bool:
+    ours, theirs = usable.parts[0].origin, raw.parts[0].origin
+    is_akin = is_processed(usable.parts[0]) or (ours.path == theirs.path and ours.sheet != theirs.sheet)
+    is_sure = usable.meaning.rank != Rank.GUESSED or usable.label == raw.label
+    return is_akin and is_sure and usable.daily == raw.daily and simultaneous([usable, raw])
 
 
 def _spans(channel: Channel) -> list[Span]:

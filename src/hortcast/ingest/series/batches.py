@@ -24,6 +24,7 @@ from hortcast.ingest.times.mending import usual_step
 from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.screening import error_codes
 
 _VERSION = 3
 
@@ -183,7 +184,10 @@ def _origin(column: Column, config: SiteConfig) -> Origin:
 
 def _one_series(batch: Batch, origin: Origin, config: SiteConfig, log: ReadingLog) -> Series:
     column, meaning = batch.column, batch.column.meaning(config)
-    values = np.where(np.isin(batch.values, origin.settings.missing), np.nan, batch.values)
+    # What earlier releases stored cannot be read again, and may hold such codes.
+    values = np.where(
+        np.isin(batch.values, origin.settings.missing) | error_codes(batch.values), np.nan, batch.values
+    )
     return Series(
         origin,
         column.heading,

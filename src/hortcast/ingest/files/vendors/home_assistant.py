@@ -1,7 +1,8 @@
 """Home Assistant's two downloads, as its front end writes them.
 
 ``history.csv`` has states, which are instants. Once those are purged it has hourly statistics in their place,
-stamped on the hour: with its end since October 2025, and with its start before that.
+stamped on the hour: with its end since October 2025, and with its start before that. A device's
+attributes follow in columns of their own, where a bare ``temperature`` or ``humidity`` is what it is set to.
 
 The energy dashboard's ``energy.csv`` has a row for each meter, and a column for the start of each period.
 """
@@ -15,18 +16,48 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hortcast.glossary import QUANTITIES
+from hortcast.config import ColumnSettings
+from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
 from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import numbers
+from hortcast.ingest.text.words import data_file, key
 from hortcast.periods import HOUR
 
 _STAMPED_AT_THE_END_SINCE = pd.Timestamp("2025-10-01", tz="UTC")
 _LEAST_RUN = 3  # rows on successive hours, which no sensor's own states are
 _ENERGY_HEADER = ["entity_id", "type", "unit"]
 _METERS = {"grid_consumption": "Electricity import", "gas_consumption": "Gas", "water_consumption": "Water"}
+
+
+def _with_attributes(table: Table) -> Table:
+    """The table with what each device's attributes are, by the labels that their series get."""
+    columns = {key(units.split(each.name)[0]): column for column, each in enumerate(table.headings)}
+    if "entityid" not in columns:
+        return table
+    entities = table.cells[columns["entityid"]].cast(pa.string()).to_pandas()
+    states, known = entities, dict(table.known)
+    if "state" in columns:
+        states = table.cells[columns["state"]].to_pandas()
+        known[table.headings[columns["state"]].label] = ColumnSettings()  # "heat" there names no variable
+    for entity, modes in states.groupby(entities).unique().items():
+        only_cools = {"cool", "heat"}.intersection(modes) == {"cool"}
+        for name, quantity in (
+            data_file("vendors")["home_assistant"].get(entity.partition(".")[0], {}).items()
+        ):
+            if key(name) not in columns:
+                continue
+            heading = replace(table.headings[columns[key(name)]], qualifiers=(entity,))
+            meant = "setpoint_vent" if only_cools and name == "temperature" else quantity
+            # A device with a strange name may measure any room's air.
+            if (by_name := meaning_of(heading)).quantity != meant and not (
+                by_name.unknown and meant in CLIMATE
+            ):
+                known[heading.label] = ColumnSettings(quantity=meant)
+    return replace(table, known=known)
 
 
 def _with_statistics_at_their_starts(table: Table) -> Table:
@@ -72,3 +103,4 @@ def _energy_by_row(text: str) -> str:
 
 
 register(Vendor(each_table(_with_statistics_at_their_starts), _energy_by_row))
+register(Vendor(each_table(_with_attributes)))
