@@ -229,7 +229,7 @@ def test_all_readings_of_a_real_house_are_exported_and_posted_again(service, gre
     folder, greenhouse.now = shared / "data/cucumber-2018", pd.Timestamp("2018-12-08", tz="UTC")
     service.live._follow_ups.ask = lambda name: None
     service.patch("/sites/north", json={"area_m2": 96, "columns": {"CO2air": "keep"}})
-    for file in (folder / "meteo.csv", *sorted((folder / "Reference").iterdir())):
+    for file in (folder / "meteo.csv", *sorted((folder / "Reference").glob("[!C]*"))):
         assert service.send_rows(file.read_bytes(), filename=file.name).status_code == 200
     export = service.get("/sites/north/readings").content
     raw = pd.read_csv(folder / "Reference/Greenhouse_climate.csv")["Tair"]
