@@ -20,6 +20,8 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -29,6 +31,7 @@ from hortcast.glossary import PLAN, QUANTITIES, SQUARE_FOOT, SWITCHED
 from hortcast.messages import Amount, Message
 from hortcast.messages.catalogue import entries
 from hortcast.periods import DAY_HOURS
+from hortcast.quality.typed_numbers import likely_range, typed_number
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _MAX_BYTES = 1_000_000
@@ -36,6 +39,7 @@ LEGACY_ENCODINGS = ("cp1252", "cp949")
 # What a column may say of its rows, in place of holding a quantity.
 LABELS = ("compartment", "sensor", "plot", "cultivar", "class")
 _TABLES_OF_NAMES = ("columns", "files", "risks", "bounds")  # whose keys are the user's own
+_OF_A_LIMIT = ("above", "below", "hours", "alert_at", "accept")  # the keys that are numbers
 # The keys whose bounds a page shows in its reader's units.
 _UNITS = dict.fromkeys(("lamp_w_per_m2", "rail_pipe_w_per_k", "grow_pipe_w_per_k"), "W/m²") | {
     "temperature_swing": "°C"
@@ -164,6 +168,14 @@ class Settings(BaseModel):
             close = difflib.get_close_matches(str(key), cls.model_fields) or list(cls.model_fields)
             raise InputError(Message("config.no_such_key", name=str(key), close=close))
         return plain
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _numbers_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        name = info.field_name or ""
+        if isinstance(value, str) and cls.model_fields[name].annotation in (float, float | None):
+            return typed_number(value, likely_range(name, info.data.get("currency", "")))
+        return value
 
 
 class Location(Settings):
@@ -323,6 +335,17 @@ class SiteConfig(ReadingSettings):
             if lines and isinstance(result.setdefault(spelt, {}), dict):
                 result[spelt] = result[spelt] | lines
         return result
+
+    @field_validator("risks")
+    @classmethod
+    def _limits_as_typed(cls, risks: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        return {
+            name: {
+                key: typed_number(it, likely_range(key)) if key in _OF_A_LIMIT and isinstance(it, str) else it
+                for key, it in limit.items()
+            }
+            for name, limit in risks.items()
+        }
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -140,3 +140,29 @@ def loopback():
 def without_replays(monkeypatch):
     """Only forecasts that were issued are on record."""
     monkeypatch.setattr("hortcast.service.work.bulletins.replay_recent", lambda *arguments: [])
+
+
+@pytest.fixture
+def trial(greenhouse):
+    """A trial's three files, by name: climate with many probes of a kind, heat in kJ/m² and picks in g/plot."""
+    climate = greenhouse.rows(0, 21 * 24).iloc[::4, :2]
+    probes = {f"Tensio {number}": (9 * climate.iloc[:, 0] + number).round(1) for number in range(1, 113)}
+    climate = pd.concat([climate, pd.DataFrame(probes)], axis=1)
+    days = pd.date_range(climate.index[0].normalize(), periods=20, name="Date")
+    heat = pd.DataFrame({"Heat": [3000 + 120 * (day % 5) for day in range(20)]}, days)
+    picks = pd.DataFrame(
+        [
+            {"Date": day, "Label": label}
+            | {
+                f"Yield class {grade}": 40 + (7 * grade + 3 * day.day + 5 * ord(label)) % 23
+                for grade in range(1, 15)
+            }
+            for day in days[::3]
+            for label in "PQR"
+        ]
+    )
+    return {
+        "climate.csv": climate.to_csv(),
+        "heat.csv": heat.to_csv(),
+        "picks.csv": picks.to_csv(index=False),
+    }

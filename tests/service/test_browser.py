@@ -227,9 +227,10 @@ def test_ambiguous_dates_are_settled_beside_the_drop_zone(tab, greenhouse):
     tab.set_input_files("[type=file]", file_of("north.csv", rows.to_csv(date_format="%d/%m/%Y %H:%M")))
     tab.click("text=Add this house")
     tab.get_by_label("Dates are written").select_option(index=1)
+    expect(tab.locator(".preview")).to_contain_text("3 February 2025")
     tab.click("text=Use this answer")
     expect(tab.locator("h1")).to_have_text("north")
-    assert tab.server.get("/sites/north").json()["settings"]["date_order"] == "dmy"
+    assert tab.server.get("/sites/north").json()["settings"]["files"] == {"north.csv": {"date_order": "dmy"}}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is the data folder set by XDG_DATA_HOME")
@@ -258,7 +259,7 @@ def test_like_named_files_are_all_read_and_mistakes_are_asked_about_or_undone(ta
         "[type=file]", file_of("other.csv", rows[200:].set_axis(["Air temp", "RH"], axis=1).to_csv())
     )
     with tab.expect_navigation():
-        tab.click("text=It is of this house")
+        tab.click("text=Another sensor, meter or cultivar of this house")
     tab.click("text=Remove only some days")
     for field in ("The first day", "The last day"):
         tab.get_by_label(field).fill("2025-01-15")

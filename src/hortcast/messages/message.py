@@ -46,7 +46,14 @@ class Message(str):
     @property
     def codes(self) -> list[str]:
         """Its own code, and those of the messages within it."""
-        return [self.code, *(code for inner in _within(self.values) for code in inner.codes)]
+        return [each.code for each in within(self)]
+
+
+def within(message: Message) -> Iterator[Message]:
+    """A message, and all those in it."""
+    yield message
+    for inner in _within(message.values):
+        yield from within(inner)
 
 
 def _within(values: dict[str, Any]) -> Iterator[Message]:

@@ -80,7 +80,9 @@ def _tables(path: Path, site: Site) -> list[Table]:
         return raw_tables(path, SiteConfig(), as_table)
     except InputError as error:
         asked = {each.key[-1] for each in error.message.remedies if isinstance(each, Setting)}
-        given = site.config.model_dump(include=asked & {"encoding", "decimal"}, exclude_none=True)
+        given = site.config.model_dump(
+            include=asked & {"encoding", "decimal", "time_column"}, exclude_none=True
+        )
         if not given:
             raise
         return raw_tables(path, SiteConfig(**given), as_table)

@@ -9,6 +9,8 @@ from hortcast.messages import Allow, Message, Reader
 from hortcast.messages.catalogue import entries
 from hortcast.report.page import Block, Note, Part, Section, templates
 from hortcast.service.pages.fields import compartments_in, fields_for
+from hortcast.service.pages.questions import one_at_a_time, remedies_of
+from hortcast.service.pages.unit_lists import units_by_quantity
 
 _TABS = ("page", "plans", "setup")
 _TITLES = {404: "page.not_found", 405: "page.not_found", 500: "page.went_wrong", 507: "page.disk_full"}
@@ -17,6 +19,11 @@ _TITLES = {404: "page.not_found", 405: "page.not_found", 500: "page.went_wrong",
 def wants_page(request: Request) -> bool:
     """Whether HTML is asked for by name."""
     return "text/html" in request.headers.get("accept", "")
+
+
+def is_from_script(request: Request) -> bool:
+    """Whether a page's own script sent it."""
+    return request.headers.get("x-requested-with") == "hortcast"
 
 
 def reader_of(request: Request) -> Reader:
@@ -48,6 +55,7 @@ def page(
         "now": request.app.state.live.clock().tz_convert(timezone or "UTC"),
         "on_browsers_clock": timezone is None,
         "script_words": entries("script"),
+        "units": units_by_quantity(),
         "live": True,
         "signed_in": True,
     }
@@ -75,10 +83,18 @@ def sign_in_page(request: Request, was_wrong: bool = False) -> str:
 
 def error_page(request: Request, status: int, message: Message) -> str:
     """The cause and a way back; for a script's request, the cause and the controls that mend it."""
-    if request.headers.get("x-requested-with") == "hortcast":
-        allows = next((remedy.parameter for remedy in message.remedies if isinstance(remedy, Allow)), None)
-        controls = {"fields": fields_for(message), "compartments": compartments_in(message), "allows": allows}
-        return part(request, [Part("refusal.html", {"message": message, **controls})])
+    if is_from_script(request):
+        first, *others = one_at_a_time(message)
+        # Nothing is saved of how a file of prices is written, and a patch is about no file.
+        remedies = remedies_of(first) if request.method == "POST" else first.remedies
+        values = {
+            "message": first,
+            "more": len(others),
+            "fields": fields_for(first, remedies),
+            "compartments": compartments_in(first),
+            "allows": [remedy.parameter for remedy in remedies if isinstance(remedy, Allow)],
+        }
+        return part(request, [Part("refusal.html", values)])
     cause = Message("page.no_such_page") if status in (404, 405) else message
     blocks: list[Block] = [Note(cause), Part("back.html", {"root": root_of(request)})]
     return page(

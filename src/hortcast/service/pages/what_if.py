@@ -16,11 +16,13 @@ from hortcast.report.advice import advice_blocks, evidence_for
 from hortcast.report.page import Block, Bullets, Link, Note, Part, Section, Table
 from hortcast.report.what_if import basis_section, scenario_blocks
 from hortcast.service.pages.frame import page, part, reader_of
+from hortcast.service.pages.setup import questions_section
 from hortcast.service.work.steering import Steering
 from hortcast.steering.advice.result import Advice, Saving
 from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Effects
 from hortcast.steering.prices import with_surcharge
+from hortcast.steering.unnamed_settings import unnamed_settings
 
 _RECORDS_SHOWN = 10
 _FEW_SAMPLES = 2  # enough to find out which costs can be told
@@ -49,7 +51,7 @@ _OTHERS = (
 )
 
 
-def plans(request: Request, steering: Steering, name: str) -> str:
+def plans(request: Request, steering: Steering, name: str, question: int = 1) -> str:
     """The button that asks for advice, the controls of what-if, and past advice; each only where it can work."""
     entry, reader = steering.store.entry(name), reader_of(request)
     try:
@@ -89,6 +91,7 @@ def plans(request: Request, steering: Steering, name: str) -> str:
     past = [_outcome(record, reader) for record in steering.past_advice(name, _RECORDS_SHOWN)]
     planned = list(outlook.plan.settings.dropna(axis=1, how="all")) if outlook.plan else []
     sections = [
+        questions_section(request, steering.live, entry, unnamed_settings(site), question),
         Section(Message("page.the_plan"), [Part("plan.html", {"settings": planned})]) if planned else None,
         Section(Message("page.what_should_i_do"), advice),
         Section(Message("page.what_if"), [Part("what-if.html", {"sliders": sliders})]),

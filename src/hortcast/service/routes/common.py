@@ -46,6 +46,10 @@ Service = Annotated[Live, Depends(_live)]
 Steerer = Annotated[Steering, Depends(_steering)]
 Name = Annotated[str, Depends(_name)]
 Create = Annotated[bool, Query(description="False refuses a site that is not there, where it would be made.")]
+Previews = Annotated[bool, Query(description="True stores nothing, and answers with what it would give.")]
+Answers = Annotated[
+    str | None, Query(description="A JSON merge patch of the settings, which is saved only if the file is.")
+]
 Before = Annotated[int | None, Query(ge=0, le=LARGEST_ID, description="Only imports with a lower id.")]
 Filename = Annotated[
     str | None, Query(pattern=r"^[^./\\\x00][^/\\\x00]*$", max_length=60, description="The file's own name.")

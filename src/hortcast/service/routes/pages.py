@@ -1,17 +1,19 @@
 """The pages that people read, and signing in to them."""
 
+from typing import Annotated
 from urllib.parse import parse_qs
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from hortcast.messages import Message
-from hortcast.service.pages import frame, house, houses, setup, what_if
+from hortcast.service.pages import columns, frame, house, houses, setup, what_if
 from hortcast.service.routes.common import Before, Name, Service, Steerer, in_turn
 from hortcast.service.routes.sessions import LIFETIME_S, cookie_name
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
 _LONGEST_FORM = 4096  # bytes
+Question = Annotated[int, Query(ge=1)]  # which of the open ones is put
 
 
 @router.get("/")
@@ -39,15 +41,23 @@ async def house_page(name: Name, request: Request, steering: Steerer) -> str:
 
 
 @router.get("/sites/{name}/plans")
-async def plans_page(name: Name, request: Request, steering: Steerer) -> str:
+async def plans_page(name: Name, request: Request, steering: Steerer, question: Question = 1) -> str:
     """What-if and advice."""
-    return await in_turn(request.app.state.viewers, what_if.plans, request, steering, name)
+    return await in_turn(request.app.state.viewers, what_if.plans, request, steering, name, question)
 
 
 @router.get("/sites/{name}/setup")
-async def setup_page(name: Name, request: Request, live: Service, before: Before = None) -> str:
+async def setup_page(
+    name: Name, request: Request, live: Service, before: Before = None, question: Question = 1
+) -> str:
     """How a house's exports were understood, and its settings."""
-    return await in_turn(request.app.state.viewers, setup.setup, request, live, name, before)
+    return await in_turn(request.app.state.viewers, setup.setup, request, live, name, before, question)
+
+
+@router.get("/sites/{name}/change")
+def change_form(name: Name, request: Request, live: Service, series: Annotated[list[int], Query()]) -> str:
+    """The form under a column's card. A page of hundreds would be slow if it held them all."""
+    return frame.part(request, [columns.change_part(live, name, series)])
 
 
 @router.get("/sign-in")

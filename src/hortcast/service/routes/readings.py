@@ -5,18 +5,22 @@ from typing import Annotated, Any
 
 import pandas as pd
 from fastapi import Path, Query, Request
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from hortcast.config import zone_name
 from hortcast.errors import InputError
 from hortcast.messages import Message
+from hortcast.service.pages import frame
+from hortcast.service.pages.previews import preview_blocks
 from hortcast.service.routes import schemas
 from hortcast.service.routes.common import (
     LARGEST_ID,
+    Answers,
     Before,
     Create,
     Filename,
     Name,
+    Previews,
     Service,
     as_file,
     body,
@@ -28,7 +32,7 @@ from hortcast.service.routes.common import (
 )
 from hortcast.service.store.imports import Imports
 from hortcast.service.store.posting import Post
-from hortcast.service.work import history
+from hortcast.service.work import history, previews
 from hortcast.storage.files import jsonable
 
 router = guarded_router()
@@ -38,7 +42,7 @@ _MOST_LISTED = 1000
 @router.post(
     "/sites/{name}/readings",
     openapi_extra=body("text/csv", "application/json"),
-    response_model=schemas.Receipt,
+    response_model=schemas.Receipt | schemas.Preview,
 )
 async def post_readings(
     name: Name,
@@ -53,12 +57,10 @@ async def post_readings(
             description="True says that it is from other sensors of this house. False refuses any new climate."
         ),
     ] = None,
-    settings: Annotated[
-        str | None,
-        Query(description="A JSON merge patch of the settings, which is saved only if the export is."),
-    ] = None,
+    settings: Answers = None,
     create: Create = True,
-) -> dict[str, Any]:
+    preview: Previews = False,
+) -> Any:
     """Add an export (up to 32 MiB, also once unpacked) as the body. It may correct a few stored values."""
     zone, answers = (
         zone_name(timezone) if timezone else None,
@@ -66,7 +68,16 @@ async def post_readings(
     )
     async with received(request, filename or table_name(request, "readings")) as export:
         post = Post(export, filename is not None, corrects, new_sensors)
-        return await in_turn(request.app.state.readers, live.post, name, post, zone, create, answers)
+        if not preview:
+            return await in_turn(request.app.state.readers, live.post, name, post, zone, create, answers)
+
+        def answer() -> Any:
+            read = previews.of_post(live, name, post, ({"timezone": zone} if zone else {}) | answers, create)
+            if frame.wants_page(request):
+                return HTMLResponse(frame.part(request, preview_blocks(read, answers)))
+            return {"site": name} | read.to_dict()
+
+        return await in_turn(request.app.state.viewers, answer)
 
 
 @router.get("/sites/{name}/readings", response_class=StreamingResponse)

@@ -73,6 +73,26 @@ class Receipt(OfImport):
     questions: list[str]
 
 
+class Figure(Body):
+    """A quantity's values: one `per` hour, day or date of picking, and `count` of them."""
+
+    unit: str
+    per: Literal["hour", "day", "pick"]
+    count: int
+    low: float
+    mean: float
+    high: float
+
+
+class Preview(OfSite):
+    """What an export, or a site under other settings, would give: its local dates, values and open `questions`."""
+
+    start: str | None = Field(alias="from")
+    end: str | None = Field(alias="to")
+    quantities: dict[str, Figure]
+    questions: list[str]
+
+
 class Removed(OfImport):
     removed: int
 

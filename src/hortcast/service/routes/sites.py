@@ -1,16 +1,23 @@
 """Sites and their settings."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any
 
 import anyio
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
+from fastapi.responses import HTMLResponse
 
 from hortcast.config import load_config
+from hortcast.errors import InputError
 from hortcast.ingest.site_file_draft import site_file_of
+from hortcast.service.pages import frame
+from hortcast.service.pages.previews import preview_blocks
+from hortcast.service.pages.settings import as_typed
 from hortcast.service.routes import schemas
 from hortcast.service.routes.common import (
     Create,
     Name,
+    Previews,
     Service,
     Steerer,
     body,
@@ -21,7 +28,7 @@ from hortcast.service.routes.common import (
     received,
 )
 from hortcast.service.store import models
-from hortcast.service.work import showcase
+from hortcast.service.work import previews, showcase
 from hortcast.storage.files import jsonable
 
 router = guarded_router()
@@ -67,13 +74,36 @@ def delete_site(name: Name, live: Service) -> None:
 
 
 @router.patch(
-    "/sites/{name}", openapi_extra=body("application/merge-patch+json"), response_model=schemas.About
+    "/sites/{name}",
+    openapi_extra=body("application/merge-patch+json"),
+    response_model=schemas.About | schemas.Preview,
 )
-async def patch_site(name: Name, request: Request, live: Service, create: Create = True) -> dict[str, Any]:
+async def patch_site(
+    name: Name,
+    request: Request,
+    live: Service,
+    create: Create = True,
+    preview: Previews = False,
+    confirmed: Annotated[bool, Query(include_in_schema=False)] = False,
+) -> Any:
     """Change some settings, by the keys of the site file. Null removes one."""
-    changes = await parsed(request, schemas.Changes)
-    await anyio.to_thread.run_sync(live.amend, name, changes.root, create)
-    return await anyio.to_thread.run_sync(get_site, name, live)
+    given = (await parsed(request, schemas.Changes)).root
+
+    def answer() -> Any:
+        changes = given
+        if frame.is_from_script(request) and (entry := live.store.find(name)):
+            changes = as_typed(given, entry, frame.reader_of(request), is_sure=confirmed or preview)
+        if not preview:
+            live.amend(name, changes, create)
+            return get_site(name, live)
+        after, before = previews.of_settings(live, name, changes), None
+        if not frame.wants_page(request):
+            return {"site": name} | after.to_dict()
+        with suppress(InputError):  # the answer may be what lets it be read
+            before = live.bulletins.site(live.store.entry(name), "heat")
+        return HTMLResponse(frame.part(request, preview_blocks(after, changes, before)))
+
+    return await (in_turn(request.app.state.viewers, answer) if preview else anyio.to_thread.run_sync(answer))
 
 
 @router.get("/sites/{name}/site.toml", response_class=Response)

@@ -10,10 +10,13 @@ from fastapi.responses import HTMLResponse
 from hortcast.messages import Message
 from hortcast.report.downloads import comparison_table, periods_table, plan_table
 from hortcast.service.pages import frame, houses, what_if
+from hortcast.service.pages.previews import prices_blocks
 from hortcast.service.routes import schemas
 from hortcast.service.routes.common import (
+    Answers,
     Filename,
     Name,
+    Previews,
     Steerer,
     body,
     download,
@@ -22,8 +25,10 @@ from hortcast.service.routes.common import (
     parsed,
     received,
     table_name,
+    validated,
 )
 from hortcast.service.routes.schemas import AdviceQuestion, WhatIfQuestion
+from hortcast.service.store import schedules
 from hortcast.steering.parser import Degrees
 
 router = guarded_router()
@@ -56,11 +61,25 @@ def delete_plan(name: Name, steering: Steerer) -> None:
     "/sites/{name}/prices", openapi_extra=body("text/csv", "application/json"), response_model=schemas.Prices
 )
 async def put_prices(
-    name: Name, request: Request, steering: Steerer, filename: Filename = None
-) -> dict[str, Any]:
-    """Lay a file with prices of power over those that the site keeps for what-if and advice."""
+    name: Name,
+    request: Request,
+    steering: Steerer,
+    filename: Filename = None,
+    settings: Answers = None,
+    preview: Previews = False,
+) -> Any:
+    """Lay a file with prices of power over those that the site keeps for what-if and advice.
+
+    Of the `settings`, only those under `prices` are saved. Others, such as `decimal`, hold for this file alone.
+    """
+    answers, viewers = validated(schemas.Changes, settings or "{}").root, request.app.state.viewers
     async with received(request, filename or table_name(request, "prices")) as file:
-        await in_turn(request.app.state.viewers, steering.set_prices, name, file)
+        if preview:
+            site, hours = await in_turn(viewers, steering.prices_in, name, file, answers)
+            if frame.wants_page(request):
+                return HTMLResponse(frame.part(request, prices_blocks(hours["price"], site)))
+            return {"site": name, "prices": schedules.as_rows(hours, site.timezone)}
+        await in_turn(viewers, steering.set_prices, name, file, answers)
     return await anyio.to_thread.run_sync(steering.prices, name)
 
 

@@ -3,7 +3,7 @@ import { keepDrawing } from "./charts.js";
 import { advise, compare, onSubmit, report, whatIf } from "./questions.js";
 import { keepRenewing } from "./renewal.js";
 import { addressOf, ask, leave, root, say, showFlash } from "./requests.js";
-import { settings } from "./settings.js";
+import { fetchOnOpening, settings, takeBack } from "./settings.js";
 import { add, drop, prices } from "./uploads.js";
 
 const DAY_MS = 24 * 3600 * 1000;
@@ -40,10 +40,11 @@ const undo = (form) =>
     leave(location.pathname, say("script.undone", form.dataset));
   });
 
-const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, settings, undo, whatIf };
+const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, settings, takeBack, undo, whatIf };
 const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form));
 keepRenewing(giveJobs);
 giveJobs(document);
+document.querySelectorAll("[data-fetches]").forEach(fetchOnOpening);
 for (const button of document.querySelectorAll("[data-opens]")) {
   button.addEventListener("click", () => document.getElementById(button.dataset.opens).showModal());
 }

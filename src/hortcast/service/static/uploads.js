@@ -1,6 +1,6 @@
 // Dropping exports and prices. A file that is refused says why beside the drop zone, and can be answered or skipped.
+import { changesIn, keepPreviewing, linkControls, merged } from "./controls.js";
 import { Refusal, addressOf, ask, doing, element, leave, root, say, working } from "./requests.js";
-import { changesIn } from "./settings.js";
 
 const LONGEST_FILE_NAME = 60;
 const LONGEST_HOUSE_NAME = 64;
@@ -32,10 +32,35 @@ function onFiles(form, handle) {
   for (const kind of ["dragover", "drop"]) window.addEventListener(kind, (event) => event.preventDefault());
 }
 
+/** Say why a file was refused. Gives the form and the button that answered; nothing if there is no form, or it is skipped. */
+function answerTo(refusal, file, row, tryOut) {
+  if (!(refusal instanceof Refusal)) throw refusal;
+  const form = refusal.nodes.find((node) => node.matches?.("form"));
+  const heading = say(form ? "script.question_about" : "script.was_not_read", { file: file.name });
+  row.replaceChildren(element("p", "", element("strong", "", heading)), ...refusal.nodes);
+  if (!form) return {};
+  const skip = Object.assign(element("button", "quiet", say("script.skip")), { type: "button" });
+  (form.querySelector(".actions") ?? form).append(" ", skip);
+  // A key that is still held down must not choose among answers that store the file.
+  (form.querySelector("select, input") ?? skip).focus();
+  linkControls(form);
+  keepPreviewing(form, tryOut, true);
+  return new Promise((resolve) => {
+    skip.addEventListener("click", () => (form.remove(), resolve({})));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      event.stopPropagation();
+      if (!form.querySelector(".ticks") || form.querySelector(".ticks :checked")) resolve({ form, button: event.submitter });
+    });
+  });
+}
+
+const withAnswers = (query, answers) => new URLSearchParams(Object.keys(answers).length ? { ...query, settings: JSON.stringify(answers) } : query);
+
 /** Some files on their way into one house, or into one for each compartment that they turn out to hold. */
 class Upload {
   constructor(house, files, output, timezone) {
-    Object.assign(this, { houses: [house], output, timezone, isNew: Boolean(timezone), isKnown: !timezone, answers: [], unread: [] });
+    Object.assign(this, { houses: [house], output, timezone, isNew: Boolean(timezone), isKnown: !timezone, answers: new Map(), unread: [] });
     this.files = files.toSorted((a, b) => isSiteFile(b) - isSiteFile(a));
   }
 
@@ -52,60 +77,49 @@ class Upload {
     }
   }
 
+  /** Answers go with the file, so that nothing is left of them if it is skipped. */
   async send(file, row, words, allowed = {}) {
     row.replaceChildren(working(words));
+    const given = this.answers.get(file) ?? {};
     try {
-      for (const house of this.houses) await this.post(house, file, allowed);
+      for (const house of this.houses) await this.post(house, file, allowed, given);
       return "read";
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      const heading = say(error.nodes.some((node) => node.matches?.("form")) ? "script.question_about" : "script.was_not_read", { file: file.name });
-      row.replaceChildren(element("p", "", element("strong", "", heading)), ...error.nodes);
-      const form = await this.answerIn(row);
-      if (!form) return "unread";
+      const tryOut = (answer) => ask("POST", this.addressFor(this.houses[0], file, { ...allowed, preview: true }, merged(given, answer)), file);
+      const answered = answerTo(error, file, row, tryOut);
+      const boxes = this.isNew ? [] : row.querySelectorAll("[data-compartments] [type=checkbox]");
+      boxes.forEach((box) => Object.assign(box, { type: "radio", name: "compartment", checked: false, required: true }));
+      const { form, button } = await answered;
+      if (button?.name === "elsewhere") {
+        const link = Object.assign(element("a", "", say("script.add_as_own")), { href: new URL("add", root) });
+        row.replaceChildren(element("p", "", say("script.of_another_house", { file: file.name }), " ", link));
+      }
+      if (!form || button?.name === "elsewhere") return "unread";
       if ("compartments" in form.dataset && this.isNew) return this.split(form);
       const answer = "compartments" in form.dataset ? { compartment: form.querySelector(":checked").value } : changesIn(form, true);
-      await this.amend(answer);
-      return this.send(file, row, words, form.dataset.allows ? { ...allowed, [form.dataset.allows]: true } : allowed);
+      this.answers.set(file, merged(given, answer));
+      return this.send(file, row, words, button?.name === "allow" ? { ...allowed, [button.value]: true } : allowed);
     }
   }
 
-  async post(house, file, allowed) {
+  /** A house that has been running is asked about any climate that it has not had. A new one goes by the values. */
+  addressFor(house, file, allowed, answers) {
+    const query = { filename: shortName(file), create: !this.isKnown, ...(this.isKnown && { new_sensors: false }), ...allowed };
+    if (this.timezone) query.timezone = this.timezone;
+    const own = this.compartments ? { compartment: this.compartments.get(house) } : {};
+    return addressOf(house, `/readings?${withAnswers(query, merged(own, answers))}`);
+  }
+
+  async post(house, file, allowed, answers) {
     if (isSiteFile(file)) {
       if (this.isKnown && !confirm(say("script.confirm_settings", { house, file: file.name }))) throw Refusal.saying(say("script.settings_kept"));
       if ((await ask("PUT", addressOf(house, `?create=${!this.isKnown}`), file)).timezone) this.timezone = null;
       if (this.compartments) await ask("PATCH", addressOf(house), { compartment: this.compartments.get(house) });
       return;
     }
-    const query = new URLSearchParams({ filename: shortName(file), new_sensors: !this.isKnown, create: !this.isKnown, ...allowed });
-    if (this.timezone) query.set("timezone", this.timezone);
-    const receipt = await ask("POST", addressOf(house, `/readings?${query}`), file);
+    const receipt = await ask("POST", this.addressFor(house, file, allowed, answers), file);
     this.added += receipt.new + receipt.corrected;
     receipt.questions.forEach((question) => this.questions.add(question));
-  }
-
-  /** The refusal's form once it is filled in; null if there is none, or the file is skipped. */
-  answerIn(row) {
-    const form = row.querySelector("form");
-    if (!form) return null;
-    const skip = Object.assign(element("button", "quiet", say("script.skip")), { type: "button" });
-    const boxes = [...form.querySelectorAll("[type=checkbox]")];
-    if (!this.isNew) boxes.forEach((box) => Object.assign(box, { type: "radio", name: "compartment", checked: false, required: true }));
-    form.append(" ", skip);
-    form.elements[boxes.length ? 1 : 0].focus();
-    return new Promise((resolve) => {
-      skip.addEventListener("click", () => (form.remove(), resolve(null)));
-      form.addEventListener("submit", (event) => {
-        event.preventDefault();
-        event.stopPropagation();
-        if (!boxes.length || boxes.some((box) => box.checked)) resolve(form);
-      });
-    });
-  }
-
-  async amend(answer) {
-    this.answers.push(answer);
-    for (const house of this.houses) await ask("PATCH", addressOf(house, `?create=${!this.isKnown}`), answer);
   }
 
   async split(form) {
@@ -118,9 +132,6 @@ class Upload {
     if ((await ask("GET", new URL("sites", root))).includes(first)) await ask("DELETE", addressOf(first));
     this.houses = [...this.compartments.keys()];
     this.isNew = false;
-    for (const [house, compartment] of this.compartments) {
-      for (const changes of [...this.answers, { compartment }]) await ask("PATCH", addressOf(house), changes);
-    }
     return "again";
   }
 
@@ -183,10 +194,15 @@ export function drop(form) {
 }
 
 export function prices(form) {
-  onFiles(form, ([file]) =>
-    doing(form, say("script.reading", { file: file.name }), async () => {
-      const kept = await ask("PUT", `prices?${new URLSearchParams({ filename: shortName(file) })}`, file);
-      leave(location.href, say("script.prices_kept", { count: kept.prices.length }));
-    }),
-  );
+  async function send(file, output, given) {
+    const put = (answers, more) => ask("PUT", `prices?${withAnswers({ filename: shortName(file), ...more }, answers)}`, file);
+    output.replaceChildren(working(say("script.reading", { file: file.name })));
+    try {
+      leave(location.href, say("script.prices_kept", { count: (await put(given)).prices.length }));
+    } catch (error) {
+      const answered = await answerTo(error, file, output, (answer) => put(merged(given, answer), { preview: true }));
+      if (answered.form) await send(file, output, merged(given, changesIn(answered.form, true)));
+    }
+  }
+  onFiles(form, ([file]) => doing(form, say("script.starting"), (output) => send(file, output, {})));
 }

@@ -37,7 +37,7 @@ from hortcast.targets import data_ends, target_named
 from hortcast.targets.quarters import quarter_start
 
 # Days of readings that are loaded, so that a forecast's cost does not grow with the site's age.
-_CLIMATE_DAYS, _RECORD_DAYS, _FINE_DAYS = 63, 400, 90
+_CLIMATE_DAYS, RECORD_DAYS, _FINE_DAYS = 63, 400, 90
 _LOADERS = 2  # of a whole record at once. Each takes some hundred MB for a while, which its thread then keeps
 _SITES_KEPT, _OTHERS_KEPT = 8, 64  # in memory, so that a second question about a house is quick
 State = tuple[int, str]
@@ -236,7 +236,7 @@ class Bulletins:
         own = Readings(self._store, entry.id, name), entry.config, entry.timezone
         if for_climate:
             return load(*own, _CLIMATE_DAYS, now, for_climate)
-        site = self._loaders.submit(load, *own, _RECORD_DAYS, now, for_climate).result()
+        site = self._loaders.submit(load, *own, RECORD_DAYS, now, for_climate).result()
         if site.fine is None or site.fine.empty:
             return site
         # Most of a year's record is its five-minute means, of which no model reads more than the last weeks.

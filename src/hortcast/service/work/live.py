@@ -118,7 +118,7 @@ class Live:
         if changes and any(
             getattr(config, key, None) != value or value is None for key, value in changes.items()
         ):
-            config = config_from(_merged(config.model_dump(mode="json", exclude_unset=True), changes))
+            config = amended(config, changes)
         return self._draft(name, entry, config)
 
     def readings(self, name: str) -> Readings:
@@ -204,6 +204,11 @@ class Live:
         if self._webhook:
             entry = self.store.entry(name)
             self._webhook.announce(entry, self.bulletins.standing(entry))
+
+
+def amended(config: SiteConfig, changes: dict[str, Any]) -> SiteConfig:
+    """Some settings under a JSON merge patch."""
+    return config_from(_merged(config.model_dump(mode="json", exclude_unset=True), changes))
 
 
 def _with_zone(changes: dict[str, Any] | None, timezone: str | None) -> dict[str, Any]:

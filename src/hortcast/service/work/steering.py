@@ -23,7 +23,7 @@ from hortcast.service.store import schedules, told
 from hortcast.service.store.database import Entry
 from hortcast.service.work import advice_log
 from hortcast.service.work.bulletins import NoForecast
-from hortcast.service.work.live import Live
+from hortcast.service.work.live import Live, amended
 from hortcast.site import Site
 from hortcast.steering.advice.advise import advise_on
 from hortcast.steering.advice.result import Advice
@@ -76,22 +76,34 @@ class Steering:
             "usual": schedules.as_rows(usual_plan(site, outlook), site.timezone),
         }
 
-    def set_prices(self, name: str, file: Path | None) -> None:
-        """Lay the prices of power in a file over those that the site keeps; None removes them all."""
+    def set_prices(self, name: str, file: Path | None, answers: dict[str, Any] | None = None) -> None:
+        """Lay the prices of power in a file over those that the site keeps; None removes them all.
+
+        Args:
+            answers: Changes to the settings that it is read under. Those under ``prices`` are saved with it.
+        """
         with self.live.changing(name):
             entry, hours = self.store.entry(name), None
             schedules.drop_if_damaged(self.store, entry, "prices")
             if file:
-                site = self.ahead(entry)[0]
-                start, hourly = forecast_start(site), read_prices(file, site)
-                hours = hourly.loc[start : start + (MOST_HOURS - 1) * HOUR].to_frame("price")
-                if hours.empty:
-                    raise InputError(
-                        Message("service.no_prices_ahead", file=file, start=start.tz_convert(site.timezone))
-                    )
-                earlier = schedules.stored(self.store, entry, "prices", start)
+                site, hours = self.prices_in(name, file, answers)
+                earlier = schedules.stored(self.store, entry, "prices", forecast_start(site))
                 hours = hours if earlier is None else hours.combine_first(earlier)
+                if answers and "prices" in answers:
+                    self.live.draft(name, {"prices": answers["prices"]}).save()
             schedules.save(self.store, entry, "prices", hours)
+
+    def prices_in(self, name: str, file: Path, answers: dict[str, Any] | None) -> tuple[Site, pd.DataFrame]:
+        """The site under some answers about a file, and that file's ``price`` for each of its hours ahead."""
+        entry = self.store.entry(name)
+        site = replace(self.ahead(entry)[0], config=amended(entry.config, answers or {}))
+        start = forecast_start(site)
+        hours = read_prices(file, site).loc[start : start + (MOST_HOURS - 1) * HOUR].to_frame("price")
+        if hours.empty:
+            raise InputError(
+                Message("service.no_prices_ahead", file=file, start=start.tz_convert(site.timezone))
+            )
+        return site, hours
 
     def prices(self, name: str) -> dict[str, Any]:
         """The prices that the site keeps for the hours ahead, as JSON."""

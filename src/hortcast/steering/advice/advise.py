@@ -21,6 +21,7 @@ from hortcast.steering.advice.risks import Risks
 from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Baseline
 from hortcast.steering.prices import with_surcharge
+from hortcast.steering.unnamed_settings import unnamed_settings
 from hortcast.steering.what_if import effects_of, on_weather
 from hortcast.targets.climate import forecast_start
 
@@ -69,6 +70,7 @@ def advise_on(
     )
     cautions = effects.cautions[SCENARIO] if choice.steps else ()
     notes = [*choice.notes, *cautions, *map(Message.of, as_usual.notes), *on_weather(rollout)]
+    notes += unnamed_settings(site)
     return Advice(
         status=status,
         headline=choice.headline,
