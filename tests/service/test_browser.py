@@ -137,7 +137,7 @@ def test_real_compartments_are_added_at_once_set_up_and_compared(tab, shared):
     expect(tab.locator(".column", has_text="Tair").first).to_contain_text(
         re.compile(r"Temperature, \d\d\.\d to \d\d\.\d °C")
     )
-    tab.get_by_label("Crop", exact=False).first.select_option(label="Cucumber")
+    tab.locator("#settings").get_by_label("Crop", exact=False).first.select_option(label="Cucumber")
     tab.get_by_label("Floor area").fill("96")
     tab.get_by_label("Gas, a m³").fill("0.4")
     tab.get_by_label("Power, a kWh").fill("0.1")
@@ -231,6 +231,83 @@ def test_ambiguous_dates_are_settled_beside_the_drop_zone(tab, greenhouse):
     tab.click("text=Use this answer")
     expect(tab.locator("h1")).to_have_text("north")
     assert tab.server.get("/sites/north").json()["settings"]["files"] == {"north.csv": {"date_order": "dmy"}}
+
+
+def test_a_trial_is_answered_by_choosing_and_numbers_are_typed_as_at_home(tab, trial):
+    for name, content in trial.items():
+        tab.server.post(
+            "/sites/trial/readings", params={"filename": name}, content=content
+        ).raise_for_status()
+    tab.goto(f"{tab.server.base_url}sites/trial/setup")
+    asked, answer = tab.locator(".question"), tab.get_by_text("Use this answer")
+    asked.get_by_label("Its unit").select_option(label="g/plot")
+    save(tab, answer)
+    asked.get_by_label("Area of a plot").fill("2,5")
+    save(tab, answer)
+    expect(asked.locator(".preview")).to_contain_text("Harvest: 0.29 kg/m² a pick")
+    save(tab, answer)
+    asked.get_by_label("Its unit").select_option(label="kJ/m²")
+    expect(asked.locator(".preview")).to_contain_text("Heat: 0.90 kWh/m² a day")
+    assert fits(tab)
+    save(tab, answer)
+    expect(asked).to_have_count(0)
+
+    card = tab.locator(".column", has_text="Tensio 1")
+    card.get_by_text("Change").click()
+    card.get_by_text("For which of the 112?").click()
+    card.get_by_label("All of them").uncheck()
+    card.get_by_label("Tensio 7", exact=True).check()
+    card.get_by_label("These columns are").select_option(label="Nothing of use: leave it out")
+    save(tab, card.get_by_text("Save"))
+    given = tab.locator(".answer", has_text="“Tensio 7”: Nothing of use")
+    given.get_by_text("Change").click()
+    with tab.expect_navigation():
+        given.get_by_text("Take it back").click()
+
+    tab.get_by_label("Floor area").fill("10.000")
+    tab.get_by_label("Gas, a m³").fill("0,35")
+    tab.get_by_label("Power, a kWh").fill("35")
+    tab.click("text=Save the settings")
+    expect(tab.get_by_role("alert")).to_contain_text("35 is unusually much")
+    save(tab, tab.get_by_text("It is right: save it"))
+    saved = tab.server.get("/sites/trial").json()["settings"]
+    assert (saved["area_m2"], saved["prices"]) == (10_000, {"gas_per_m3": 0.35, "electricity_per_kwh": 35})
+    assert len(saved["columns"]) == 16
+
+
+def test_a_new_house_asks_about_a_neighbours_file_and_keeps_no_answer_about_a_skipped_one(tab, greenhouse):
+    rows = greenhouse.rows(0, 96).iloc[:, :2]
+    other = rows.shift(150).bfill() + 3
+    files = [("north.csv", rows.to_csv()), ("south.csv", other.to_csv())]
+    files.append(("odd.csv", "Zeit A,Zeit B,Tair\n" + "".join(f"{row},{row + 1},20\n" for row in range(9))))
+    tab.set_input_files("[type=file]", [file_of(*each) for each in files])
+    tab.click("text=Add this house")
+    expect(tab.get_by_role("button", name="A correction")).to_be_visible()
+    assert fits(tab)
+    tab.get_by_role("button", name="Another house").click()
+    expect(tab.get_by_role("link", name="Add it as a house of its own")).to_be_visible()
+    tab.get_by_label("The column with the times").select_option(label="Zeit A")
+    tab.click("text=Use this answer")
+    tab.click("text=Go on with what was read")
+    about = tab.server.get("/sites/north").json()
+    assert (about["readings"], about["settings"]) == (rows.size, {"timezone": "Europe/Amsterdam"})
+
+
+def test_a_question_about_prices_is_answered_beside_their_drop_zone(tab, greenhouse):
+    rows = greenhouse.rows(0, 9 * 24).iloc[:, :2]
+    rows["Lamps (%)"] = 100 * (rows.index.hour < 8)
+    tab.server.patch("/sites/north", json={"equipment": {"lamp_w_per_m2": 80}})
+    tab.server.post("/sites/north/readings", content=up_to_now(rows)).raise_for_status()
+    tab.goto(f"{tab.server.base_url}sites/north/plans")
+    tab.click("text=Prices of power")
+    hours = pd.date_range(pd.Timestamp.now("UTC").floor("h"), periods=6, freq="h", name="Time")
+    tab.set_input_files(
+        "[type=file]", file_of("p.csv", pd.DataFrame({"Price": range(90, 96)}, hours).to_csv())
+    )
+    tab.get_by_label("Unit, such as").select_option(label="EUR/MWh")
+    expect(tab.locator(".preview")).to_contain_text("0.0900 to 0.0950 EUR/kWh")
+    tab.click("text=Use this answer")
+    expect(tab.locator("#flash")).to_contain_text("prices for 6 hours")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is the data folder set by XDG_DATA_HOME")

@@ -1,6 +1,7 @@
 """Questions as the pages put them, answered with the controls that the pages hold."""
 
 import html
+import io
 import json
 import re
 from html.parser import HTMLParser
@@ -113,6 +114,18 @@ def test_a_trial_is_read_by_one_answer_at_a_time_and_each_is_shown_first(service
     assert (site.daily["heat"].mean(), site.log.questions) == (pytest.approx(0.9), [])
 
 
+@pytest.mark.parametrize("kind", ["plot", "class", "cultivar", "sensor"])
+def test_a_label_is_not_asked_about_again(service, trial, kind):
+    picks = pd.read_csv(io.StringIO(trial["picks.csv"])).iloc[:, :3]
+    picks = picks.set_axis(["Date", "Label", "Yield (g/m²)"], axis=1).to_csv(index=False)
+    service.send_rows(picks, filename="picks.csv")
+    text, form = question(service)
+    assert "tell apart" in text
+    patch(service, form.patch(quantity=kind)).raise_for_status()
+    service.send_rows(picks.replace("2025-01", "2024-12"), filename="picks.csv").raise_for_status()
+    assert "tell apart" not in service.get("/sites/north/setup").text
+
+
 def test_an_answer_can_be_taken_back_and_previews_are_in_the_readers_units(service, trial):
     for name in ("climate.csv", "heat.csv"):
         service.send_rows(trial[name], filename=name)
@@ -201,6 +214,7 @@ def test_what_was_asked_while_a_file_was_read_is_on_the_page_until_it_is_answere
     text, form = question(service)
     assert "taken as outside" in text
     assert form.patch() == {"files": {"mast.csv": {"place": "outside"}}}
+    assert "Outside temperature: " in patch(service, form.patch(), preview=True).text
     patch(service, form.patch())
     assert question(service)[0] is None
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from hortcast.config import ColumnSettings
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading
@@ -21,15 +23,16 @@ def preview_blocks(after: Preview, changes: dict[str, Any], before: Site | None 
     """The quantities that an answer names or changes, and the dates if they may change."""
     was, figures = Preview(before) if before else None, after.figures
     old, stated = was.figures if was else {}, list(_columns_in(changes))
-    entries = [
-        entry
+    patterns, config = set(changes.get("files") or ()), after.site.config
+    named = [
+        entry.name
         for entry in after.site.log.columns
         if any(setting_of(Heading(entry.column), columns) for columns in stated)
+        or (not stated and patterns.intersection(config.patterns_for(Path(entry.file))))
     ]
-    named = [entry.name for entry in entries if entry.status == "mapped"]
-    named += [it.get("quantity", "") for columns in stated for it in columns.values() if isinstance(it, dict)]
-    changed = [name for name in figures if figures[name] != old.get(name)] if was or not stated else []
-    shown = [figures[name] for name in dict.fromkeys([*named, *changed]) if name in figures]
+    named = [name for name in figures if name in named]
+    changed = [name for name in figures if figures[name] != old.get(name)] if was or not named else []
+    shown = [figures[name] for name in dict.fromkeys([*named, *changed])]
     lines = [Message("answers.figure", quantity=it.quantity, values=in_words(it)) for it in shown]
     if after.dates and not stated and (not was or was.dates != after.dates):
         lines.insert(0, _dates(*after.dates))
@@ -71,8 +74,8 @@ def _dates(first: pd.Timestamp, last: pd.Timestamp) -> Message:
     return Message("answers.dates", first=first, last=last)
 
 
-def _columns_in(changes: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The tables of columns in a patch. A column whose answer is taken back counts too."""
+def _columns_in(changes: dict[str, Any]) -> Iterator[dict[str, ColumnSettings]]:
+    """The columns that each table of a patch names, whatever it says of them."""
     for table in (changes, *(changes.get("files") or {}).values()):
         if isinstance(table, dict) and (columns := table.get("columns")):
-            yield {name: said or {"quantity": None} for name, said in columns.items()}
+            yield dict.fromkeys(columns, ColumnSettings())
