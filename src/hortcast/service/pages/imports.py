@@ -52,10 +52,7 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
             for kind in _KINDS
             if kind in by_kind
         },
-        "imports": [
-            summary_of(made, entry, readings) | {"bar": axis.bar(made.first // DAY_S, made.last // DAY_S)}
-            for made in latest[:_LISTED]
-        ],
+        "imports": [_shown(summary_of(made, entry, readings), axis) for made in latest[:_LISTED]],
     }
     older = (
         Link(Message("imports.older"), f"setup?before={latest[-2].number}#imports")
@@ -63,6 +60,11 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
         else None
     )
     return Section(Message("imports.title"), [Part("imports.html", values), older])
+
+
+def _shown(made: dict[str, Any], axis: _Axis) -> dict[str, Any]:
+    name = made["filename"] or Message(f"imports.name_of_{made['kind']}")
+    return made | {"name": name, "bar": axis.bar(*(made[end].timestamp() // DAY_S for end in ("from", "to")))}
 
 
 def _runs(days: set[int]) -> list[np.ndarray]:
