@@ -76,6 +76,9 @@ STEPS = st.tuples(
 @given(st.lists(STEPS | STEPS | st.integers(0, 9), min_size=6, max_size=14))
 def test_undoing_any_imports_leaves_what_the_others_make(monkeypatch, steps):
     monkeypatch.setattr("hortcast.service.work.worker.Worker.ask", lambda *given: None)
+    monkeypatch.setattr(
+        "hortcast.service.work.importing._try", lambda *given: None
+    )  # such gaps would be asked about
     with tempfile.TemporaryDirectory() as scratch:
         folder, standing = Path(scratch), {}
         with closing(Live(folder / "undone", clock=lambda: NOW)) as live:

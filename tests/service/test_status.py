@@ -57,12 +57,14 @@ def test_old_risks_do_not_outlive_a_failure(start, greenhouse, loopback):
     rows = greenhouse.rows(0, WEEK).iloc[:, :2]
     service.send_rows(rows.set_axis(["Afd 1 temp", "Afd 1 RV"], axis=1))
     service.live.settle()
-    service.send_rows(rows.set_axis(["Afd 2 temp", "Afd 2 RV"], axis=1))
+    other = rows.set_axis(["Afd 2 temp", "Afd 2 RV"], axis=1)
+    assert service.send_rows(other).json()["codes"][0] == "service.would_stop"
+    service.put("/sites/north", content='columns."Afd 1 temp".unit = "K"')
     service.live.settle()
     assert states(service) == {"failed"}
-    assert "several compartments" in service.get("/").text
+    assert "Afd 1 temp" in service.get("/").text
     assert not any(metric == "hortcast_risk_probability" for metric, _ in gauges(service, "north"))
-    service.put("/sites/north", content="compartment = 1")
+    service.put("/sites/north", content="version = 1")
     service.live.settle()
     told = [call for request in loopback.requests if (call := json.loads(request.body))["name"] == "status"]
     assert [call["status"]["state"] for call in told] == ["failed", "untested"]

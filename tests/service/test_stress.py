@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hortcast.service.store import readings
-from hortcast.service.work import steering
+from hortcast.service.work import bulletins, steering
 
 WEEK = 168
 
@@ -18,7 +17,7 @@ def test_many_page_loads_hold_only_a_few_records_at_once(without_replays, servic
         service.send_rows(greenhouse.rows(0, 80).iloc[:, :2], name)
     service.live.settle()
     greenhouse.now = greenhouse.at(81)  # so that nothing that was loaded serves again
-    load, loading, most = readings.load, [], []
+    load, loading, most = bulletins.load, [], []
 
     def counted(*arguments, **options):
         loading.append(1)
@@ -28,7 +27,7 @@ def test_many_page_loads_hold_only_a_few_records_at_once(without_replays, servic
         loading.pop()
         return site
 
-    monkeypatch.setattr(readings, "load", counted)
+    monkeypatch.setattr(bulletins, "load", counted)
     monkeypatch.setattr(service.live, "tick", lambda: None)
     with ThreadPoolExecutor(12) as pool:
         replies = pool.map(

@@ -49,6 +49,7 @@ class Draft:
     """One site as it would be. Nothing else may change it until the draft is saved or dropped.
 
     Attributes:
+        readings, saved: With the draft's changes, and without.
         unlearnt: By target, the import from which on nothing that was learnt of it holds any longer.
     """
 
@@ -57,6 +58,7 @@ class Draft:
     ) -> None:
         self._store, self._name, self._entry, self.config, self.now = store, name, entry, config, now
         self.readings = Readings(store, entry.id if entry else None, name)
+        self.saved = Readings(store, entry.id if entry else None, name)
         self.imports = Imports(store, entry.id if entry else None)
         self.timezone = config.timezone or (entry.timezone if entry else None)
         self.unlearnt: dict[str, int] = {}
@@ -71,12 +73,13 @@ class Draft:
         made = replace(self._next(), filename=post.path.name, is_named=post.is_named, corrects=post.corrects)
         made, posting = self._lay(made, post, parsed)
         today, columns = int(self.now.timestamp()) // DAY_S, self.readings.columns
-        old = [
-            series
-            for series, times in posting.changed.items()
-            if days_of(times)[0] + _PRESENT_DAYS < max(self.readings.last_days([series], today, 1), default=0)
-        ]
-        self._is_changed, self._changes_past = bool(posting.changed), bool(old)
+        since = {series: days_of(times)[0] + _PRESENT_DAYS for series, times in posting.changed.items()}
+        self._is_changed = bool(since)
+        self._changes_past = any(day < min(made.last // DAY_S, today) for day in since.values())
+        # The last day that is saved: of these series, or if any is new, of all.
+        ends = self.saved.last_days(since if min(since, default=0) >= 0 else self.saved.columns, today, 1)
+        old = [series for series, day in since.items() if ends and day < ends[0]]
+        self._changes_past |= bool(old)
         self._added = (
             replace(made, fills_past=any(not columns[it].daily for it in old)),
             post.path.read_bytes(),

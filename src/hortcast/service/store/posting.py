@@ -127,9 +127,13 @@ class Posting:
         rivals = self._rivals(own, main, alike)
         self.has_rivals |= bool(rivals)
         found = {batch: self._continued(batch, options, rivals) for batch, options in alike.items()}
-        if kin := next(
-            (it for it in (*map(found.get, main or batches), *(self.had or ())) if it in columns), None
-        ):
+        # A sensor's rows have another heading in a post that holds no other sensor's.
+        sensors = {(batch.column.name, batch.column.sources) for batch in main if batch.column.sources}
+        of_sensors = (
+            series for series, it in columns.items() if (it.name, it.sources) in sensors and not rivals
+        )
+        related = (*map(found.get, main or batches), *(self.had or ()), *of_sensors)
+        if kin := next((series for series in related if series in columns), None):
             export = {name: getattr(columns[kin], name) for name in _ANY_EXPORT}
         else:
             is_taken = own.file and any(export[:2] == own.export[:2] for export in rivals)
