@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import hortcast as hc
 from hortcast.service.store.backups import restore
-from hortcast.service.store.posting import Post
+from hortcast.service.store.placement import Post
 from hortcast.service.store.readings import ALL_DAYS
 from hortcast.service.work.live import Live
 

@@ -10,7 +10,7 @@ import pytest
 
 import hortcast as hc
 from hortcast.service.routes import common
-from hortcast.service.store import posting
+from hortcast.service.store import placement
 
 TEMPERATURE = "Greenhouse temperature (°C)"
 
@@ -143,7 +143,7 @@ def test_a_name_cannot_leave_the_store(service, greenhouse, tmp_path, name):
 def test_the_limits_on_a_body(service, greenhouse, monkeypatch):
     body = greenhouse.rows(0, 24).to_csv().encode()
     assert service.post("/sites/north/readings", files={"file": body}).status_code == 415
-    monkeypatch.setattr(posting, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(placement, "MAX_COLUMNS", 3)
     assert service.send_rows(body).status_code == 409
     monkeypatch.setattr(common, "MAX_BODY_BYTES", 1000)
     assert service.send_rows(body).status_code == 413

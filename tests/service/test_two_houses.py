@@ -1,5 +1,7 @@
 """Two houses are never one, whether their files are read together or posted in turn."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -122,3 +124,27 @@ def test_two_devices_are_never_averaged(shared, told):
     chosen = hc.read(path, ZONE, config_from({"columns": {"Energy screen 2 (%)": "screen_energy"}}))
     assert chosen.hourly["screen_energy"].tolist() == raw["Energy screen 2 (%)"].tolist()
     assert len(told(chosen.log.questions, "quantities.two_devices")) == 1
+
+
+def test_a_file_in_another_unit_is_asked_about_and_its_answer_holds_for_the_next(shared, quiet):
+    first, second = sorted((shared / "cases/f-then-c").iterdir())
+    quiet.send_rows(first.read_bytes(), filename=first.name)
+    rows = pd.read_csv(second, index_col=0)
+    assert "quantities.unit_changed" in quiet.send_rows(rows[:24], filename=second.name).json()["codes"]
+    answer = json.dumps({"files": {second.name: {"columns": {"Temperature": {"unit": "°C"}}}}})
+    quiet.send_rows(rows[:24], filename=second.name, settings=answer).raise_for_status()
+    quiet.send_rows(rows[24:], filename="logger-3.csv").raise_for_status()
+    temperatures = quiet.site().hourly["temp_air"]
+    assert temperatures.iloc[-48:].tolist() == rows["Temperature"].tolist()
+    assert temperatures.between(15, 26).all()
+
+
+@pytest.mark.parametrize(
+    ("heading", "step", "shift"), [("temp_air", "1h", "30min"), ("Harvest (kg/m²)", "4D", "2D")]
+)
+def test_a_namesake_whose_rows_fall_between_the_houses_own_is_asked_about(quiet, heading, step, shift):
+    times = pd.date_range("2025-03-01", periods=12, freq=step, name="time")
+    rows = pd.DataFrame({heading: [0.5 + row / 50 for row in range(12)]}, times)
+    quiet.send_rows(rows, filename="export.csv").raise_for_status()
+    refusal = quiet.send_rows(2 * rows.shift(freq=shift), filename="export.csv")
+    assert (refusal.status_code, refusal.json()["codes"]) == (409, ["service.would_replace"])

@@ -74,6 +74,11 @@ class Column:
         return Path(self.file or f"readings {self.arrival or ''}".strip())
 
     @property
+    def place(self) -> str:
+        """Its export's path and sheet, as the account of a reading has them."""
+        return f"{self.path}:{self.sheet}" if self.sheet else str(self.path)
+
+    @property
     def text(self) -> str:
         """The form in which it is stored."""
         return json.dumps([_VERSION, asdict(self)], ensure_ascii=False)

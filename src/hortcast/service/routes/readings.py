@@ -27,7 +27,7 @@ from hortcast.service.routes.common import (
     validated,
 )
 from hortcast.service.store.imports import Imports
-from hortcast.service.store.posting import Post
+from hortcast.service.store.placement import Post
 from hortcast.service.work import history
 from hortcast.storage.files import jsonable
 

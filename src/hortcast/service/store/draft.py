@@ -22,7 +22,8 @@ from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.service.store import forecasts, models
 from hortcast.service.store.database import Conflict, Entry, Store
 from hortcast.service.store.imports import Import, Imports, Layout, Sheet, renumbered
-from hortcast.service.store.posting import Post, Posting
+from hortcast.service.store.placement import Placement, Post
+from hortcast.service.store.posting import Posting
 from hortcast.service.store.readings import REMOVED, Days, Readings, days_of, points_of
 
 UPLOADS = "upload"  # the folder that a posted file is read in
@@ -151,7 +152,7 @@ class Draft:
             made.layout.series if made.layout else None,
             pd.Timestamp(made.received_at, unit="s", tz="UTC"),
         )
-        posting = Posting(self.readings, self.config, post, made.number, received, had)
+        posting = Posting(Placement(self.readings, self.config, post, made.number, received, had))
         posting.lay(batches, timezone, all(file.zone == timezone for file in reader.log.files))
         ends = [self._ends(batch) for _, batch in posting.placed] or [np.array([made.first, made.last])]
         sheets = tuple(

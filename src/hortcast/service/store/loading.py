@@ -12,7 +12,7 @@ from hortcast.ingest.reading import join_batches
 from hortcast.ingest.series.batches import Batch
 from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, seconds_of
-from hortcast.service.store.posting import DAYS_AHEAD, is_weather
+from hortcast.service.store.placement import DAYS_AHEAD, is_weather
 from hortcast.service.store.readings import Readings
 from hortcast.site import Site
 

@@ -1,22 +1,27 @@
 """What a post, an answer and an undo must pass before they are saved, and what they make the service forget."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.glossary import QUANTITIES, TARGETS
+from hortcast.glossary import CLIMATE, QUANTITIES, TARGETS
 from hortcast.ingest.reading import join_batches
+from hortcast.ingest.series.batches import Batch, Column
 from hortcast.ingest.series.overlaps import COMPARED_S, TELLING_S
 from hortcast.messages import API, Allow, Message
 from hortcast.quality.grids import DAY_S
+from hortcast.quality.questions import Question
 from hortcast.service.store.database import Conflict
 from hortcast.service.store.draft import Draft, parse
 from hortcast.service.store.loading import load, site_of
-from hortcast.service.store.posting import Post, Posting
-from hortcast.service.store.readings import Days, Readings
+from hortcast.service.store.placement import MAX_COLUMNS, Post
+from hortcast.service.store.posting import Posting
+from hortcast.service.store.readings import Days, Readings, days_of
 from hortcast.site import Site
 from hortcast.targets import data_ends, target_named
 
@@ -36,7 +41,7 @@ def add(draft: Draft, stored: Readings, post: Post) -> tuple[dict[str, Any], Sit
     Returns:
         What was understood and what changed; and the site that the post makes by itself.
     """
-    parsed, known = parse(post, draft.config), list(stored.columns.values())
+    parsed, known = parse(post, draft.config), list(draft.saved.columns.values())
     if not known:
         draft.config = draft.config.over(parsed.reader.carried)
     posted, log = join_batches(parsed.batches, parsed.timezone, draft.config), parsed.reader.log
@@ -45,11 +50,11 @@ def add(draft: Draft, stored: Readings, post: Post) -> tuple[dict[str, Any], Sit
     _refuse_future(posted, post, draft.now)
     posting = draft.add(post, parsed)
     if known and posting.changed:
-        _try(draft, stored, posting)
+        _try(draft, posting)
     has_climate = any(column.meaning(draft.config).quantity == "temp_air" for column in known)
     columns = [it for it in log.columns + posted.log.columns if it.name not in ("time", "label", "values")]
     receipt = {
-        "import": posting.number,
+        "import": posting.placement.number,
         "readings": sum(len(batch.values) for batch in parsed.batches),
         "new": posting.new,
         "corrected": posting.corrected,
@@ -101,43 +106,70 @@ def _refuse_future(posted: Site, post: Post, now: pd.Timestamp) -> None:
             raise InputError(Message("service.in_the_future", file=post.path, time=last))
 
 
-def _try(draft: Draft, stored: Readings, posting: Posting) -> None:
+def _try(draft: Draft, posting: Posting) -> None:
     """Read the weeks around a post, with it and without. A few more rows of known columns are spared that."""
-    first, last = (
-        pick(times[end] for times in posting.changed.values()) for pick, end in ((min, 0), (max, -1))
-    )
+    times = np.concatenate([own[[0, -1]] for own in posting.changed.values()])
     new = {series: draft.readings.columns[series] for series in posting.changed if series < 0}
-    if not new and last - first < TELLING_S:
+    if not new and np.ptp(times) < TELLING_S:
         return
-    days, file = (int(first - COMPARED_S) // DAY_S, int(last + COMPARED_S) // DAY_S), posting.post.path
-    site, faults = _faults(draft, draft.readings, days)
-    exports = {column.path.name for column in new.values() if column not in stored.columns.values()}
-    for question in site.log.open_questions.values() if site and last - first >= TELLING_S else ():
-        if question.doubt.code == "columns.which_house" and any(
-            place.name.partition(":")[0] in exports for place, _ in question.about
-        ):
-            remedies = [Allow("new_sensors"), *[Allow("corrects")] * posting.has_rivals]
-            raise Conflict(Message("service.which_house", *remedies, file=file, **question.doubt.values))
+    days, file = (
+        days_of(np.array([times.min() - COMPARED_S, times.max() + COMPARED_S])),
+        posting.placement.post.path,
+    )
+    site, faults = _faults(draft, _with_the_post_apart(draft, posting, days))
+    known = {column.export for column in draft.saved.columns.values()}
+    newcomers = {series: column for series, column in new.items() if column.export not in known}
+    if site and np.ptp(times) >= TELLING_S and (question := _which_house(site, newcomers.values())):
+        remedies = [Allow("new_sensors"), *[Allow("corrects")] * posting.placement.has_rivals]
+        raise Conflict(Message("service.which_house", *remedies, file=file, **question.doubt.values))
     if faults:
-        before, known = _faults(draft, stored, days)
-        worked = data_ends(before).keys() - known.keys() if before else set()
+        before, earlier_faults = _faults(draft, draft.saved.batches(days))
+        worked = data_ends(before).keys() - earlier_faults.keys() if before else set()
         if stopped := [target for target in TARGETS if target in worked and target in faults]:
             raise Conflict(
                 Message("service.would_stop", file=file, targets=stopped, cause=faults[stopped[0]])
             )
-    if site and last - first >= _SETTLED_S:
-        probes = {entry.file.partition(":")[0] for entry in site.log.columns if entry.merged}
-        for series, column in new.items():
-            if column.path.name in probes and column.arrival not in {
-                it.arrival for it in stored.columns.values()
-            }:
+    if site and np.ptp(times) >= _SETTLED_S:
+        probes = {entry.file for entry in site.log.columns if entry.merged and entry.name in CLIMATE}
+        for series, column in newcomers.items():
+            if column.place in probes:
                 draft.readings.describe(replace(column, is_vouched_for=True), series)
 
 
-def _faults(draft: Draft, readings: Readings, days: Days) -> tuple[Site | None, dict[str, Message]]:
-    """The site on some days, and why each target could not be forecast from it."""
+def _with_the_post_apart(draft: Draft, posting: Posting, days: Days) -> list[Batch]:
+    """Where a post goes on from what is held, it stands as a file of its own, so that a change of unit shows."""
+    posted, batches = dict(posting.placed), []
+    for series, batch in zip(draft.readings.columns, draft.readings.batches(days), strict=True):
+        added = posting.changed.get(series, batch.seconds[:0])
+        start, column = len(batch.seconds) - len(added), batch.column
+        goes_on = series > 0 and len(added) > 0 and start > 0 and batch.seconds[start] == added[0]
+        if (
+            goes_on
+            and posted[series].column.file
+            and not draft.config.patterns_for(column.path, column.sheet)
+        ):
+            own = replace(
+                column,
+                file=posted[series].column.file,
+                arrival=MAX_COLUMNS + column.arrival,
+                is_vouched_for=True,
+            )
+            batches.append(Batch(own, batch.seconds[start:], batch.values[start:]))
+            batch = Batch(column, batch.seconds[:start], batch.values[:start])
+        batches.append(batch)
+    return batches
+
+
+def _which_house(site: Site, columns: Iterable[Column]) -> Question | None:
+    places = {column.place for column in columns}
+    asked = (each for each in site.log.open_questions.values() if each.doubt.code == "columns.which_house")
+    return next((each for each in asked if places & {file.path for file, _ in each.about}), None)
+
+
+def _faults(draft: Draft, batches: list[Batch]) -> tuple[Site | None, dict[str, Message]]:
+    """The site that some batches make, and why each target could not be forecast from it."""
     try:
-        site = site_of(readings.batches(days), draft.timezone or "UTC", draft.config)
+        site = site_of(batches, draft.timezone or "UTC", draft.config)
     except InputError as error:
         return None, dict.fromkeys(TARGETS, error.message)
     return site, dict.fromkeys(TARGETS, site.log.problems[0]) if site.log.problems else site.log.withheld

@@ -17,7 +17,7 @@ from hortcast.service.store import forecasts
 from hortcast.service.store.database import Conflict, Entry, Store
 from hortcast.service.store.draft import Draft
 from hortcast.service.store.imports import Import
-from hortcast.service.store.posting import Post
+from hortcast.service.store.placement import Post
 from hortcast.service.store.readings import Readings
 from hortcast.service.work import importing
 from hortcast.service.work.bulletins import Bulletins

@@ -6,7 +6,7 @@ from pathlib import Path
 from hortcast.config import load_config
 from hortcast.messages import Message
 from hortcast.service.store.database import Conflict, Entry
-from hortcast.service.store.posting import Post
+from hortcast.service.store.placement import Post
 from hortcast.service.work.steering import Steering
 from hortcast.simulate.demo import NAME
 from hortcast.simulate.showcase import PRICES, write_showcase
