@@ -14,9 +14,9 @@ from hortcast.quality.log import ColumnEntry
 from hortcast.report.page import Part
 from hortcast.service.pages.fields import column_fields, for_siblings
 from hortcast.service.pages.previews import in_words, span_of
-from hortcast.service.pages.scopes import column_keys, export_of, label_of, stem_of
+from hortcast.service.pages.scopes import column_keys, label_of, stem_of
 from hortcast.service.store.database import Entry
-from hortcast.service.store.posting import DAYS_AHEAD
+from hortcast.service.store.placement import DAYS_AHEAD
 from hortcast.service.store.readings import Readings
 from hortcast.service.work.live import Live
 from hortcast.service.work.previews import figure_of, values_of
@@ -45,7 +45,7 @@ def columns_part(live: Live, entry: Entry, site: Site) -> Part:
     columns, fates = readings.columns, {(each.file, each.column): each for each in site.log.columns}
     groups: dict[tuple[str, ...], tuple[ColumnEntry, list[int]]] = {}
     for series, column in columns.items():
-        export, heading = export_of(column), column.heading.label
+        export, heading = column.place, column.heading.label
         fate = fates.get((export, heading)) or ColumnEntry(export, heading)
         kin = fate.name if fate.status == "mapped" else stem_of(label_of(column))
         groups.setdefault((export, fate.status, fate.unit, kin), (fate, []))[1].append(series)
@@ -70,7 +70,7 @@ def change_part(live: Live, name: str, series: Sequence[int]) -> Part:
     own = [stored[number] for number in series if number in stored]
     if not own:
         raise InputError(Message("answers.column_is_gone"))
-    named = dict.fromkeys((label_of(column), export_of(column)) for column in own)
+    named = dict.fromkeys((label_of(column), column.place) for column in own)
     keys = [key for label, export in named for key in column_keys(label, [export], stored.values(), config)]
     said = own[0].meaning(config).stated.model_dump(exclude_none=True)
     fields = column_fields(keys[0], said, own[0].as_written.quantity or "")

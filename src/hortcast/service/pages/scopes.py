@@ -52,22 +52,17 @@ def label_of(column: Column) -> str:
     return (replace(column.heading, tags=()) if column.daily else column.heading).label
 
 
-def export_of(column: Column) -> str:
-    """Its file or sheet, as messages name it."""
-    return f"{column.path.name}:{column.sheet}" if column.sheet else column.path.name
-
-
 def column_keys(
     label: str, exports: Collection[str], stored: Collection[Column], config: SiteConfig
 ) -> list[Key]:
     """The keys for a column of some exports: under ``files`` if another has it too, or they have an answer there."""
     line = {label: ColumnSettings()}
-    reached = {export_of(column) for column in stored if setting_of(column.heading, line)}
+    reached = {column.place for column in stored if setting_of(column.heading, line)}
     own = sorted(reached.intersection(exports))
     has_own_answer = any(
         label in config.files[pattern].columns
         for column in stored
-        if export_of(column) in own
+        if column.place in own
         for pattern in config.patterns_for(column.path, column.sheet)
     )
     if own and (reached.difference(own) or has_own_answer):

@@ -15,7 +15,7 @@ from hortcast.service.pages.fields import fields_for
 from hortcast.service.pages.frame import page, reader_of
 from hortcast.service.pages.imports import imports_section
 from hortcast.service.pages.questions import open_questions, remedies_of
-from hortcast.service.pages.scopes import Key, column_keys, export_of, files_in
+from hortcast.service.pages.scopes import Key, column_keys, files_in
 from hortcast.service.pages.settings import groups_of
 from hortcast.service.store.database import Entry
 from hortcast.service.work.live import Live
@@ -49,7 +49,7 @@ def questions_section(
     message, stored = asked[number - 1], list[Column]()
     with suppress(Damaged):
         stored = list(live.readings(entry.name).columns.values())
-    exports = {file.name for file in files_in(message)} or set(map(export_of, stored))
+    exports = {file.name for file in files_in(message)} or {column.place for column in stored}
 
     def scope(key: Key) -> list[Key]:
         if key[0] == "columns":

@@ -22,7 +22,8 @@ from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.service.store import forecasts, models
 from hortcast.service.store.database import Conflict, Entry, Store
 from hortcast.service.store.imports import Import, Imports, Layout, Sheet, renumbered
-from hortcast.service.store.posting import Post, Posting
+from hortcast.service.store.placement import Placement, Post
+from hortcast.service.store.posting import Posting
 from hortcast.service.store.readings import REMOVED, Days, Readings, days_of, points_of
 
 UPLOADS = "upload"  # the folder that a posted file is read in
@@ -49,6 +50,7 @@ class Draft:
     """One site as it would be. Nothing else may change it until the draft is saved or dropped.
 
     Attributes:
+        readings, saved: With the draft's changes, and without.
         unlearnt: By target, the import from which on nothing that was learnt of it holds any longer.
     """
 
@@ -57,6 +59,7 @@ class Draft:
     ) -> None:
         self._store, self._name, self._entry, self.config, self.now = store, name, entry, config, now
         self.readings = Readings(store, entry.id if entry else None, name)
+        self.saved = Readings(store, entry.id if entry else None, name)
         self.imports = Imports(store, entry.id if entry else None)
         self.timezone = config.timezone or (entry.timezone if entry else None)
         self.unlearnt: dict[str, int] = {}
@@ -71,12 +74,13 @@ class Draft:
         made = replace(self._next(), filename=post.path.name, is_named=post.is_named, corrects=post.corrects)
         made, posting = self._lay(made, post, parsed)
         today, columns = int(self.now.timestamp()) // DAY_S, self.readings.columns
-        old = [
-            series
-            for series, times in posting.changed.items()
-            if days_of(times)[0] + _PRESENT_DAYS < max(self.readings.last_days([series], today, 1), default=0)
-        ]
-        self._is_changed, self._changes_past = bool(posting.changed), bool(old)
+        since = {series: days_of(times)[0] + _PRESENT_DAYS for series, times in posting.changed.items()}
+        self._is_changed = bool(since)
+        self._changes_past = any(day < min(made.last // DAY_S, today) for day in since.values())
+        # The last day that is saved: of these series, or if any is new, of all.
+        ends = self.saved.last_days(since if min(since, default=0) >= 0 else self.saved.columns, today, 1)
+        old = [series for series, day in since.items() if ends and day < ends[0]]
+        self._changes_past |= bool(old)
         self._added = (
             replace(made, fills_past=any(not columns[it].daily for it in old)),
             post.path.read_bytes(),
@@ -148,7 +152,7 @@ class Draft:
             made.layout.series if made.layout else None,
             pd.Timestamp(made.received_at, unit="s", tz="UTC"),
         )
-        posting = Posting(self.readings, self.config, post, made.number, received, had)
+        posting = Posting(Placement(self.readings, self.config, post, made.number, received, had))
         posting.lay(batches, timezone, all(file.zone == timezone for file in reader.log.files))
         ends = [self._ends(batch) for _, batch in posting.placed] or [np.array([made.first, made.last])]
         sheets = tuple(

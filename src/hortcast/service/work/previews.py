@@ -8,7 +8,7 @@ import pandas as pd
 from hortcast.glossary import QUANTITIES
 from hortcast.messages import API, Message
 from hortcast.service.store.loading import load
-from hortcast.service.store.posting import Post
+from hortcast.service.store.placement import Post
 from hortcast.service.work import importing
 from hortcast.service.work.bulletins import RECORD_DAYS
 from hortcast.service.work.live import Live
