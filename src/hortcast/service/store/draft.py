@@ -51,6 +51,7 @@ class Draft:
 
     Attributes:
         readings, saved: With the draft's changes, and without.
+        earlier_settings: Those that it had, if they read its exports otherwise.
         unlearnt: By target, the import from which on nothing that was learnt of it holds any longer.
     """
 
@@ -67,6 +68,11 @@ class Draft:
         self._redone: list[Import] = []
         self._undone: int | None = None
         self._is_changed = self._changes_past = False
+        earlier = entry.settings if entry else None
+        reads_alike = earlier is None or earlier is config or earlier.of_reading() == config.of_reading()
+        self.earlier_settings = None if reads_alike else earlier
+        if entry and not (earlier and reads_alike):
+            self._read_again()
 
     def add(self, post: Post, parsed: Parsed) -> Posting:
         """Take a post in as the next import."""
@@ -104,7 +110,7 @@ class Draft:
         self._lay_again(self.imports.since(number + 1), (), series)
         return made
 
-    def read_again(self) -> None:
+    def _read_again(self) -> None:
         """Apply the settings to the files that came before, where that takes more than giving a column its meaning."""
         kinds = [made for made in self.imports.of_each_kind() if self._is_read_otherwise(made)]
         if kinds:

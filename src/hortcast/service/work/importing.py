@@ -21,7 +21,7 @@ from hortcast.service.store.draft import Draft, parse
 from hortcast.service.store.loading import load, site_of
 from hortcast.service.store.placement import MAX_COLUMNS, Post
 from hortcast.service.store.posting import Posting
-from hortcast.service.store.readings import Days, Readings, days_of
+from hortcast.service.store.readings import Days, days_of
 from hortcast.site import Site
 from hortcast.targets import data_ends, target_named
 
@@ -32,11 +32,8 @@ _SETTLED_S = (
 _DAYS_COMPARED = 63  # before the data's end, in which a change of the settings is looked for
 
 
-def add(draft: Draft, stored: Readings, post: Post) -> tuple[dict[str, Any], Site]:
+def add(draft: Draft, post: Post) -> tuple[dict[str, Any], Site]:
     """Take a post into a draft, unless it may be another house's or would stop a forecast.
-
-    Args:
-        stored: The site's readings without it.
 
     Returns:
         What was understood and what changed; and the site that the post makes by itself.
@@ -76,24 +73,21 @@ def undo(draft: Draft, number: int) -> None:
         draft.unlearnt = {target: number for target in TARGETS if not (is_by_date and target == "climate")}
 
 
-def unlearn_what_changed(draft: Draft, before: Site | None) -> None:
+def unlearn_what_changed(draft: Draft) -> None:
     """What was learnt of a target holds no longer if the draft's settings give its past other values."""
-    if before and (after := recent(draft)):
+    if not draft.earlier_settings:
+        return
+    with suppress(InputError):  # of a site that cannot be read, nothing is learnt either
+        before, after = (
+            load(readings, config, draft.timezone, _DAYS_COMPARED, draft.now, for_climate=False)
+            for readings, config in ((draft.saved, draft.earlier_settings), (draft.readings, draft.config))
+        )
         for target in data_ends(before).keys() & data_ends(after).keys():
             old, new = (
                 target_named(target).truth(site).dropna(axis=1, how="all") for site in (before, after)
             )
             if not old.equals(new.reindex(index=old.index, columns=old.columns)):
                 draft.unlearnt[target] = 0
-
-
-def recent(draft: Draft) -> Site | None:
-    """The last weeks of the site that a draft makes, if it makes one."""
-    with suppress(InputError):
-        return load(
-            draft.readings, draft.config, draft.timezone, _DAYS_COMPARED, draft.now, for_climate=False
-        )
-    return None
 
 
 def _refuse_future(posted: Site, post: Post, now: pd.Timestamp) -> None:

@@ -81,7 +81,8 @@ class Live:
         """
         with self.changing(name):
             draft = self.draft(name, _with_zone(answers, timezone), create)
-            receipt, _ = importing.add(draft, self.readings(name), post)
+            importing.unlearn_what_changed(draft)
+            receipt, _ = importing.add(draft, post)
             self._save(name, draft)
             return {"site": name} | receipt
 
@@ -104,12 +105,14 @@ class Live:
             entry = self._find(name, create)
             if not config.model_fields_set and entry:
                 raise InputError(Message("service.empty_site_file"))
-            self._save(name, self._draft(name, entry, config))
+            importing.unlearn_what_changed(draft := self._draft(name, entry, config))
+            self._save(name, draft)
 
     def amend(self, name: str, changes: dict[str, Any], create: bool = True) -> None:
         """Change some of a site's settings, or create the site, by a JSON merge patch (RFC 7396)."""
         with self.changing(name):
-            self._save(name, self.draft(name, changes, create))
+            importing.unlearn_what_changed(draft := self.draft(name, changes, create))
+            self._save(name, draft)
 
     def draft(self, name: str, changes: dict[str, Any] | None = None, create: bool = False) -> Draft:
         """The site as it would be under some changes to its settings. Nothing is stored."""
@@ -164,12 +167,7 @@ class Live:
             config = config.model_copy(update={"timezone": zone})
         if entry and zone not in (None, config.timezone) and self.readings(name).count():
             raise Conflict(Message("service.other_clock", site=name, old=zone, new=config.timezone))
-        draft = Draft(self.store, name, entry, config, self.clock())
-        if entry and present and config is not present and config.of_reading() != present.of_reading():
-            draft.read_again()
-            before = importing.recent(Draft(self.store, name, entry, present, draft.now))
-            importing.unlearn_what_changed(draft, before)
-        return draft
+        return Draft(self.store, name, entry, config, self.clock())
 
     def _save(self, name: str, draft: Draft) -> None:
         # A forecast that is under way must be on record before it can be taken off.

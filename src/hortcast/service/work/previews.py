@@ -73,7 +73,7 @@ def of_settings(live: Live, name: str, changes: dict[str, Any]) -> Preview:
 
 def of_post(live: Live, name: str, post: Post, answers: dict[str, Any], create: bool) -> Preview:
     """An export by itself. It is refused as it would be in earnest."""
-    return Preview(importing.add(live.draft(name, answers, create), live.readings(name), post)[1])
+    return Preview(importing.add(live.draft(name, answers, create), post)[1])
 
 
 def figure_of(site: Site, quantity: str) -> Figure | None:
