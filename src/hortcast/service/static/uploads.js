@@ -66,7 +66,7 @@ class Upload {
 
   async run() {
     this.output.replaceChildren();
-    Object.assign(this, { added: 0, read: 0, unread: [], questions: new Set() });
+    Object.assign(this, { added: 0, corrected: 0, read: 0, unread: [], questions: new Set() });
     for (const [index, file] of this.files.entries()) {
       const row = this.output.appendChild(element("div", "file"));
       const outcome = await this.send(file, row, say("script.reading_of", { file: file.name, number: index + 1, total: this.files.length }));
@@ -118,7 +118,8 @@ class Upload {
       return;
     }
     const receipt = await ask("POST", this.addressFor(house, file, allowed, answers), file);
-    this.added += receipt.new + receipt.corrected;
+    this.added += receipt.new;
+    this.corrected += receipt.corrected;
     receipt.questions.forEach((question) => this.questions.add(question));
   }
 
@@ -136,7 +137,7 @@ class Upload {
   }
 
   get summary() {
-    return say("script.read", { files: say("script.files", { count: this.read }), readings: say("script.new_readings", { count: this.added }) });
+    return say(this.corrected ? "script.read_and_corrected" : "script.read", { corrected: this.corrected, files: say("script.files", { count: this.read }), readings: say("script.new_readings", { count: this.added }) });
   }
 
   /** Go on at once if every file was read, and else when the user has seen why not. */
