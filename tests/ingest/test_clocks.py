@@ -85,6 +85,7 @@ def test_ways_to_write_a_time(read, written):
         ("Time zone: UTC-3\nTime,Temp", "2024-03-14 12:05,20.5"),
     ],
 )
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_places_for_the_time(read, header, row):
     assert read(f"{header}\n{row}\n").fine.to_dict() == {"temp_air": {utc("2024-03-14 15:05"): 20.5}}
 

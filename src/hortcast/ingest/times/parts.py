@@ -68,7 +68,7 @@ def with_unnamed_parts(table: Table, parts: dict[str, int]) -> dict[str, int]:
     if not ({"month", "day"} <= parts.keys() or parts.keys() & {"ordinal", "week"}):
         parts |= _month_and_day(table, parts, free) or _day_of_year(parts, free)
     dates = dates_from(table, parts)
-    repeated = dates is not None and np.mean(np.diff(dates.days) == 0) > 0.5
+    repeated = dates is not None and len(dates.days) > 1 and np.mean(np.diff(dates.days) == 0) > 0.5
     for part, highest in (("hour", 24), ("minute", 59)):
         values = free.get(following := max(parts.values()) + 1)
         # Plots are numbered too, but hours run through the day, and minutes start from 0.
