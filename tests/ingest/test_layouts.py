@@ -297,3 +297,22 @@ def test_tags_written_as_key_and_value(read):
     ]
     site = read("\n".join(["name,tags,time,mean", *rows]))
     assert site.hourly.to_dict("list") == {"temp_air": [18, 19], "temp_out": [5, 6]}
+
+
+@pytest.mark.parametrize("time", ["2024-03-1x 00:00", "####", "#VALUE!", "Invalid Date", "error"])
+@pytest.mark.parametrize("digits", [0, 1])
+def test_a_first_row_with_a_garbled_time_is_dropped_like_any_other(read, climate, time, digits):
+    table = climate().round(digits).astype(float if digits else int).rename(index=str)
+    first, later = (read(table.rename(index={table.index[row]: time})) for row in (0, 5))
+    assert [(flag.cause.codes, flag.count) for flag in first.log.flags] == [
+        (flag.cause.codes, 1) for flag in later.log.flags
+    ]
+    assert any("times.unreadable" in flag.cause.codes for flag in first.log.flags)
+    assert first.log.files[0].row_counts() == later.log.files[0].row_counts()
+    assert [entry.column for entry in first.log.columns] == ["Time", *table.columns]
+
+
+@pytest.mark.parametrize("row", ["Compartment,19,20", "Teelt,1,2"])
+def test_a_header_row_of_numbers_is_no_garbled_row(read, row, refused):
+    with refused("columns.several_compartments"):
+        read(f"Time,Temp,Temp\n{row}\n2024-03-14 10:00,20,21\n2024-03-14 11:00,21,22\n")

@@ -10,7 +10,7 @@ from itertools import takewhile
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, NoMeasurements, NoTable, Origin
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import is_value
+from hortcast.ingest.text.cells import is_value, magnitude
 from hortcast.ingest.text.words import concept_set, concepts, key
 from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, moment
 from hortcast.messages import Message, Setting
@@ -20,6 +20,7 @@ TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "ordinal", "w
 _MAX_HEADER_ROWS = 5
 _MAX_NOTED_DATES = 8
 _BLAND = concept_set("bland")
+_ROW_LABELS = {"compartment", "inside", "sensor", "id", "replicate", "name", "cultivar", "class"}
 _SHORT_YEAR = re.compile(r"\d\d").fullmatch
 _NO_UNIT = re.compile(r"[-–/\s()\[\]]*")
 
@@ -41,8 +42,9 @@ def find_layout(rows: list[Row], origin: Origin) -> Layout:
     lengths = Counter(len(row) for row in rows[start:] if any(row))
     width = max(lengths, key=lambda length: (lengths[length], length))
     above = [number for number in range(start) if any(rows[number])]
-    # A row of numbers that lacks its time is data, not a header.
-    while len(above) > 1 and _are_measurements(rows[above[-1]]):
+    # A row of numbers that lacks its time, or has a garbled one, is data and not a header.
+    first = rows[start]
+    while len(above) > 1 and (_are_measurements(last := rows[above[-1]]) or _is_garbled(last, first, anchor)):
         start = above.pop()
     near = [
         number for number in above[-_MAX_HEADER_ROWS:] if not rows[number][0].startswith(("#group", "#d"))
@@ -216,6 +218,17 @@ def _are_measurements(row: Row) -> bool:
     """Whether a row holds only numbers, and not the few repeated ones that name compartments."""
     filled = [cell for cell in row if cell]
     return all(map(is_value, filled)) and len(set(filled)) == len(filled) and not "".join(filled).isdigit()
+
+
+def _is_garbled(row: Row, first: Row, anchor: int) -> bool:
+    """Whether a row is like the ``first`` of the data, but for its time. A header may hold numbers too."""
+    time, said = _cell(row, anchor), concepts(_cell(row, anchor))
+    is_label = said <= TIME_CONCEPTS if said & TIME_CONCEPTS else said & _ROW_LABELS
+    if not time or is_value(time) or is_label:
+        return False
+    pairs = [(magnitude(own), magnitude(other)) for own, other in zip(row, first, strict=False)]
+    near = [own / 2 <= other <= own * 2 for own, other in pairs if own is not None and other is not None]
+    return bool(near) and (time[0].isdigit() or 2 * sum(near) >= len(near))
 
 
 def _name_score(row: Row, width: int) -> float:

@@ -52,6 +52,12 @@ def is_value(cell: str) -> bool:
     return bool(cell) and _pieces(cell) is not None
 
 
+def magnitude(cell: str) -> float | None:
+    """The size of the number in a cell, taken alone; None if it holds none."""
+    found = _pieces(cell)
+    return abs(_value(found[0], found[1], ".")) if found else None
+
+
 def is_yes(cell: str) -> bool | None:
     """Whether a cell says yes; None if it says neither yes nor no."""
     said = _switches().get(fold(cell), {"y": 1, "j": 1, "1": 1, "n": 0, "0": 0}.get(fold(cell)))
