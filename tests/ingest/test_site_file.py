@@ -9,7 +9,8 @@ import pytest
 import hortcast as hc
 from hortcast import InputError
 from hortcast.config import SiteConfig, load_config
-from hortcast.ingest import survey
+from hortcast.ingest import reading, survey
+from hortcast.ingest.series.batches import batches_of
 from hortcast.messages import Reader, Setting
 
 HOURS = pd.date_range("2025-03-03", periods=96, freq="h", name="Time")
@@ -286,3 +287,39 @@ def test_frames_obey_the_site_file(refused):
 def test_a_line_that_is_given_twice_is_named_so(write, refused):
     with refused("config.set_twice"):
         load_config(write('columns."T" = "temp_air"\ncolumns."T" = "keep"', "site.toml"))
+
+
+def long_table(*names, key="name"):
+    times = pd.date_range("2026-02-02", periods=72, freq="h")
+    rows = [f"{time},{name},{10 + number}" for time in times for number, name in enumerate(names)]
+    return "\n".join([f"Time,{key},value", *rows])
+
+
+AS_ELECTRICITY = {"value": {"quantity": "electricity", "unit": "kWh"}}
+
+
+@pytest.mark.parametrize("key", ["name", "sensor"])
+def test_a_mapped_value_column_does_not_add_gas_to_electricity(read, refused, key):
+    table = long_table("electricity", "gas", key=key)
+    gas = "value gas" if key == "name" else "value sensor gas"
+    with refused("columns.mapped_as_one", Setting(("columns", gas), "keep"), series=[gas]) as error:
+        read(table, columns=AS_ELECTRICITY, area_m2=1000)
+    assert gas in str(error.value)
+    site = read(table, columns=AS_ELECTRICITY | {gas: "keep"}, area_m2=1000)
+    assert site.daily["electricity"].tolist() == pytest.approx([0.24] * 3)
+
+
+def test_a_mapped_value_column_holds_for_series_that_agree_with_it(read):
+    site = read(long_table("electricity lamps", "electricity pumps"), columns=AS_ELECTRICITY, area_m2=1000)
+    assert site.daily["electricity"].tolist() == pytest.approx([0.504] * 3)
+    probes = read(long_table("a1", "b2", key="sensor"), columns={"value": "temp_air"})
+    assert probes.hourly["temp_air"].iloc[0] == 10.5
+
+
+def test_a_mapped_value_column_is_judged_over_all_files_and_batches(write, refused, tells):
+    config = SiteConfig(timezone="UTC", columns=AS_ELECTRICITY, area_m2=1000)
+    files = [write(long_table(name), f"{number}.csv") for number, name in enumerate(["electricity", "gas"])]
+    with refused("columns.mapped_as_one", series=["value gas"]):
+        hc.read(files, config=config)
+    batches = [batch for file in files for batch in batches_of(reading.Reader(config).series([file])[0])]
+    tells(reading.join_batches(batches, "UTC", config).log.problems[0], "columns.mapped_as_one")

@@ -23,6 +23,7 @@ from hortcast.ingest.quantities.cross_checks import cross_check
 from hortcast.ingest.quantities.unnamed import ask_about_unnamed
 from hortcast.ingest.series.batches import Batch, series_from
 from hortcast.ingest.series.compartment import in_compartment
+from hortcast.ingest.series.groups import mapped_as_one
 from hortcast.ingest.series.joining import channels_of
 from hortcast.ingest.series.overlaps import of_one_house
 from hortcast.ingest.series.own_export import read_back
@@ -78,6 +79,8 @@ class Reader:
         if not all_series:
             texts = [each.detail for each in self.log.columns if each.detail_code == "columns.text"]
             raise InputError(Message("reading.no_numbers", files=files, texts=texts[:1]))
+        if fault := mapped_as_one(all_series):
+            raise InputError(fault)
         return all_series, self.config.timezone or self._zone_from_data(zones, files)
 
     def site(self, all_series: list[Series], timezone: str) -> Site:
@@ -159,4 +162,7 @@ class Reader:
 def join_batches(batches: Iterable[Batch], timezone: str, config: SiteConfig) -> Site:
     """The site that stored batches make. Look in ``site.log.problems`` before forecasting."""
     reader = Reader(config)
-    return reader.site(series_from(batches, config, reader.log), timezone)
+    all_series = series_from(batches, config, reader.log)
+    if fault := mapped_as_one(all_series):  # they may have come one at a time
+        reader.log.problems.append(fault)
+    return reader.site(all_series, timezone)

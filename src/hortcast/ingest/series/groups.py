@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hortcast.glossary import QUANTITIES
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import Meaning, Rank, Source, meaning_of, outside_twins
 from hortcast.ingest.columns.neighbours import setting_of
-from hortcast.ingest.columns.table import Heading, Table
+from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.series.identity import is_telling, is_value_column
+from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.text.cells import distinct, is_yes
 from hortcast.ingest.text.words import concepts, key
@@ -133,6 +135,36 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str], times: np.nd
         Group(part, tuple(map(getitem, labels, table_of_codes[:, start])), mapped)
         for start, part in zip(starts, np.split(rows[order], starts[1:]), strict=True)
     ]
+
+
+def mapped_as_one(all_series: list[Series]) -> Message | None:
+    """The fault if one line of the site file, for a column of values, gives series of other names one quantity."""
+    by_line: dict[int, dict[tuple[str, ...], Series]] = {}
+    for series in all_series:
+        heading, columns = series.heading, series.origin.settings.columns
+        if series.meaning.stated.quantity in QUANTITIES and is_value_column(heading):
+            line = setting_of(heading, columns)
+            names = [
+                text for text in heading.qualifiers if is_telling(text) or not text.startswith("sensor ")
+            ]
+            if names and line is setting_of(Heading(heading.name), columns):
+                by_line.setdefault(id(line), {})[tuple(names)] = series
+    for named in by_line.values():
+        others = [series for names, series in named.items() if not _says_its_quantity(names, series)]
+        if others and len(named) > 1:
+            first, labels = others[0], [replace(each.heading, tags=()).label for each in others]
+            kept = [column_setting(label, "keep") for label in labels]
+            file, column, quantity = first.origin.file, first.heading.name, first.meaning.quantity
+            return Message(
+                "columns.mapped_as_one", *kept, file=file, column=column, quantity=quantity, series=labels
+            )
+    return None
+
+
+def _says_its_quantity(names: tuple[str, ...], series: Series) -> bool:
+    quantity, unit = series.meaning.quantity, series.meaning.unit
+    heading = Heading(" ".join(names), unit=unit.text if unit else "")
+    return meaning_of(heading, harvest=quantity == "harvest").quantity == quantity
 
 
 def _as_a_class(label: Label) -> str:
