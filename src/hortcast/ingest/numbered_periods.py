@@ -11,10 +11,10 @@ from hortcast.config import SiteConfig
 from hortcast.ingest.columns.table import Origin, Table
 from hortcast.ingest.files.finding import find_exports
 from hortcast.ingest.files.formats import load
+from hortcast.ingest.text.cells import blank, carried_down
 from hortcast.ingest.text.written_dates import moment
-from hortcast.ingest.times.clock import blank, carried_down
 from hortcast.ingest.times.date_order import read_dates
-from hortcast.ingest.times.parts import sample, values_in
+from hortcast.ingest.times.parts import sample
 from hortcast.periods import DAY, midnights
 from hortcast.quality.grids import HOUR_S, seconds_of
 from hortcast.quality.log import ReadingLog
@@ -48,7 +48,7 @@ def numbered_periods(table: Table, zone: str, order: str = "") -> np.ndarray | N
     stamps = [moment(cell) for cell in sample(table.cells[table.anchor])]
     if not counting or not any(stamps) or any(stamp and stamp.seconds for stamp in stamps):
         return None
-    numbers, is_blank = values_in(table, counting[0]), blank(table.cells[table.anchor])
+    numbers, is_blank = table.numbers(counting[0]).values, blank(table.cells[table.anchor])
     rows = numbers % 1 == 0
     if not rows.any() or numbers[rows].min() < 1:
         return None

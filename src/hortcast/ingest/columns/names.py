@@ -76,6 +76,21 @@ class Meaning:
     stated: ColumnSettings = _NOTHING_STATED
     ignored: Detail = ""
 
+    @property
+    def role(self) -> str | None:
+        """Its quantity's role in the glossary."""
+        return QUANTITIES[self.quantity].role if self.quantity else None
+
+    @property
+    def dimension(self) -> str | None:
+        """What its unit measures."""
+        return self.unit.dimension if self.unit else None
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether the site file says what it is."""
+        return self.rank == Rank.CONFIGURED
+
 
 def outside_twins() -> dict[str, str]:
     """For each inside quantity that has one, the same thing measured outside."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hortcast.config import ColumnSettings
-from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.names import Meaning, Rank, meaning_of, outside_twins, overridden
 from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.text import units
@@ -46,7 +46,7 @@ def meanings_in(
 
 def spellings(heading: Heading) -> list[str]:
     """The names by which the site file may call a column, the fullest first."""
-    forms = [heading, replace(heading, tags=())] if heading.tags else [heading]
+    forms = [heading, heading.untagged] if heading.tags else [heading]
     labels = [label for form in forms for label in (form.label, replace(form, unit="").label)]
     return [*labels, heading.name, units.split(heading.name)[0]]
 
@@ -88,7 +88,7 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
     unnamed = [meaning_of(_without(heading, name)) for heading, name in zip(headings, in_row, strict=True)]
     houses = {name for name, meaning in zip(in_row, unnamed, strict=True) if meaning.quantity in CLIMATE}
     for position, (name, plain) in enumerate(zip(in_row, unnamed, strict=True)):
-        if name and not meanings[position].compartment and (name in houses or _role(plain) == "outside"):
+        if name and not meanings[position].compartment and (name in houses or plain.role == "outside"):
             meanings[position] = replace(plain, compartment=name)
     stripped = [
         meaning_of(heading, without_prefix=True) if meaning.prefix else meaning
@@ -96,7 +96,7 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
     ]
     groups: dict[str, set[str | None]] = defaultdict(set)
     for meaning in stripped:
-        if meaning.quantity in CLIMATE or (meaning.prefix and _role(meaning) in ("control", "setpoint")):
+        if meaning.quantity in CLIMATE or (meaning.prefix and meaning.role in ("control", "setpoint")):
             groups["" if meaning.compartment else meaning.prefix].add(meaning.quantity)
     if groups and "" not in groups and max(map(len, groups.values())) > 1:
         meanings = [
@@ -177,8 +177,16 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
 
 
 def _is_yield(meaning: Meaning) -> bool:
-    per_area = meaning.unit is not None and meaning.unit.dimension == "mass" and bool(meaning.unit.per)
-    return per_area and not meaning.concepts & {"other", "co2", "water", "irrigation", "drain", "use", "gas"}
+    per_area = meaning.unit and meaning.dimension == "mass" and meaning.unit.per
+    return bool(per_area) and not meaning.concepts & {
+        "other",
+        "co2",
+        "water",
+        "irrigation",
+        "drain",
+        "use",
+        "gas",
+    }
 
 
 def _place(table: Table, meanings: list[Meaning], values: list[np.ndarray], log: ReadingLog) -> str | None:
@@ -233,7 +241,7 @@ def _placed(
         return meanings
     placed = {meaning.quantity for meaning in meanings if meaning.placed and meaning.rank != Rank.GUESSED}
     indoors = any(
-        _role(meaning) in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
+        meaning.role in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
     )
     windy = any(sign in placed for sign in _WEATHER_SIGNS)
     windy |= any("observatory" in concepts(heading.name) for heading in table.headings)
@@ -273,7 +281,3 @@ def _place_in_name(path: Path, sheet: str) -> str | None:
         if "inside" in said:
             return None if "outside" in said else "inside"
     return "outside" if concepts(path.parent.name) == {"outside"} and key(path.parent.name) != "out" else None
-
-
-def _role(meaning: Meaning) -> str | None:
-    return QUANTITIES[meaning.quantity].role if meaning.quantity else None

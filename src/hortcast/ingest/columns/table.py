@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from hortcast.config import ColumnSettings, FileSettings
 from hortcast.errors import InputError
+from hortcast.ingest.text.cells import Numbers, distinct, numbers
 from hortcast.messages import File, Message, Setting
 
 
@@ -41,9 +43,13 @@ class Heading:
     @cached_property
     def label(self) -> str:
         """The column's name in messages, in the site file and, if it is not mapped, in the site."""
-        return " ".join(
-            filter(None, (self.name, *self.qualifiers, *self.tags, self.unit and f"({self.unit})"))
-        )
+        unit = self.unit and f"({self.unit})"
+        return " ".join(filter(None, (self.name, *self.qualifiers, *self.tags, unit)))
+
+    @property
+    def untagged(self) -> "Heading":
+        """The heading that it shares with its like, such as the other plots."""
+        return replace(self, tags=()) if self.tags else self
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +78,11 @@ class Origin:
     def stem(self) -> str:
         """The file's name without its endings."""
         return re.sub(r"(\.\w+)?(\.gz)?$", "", self.path.name, flags=re.IGNORECASE)
+
+    @property
+    def name(self) -> str:
+        """What its maker called the table: the sheet, or else the file."""
+        return self.sheet or self.stem
 
     def alone(self, setting: Setting) -> Setting:
         """A setting for this table alone."""
@@ -103,6 +114,25 @@ class Table:
     known: dict[str, ColumnSettings] = field(default_factory=dict)
     preceding: frozenset[str] = frozenset()
     dropped: Counter[Message] = field(default_factory=Counter)
+
+    @property
+    def text_columns(self) -> list[int]:
+        """The positions of the columns that were not read as plain numbers."""
+        return [column for column, cells in enumerate(self.cells) if pa.types.is_string(cells.type)]
+
+    def texts(self, column: int) -> list[str]:
+        """The different cells of a column."""
+        return distinct(self.cells[column])[0]
+
+    def numbers(self, column: int, missing: Sequence[float] = ()) -> Numbers:
+        """A column as numbers, without those that stand for a ``missing`` one."""
+        return numbers(
+            self.cells[column], self.decimal, missing, (self.origin.file, self.headings[column].label)
+        )
+
+    def marking_ends(self) -> "Table":
+        """The table, with every column describing the interval before its time."""
+        return replace(self, preceding=frozenset(heading.label for heading in self.headings))
 
 
 def column_setting(

@@ -207,7 +207,7 @@ def _columns(body: str, delimiter: str, table: Table, first: Row) -> list[pa.Arr
 
 def _is_weight(heading: Heading) -> bool:
     meaning = meaning_of(heading)
-    in_mass = meaning.unit is not None and meaning.unit.dimension == "mass"
+    in_mass = meaning.dimension == "mass"
     return in_mass or bool(meaning.concepts & {"harvest", "weight", "class"})
 
 

@@ -9,7 +9,7 @@ from hortcast.config import Prices
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.prices import money
-from hortcast.ingest.text.cells import Numbers, distinct, holds_nothing, numbers
+from hortcast.ingest.text.cells import Numbers, distinct, holds_nothing, numbers, parsed
 from hortcast.ingest.text.words import data_file, fold, key
 from hortcast.messages import Message, Setting
 from hortcast.quality.prices import DEAREST
@@ -29,12 +29,10 @@ _NOT_PUBLISHED = "n/e"  # ENTSO-E's "not expected"
 
 def labels(table: Table, heading: re.Pattern[str]) -> np.ndarray:
     """Each row's text in the columns of such a heading."""
-    found = [
-        distinct(table.cells[at]) for at, each in enumerate(table.headings) if heading.search(each.label)
-    ]
     joined = np.full(len(table.cells[0]), "")
-    for texts, rows in found:
-        joined = np.strings.strip(joined + " " + np.array([text[:80] for text in texts])[rows])
+    for each, cells in zip(table.headings, table.cells, strict=True):
+        if heading.search(each.label):
+            joined = np.strings.strip(joined + " " + parsed(cells, lambda text: text[:80], str))
     return joined
 
 
@@ -123,19 +121,15 @@ def _require_currency(table: Table, texts: list[str], currency: str) -> None:
 
 def _amounts(table: Table, column: int) -> Numbers:
     """A column's numbers, with the money that is typed beside them as their unit."""
-    cells, place = table.cells[column], (table.origin.file, table.headings[column].label)
-    if not pa.types.is_string(cells.type):
-        return numbers(cells, table.decimal, [], place)
-    texts, rows = distinct(cells)
-    beside = {
-        each.strip() for text in texts if re.search(r"\d", text) for each in _BESIDE_A_NUMBER.findall(text)
-    }
+    if column not in table.text_columns:
+        return table.numbers(column)
+    label, (texts, rows) = table.headings[column].label, distinct(table.cells[column])
+    amounts = [text for text in texts if re.search(r"\d", text)]
+    beside = {each.strip() for text in amounts for each in _BESIDE_A_NUMBER.findall(text)}
     typed = sorted(filter(money.currencies, beside))
     unit = typed[0] if len(typed) == 1 else ""
-    bare = [
-        text.replace(unit, "").strip() if text not in (_NOT_PUBLISHED, place[1]) else "" for text in texts
-    ]
-    read = numbers(pa.array(bare).take(rows), table.decimal, [], place)
+    bare = ["" if text in (_NOT_PUBLISHED, label) else text.replace(unit, "").strip() for text in texts]
+    read = numbers(pa.array(bare).take(rows), table.decimal, [], (table.origin.file, label))
     return Numbers(read.values, " ".join(typed), read.unreadable, read.example)
 
 

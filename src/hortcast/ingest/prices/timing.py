@@ -4,13 +4,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.numbered_periods import counting_columns, numbered_periods
 from hortcast.ingest.prices.choosing import INTRADAY, labels
-from hortcast.ingest.text.cells import distinct
 from hortcast.ingest.text.words import concepts, words
 from hortcast.ingest.text.written_dates import moment
 from hortcast.ingest.times import zones
@@ -36,7 +34,7 @@ def time_columns(table: Table) -> tuple[list[int], list[int]]:
     """The columns of dates that may start a row's period, the likeliest first, and those that end it."""
 
     def merit(at: int) -> tuple[int, bool]:
-        return len(distinct(table.cells[at])[0]), bool(zones.stated_zone(replace(table, title=""), (at,)))
+        return len(table.texts(at)), bool(zones.stated_zone(replace(table, title=""), (at,)))
 
     dated = [
         at
@@ -97,9 +95,7 @@ def _zone(table: Table, stamps: Stamps, label: str, site: Site) -> str:
     """The clock of times without an offset. It is the site's only if nothing hints at another."""
     columns = (*stamps.columns, *counting_columns(table)[:1])
     columns = tuple(at for at in columns if not INTRADAY.search(table.headings[at].label))
-    cells = [
-        cell for at in columns if pa.types.is_string(table.cells[at].type) for cell in sample(table.cells[at])
-    ]
+    cells = [cell for at in columns if at in table.text_columns for cell in sample(table.cells[at])]
     beside = {*labels(table, _ZONE_COLUMN), *re.findall(r"(?<=\()[A-Z/]+(?=\))", " ".join(cells))} - {""}
     title = "\n".join([f"Time zone: {' '.join(sorted(beside))}", table.title, label])
     if zone := zones.stated_zone(replace(table, title=title), columns) or site.config.prices.file_timezone:

@@ -9,12 +9,12 @@ import pandas as pd
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
 from hortcast.ingest import limits
-from hortcast.ingest.columns.names import Rank, meaning_of
+from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.quantities.choosing import Chooser, Source
 from hortcast.ingest.quantities.harvests import harvests_of
 from hortcast.ingest.quantities.probe_grid import Probed, probed
 from hortcast.ingest.quantities.unit_inference import Unsure
-from hortcast.ingest.series.joining import Channel, Joiner, is_processed
+from hortcast.ingest.series.joining import Channel, Joiner
 from hortcast.ingest.text.cells import holds_nothing
 from hortcast.messages import Message
 from hortcast.periods import date_of
@@ -35,7 +35,7 @@ class _Grid:
             (time, series.origin)
             for channel in channels
             for series in channel.parts
-            for time in (series.seconds[0], (series.seconds if series.heard is None else series.heard)[-1])
+            for time in (series.start, (series.seconds if series.heard is None else series.heard)[-1])
         ]
         self.step, self.phase, self.first, self.count = step, phase, 0, 0
         if ends:
@@ -199,22 +199,18 @@ def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]
     for channel in channels:
         if channel.meaning.quantity is None or channel in chooser.spare:
             kept.setdefault((channel.label, channel.daily), []).append(channel)
-    used = {channel.label for channel in channels if channel.parts[0].entry.status == "mapped"}
+    used = {channel.label for channel in channels if channel.entry.status == "mapped"}
     known = {name for name, _ in mapped}
     for (label, daily), alike in kept.items():
         quantity = alike[0].meaning.quantity
         # As an input, a meter that repeats another would hand a model the answer.
-        is_a_copy = label in used or is_processed(alike[0].parts[0]) or quantity in TARGETS
+        is_a_copy = label in used or alike[0].is_processed or quantity in TARGETS
         if is_a_copy and quantity in known:
             for channel in alike:
                 channel.settle("ignored", chooser.spare[channel])
             continue
-        by_name = meaning_of(alike[0].parts[0].heading).quantity
-        doubted = (
-            by_name is not None
-            and (by_name, daily) not in mapped
-            and alike[0].meaning.rank != Rank.CONFIGURED
-        )
+        by_name = meaning_of(alike[0].heading).quantity
+        doubted = by_name is not None and (by_name, daily) not in mapped and not alike[0].meaning.is_mapped
         yield [chooser.kept(channel, doubted) for channel in alike]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from hortcast.glossary import PIPE_W_PER_K
 from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.quantities.suggestions import unit_question, units_that_fit
-from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.series.joining import Channel, places_of
 from hortcast.ingest.text import units
 from hortcast.messages import Amount, Message
 from hortcast.messages.values import decimals_for
@@ -31,11 +31,7 @@ _USUAL_INSIDE = 16.0  # °C, where the inside was not logged
 def ask_if_unbelievable(site: Site, channels: list[Channel]) -> None:
     """Withhold a resource that no greenhouse takes, unless the site file gives the unit of each of its meters."""
     for quantity in _BOUNDS:
-        meters = [
-            each
-            for each in channels
-            if (each.parts[0].entry.status, each.parts[0].entry.name) == ("mapped", quantity)
-        ]
+        meters = [each for each in channels if (each.entry.status, each.entry.name) == ("mapped", quantity)]
         if not meters or quantity not in site.daily:
             continue
         unstated = [meter for meter in meters if not meter.meaning.stated.unit]
@@ -48,7 +44,7 @@ def ask_if_unbelievable(site: Site, channels: list[Channel]) -> None:
                 area=floor and Amount(floor, "m²", decimals=0),
                 verdict=fault,
             )
-            question = Question(doubt, tuple(place for meter in meters for place in meter.about))
+            question = Question(doubt, places_of(meters))
             if unstated:
                 alike = len({meter.meaning.unit for meter in unstated}) == 1
                 fitting = units_that_fit(unstated, quantity, site.config) if alike else []

@@ -17,7 +17,7 @@ from hortcast.ingest.quantities.probes import Reading
 from hortcast.ingest.quantities.suggestions import unit_question, units_that_fit
 from hortcast.ingest.quantities.unit_inference import UnitInDoubt, Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
-from hortcast.ingest.series.joining import Channel, Joiner, is_processed
+from hortcast.ingest.series.joining import Channel, Joiner
 from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S
 from hortcast.quality.log import ReadingLog
@@ -89,9 +89,7 @@ class Chooser:
         doubts: dict[Channel, Question] = {}
         unitless: dict[object, UnitInDoubt] = {}
         for channel in channels:
-            in_fahrenheit = channel.parts[0].origin in self._fahrenheit or (
-                None if self._fahrenheit else False
-            )
+            in_fahrenheit = channel.origin in self._fahrenheit or (None if self._fahrenheit else False)
             try:
                 if question := continuity.unit_change(channel):
                     raise Unsure(question)
@@ -117,7 +115,7 @@ class Chooser:
 
     def without_raw_counts(self, channels: list[Channel]) -> list[Channel]:
         """The channels, less any that cannot be converted where a worked-up copy or another sheet can."""
-        if not any(each.parts[0].origin.sheet or is_processed(each.parts[0]) for each in channels):
+        if not any(each.origin.sheet or each.is_processed for each in channels):
             return channels
         trial = replace(self, log=ReadingLog(), joiner=Joiner(ReadingLog()), spare={})
         found, doubts = trial.converted(channels)
@@ -138,14 +136,12 @@ class Chooser:
 
     def metered(self, channels: list[Channel]) -> list[Source]:
         """The sources of a resource. Meters that follow each other in time each serve their own."""
-        waiting = sorted(self.amounts(channels), key=lambda each: is_processed(each[0].parts[0]))
+        waiting = sorted(self.amounts(channels), key=lambda each: each[0].is_processed)
         sources: list[Source] = []
         used: list[Channel] = []
         while waiting:
             first = waiting[0][0]
-            alike = [
-                each for each in waiting if is_processed(each[0].parts[0]) == is_processed(first.parts[0])
-            ]
+            alike = [each for each in waiting if each[0].is_processed == first.is_processed]
             together = [each for each in alike if each[0] is first or simultaneous([first, each[0]])]
             waiting = [each for each in waiting if each not in together]
             earlier = list(used)
@@ -224,17 +220,17 @@ class Chooser:
 
         Under a day of readings can be no ground for a forecast, and gets the benefit of the doubt.
         """
-        meaning, span = channel.meaning, channel.parts[-1].seconds[-1] - channel.parts[0].seconds[0]
+        meaning, span = channel.meaning, channel.parts[-1].end - channel.parts[0].start
         in_air = meaning.concepts & {"air", "inside", "ambient"} or meaning.compartment
         is_strange = meaning.quantity == "temp_air" and meaning.rank == Rank.GUESSED and not in_air
-        if not is_strange or channel.parts[0].origin in self._with_humidity or span < DAY_S:
+        if not is_strange or channel.origin in self._with_humidity or span < DAY_S:
             return False
         self.spare[channel] = Message("columns.may_be_anything")
         return True
 
     def _usable(self, peers: list[Channel], covered: list[Span], asked: list[Question]) -> list[Reading]:
         """Those of some equally sure channels that add something, and may be combined."""
-        mapped = [channel for channel in peers if channel.meaning.rank == Rank.CONFIGURED]
+        mapped = [channel for channel in peers if channel.meaning.is_mapped]
         rank = min(_rank_by_name(channel) for channel in peers)
         if covered and (rank == Rank.GUESSED or not any(_reaches_beyond(each, covered) for each in peers)):
             return []
@@ -261,7 +257,7 @@ class Chooser:
     def _one_device(self, found: list[Reading], asked: list[Question]) -> list[Reading]:
         """Of devices that run side by side, the one that the site file names or else the first. No mean is true."""
         used: list[Reading] = []
-        for reading in sorted(found, key=lambda each: each[0].meaning.rank != Rank.CONFIGURED):
+        for reading in sorted(found, key=lambda each: not each[0].meaning.is_mapped):
             first = next((each for each in used if simultaneous([each[0], reading[0]])), None)
             if first is None:
                 used.append(reading)
@@ -313,13 +309,13 @@ class Chooser:
 
 def simultaneous(channels: list[Channel]) -> bool:
     """Whether any two run side by side, and do not merely follow each other as a renamed column does."""
-    spans = sorted((channel.parts[0].seconds[0], channel.parts[-1].seconds[-1]) for channel in channels)
+    spans = sorted((channel.parts[0].start, channel.parts[-1].end) for channel in channels)
     return any(min(a[1], b[1]) - b[0] >= min(a[1] - a[0], b[1] - b[0]) / 2 for a, b in pairwise(spans))
 
 
 def _tiers(channels: list[Channel]) -> list[list[Channel]]:
     """The channels by how sure they are. Those that the site file maps join the ones that were used without it."""
-    mapped = [channel for channel in channels if channel.meaning.rank == Rank.CONFIGURED]
+    mapped = [channel for channel in channels if channel.meaning.is_mapped]
     named = [
         channel for channel in channels if channel not in mapped or channel.meaning.rank_by_name is not None
     ]
@@ -327,7 +323,7 @@ def _tiers(channels: list[Channel]) -> list[list[Channel]]:
     if not mapped or not tiers:
         return [mapped] if mapped else tiers
     surest = _precedence(tiers[0][0])
-    is_setpoint = QUANTITIES[mapped[0].meaning.quantity or ""].role == "setpoint"
+    is_setpoint = mapped[0].meaning.role == "setpoint"
     # A guess yields to the user's word, and so does a rival for a setpoint, since only one is in force.
     joins = any(channel in mapped for channel in tiers[0]) or not (
         surest.guessed or surest.light_sum or is_setpoint
@@ -343,16 +339,15 @@ def _rank_by_name(channel: Channel) -> Rank:
 
 def _precedence(channel: Channel) -> _Precedence:
     meaning, said, rank = channel.meaning, channel.meaning.concepts, _rank_by_name(channel)
-    in_joules = meaning.unit is not None and meaning.unit.dimension == "energy"
+    in_joules = meaning.dimension == "energy"
     return _Precedence(
         guessed=rank == Rank.GUESSED,
-        worked_up=is_processed(channel.parts[0]),
+        worked_up=channel.is_processed,
         light_sum=meaning.quantity == "radiation" and (in_joules or bool(said & {"total", "cumulative"})),
         rank=rank,
         unplaced=not meaning.placed,
         coarse=not channel.fine,
-        as_asked_for=QUANTITIES[meaning.quantity or ""].role == "setpoint"
-        and not said & {"calculated", "named"},
+        as_asked_for=meaning.role == "setpoint" and not said & {"calculated", "named"},
         averaged=bool(said & {"mean", "daily"}),
     )
 
@@ -367,7 +362,7 @@ def _which_one(peers: list[Channel]) -> Question | None:
     labels = [channel.label for channel in peers[:8]]
     settings = settings_for_one_of(labels, quantity)
     doubt = Message("quantities.which_one", *settings, columns=labels, quantity=quantity)
-    return Question(doubt, ((first.parts[0].origin.file, ""),))
+    return Question(doubt, ((first.origin.file, ""),))
 
 
 def _makes_needless(usable: Channel, doubted: Channel) -> bool:
@@ -383,7 +378,7 @@ def _makes_needless(usable: Channel, doubted: Channel) -> bool:
             *meaning.concepts & {"reject", "marketable"},
         )
 
-    is_theirs = doubted.meaning.rank == Rank.CONFIGURED
+    is_theirs = doubted.meaning.is_mapped
     holds_it = part(usable) == part(doubted) or (
         not part(usable) and not doubted.meaning.concepts & {"reject", "marketable"}
     )
@@ -396,14 +391,14 @@ def _siblings_key(channel: Channel) -> object:
 
 
 def _is_a_copy(usable: Channel, raw: Channel) -> bool:
-    ours, theirs = usable.parts[0].origin, raw.parts[0].origin
-    is_akin = is_processed(usable.parts[0]) or (ours.path == theirs.path and ours.sheet != theirs.sheet)
+    ours, theirs = usable.origin, raw.origin
+    is_akin = usable.is_processed or (ours.path == theirs.path and ours.sheet != theirs.sheet)
     is_sure = usable.meaning.rank != Rank.GUESSED or usable.label == raw.label
     return is_akin and is_sure and usable.daily == raw.daily and simultaneous([usable, raw])
 
 
 def _spans(channel: Channel) -> list[Span]:
-    return [(series.seconds[0], series.seconds[-1] + int(series.step or 1) - 1) for series in channel.parts]
+    return [(series.start, series.end + int(series.step or 1) - 1) for series in channel.parts]
 
 
 def _reaches_beyond(channel: Channel, covered: list[Span]) -> bool:

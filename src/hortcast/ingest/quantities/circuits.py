@@ -10,13 +10,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import column_setting
 from hortcast.ingest.quantities import arithmetic
 from hortcast.ingest.quantities.conversion import Converted
 from hortcast.ingest.quantities.probes import choice_of_source
 from hortcast.ingest.quantities.unit_inference import Unsure
-from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.series.joining import Channel, places_of
 from hortcast.ingest.text.words import concept_set, words
 from hortcast.ingest.times.zones import to_wall
 from hortcast.messages import Message
@@ -35,7 +34,7 @@ def marks_of(channel: Channel) -> frozenset[str]:
     """The words that tell a meter from the others of its quantity. A main meter has none."""
     series, meaning = channel.parts[0], channel.meaning
     marks = {word.text for word in meaning.words if word.concepts & _MARKS}
-    in_file = words(series.origin.sheet or series.origin.stem)
+    in_file = words(series.origin.name)
     if any("circuit" in word.concepts for word in in_file):  # a file for each circuit
         marks |= {word.text for word in in_file if word.concepts & _MARKS}
     return frozenset({*marks, *meaning.unknown, *series.heading.tags})
@@ -70,7 +69,7 @@ class Meter:
     @property
     def newly_mapped(self) -> bool:
         """Whether only the site file says what it measures."""
-        return self.channel.meaning.rank == Rank.CONFIGURED and self.channel.meaning.rank_by_name is None
+        return self.channel.meaning.is_mapped and self.channel.meaning.rank_by_name is None
 
     @property
     def kind(self) -> str:
@@ -91,7 +90,7 @@ class Meter:
         numbered = not meaning.unknown and any(
             len(digits.lstrip("0")) <= _LONGEST_NUMBER for digits in numbers
         )
-        return bool(meaning.concepts & _MARKS - {"number"}) or numbered or meaning.rank == Rank.CONFIGURED
+        return bool(meaning.concepts & _MARKS - {"number"}) or numbered or meaning.is_mapped
 
     @property
     def is_gas(self) -> bool:
@@ -126,7 +125,7 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, Message
             left[others[position].channel] = Message("columns.counted_in", column=whole.channel.label)
             distinct.remove(others[position])
             sums.append(whole)
-    if all(meter.channel.meaning.rank == Rank.CONFIGURED for meter in distinct) and len(distinct) > 1:
+    if all(meter.channel.meaning.is_mapped for meter in distinct) and len(distinct) > 1:
         by_grain = [[meter for meter in distinct if meter.channel.daily == daily] for daily in (False, True)]
         return (by_grain if all(by_grain) and _agree(*by_grain) else [distinct]), left
     views = _views(distinct)
@@ -150,16 +149,16 @@ def _refuse_treatments(meters: list[Meter]) -> None:
     ]
     if len({source.text for source in sources}) > 1:
         doubt = Message("quantities.sources_per_area", choice=choice_of_source(sources))
-        about = ((per_area[0].parts[0].origin.file, sources[0].column),)
+        about = ((per_area[0].origin.file, sources[0].column),)
         raise Unsure(Question(doubt, about, (meters[0].converted.quantity,)))
 
 
 def _preference(meter: Meter) -> tuple[int, ...]:
     """What sorts first is used: heat before fuel, a total before a part, amounts before readings or rates."""
     meaning = meter.channel.meaning
-    is_rate = meaning.unit is not None and meaning.unit.dimension == "power"
+    is_rate = meaning.dimension == "power"
     per_house = meaning.unit is not None and not meaning.unit.per
-    unmapped = meaning.rank != Rank.CONFIGURED
+    unmapped = not meaning.is_mapped
     return (
         unmapped,
         meter.is_gas,
@@ -266,7 +265,7 @@ def _holds(main: View, view: View, sums: list[Meter]) -> bool:
 
 def _question(meters: list[Meter]) -> Question:
     quantity = meters[0].converted.quantity
-    unmapped = [meter.channel for meter in meters if meter.channel.meaning.rank != Rank.CONFIGURED]
+    unmapped = [meter.channel for meter in meters if not meter.channel.meaning.is_mapped]
     added = [column_setting(channel.label, quantity) for channel in unmapped]
-    about = tuple(place for meter in meters for place in meter.channel.about)
+    about = places_of(meter.channel for meter in meters)
     return Question(Message("quantities.may_overlap", *added, quantity=quantity), about, (quantity,))

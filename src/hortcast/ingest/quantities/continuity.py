@@ -75,8 +75,8 @@ def _are_two_scales(one: float, other: float) -> bool:
 def _new_unit(earlier: Series, later: Series) -> str | None:
     """The unit in which the later file would run on from the earlier, if it does not as it stands; or a blank."""
     reach = _EDGE * (7 if later.daily else 1)
-    tail = earlier.values[np.searchsorted(earlier.seconds, earlier.seconds[-1] - reach) :]
-    head = later.values[: np.searchsorted(later.seconds, later.seconds[0] + reach)]
+    tail = earlier.values[np.searchsorted(earlier.seconds, earlier.end - reach) :]
+    head = later.values[: np.searchsorted(later.seconds, later.start + reach)]
     quantity, unit = QUANTITIES[later.meaning.quantity or ""], later.meaning.unit
     off = 0 if quantity.name in OFF_AT_ZERO else np.nan  # which is the same in any unit
     tail, head = (values[~np.isnan(values) & (values != off)] for values in (tail, head))
@@ -85,7 +85,7 @@ def _new_unit(earlier: Series, later: Series) -> str | None:
     before, after = np.median(tail), np.median(head)
     if quantity.unit == "°C" and quantity.role in ("inside", "outside", "setpoint"):
         low, high = sorted([before, after])
-        no_season = high > _NO_WEATHER or later.seconds[0] - earlier.seconds[-1] < _EDGE
+        no_season = high > _NO_WEATHER or later.start - earlier.end < _EDGE
         if no_season and _are_two_scales(before, after):
             return "°C" if after < before else "°F"
         return (

@@ -14,7 +14,7 @@ from hortcast.ingest.columns.table import column_setting, settings_for_one_of
 from hortcast.ingest.quantities import arithmetic, totals
 from hortcast.ingest.quantities.conversion import Converted, in_steps
 from hortcast.ingest.quantities.unit_inference import Unsure
-from hortcast.ingest.series.joining import Channel, is_processed
+from hortcast.ingest.series.joining import Channel, places_of
 from hortcast.ingest.text.words import concepts, key
 from hortcast.messages import Message, Setting
 from hortcast.quality.frames import ONLY_CULTIVAR
@@ -66,7 +66,7 @@ class _Log:
     @property
     def is_mapped(self) -> bool:
         """Whether the site file says that it is a harvest."""
-        return self.channel.meaning.rank == Rank.CONFIGURED
+        return self.channel.meaning.is_mapped
 
     def leave_out(self, why: Message) -> None:
         self.channel.settle("ignored", why)
@@ -100,9 +100,7 @@ def harvests_of(
         _weigh_total_against_cultivars(crops, logs)
     for cultivar in crops:
         used = [
-            log.channel
-            for log in logs
-            if log.cultivar == cultivar and log.channel.parts[0].entry.name == "harvest"
+            log.channel for log in logs if log.cultivar == cultivar and log.channel.entry.name == "harvest"
         ]
         for series in (series for channel in used for series in channel.parts):
             series.entry.merged = len(used) > 1
@@ -114,16 +112,16 @@ def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
     """Each log with its cultivar, the surest first. Like logs in sheets or files of their own are named after those."""
 
     def kind(channel: Channel) -> tuple[object, ...]:
-        return channel.label, channel.meaning.sources, is_processed(channel.parts[0])
+        return channel.label, channel.meaning.sources, channel.is_processed
 
     origins: dict[tuple[object, ...], set[str]] = {}
     for channel, _ in found:
-        origins.setdefault(kind(channel), set()).add(str(channel.parts[0].origin))
+        origins.setdefault(kind(channel), set()).add(str(channel.origin))
     spelt: dict[str, str] = {}
     logs = []
     for channel, converted in found:
-        origin = channel.parts[0].origin
-        file = (origin.sheet or origin.stem) if len(origins[kind(channel)]) > 1 else ""
+        origin = channel.origin
+        file = origin.name if len(origins[kind(channel)]) > 1 else ""
         classes = concepts(file) & {"reject", "marketable"}
         is_a_class = any(
             concepts(Path(name).stem) & {"reject", "marketable"} for name in origins[kind(channel)]
@@ -136,7 +134,7 @@ def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
         per_house = meaning.unit is not None and meaning.unit.per != "area"
         return (
             meaning.rank == Rank.GUESSED,
-            is_processed(log.channel.parts[0]),
+            log.channel.is_processed,
             log.converted.running,
             per_house,
         )
@@ -150,7 +148,7 @@ def _require_one_reading(log: _Log, config: SiteConfig) -> None:
         return
     if unknown := next((source for source in log.plot if source.kind == "unknown"), None):
         doubt = Message("quantities.unknown_label", column_setting(unknown.column, "plot"))
-        raise Unsure(Question(doubt, ((log.channel.parts[0].origin.file, unknown.column),), ("harvest",)))
+        raise Unsure(Question(doubt, ((log.channel.origin.file, unknown.column),), ("harvest",)))
     has_times = any(series.step and series.step < DAY_S for series in log.channel.parts)
     rows_a_date = np.unique(log.converted.seconds // DAY_S, return_counts=True)[1]
     if not has_times and len(rows_a_date) > 1 and np.mean(rows_a_date > 1) > 0.5:
@@ -186,7 +184,7 @@ def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
         [log.picks.reindex(whole.picks.index, fill_value=0) for log in others],
         against_its_name=True,
     )
-    if not parts or whole.channel.parts[0].heading.tags:
+    if not parts or whole.channel.heading.tags:
         return logs
     whole.leave_out(Message("columns.sum_of", columns=[others[part].channel.label for part in parts]))
     return [log for log in logs if log is not whole]
@@ -308,7 +306,7 @@ def _one_class(logs: list[_Log]) -> pd.Series:
 def _repeats(first: _Log, second: _Log, dates: pd.Index) -> bool:
     """Whether a log is another's picks again: worked up, as a running total, or in another unit."""
     one, other = first.picks[dates], second.picks[dates]
-    if is_processed(second.channel.parts[0]) and not is_processed(first.channel.parts[0]):
+    if second.channel.is_processed and not first.channel.is_processed:
         return True
     if (
         first.converted.running != second.converted.running
@@ -336,8 +334,7 @@ def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]]
     )
     mapped = [any(log.is_mapped for log in side) for side in (bare, named)]
     from_rows = all(
-        log.cultivar in log.channel.parts[0].heading.tags or log.channel.meaning.stated.cultivar
-        for log in named
+        log.cultivar in log.channel.heading.tags or log.channel.meaning.stated.cultivar for log in named
     )
     if is_theirs or mapped == [False, True] or (from_rows and not mapped[0]):
         crops[""] = sold.drop(together.index, errors="ignore"), rejected
@@ -359,7 +356,7 @@ def _first_is_harvest(logs: list[_Log]) -> list[Setting]:
 
 
 def _unsure(doubt: Message, logs: list[_Log]) -> Unsure:
-    return Unsure(Question(doubt, tuple(place for log in logs for place in log.channel.about), ("harvest",)))
+    return Unsure(Question(doubt, places_of(log.channel for log in logs), ("harvest",)))
 
 
 def _added(picks: Iterable[pd.Series]) -> pd.Series:

@@ -6,11 +6,11 @@ from collections import Counter
 import numpy as np
 
 from hortcast.glossary import QUANTITIES, quantity_and_probe
-from hortcast.ingest.columns.names import Rank, Source, outside_twins
+from hortcast.ingest.columns.names import Source, outside_twins
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, column_setting
 from hortcast.ingest.quantities.conversion import Converted
-from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.series.joining import Channel, places_of
 from hortcast.ingest.series.overlaps import COMPARED_S, NEGLIGIBLE
 from hortcast.ingest.text.words import words
 from hortcast.messages import Amount, ChooseCompartment, Message
@@ -40,7 +40,7 @@ def disagreement(found: list[Reading]) -> Question | None:
     gaps, swings = zip(*(_typical_gap(centre[1], converted) for _, converted in found), strict=True)
     far = found[int(np.argmax(gaps))]
     pair = sorted([centre, far], key=found.index)
-    about = tuple(place for channel, _ in pair for place in channel.about)
+    about = places_of(channel for channel, _ in pair)
     sources = [source for source in far[0].meaning.sources if source not in centre[0].meaning.sources]
     unknown = next((source for source in sources if source.kind != "sensor"), None)
     if unknown and max(gaps) > NEGLIGIBLE[quantity]:
@@ -54,12 +54,12 @@ def disagreement(found: list[Reading]) -> Question | None:
     if sources:
         return _which_source(sources[0].column, [channel for channel, _ in found])
     first, second = (channel for channel, _ in pair)
-    first, second = (second, first) if second.meaning.rank == Rank.CONFIGURED else (first, second)
-    places = [(first, quantity)] if first.meaning.rank != Rank.CONFIGURED else []
+    first, second = (second, first) if second.meaning.is_mapped else (first, second)
+    places = [(first, quantity)] if not first.meaning.is_mapped else []
     settings = []
     for channel, meant in [*places, (second, outside_twins()[quantity])]:
         setting = column_setting(channel.label, meant)
-        settings.append(channel.parts[0].origin.alone(setting) if first.label == second.label else setting)
+        settings.append(channel.origin.alone(setting) if first.label == second.label else setting)
     gap = Amount(max(gaps), QUANTITIES[quantity].unit, is_change=True, decimals=0)
     return Question(Message("quantities.probes_differ", *settings, gap=gap), about)
 
@@ -76,9 +76,7 @@ def names_of(channels: list[Channel]) -> list[str]:
     """What tells each probe from the others: its source, the place or number in its heading, or else its file."""
     # A sensor's rows get another heading in a post that holds no other sensor's.
     keys = [
-        (str(each.parts[0].origin), each.parts[0].heading.name, each.meaning.sources)
-        if each.meaning.sources
-        else each
+        (str(each.origin), each.heading.name, each.meaning.sources) if each.meaning.sources else each
         for each in channels
     ]
     probes = dict(zip(keys, channels, strict=True))
@@ -97,7 +95,7 @@ def names_of(channels: list[Channel]) -> list[str]:
 
 
 def _own_name(channel: Channel) -> str:
-    heading = channel.parts[0].heading
+    heading = channel.heading
     if probe := quantity_and_probe(heading.name)[1]:
         return probe
     sources = [source.text for source in channel.meaning.sources] or heading.tags
@@ -113,7 +111,7 @@ def _own_name(channel: Channel) -> str:
 
 
 def _file_name(channel: Channel) -> str:
-    origin = channel.parts[0].origin
+    origin = channel.origin
     return f"{_DATE.sub('', origin.stem)} {origin.sheet}".strip()
 
 
@@ -121,7 +119,7 @@ def _is_elsewhere(channel: Channel, centre: Channel, gap: float, swing: float) -
     """Whether a probe that is typically ``gap`` from the middle one may be outside, or in another compartment."""
     near, far = _PROBES_DIFFER.get(channel.meaning.quantity or "", (np.inf, np.inf))
     said = [each.meaning.concepts for each in (channel, centre)]
-    is_named = quantity_and_probe(channel.parts[0].heading.name)[1] or all("inside" in each for each in said)
+    is_named = quantity_and_probe(channel.heading.name)[1] or all("inside" in each for each in said)
     if gap <= near or is_named:
         return False
     is_placed = all("position" in each for each in said)
@@ -132,13 +130,13 @@ def _all_vouched_for(found: list[Reading]) -> bool:
     """Whether the site file says that the columns are sensors of one compartment."""
 
     def is_vouched_for(channel: Channel) -> bool:
-        columns, sources = channel.parts[0].origin.settings.columns, channel.meaning.sources
+        columns, sources = channel.origin.settings.columns, channel.meaning.sources
         if not sources:
-            return channel.meaning.rank == Rank.CONFIGURED
-        own_line = channel.parts[0].heading.tags and channel.label in columns
+            return channel.meaning.is_mapped
+        own_line = channel.heading.tags and channel.label in columns
         return bool(own_line) or all(setting_of(Heading(source.column), columns) for source in sources)
 
-    files = {channel.parts[0].origin for channel, _ in found}
+    files = {channel.origin for channel, _ in found}
     is_each_a_file = len(files) == len(found) and sum(each.settings.overlap != "sensor" for each in files) < 2
     return is_each_a_file or all(is_vouched_for(channel) for channel, _ in found)
 
@@ -146,7 +144,7 @@ def _all_vouched_for(found: list[Reading]) -> bool:
 def _which_source(column: str, found: list[Channel]) -> Question:
     sources = [source for each in found for source in each.meaning.sources if source.column == column]
     doubt = Message("quantities.climates_differ", choice=choice_of_source(sources))
-    return Question(doubt, ((found[0].parts[0].origin.file, column),))
+    return Question(doubt, ((found[0].origin.file, column),))
 
 
 def _typical_gap(first: Converted, second: Converted) -> tuple[float, float]:

@@ -5,7 +5,7 @@ import numpy as np
 from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest.quantities import meters
-from hortcast.ingest.series.joining import Channel
+from hortcast.ingest.series.joining import Channel, places_of
 from hortcast.ingest.text import units
 from hortcast.ingest.text.units import UNITS, Unit
 from hortcast.messages import Message, Setting
@@ -19,7 +19,7 @@ _ANY_FLOOR = (10, 200_000)  # m², where the site file gives none
 def unit_question(doubt: Message, siblings: list[Channel], quantity: str, fitting: list[str]) -> Question:
     """One question for columns that share a unit, given the units that would fit."""
     settings = [unit_setting(channel, quantity, fitting) for channel in siblings]
-    about = tuple(place for channel in siblings for place in channel.about)
+    about = places_of(siblings)
     return Question(Message("quantities.which_unit", *settings, doubt=doubt, units=fitting), about)
 
 
@@ -86,7 +86,7 @@ def _a_day(channel: Channel, is_power: bool) -> float:
         return float(DAY_HOURS * known.mean())
     share, changes = meters.rising_share(known)
     is_running = channel.meaning.cumulative or (share >= 0.9 and changes >= 5)
-    days = (last.seconds[-1] - first.seconds[0] + (first.step or DAY_S)) / DAY_S
+    days = (last.end - first.start + (first.step or DAY_S)) / DAY_S
     return float((np.diff(known).clip(0) if is_running else known).sum() / days)
 
 

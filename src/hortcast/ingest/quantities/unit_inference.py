@@ -51,7 +51,7 @@ def quantity_of(channel: Channel, values: np.ndarray) -> str:
     """The quantity, where only the values can tell: "Rain" is a flag or millimetres."""
     meaning = channel.meaning
     assert meaning.quantity is not None
-    if meaning.unit is not None or meaning.rank == Rank.CONFIGURED:
+    if meaning.unit is not None or meaning.is_mapped:
         return meaning.quantity
     if "rain" in meaning.concepts:
         by_day = channel.daily and meaning.quantity != "rain"

@@ -21,12 +21,8 @@ _GREENHOUSE_AIR = (5, 100)  # as a median, in °C or °F
 
 def ask_about_unnamed(channels: list[Channel], config: SiteConfig, log: ReadingLog) -> None:
     """Ask after those of the channels that were kept under their own names."""
-    used = [each for each in channels if each.parts[0].entry.status == "mapped"]
-    kept = [
-        each
-        for each in channels
-        if each.parts[0].entry.status == "kept" and each.meaning.rank == Rank.GUESSED
-    ]
+    used = [each for each in channels if each.entry.status == "mapped"]
+    kept = [each for each in channels if each.entry.status == "kept" and each.meaning.rank == Rank.GUESSED]
     for channel in kept:
         unit = channel.meaning.unit
         if question := _casts_doubt(channel, used) or _in_a_strange_unit(channel, used):
@@ -52,13 +48,13 @@ def ask_about_unnamed(channels: list[Channel], config: SiteConfig, log: ReadingL
                 first.label, "temp_air", unit_text, assumed={"unit": unit_text} if unit_text else None
             )
         doubt = Message("quantities.no_inside_temperature", *settings, columns=names)
-        log.ask(Question(doubt, ((first.parts[0].origin.file, ""),)))
+        log.ask(Question(doubt, ((first.origin.file, ""),)))
 
 
 def _casts_doubt(channel: Channel, used: list[Channel]) -> Question | None:
     """A column that shows that what was taken for a target is more, or less, than it."""
     said = channel.meaning.concepts
-    beside = [each.meaning for each in used if each.parts[0].origin is channel.parts[0].origin]
+    beside = [each.meaning for each in used if each.origin is channel.origin]
     picks = [each for each in beside if each.quantity == "harvest"]
     is_a_share = channel.basis is not None and channel.basis[0] == "share"
     if (
@@ -97,10 +93,10 @@ def _in_a_strange_unit(channel: Channel, used: list[Channel]) -> Question | None
 
 def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:
     """Beside meters that are only parts of a resource, an unnamed one may be the part that is missing."""
-    beside = [each for each in used if each.parts[0].origin is channel.parts[0].origin]
+    beside = [each for each in used if each.origin is channel.origin]
     for quantity in ("heat", "electricity"):
         meters = [each for each in beside if each.meaning.quantity == quantity]
-        are_parts = meters and all(marks_of(each) and each.meaning.rank != Rank.CONFIGURED for each in meters)
+        are_parts = meters and all(marks_of(each) and not each.meaning.is_mapped for each in meters)
         if are_parts and "total" not in channel.meaning.concepts:
             alike = channel.setting(quantity)
             return channel.question(Message("quantities.unnamed_circuit", alike, quantity=quantity), quantity)

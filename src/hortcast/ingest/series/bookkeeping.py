@@ -8,7 +8,7 @@ from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.series.identity import CHANNEL_WORDS
-from hortcast.ingest.text.cells import Numbers, distinct, holds_nothing, numbers
+from hortcast.ingest.text.cells import Numbers, holds_nothing
 from hortcast.ingest.text.words import concepts, key
 from hortcast.messages import Message
 from hortcast.quality.log import ReadingLog
@@ -22,7 +22,7 @@ def measurements_in(
 ) -> tuple[dict[int, Numbers], dict[str, str]]:
     """The columns of numbers by position, and the other columns that hold one label throughout."""
     columns, constants, file = {}, {}, table.origin.file
-    for column, (heading, cells) in enumerate(zip(table.headings, table.cells, strict=True)):
+    for column, heading in enumerate(table.headings):
         setting = setting_of(heading, table.origin.settings.columns)
         is_mapped = setting is not None and setting.quantity not in ("ignore", *LABELS)
         if column in keys:
@@ -35,7 +35,7 @@ def measurements_in(
         elif setting and setting.quantity == "ignore":
             log.column(table.origin, heading.label).settle("ignored", Message("reading.by_settings"))
         else:
-            read = numbers(cells, table.decimal, table.origin.settings.missing, (file, heading.label))
+            read = table.numbers(column, table.origin.settings.missing)
             if is_mapped and read.are_text and np.isnan(read.values).all():
                 raise InputError(
                     Message("columns.mapped_text", file=file, column=heading.label, example=read.example[:40])
@@ -46,7 +46,7 @@ def measurements_in(
                 continue
             if why.code != "columns.empty" or not heading.name.startswith("column "):
                 log.column(table.origin, heading.label).settle("ignored", why)
-            if why.code != "columns.empty" and len(texts := distinct(cells)[0]) == 1:
+            if why.code != "columns.empty" and len(texts := table.texts(column)) == 1:
                 constants[heading.label] = texts[0]
     return columns, constants
 

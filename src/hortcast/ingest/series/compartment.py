@@ -7,8 +7,8 @@ from itertools import pairwise
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.compartments import choose, identity
-from hortcast.ingest.columns.names import Rank, Source
-from hortcast.ingest.series.joining import are_rivals, is_outdoors
+from hortcast.ingest.columns.names import Source
+from hortcast.ingest.series.joining import are_rivals
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import key
 from hortcast.messages import ChooseCompartment, Message
@@ -22,7 +22,7 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
     named = [
         each
         for each in all_series
-        if each.meaning.compartment and each.meaning.quantity and not is_outdoors(each)
+        if each.meaning.compartment and each.meaning.quantity and not each.is_outdoors
     ]
     telling = [series for series in named if series.meaning.quantity in CLIMATE] or named
     names = [series.meaning.compartment for series in telling]
@@ -39,16 +39,11 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
     kept = []
     for series in all_series:
         meaning = series.meaning
-        if meaning.compartment and identity(meaning.compartment) != chosen and not is_outdoors(series):
+        if meaning.compartment and identity(meaning.compartment) != chosen and not series.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_compartment", name=meaning.compartment))
             continue
         # What the compartment measures for itself goes before what is measured for no compartment in particular.
-        if (
-            several
-            and not meaning.compartment
-            and meaning.quantity in own
-            and meaning.rank != Rank.CONFIGURED
-        ):
+        if several and not meaning.compartment and meaning.quantity in own and not meaning.is_mapped:
             series.meaning = replace(meaning, quantity=None)
         kept.append(series)
     return kept
@@ -58,9 +53,9 @@ def _alike(all_series: list[Series]) -> list[list[Series]]:
     """The inside series that share a column's name, each set by its first time."""
     by_name: dict[str, list[Series]] = {}
     for series in all_series:
-        if series.meaning.quantity and len(series.seconds) and not is_outdoors(series):
+        if series.meaning.quantity and len(series.seconds) and not series.is_outdoors:
             by_name.setdefault(key(series.heading.label), []).append(series)
-    return [sorted(group, key=lambda series: series.seconds[0]) for group in by_name.values()]
+    return [sorted(group, key=lambda series: series.start) for group in by_name.values()]
 
 
 def _rival_pairs(group: list[Series]) -> list[tuple[Series, Series]]:
@@ -88,7 +83,7 @@ def _adopt_strays(all_series: list[Series]) -> None:
     )
     for series in all_series if max(sizes.values(), default=0) > 1 else ():
         name = identity(series.meaning.compartment)
-        if series.meaning.rank == Rank.CONFIGURED and sizes[name] == 1 and name.isalpha() and len(name) > 1:
+        if series.meaning.is_mapped and sizes[name] == 1 and name.isalpha() and len(name) > 1:
             series.meaning = replace(series.meaning, compartment="")
 
 
@@ -97,7 +92,7 @@ def _of_source_or_file(all_series: list[Series], wanted: str) -> list[Series] | 
 
     def names(series: Series) -> dict[str, str]:
         """By what each is named in: a column, or for a sheet or file the column that others hold too."""
-        place = series.origin.sheet or series.origin.stem
+        place = series.origin.name
         return {f"{key(series.heading.label)} in": place} | {
             each.column: each.text for each in series.meaning.sources
         }
@@ -113,7 +108,7 @@ def _of_source_or_file(all_series: list[Series], wanted: str) -> list[Series] | 
         others = [
             name for way, name in names(series).items() if way in ways and identity(name) != identity(wanted)
         ]
-        if others and not is_outdoors(series):
+        if others and not series.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_source", name=others[0], wanted=wanted))
         else:
             kept.append(series)
@@ -130,7 +125,7 @@ def _require_no_choice(all_series: list[Series], wanted: str, log: ReadingLog) -
     choices = {source.text for series in climate for source in series.meaning.sources}
     choices = choices if len(choices) > 1 else set()
     for group in _alike(climate):
-        choices |= {each.origin.sheet or each.origin.stem for pair in _rival_pairs(group) for each in pair}
+        choices |= {each.origin.name for pair in _rival_pairs(group) for each in pair}
     if len(choices) > 1:
         file, names = climate[0].origin.file, tuple(sorted(choices))
         raise InputError(

@@ -16,9 +16,8 @@ from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.series.identity import is_telling, is_value_column
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import distinct, is_yes
+from hortcast.ingest.text.cells import carried_down, distinct, is_yes
 from hortcast.ingest.text.words import concepts, key
-from hortcast.ingest.times.clock import carried_down
 from hortcast.messages import Message
 
 _STATISTICS = ("lsd", "hsd", "sem", "sd", "cv", "stderr", "pvalue", "anova")
@@ -101,7 +100,7 @@ class Group:
             return replace(meaning, concepts=meaning.concepts | {"total"})
         if cultivar and meaning.quantity == "harvest" and not meaning.stated.cultivar:
             # Where the rows name the cultivar, a strange word in the heading is something else.
-            is_strange = meaning.cultivar and meaning.rank != Rank.CONFIGURED
+            is_strange = meaning.cultivar and not meaning.is_mapped
             return replace(meaning, cultivar=cultivar, rank=Rank.GUESSED if is_strange else meaning.rank)
         return meaning
 
@@ -152,7 +151,7 @@ def mapped_as_one(all_series: list[Series]) -> Message | None:
     for named in by_line.values():
         others = [series for names, series in named.items() if not _says_its_quantity(names, series)]
         if others and len(named) > 1:
-            first, labels = others[0], [replace(each.heading, tags=()).label for each in others]
+            first, labels = others[0], [each.heading.untagged.label for each in others]
             kept = [column_setting(label, "keep") for label in labels]
             file, column, quantity = first.origin.file, first.heading.name, first.meaning.quantity
             return Message(

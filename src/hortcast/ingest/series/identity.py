@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from hortcast.config import LABELS
-from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.layout import TIME_CONCEPTS
-from hortcast.ingest.text.cells import distinct, is_value, is_yes, numbers
+from hortcast.ingest.text.cells import distinct, is_value, is_yes
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import time_of_day
+from hortcast.quality.grids import aggregation
 
 # The kinds of key, by the concept that names each; the first that fits a heading wins.
 _KINDS = {
@@ -31,6 +31,7 @@ _METER_WORDS = {"meter", "teller", "zahler", "compteur", "contador", "maler"}
 _BLAND = frozenset({"unknown", "number", "filler", "sensor", "housing", "position", "id", "other", "tank"})
 _IN_A_TRIAL = {"block": "plot", "crop": "cultivar", "truss": "class"}
 CHANNEL_WORDS = ("channel", "ch", "kanal", "port", "fport")
+_DECIMAL = re.compile(r"-?\d*[.,]\d+")
 _MAX_LABELS = 500  # distinct texts in a column that tells rows apart
 _MOST_DOSES = 12  # different values of a column with a unit that names treatments, such as a rate of nitrogen
 _SHARED = 0.1  # of the rows, above which a shared time is the table's shape and no slip
@@ -63,18 +64,15 @@ def key_columns(table: Table, times: np.ndarray, used: tuple[int, ...], timed: b
         kind = _named_kind(table.headings[column], long, timed)
         if kind and (kind := _as_values_bear_out(table, column, kind, times, timed or long, long)):
             found[column] = kind
-    if any(_lacks_a_name(table, column) for column in free if column not in found):
-        found |= {
-            column: "name" for column in free if column not in found and _names_a_supply(table.cells[column])
-        }
-    others = [
-        column for column in free if column not in found and not is_value_column(table.headings[column])
-    ]
-    is_harvest_log = any(
-        (unit := meaning_of(each).unit) and unit.dimension == "mass" for each in table.headings
-    )
+    if any(_lacks_a_name(table.headings[column]) for column in free if column not in found):
+        supplies = [
+            column for column in table.text_columns if column in free and _names_a_supply(table, column)
+        ]
+        found = dict.fromkeys(supplies, "name") | found
+    others = [at for at in free if at not in found and not is_value_column(table.headings[at])]
+    is_harvest_log = any(meaning_of(heading).dimension == "mass" for heading in table.headings)
     for column in _telling_rows_apart(table, times, list(found), others):
-        texts = distinct(table.cells[column])[0]
+        texts = table.texts(column)
         if is_harvest_log and not long:  # there, "LED" or "dry" names a treatment, and no quantity
             telling = any(concepts(text) & {"class", "marketable", "reject", "compartment"} for text in texts)
         else:
@@ -90,15 +88,14 @@ def key_columns(table: Table, times: np.ndarray, used: tuple[int, ...], timed: b
     return dict(sorted(found.items()))
 
 
-def _lacks_a_name(table: Table, column: int) -> bool:
+def _lacks_a_name(heading: Heading) -> bool:
     """Whether a column's heading says that it holds usage or values, but not of what."""
-    heading = table.headings[column]
     return bool(concepts(heading.name) & {"use", "value"}) and meaning_of(heading).quantity is None
 
 
-def _names_a_supply(cells: pa.Array) -> bool:
+def _names_a_supply(table: Table, column: int) -> bool:
     """Whether a column says "Electricity", "Gas" or "Import", as in a utility's export."""
-    texts = distinct(cells)[0] if pa.types.is_string(cells.type) else []
+    texts = table.texts(column)
     supplies = {"electricity", "gas", "heat", "water", "import"}
     return len(texts) <= _MOST_DOSES and any(concepts(text) & supplies for text in texts)
 
@@ -129,22 +126,17 @@ def _as_values_bear_out(
     said = concepts(table.headings[column].name)
     meant = {"plant": "plot", "meter": "sensor"}.get(kind, kind)
     if kind == "verdict":
-        is_yes_or_no = all(is_yes(text) is not None for text in texts) and _sharing(times, rows) < _sharing(
-            times, 0 * rows
-        )
-        return "class" if is_yes_or_no else None
+        is_yes_or_no = all(is_yes(text) is not None for text in texts)
+        return "class" if is_yes_or_no and _sharing(times, rows) < _sharing(times, 0 * rows) else None
     if not any(texts) or (kind == "plant" and numeric):  # "Plants" may count them
         return None
     if not numeric and (long or kind not in ("name", "plant")):
         return meant
     if len(texts) > _MAX_LABELS:
         return None
-    whole = not any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
-    if whole and (
-        kind == "plot"
-        or (kind == "cultivar" and "cultivar" in said)
-        or (kind in ("compartment", "sensor", "meter") and "id" in said)
-    ):
+    whole = not any(map(_DECIMAL.fullmatch, texts))
+    is_an_id = kind in ("compartment", "sensor", "meter") and "id" in said
+    if whole and (is_an_id or kind == "plot" or (kind == "cultivar" and "cultivar" in said)):
         return meant
     if kind == "compartment" and len(texts) == 1 < len(rows) and "inside" not in said:
         return kind
@@ -191,19 +183,15 @@ def _labels(table: Table, column: int, numbers_too: bool) -> np.ndarray | None:
     """Which label each row has, if the column could hold labels at all."""
     heading, cells = table.headings[column], table.cells[column]
     said = concepts(heading.name)
-    if not (
-        numbers_too or pa.types.is_string(cells.type) or "id" in said or key(heading.name) in CHANNEL_WORDS
-    ) or said & {
-        "value",
-        *TIME_CONCEPTS,
-    }:
+    may_be_numbered = numbers_too or "id" in said or key(heading.name) in CHANNEL_WORDS
+    if not (may_be_numbered or pa.types.is_string(cells.type)) or said & {"value", *TIME_CONCEPTS}:
         return None
     meaning = meaning_of(heading)
     if meaning.quantity or (meaning.unit and not numbers_too) or "diagnostic" in said:
         return None
     texts, rows = distinct(cells)
     blank = np.array([not text for text in texts])[rows]
-    has_decimals = any(re.fullmatch(r"-?\d*[.,]\d+", text) for text in texts)
+    has_decimals = any(map(_DECIMAL.fullmatch, texts))
     is_label = 1 < len(texts) <= min(_MAX_LABELS, len(rows) / 2) and blank.mean() < 0.05 and not has_decimals
     is_a_clock = any(":" in text and time_of_day(text) for text in texts[:3])
     return rows if is_label and not is_a_clock and not (meaning.unit and len(texts) > _MOST_DOSES) else None
@@ -233,11 +221,8 @@ def _takes_turns(times: np.ndarray, codes: np.ndarray, labels: int, least_share:
     return len(times) >= 4 * labels and bool(changes.mean() > least_share)
 
 
-def _smooths(
-    table: Table, times: np.ndarray, codes: np.ndarray, column: int, known: np.ndarray | None = None
-) -> bool:
+def _smooths(table: Table, times: np.ndarray, codes: np.ndarray, column: int, known: np.ndarray) -> bool:
     """Whether some measurement that zigzags from row to row runs smoothly once the rows are split by ``codes``."""
-    known = np.zeros_like(codes) if known is None else known
     split = _combined(known, codes)
 
     def roughness(values: np.ndarray, groups: np.ndarray) -> float:
@@ -249,11 +234,9 @@ def _smooths(
     for other, heading in enumerate(table.headings):
         # Amounts zigzag by themselves, and any column that follows from them, as their cost does, would smooth them.
         quantity = meaning_of(heading).quantity
-        is_level = (
-            QUANTITIES[quantity].aggregate != "sum" if quantity else "use" not in concepts(heading.name)
-        )
-        if other != column and is_level and (quantity or is_value_column(heading)):
-            values = numbers(table.cells[other], table.decimal, [], (table.origin.file, heading.label)).values
+        is_amount = aggregation(quantity) == "sum" if quantity else "use" in concepts(heading.name)
+        if other != column and not is_amount and (quantity or is_value_column(heading)):
+            values = table.numbers(other).values
             if 0 < roughness(values, split) < _SMOOTHER * roughness(values, known):
                 return True
     return False

@@ -1,15 +1,15 @@
 """Joining the series of one column across files, such as monthly exports that overlap."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from hortcast.glossary import QUANTITIES
 from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.columns.table import column_setting
 from hortcast.ingest.series.series import Series
-from hortcast.ingest.text.words import concepts, key
+from hortcast.ingest.text.words import key
 from hortcast.messages import Message, Setting
 from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.quality.log import Detail, ReadingLog, Status
@@ -17,39 +17,39 @@ from hortcast.quality.questions import Place, Question
 
 MUCH = 0.3  # of the values that two series both have: beyond it, they are two sources'
 _LONG_HOURS, _LONG_DAYS = 6, 2  # of overlap: more than an export's unfinished end, or a change of the clock
+# The times of some series, all of those in order, and where each one's lie among them unless they only follow on.
+_Plan = tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]
 
 
 @dataclass(eq=False)
 class Channel:
-    """One sensor or meter: series of the same column, oldest first."""
+    """One sensor or meter: series of the same column, oldest first.
+
+    Its rows are days if it is ``daily``, and come more often than hourly if it is ``fine``.
+    """
 
     parts: list[Series]
     meaning: Meaning
 
+    def __post_init__(self) -> None:
+        first = self.parts[0]  # which stands for them all
+        self.origin, self.heading, self.entry = first.origin, first.heading, first.entry
+        self.daily, self.fine, self.is_processed = first.daily, _is_fine(first), first.is_processed
+
     @property
     def label(self) -> str:
         """The column's name."""
-        return self.parts[0].heading.label
+        return self.heading.label
 
     @property
     def column(self) -> str:
         """The name by which one line of the site file reaches it and its like, such as the other plots."""
-        return replace(self.parts[0].heading, tags=()).label
-
-    @property
-    def daily(self) -> bool:
-        """Whether its rows are days."""
-        return self.parts[0].daily
-
-    @property
-    def fine(self) -> bool:
-        """Whether its readings come more often than hourly."""
-        return _is_fine(self.parts[0])
+        return self.heading.untagged.label
 
     @property
     def about(self) -> tuple[Place, ...]:
         """The column and its first file, for a question."""
-        return ((self.parts[0].origin.file, self.column),)
+        return ((self.origin.file, self.column),)
 
     @property
     def basis(self) -> tuple[str, str] | None:
@@ -81,7 +81,7 @@ class Channel:
             series.entry.settle(status, detail, name, unit, merged)
 
     def _part_of(self, seconds: np.ndarray) -> np.ndarray:
-        starts = [series.seconds[0] for series in self.parts]
+        starts = [series.start for series in self.parts]
         return np.maximum(np.searchsorted(starts, seconds, "right") - 1, 0)
 
 
@@ -90,9 +90,7 @@ class Joiner:
     """Joins channels' readings. The columns of the same files share the work of merging their times."""
 
     log: ReadingLog
-    _plans: dict[tuple[int, ...], tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]] = (
-        field(default_factory=dict)
-    )
+    _plans: dict[tuple[int, ...], _Plan] = field(default_factory=dict)
 
     def readings(self, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
         """The times and values. Where files overlap, the later file's value stands, if it has one."""
@@ -110,9 +108,7 @@ class Joiner:
             values[place] = np.where(np.isnan(series.values), known, series.values)
         return seconds, values
 
-    def _plan(
-        self, parts: list[np.ndarray]
-    ) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]:
+    def _plan(self, parts: list[np.ndarray]) -> _Plan:
         # The plan holds on to the arrays, so that no other array can take their identity.
         identities = tuple(map(id, parts))
         if identities not in self._plans:
@@ -135,7 +131,7 @@ def channels_of(all_series: list[Series]) -> list[Channel]:
     channels = []
     for group in alike.values():
         found: list[Channel] = []
-        for series in sorted(group, key=lambda series: (series.seconds[0], series.seconds[-1])):
+        for series in sorted(group, key=lambda series: (series.start, series.end)):
             own = next((channel for channel in found if not are_rivals(channel.parts[-1], series)), None)
             if own is None:
                 found.append(Channel([series], series.meaning))
@@ -145,33 +141,27 @@ def channels_of(all_series: list[Series]) -> list[Channel]:
     return channels
 
 
+def places_of(channels: Iterable[Channel]) -> tuple[Place, ...]:
+    """What a question about several channels is about."""
+    return tuple(place for channel in channels for place in channel.about)
+
+
 def identity_of(series: Series) -> tuple[object, ...]:
     """What is the same of one column in every export."""
     meaning = series.meaning
     unit = meaning.unit and (meaning.unit.size, meaning.unit.zero, meaning.unit.per)
     # A column's tags come and go with the other sources in its table.
-    name = replace(series.heading, tags=()).label if series.heading.tags else series.heading.label
-    whose = meaning.sources, key(meaning.cultivar)
-    return (
-        key(name) or name,
-        meaning.quantity,
-        unit,
-        *whose,
-        meaning.cumulative,
-        series.daily,
-        is_processed(series),
-    )
+    name = series.heading.untagged.label
+    what = key(name) or name, meaning.quantity, unit, meaning.cumulative
+    return *what, meaning.sources, key(meaning.cultivar), series.daily, series.is_processed
 
 
 def _move_to_starts(all_series: list[Series]) -> None:
     """Move the times that mark the ends of their periods to the starts. A lone row takes its column's step."""
-    ending = [
-        series for series in all_series if series.marks == "end" and series.heard is None and not series.shift
-    ]
+    ending = [each for each in all_series if each.marks == "end" and each.heard is None and not each.shift]
     steps = {series.heading.label: series.step for series in ending if series.step}
-    moved: dict[
-        tuple[int, int], tuple[np.ndarray, np.ndarray]
-    ] = {}  # a table's columns go on sharing their times
+    # A table's columns go on sharing their times.
+    moved: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
     for series in ending:
         series.step = series.step or steps.get(series.heading.label)
         series.shift = round(series.step or (DAY_S if series.daily else HOUR_S))
@@ -181,33 +171,23 @@ def _move_to_starts(all_series: list[Series]) -> None:
         series.seconds = moved.setdefault(shared, (series.seconds, series.seconds - series.shift))[1]
 
 
-def is_processed(series: Series) -> bool:
-    """Whether the sheet or file is named as a worked-up copy, which yields to raw data."""
-    return "processed" in concepts(series.origin.sheet) | concepts(series.origin.stem)
-
-
 def _is_fine(series: Series) -> bool:
-    return not series.daily and (
-        series.heard is not None
-        or (
-            (series.step or 0) < 0.75 * HOUR_S and (series.step is not None or series.seconds[0] % HOUR_S > 0)
-        )
-    )
+    is_quick = series.start % HOUR_S > 0 if series.step is None else series.step < 0.75 * HOUR_S
+    return not series.daily and (series.heard is not None or is_quick)
 
 
-def is_outdoors(series: Series) -> bool:
-    """Whether it is weather, which serves every compartment."""
-    return series.meaning.quantity is not None and QUANTITIES[series.meaning.quantity].role == "outside"
+def shared_span(one: Series, other: Series) -> tuple[int, int]:
+    """From when to when both run. The end lies before the start if they never do."""
+    return max(one.start, other.start), min(one.end, other.end)
 
 
 def are_rivals(first: Series, second: Series) -> bool:
     """Whether two series are from different sources: they cover the same time for long, and mostly disagree."""
-    overlap = min(first.seconds[-1], second.seconds[-1]) - max(first.seconds[0], second.seconds[0])
-    shorter = min(first.seconds[-1] - first.seconds[0], second.seconds[-1] - second.seconds[0])
-    is_long = not is_outdoors(first) and overlap > (
-        _LONG_DAYS * DAY_S if first.daily else _LONG_HOURS * HOUR_S
-    )
-    if (overlap <= shorter / 2 and not is_long) or min(len(first.seconds), len(second.seconds)) < 2:
+    start, end = shared_span(first, second)
+    shorter = min(first.end - first.start, second.end - second.start)
+    long = _LONG_DAYS * DAY_S if first.daily else _LONG_HOURS * HOUR_S
+    is_long = end - start > shorter / 2 or (end - start > long and not first.is_outdoors)
+    if not is_long or min(len(first.seconds), len(second.seconds)) < 2:
         return False
     _, own, other = np.intersect1d(first.seconds, second.seconds, assume_unique=True, return_indices=True)
     differences = np.abs(first.values[own] - second.values[other])

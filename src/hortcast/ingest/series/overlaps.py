@@ -14,7 +14,7 @@ import pandas as pd
 from hortcast.glossary import CLIMATE, QUANTITIES, is_device
 from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import Origin
-from hortcast.ingest.series.joining import are_rivals, identity_of, is_outdoors, is_processed
+from hortcast.ingest.series.joining import are_rivals, identity_of, shared_span
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
 from hortcast.ingest.text.words import concepts, words
@@ -42,7 +42,7 @@ class _File:
 
     @cached_property
     def span(self) -> tuple[int, int]:
-        return min(each.seconds[0] for each in self.series), max(each.seconds[-1] for each in self.series)
+        return min(each.start for each in self.series), max(each.end for each in self.series)
 
     def of(self, quantity: str) -> list[Series]:
         return [each for each in self.series if each.meaning.quantity == quantity and not each.daily]
@@ -56,7 +56,7 @@ def of_one_house(all_series: list[Series], log: ReadingLog) -> list[Series]:
     files = [
         _File(own[0].origin, telling)
         for own in by_origin.values()
-        if (telling := [each for each in own if each.meaning.quantity and not is_outdoors(each)])
+        if (telling := [each for each in own if each.meaning.quantity and not each.is_outdoors])
     ]
     left = {key: "columns.of_other_house" for key, own in by_origin.items() if _said(own) == "other_house"}
     taken: list[_File] = []
@@ -108,7 +108,7 @@ def _is_one_house(first: _File, second: _File) -> bool | None:
     alike = list(_alike(first, second))
     rivals = [pair for pair in alike if are_rivals(*pair)]
     is_apart = first.origin.path.parent != second.origin.path.parent  # as a folder for each house is
-    if is_apart and any(one.meaning.rank != Rank.CONFIGURED for one, _ in rivals):
+    if is_apart and any(not one.meaning.is_mapped for one, _ in rivals):
         return False
     if any(is_device(one.meaning.quantity) for one, _ in rivals):
         return False
@@ -118,9 +118,7 @@ def _is_one_house(first: _File, second: _File) -> bool | None:
     if probes:  # CO₂ sensors differ too much to overrule the others
         judged = [found for found in probes if found[0][0].meaning.quantity != "co2"] or probes
         return all(any(_move_together(*pair) for pair in found) for found in judged)
-    amounts = [
-        pair for pair in rivals if QUANTITIES[pair[0].meaning.quantity or ""].role in ("resource", "crop")
-    ]
+    amounts = [pair for pair in rivals if pair[0].meaning.role in ("resource", "crop")]
     return all(_are_named_apart(*pair) for pair in amounts) if amounts else None
 
 
@@ -145,24 +143,22 @@ def _probes(
         yields = is_guess[1] > is_guess[0] or (
             is_guess[0] > is_guess[1] and first.origin.arrival == second.origin.arrival
         )
-        start, end = _shared(one, other)
-        if not yields and is_processed(one) == is_processed(other) and start <= end:
+        start, end = shared_span(one, other)
+        if not yields and one.is_processed == other.is_processed and start <= end:
             yield one, other
-
-
-def _shared(one: Series, other: Series) -> tuple[int, int]:
-    return max(one.seconds[0], other.seconds[0]), min(one.seconds[-1], other.seconds[-1])
 
 
 def _share_a_setting(one: Series, other: Series) -> bool:
     """Whether a device that is in both has moved meanwhile. One that stands still may do so in any house."""
-    start, end = _shared(one, other)
+    start, end = shared_span(one, other)
     values = one.values[(one.seconds >= start) & (one.seconds <= end)]
     return is_device(one.meaning.quantity) and len(np.unique(values[~np.isnan(values)])) > 2
 
 
 def _move_together(one: Series, other: Series) -> bool:
-    hours = pd.DataFrame({place: _hourly(it, *_shared(one, other)) for place, it in enumerate((one, other))})
+    hours = pd.DataFrame(
+        {place: _hourly(it, *shared_span(one, other)) for place, it in enumerate((one, other))}
+    )
     if not (hours[0] - hours[1]).abs().mean() > NEGLIGIBLE[one.meaning.quantity or ""]:
         return True
     changes = hours.diff().dropna()
@@ -185,7 +181,7 @@ def _hourly(series: Series, start: int, end: int) -> np.ndarray:
 
 def _are_named_apart(one: Series, other: Series) -> bool:
     """Whether the files of two meters or harvest logs are named for circuits, classes or cultivars."""
-    names = [each.origin.sheet or each.origin.stem for each in (one, other)]
+    names = [each.origin.name for each in (one, other)]
     if one.meaning.quantity != "harvest":
         return any("circuit" in concepts(name) for name in names)
     first, second = (

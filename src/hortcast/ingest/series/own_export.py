@@ -16,7 +16,7 @@ from hortcast.config import SiteConfig, config_from
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.series.batches import Batch, Column
-from hortcast.ingest.text.cells import distinct, numbers
+from hortcast.ingest.text.cells import numbers
 from hortcast.ingest.text.words import key
 from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.zones import to_wall
@@ -66,7 +66,7 @@ def read_back(table: Table, stamps: Stamps) -> tuple[list[Batch], SiteConfig] | 
     if key(table.headings[-1].name) != _ABOUT:
         return None
     try:
-        (cell,) = {text for text in distinct(table.cells[-1])[0] if text.startswith(_FORMAT)}
+        (cell,) = {text for text in table.texts(-1) if text.startswith(_FORMAT)}
         packed = base64.urlsafe_b64decode(cell.removeprefix(_FORMAT))
         about = json.loads(zlib.decompressobj().decompress(packed, _MOST_BYTES))
         columns = {name: Column.from_text(text) for name, text in about["columns"].items()}

@@ -7,6 +7,7 @@ import numpy as np
 
 from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.columns.table import Heading, Origin
+from hortcast.ingest.text.words import concepts
 from hortcast.quality.log import ColumnEntry
 
 
@@ -39,3 +40,23 @@ class Series:
     shift: int = 0
     constants: dict[str, str] = field(default_factory=dict)
     as_written: Meaning | None = None
+
+    @property
+    def start(self) -> int:
+        """The first time."""
+        return self.seconds[0]
+
+    @property
+    def end(self) -> int:
+        """The last time."""
+        return self.seconds[-1]
+
+    @property
+    def is_outdoors(self) -> bool:
+        """Whether it is weather, which serves every compartment."""
+        return self.meaning.role == "outside"
+
+    @property
+    def is_processed(self) -> bool:
+        """Whether the sheet or file is named as a worked-up copy, which yields to raw data."""
+        return "processed" in concepts(self.origin.sheet) | concepts(self.origin.stem)

@@ -61,7 +61,7 @@ def series_of(
         if (said := concepts(table.headings[column].name)) & {"time", "hour"}
     ]
     if (of_day and all("ending" in said for said in of_day)) or (stamps.counts_hours and not table.preceding):
-        table.preceding = frozenset(heading.label for heading in table.headings)
+        table = table.marking_ends()
     headings += table.headings
     headings += [group.heading(table.headings[column]) for group, _ in groups for column in columns if keys]
     faults.ask_about_summer_time(table, groups, columns, wall, zone, log)

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -76,7 +78,7 @@ def open_mark(place: Place, cell: str) -> InputError:
     return InputError(Message("files.open_decimal_mark", comma, place=name_places([place]), cell=cell))
 
 
-def numbers(column: pa.Array, decimal: str | None, missing: list[float], place: Place) -> Numbers:
+def numbers(column: pa.Array, decimal: str | None, missing: Sequence[float], place: Place) -> Numbers:
     """Read a column. ``decimal`` is the table's mark, for cells that leave it open."""
     if not pa.types.is_string(column.type):
         found = Numbers(np.asarray(column.to_numpy(zero_copy_only=False), float))
@@ -99,6 +101,22 @@ def distinct(column: pa.Array) -> tuple[list[str], np.ndarray]:
     """The different texts of a column, stripped, and which of them each row has."""
     encoded = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("").dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy(zero_copy_only=False)
+
+
+def parsed(column: pa.Array, parse: Callable[[str], Any], dtype: type = float) -> np.ndarray:
+    """What ``parse`` makes of each row's text. It is called once for each that differs; None becomes NaN."""
+    texts, rows = distinct(column)
+    return np.array([parse(text) for text in texts], dtype)[rows]
+
+
+def blank(column: pa.Array) -> np.ndarray:
+    """Which cells are empty."""
+    return parsed(column, lambda text: not text, bool)
+
+
+def carried_down(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
+    """The values, each repeated into the empty cells below it."""
+    return values[np.maximum.accumulate(np.where(empty, 0, np.arange(len(values))))]
 
 
 def _plain(column: pa.Array, decimal: str | None) -> Numbers | None:
@@ -143,11 +161,8 @@ def _pieces(cell: str) -> tuple[str, str, str] | None:
     match = _NUMBER.fullmatch(text := _LEADING_CURRENCY.sub(r"\1\3\4 \2", text))
     if not match or (match[3] and not units.parse(match[3])):
         return None
-    return (
-        match[1].replace(" ", "").replace("'", ""),
-        match[2] or "",
-        text[match.start(3) :] if match[3] else "",
-    )
+    digits, unit = match[1].replace(" ", "").replace("'", ""), text[match.start(3) :] if match[3] else ""
+    return digits, match[2] or "", unit
 
 
 def _shown_mark(digits: str) -> str | None:

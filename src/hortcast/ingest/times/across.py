@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from hortcast.ingest.columns.table import Heading, Table
-from hortcast.ingest.text.cells import numbers
 from hortcast.ingest.text.written_dates import time_of_day
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import DAY_S
@@ -28,18 +27,9 @@ def with_times_down(table: Table) -> Table:
     seconds[-1] = seconds[-1] or DAY_S
     others = [column for column in range(len(table.cells)) if column not in times]
     days = np.repeat(np.arange(len(table.cells[0])), len(times))
-    values = [
-        numbers(table.cells[column], table.decimal, [], (table.origin.file, "")).values for column in times
-    ]
+    values = np.ravel([table.numbers(column).values for column in times], "F")
     clock = [f"{each // 3600}:{each // 60 % 60:02}" for each in seconds] * len(table.cells[0])
-    added = [Heading("End time" if ends else "Time"), Heading(table.origin.sheet or table.origin.stem)]
-    return replace(
-        table,
-        headings=[table.headings[column] for column in others] + added,
-        cells=[
-            *(table.cells[column].take(days) for column in others),
-            pa.array(clock),
-            pa.array(np.ravel(values, "F")),
-        ],
-        anchor=others.index(table.anchor),
-    )
+    headings = [table.headings[column] for column in others]
+    headings += [Heading("End time" if ends else "Time"), Heading(table.origin.name)]
+    cells = [table.cells[column].take(days) for column in others] + [pa.array(clock), pa.array(values)]
+    return replace(table, headings=headings, cells=cells, anchor=others.index(table.anchor))

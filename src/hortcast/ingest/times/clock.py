@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from hortcast.ingest.columns.table import NoTable, Table
 from hortcast.ingest.files.layout import is_numeric_time, names_time
-from hortcast.ingest.text.cells import distinct
+from hortcast.ingest.text.cells import blank, carried_down, parsed
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import moment, time_of_day
 from hortcast.ingest.times.date_order import Dates, civil_days, read_dates
-from hortcast.ingest.times.parts import dates_from, named_parts, sample, values_in, with_unnamed_parts
+from hortcast.ingest.times.parts import dates_from, named_parts, sample, with_unnamed_parts
 from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import DAY_S, HOUR_S
@@ -71,41 +71,23 @@ def read_stamps(table: Table, sibling_order: str = "") -> Stamps:
     # Some logs write the date only on a day's first row.
     days = carried_down(dates.days, blank(table.cells[column]))
     is_numbered = not any(":" in cell for cell in sample(table.cells[source]))
-    counts_hours = is_numbered and np.array_equal(
-        np.unique(seconds[~np.isnan(seconds)]), np.arange(1, 25) * HOUR_S
-    )
+    hours = np.unique(seconds[~np.isnan(seconds)]) / HOUR_S
+    counts_hours = is_numbered and np.array_equal(hours, np.arange(1, DAY_HOURS + 1))
     return Stamps(days * DAY_S + seconds, offset, True, (*used, source), *found, counts_hours)
 
 
 def side_by_side(table: Table) -> list[Table]:
     """The table cut into parts where sensors stand next to each other, each after a time column of its own."""
-    texts = [column for column, cells in enumerate(table.cells) if pa.types.is_string(cells.type)]
-    starts = [column for column in texts if names_time(table.headings[column].name)]
+    starts = [column for column in table.text_columns if names_time(table.headings[column].name)]
     starts = [column for column in starts if _holds_dates(table.cells[column])] if len(starts) > 1 else []
     edges = [0, *starts[1:], len(table.cells)]
     if len(starts) < 2 or np.diff([*starts, len(table.cells)]).min() < 2 or table.origin.settings.time_column:
         return [table]
-    return [
-        replace(
-            table,
-            headings=table.headings[left:right],
-            cells=table.cells[left:right],
-            anchor=start - left,
-            dropped=table.dropped.copy(),
-        )
-        for start, (left, right) in zip(starts, pairwise(edges), strict=True)
-    ]
-
-
-def blank(column: pa.Array) -> np.ndarray:
-    """Which cells are empty."""
-    texts, rows = distinct(column)
-    return np.array([not text for text in texts], bool)[rows]
-
-
-def carried_down(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
-    """The values, each repeated into the empty cells below it."""
-    return values[np.maximum.accumulate(np.where(empty, 0, np.arange(len(values))))]
+    parts = []
+    for start, (left, right) in zip(starts, pairwise(edges), strict=True):
+        part = replace(table, headings=table.headings[left:right], cells=table.cells[left:right])
+        parts.append(replace(part, anchor=start - left, dropped=table.dropped.copy()))
+    return parts
 
 
 def _holds_dates(column: pa.Array) -> bool:
@@ -116,13 +98,9 @@ def _date_column(table: Table) -> int:
     """The column named in the site file, or the likeliest of those that hold dates."""
     if table.origin.settings.time_column:
         wanted = key(table.origin.settings.time_column)
-        named = [
-            column
-            for column, heading in enumerate(table.headings)
-            if wanted in (key(heading.label), key(heading.name))
-        ]
-        if named:
-            return named[0]
+        for column, heading in enumerate(table.headings):
+            if wanted in (key(heading.label), key(heading.name)):
+                return column
 
     def merit(column: int) -> tuple[bool, ...]:
         found = [stamp for cell in sample(table.cells[column]) if (stamp := moment(cell))]
@@ -134,14 +112,14 @@ def _date_column(table: Table) -> int:
             "ending" not in concepts(table.headings[column].name),
         )
 
-    texts = [column for column, cells in enumerate(table.cells) if pa.types.is_string(cells.type)]
+    texts = table.text_columns
     dated = [column for column in texts if _holds_dates(table.cells[column])] if len(texts) > 1 else []
     return max(dated, key=merit) if dated else table.anchor
 
 
 def _from_numbers(table: Table, column: int) -> Dates:
     """Spreadsheet day numbers, dates such as 2024030114, or seconds (or less) since 1970."""
-    values = values_in(table, column)
+    values = table.numbers(column).values
     known, nothing = values[~np.isnan(values)], np.full(len(values), np.nan)
     typical = float(np.median(known)) if len(known) else 0.0
     if not is_numeric_time(typical):
@@ -186,26 +164,15 @@ def _time_of_day(
     ]
     if not named and len(table.cells[dated]) > 2 and table.cells[dated][0] == table.cells[dated][1]:
         # Dates that repeat have their times somewhere, as under "from" and "to".
-        beside += [
-            column
-            for column, cells in enumerate(table.cells)
-            if column != dated and pa.types.is_string(cells.type)
-        ]
+        beside += [column for column in table.text_columns if column != dated]
     for column in named + beside:
         cells = sample(table.cells[column])
         spans = [match for cell in cells if (match := _SPAN.fullmatch(cell))]
-        if (
-            len(spans) > len(cells) / 2 and len({match[3] for match in spans}) > 2
-        ):  # an offset would stay the same
-            texts, rows = distinct(table.cells[column])
-            starts = [
-                (match := _SPAN.fullmatch(text)) and int(match[1]) * HOUR_S + int(match[2] or 0) * 60
-                for text in texts
-            ]
-            return np.array(starts, float)[rows], np.full(len(rows), np.nan), column
+        if len(spans) > len(cells) / 2 and len({match[3] for match in spans}) > 2:  # an offset never changes
+            starts = parsed(table.cells[column], _start_of_span)
+            return starts, np.full(len(starts), np.nan), column
         if sum(bool(_CLOCK_SIGNS.search(cell) and _clock_time(cell)) for cell in cells) > len(cells) / 2:
-            texts, rows = distinct(_with_meridiem(table, column))
-            found = np.array([_clock_time(text) or (None, None) for text in texts], float)[rows]
+            found = parsed(_with_meridiem(table, column), lambda text: _clock_time(text) or (None, None))
             return found[:, 0], found[:, 1], column
     for column in named or [parts[part] for part in parts.keys() & {"hour"}]:
         plain = not named or concepts(re.split(r"[(\[,]", table.headings[column].name)[0]) <= _PLAIN_TIME
@@ -216,14 +183,15 @@ def _time_of_day(
 
 def _with_meridiem(table: Table, column: int) -> pa.Array:
     """A column of times, joined with the next if that holds AM and PM."""
-    after = table.cells[column + 1] if column + 1 < len(table.cells) else None
-    if (
-        after is None
-        or not pa.types.is_string(after.type)
-        or not {key(cell) for cell in sample(after)} & {"am", "pm"}
-    ):
+    after = sample(table.cells[column + 1]) if column + 1 in table.text_columns else []
+    if not {"am", "pm"} & set(map(key, after)):
         return table.cells[column]
-    return pc.binary_join_element_wise(table.cells[column], after, " ")
+    return pc.binary_join_element_wise(table.cells[column], table.cells[column + 1], " ")
+
+
+def _start_of_span(cell: str) -> int | None:
+    match = _SPAN.fullmatch(cell)
+    return int(match[1]) * HOUR_S + int(match[2] or 0) * 60 if match else None
 
 
 def _clock_time(cell: str) -> tuple[int, int | None] | None:
@@ -233,7 +201,7 @@ def _clock_time(cell: str) -> tuple[int, int | None] | None:
 
 def _numeric_time_of_day(table: Table, column: int, minutes: int | None) -> np.ndarray | None:
     """Hours, shares of a day, or times written as 1430 or 14.30."""
-    values = values_in(table, column)
+    values = table.numbers(column).values
     known = values[~np.isnan(values)]
     if not len(known) or known.min() < 0 or known.max() > 2400:
         return None
@@ -245,4 +213,4 @@ def _numeric_time_of_day(table: Table, column: int, minutes: int | None) -> np.n
     hundredths = np.round(values % 1 * 100)
     if np.nanmax(hundredths) < 60 and not np.isin(hundredths[hundredths > 0], 50).all():
         return values // 1 * HOUR_S + hundredths * 60
-    return np.round(values * 60) * 60 + (0 if minutes is None else values_in(table, minutes) * 60)
+    return np.round(values * 60) * 60 + (0 if minutes is None else table.numbers(minutes).values * 60)

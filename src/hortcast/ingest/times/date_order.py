@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.text.cells import distinct
+from hortcast.ingest.text.cells import blank, distinct, parsed
 from hortcast.ingest.text.written_dates import SPAN, moment, time_of_day
 from hortcast.ingest.times.swaps import unswapped
 from hortcast.messages import Message, Setting
@@ -100,18 +100,15 @@ def _taken_apart(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
     halves = pc.extract_regex(column, _DATE_AND_TIME)
     texts, rows = distinct(pc.coalesce(pc.struct_field(halves, "date"), column))
     found = [moment(text) for text in texts]
-    fields = np.array(
-        [
-            (*it[:3], _SPELT_ORDERS.index(it.order), it.seconds, it.offset) if it else (None,) * 6
-            for it in found
-        ],
-        float,
-    )
-    clock_texts, clock_rows = distinct(pc.struct_field(halves, "time"))
-    clocks = np.array([time_of_day(text) or (None, None) for text in clock_texts], float)[clock_rows]
-    unreadable = np.isnan(clocks[:, 0]) & np.array([bool(text) for text in clock_texts])[clock_rows]
-    fields = np.vstack([fields, np.full(6, np.nan)])
-    rows = np.where(unreadable, len(fields) - 1, rows)
+    no_date, times = (None,) * 6, pc.struct_field(halves, "time")
+    known = [
+        (*it[:3], _SPELT_ORDERS.index(it.order), it.seconds, it.offset) if it else no_date for it in found
+    ]
+    fields = np.array([*known, no_date], float)
+    clocks = parsed(times, lambda text: time_of_day(text) or (None, None))
+    rows = np.where(
+        np.isnan(clocks[:, 0]) & ~blank(times), len(known), rows
+    )  # an unreadable time has no date
     return fields, rows, np.fmin(fields[rows, 4], clocks[:, 0]), np.fmin(fields[rows, 5], clocks[:, 1])
 
 
@@ -146,13 +143,8 @@ def _settled(table: Table, column: int, possible: list[str], sibling_order: str,
     """The order of day and month: by the site file, the dates, the heading or a file like this one."""
     label = table.headings[column].label
     hinted = [order for order, hint in _HINTS.items() if re.search(hint, label, re.IGNORECASE)]
-    orders = [
-        table.origin.settings.date_order,
-        possible[0] if len(possible) == 1 else None,
-        *hinted,
-        sibling_order,
-    ]
-    if order := next(filter(None, orders), None):
+    by_dates = possible if len(possible) == 1 else []
+    if order := table.origin.settings.date_order or [*by_dates, *hinted, sibling_order][0]:
         return order
     date = table.cells[column][example_row].as_py() or ""
     raise AmbiguousDates(
@@ -173,7 +165,6 @@ def _unswapped(
     first_rows = np.sort(np.unique(date[rows], return_index=True)[1])
     step = np.abs(times[first_rows] - times[first_rows - 1])
     mended = np.full(date.max() + 1, np.nan)
-    mended[date[rows[first_rows]]] = unswapped(
-        days[rows[first_rows]], other[rows[first_rows]], step >= DAY_S / 2
-    )
+    in_turn = rows[first_rows]
+    mended[date[in_turn]] = unswapped(days[in_turn], other[in_turn], step >= DAY_S / 2)
     return mended[date]

@@ -11,7 +11,7 @@ from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.files.layout import TIME_CONCEPTS
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import distinct, is_value, numbers
+from hortcast.ingest.text.cells import is_value, parsed
 from hortcast.ingest.text.words import concepts, key
 from hortcast.ingest.text.written_dates import YEAR_AND_WEEK, month_number
 from hortcast.ingest.times.date_order import DAY_FIRST, Dates, civil_days, iso_week_ends
@@ -26,11 +26,6 @@ def sample(column: pa.Array) -> list[str]:
     picked = column.take(np.unique(np.linspace(0, len(column) - 1, 12).astype(int))).cast(pa.string())
     cells = [*column[:8].cast(pa.string()).to_pylist(), *picked.to_pylist()]
     return [cell.strip() for cell in cells if cell and cell.strip()]
-
-
-def values_in(table: Table, column: int) -> np.ndarray:
-    """A column as floats."""
-    return numbers(table.cells[column], table.decimal, [], (table.origin.file, "")).values
 
 
 def named_parts(table: Table) -> dict[str, int]:
@@ -80,27 +75,21 @@ def with_unnamed_parts(table: Table, parts: dict[str, int]) -> dict[str, int]:
 
 def dates_from(table: Table, parts: dict[str, int]) -> Dates | None:
     """The dates that the parts make, if they are enough."""
-    year = values_in(table, parts["year"]) if "year" in parts else None
+    year = table.numbers(parts["year"]).values if "year" in parts else None
     by_week = "week" in parts and not ({"day", "month"} <= parts.keys() or "ordinal" in parts)
-    in_one = parts.get("week") == table.anchor and any(
-        map(YEAR_AND_WEEK.fullmatch, sample(table.cells[table.anchor]))
-    )
+    anchor = table.cells[table.anchor]
+    in_one = parts.get("week") == table.anchor and any(map(YEAR_AND_WEEK.fullmatch, sample(anchor)))
     if year is None and in_one:
-        texts, rows = distinct(table.cells[table.anchor])
-        weeks = [
-            found.groups() if (found := YEAR_AND_WEEK.fullmatch(text)) else (None, None) for text in texts
-        ]
-        days = iso_week_ends(*np.array(weeks, float)[rows].T)
+        days = iso_week_ends(*parsed(anchor, _year_and_week).T)
     elif year is None:
         return None
     elif "day" in parts and "month" in parts:
-        days = civil_days(year, _months(table, parts["month"]), values_in(table, parts["day"]))
+        days = civil_days(year, _months(table, parts["month"]), table.numbers(parts["day"]).values)
     elif "ordinal" in parts:
-        days = (
-            civil_days(year, np.ones_like(year), np.ones_like(year)) + values_in(table, parts["ordinal"]) - 1
-        )
+        new_year = civil_days(year, np.ones_like(year), np.ones_like(year))
+        days = new_year + table.numbers(parts["ordinal"]).values - 1
     elif by_week:
-        days = iso_week_ends(year, values_in(table, parts["week"]))
+        days = iso_week_ends(year, table.numbers(parts["week"]).values)
     else:
         return None
     nothing = np.full(len(days), np.nan)
@@ -108,10 +97,13 @@ def dates_from(table: Table, parts: dict[str, int]) -> Dates | None:
     return Dates(np.floor(days), seconds if np.nansum(seconds) else nothing, nothing, weeks=by_week)
 
 
+def _year_and_week(text: str) -> tuple[str | None, ...]:
+    return found.groups() if (found := YEAR_AND_WEEK.fullmatch(text)) else (None, None)
+
+
 def _months(table: Table, column: int) -> np.ndarray:
-    names, rows = distinct(table.cells[column])
-    named = np.array([month_number(name.rstrip(".")) or np.nan for name in names])[rows]
-    return np.fmin(named, values_in(table, column))
+    named = parsed(table.cells[column], lambda name: month_number(name.rstrip(".")))
+    return np.fmin(named, table.numbers(column).values)
 
 
 def _is_nameless(table: Table, column: int) -> bool:

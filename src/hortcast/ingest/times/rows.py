@@ -8,10 +8,10 @@ import pandas as pd
 
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.text.cells import distinct
+from hortcast.ingest.text.cells import blank, carried_down, distinct
 from hortcast.ingest.text.words import concepts
 from hortcast.ingest.times import mending, zones
-from hortcast.ingest.times.clock import Stamps, blank, carried_down
+from hortcast.ingest.times.clock import Stamps
 from hortcast.ingest.times.date_order import DAY_FIRST
 from hortcast.messages import File, Message
 from hortcast.quality.grids import DAY_S, HOUR_S

@@ -14,12 +14,10 @@ _OVER_THE_INTERVAL = {"avg", "tot", "max", "min", "std", "wvc", "med"}
 
 
 def _adapt(table: Table) -> Table:
-    if table.headings[0].name.upper() != "TIMESTAMP" or table.headings[0].unit not in ("TS", ""):
+    time = table.headings[0]
+    if time.name.upper() != "TIMESTAMP" or time.unit not in ("TS", ""):
         return table
-    is_toa5 = table.title.startswith("TOA5") or "TS" in (
-        table.headings[0].unit,
-        *table.headings[0].qualifiers,
-    )
+    is_toa5 = table.title.startswith("TOA5") or "TS" in (time.unit, *time.qualifiers)
     # A copy that has lost its last header row still has the processing at the end of each name.
     preceding = frozenset(
         heading.label

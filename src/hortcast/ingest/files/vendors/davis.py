@@ -7,14 +7,13 @@ from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.vendors import Vendor, each_table, listed, register
 
 _SIGNATURE = ("out temp", "hi temp", "low temp")
+_WEB_EXPORT = re.compile("WeatherLink|Vantage")
 _ONE_WORD_NAMES = ("Bar", "Rain", "ET")
 
 
 def _adapt(table: Table) -> Table:
-    if any(
-        re.match("WeatherLink|Vantage", text) for heading in table.headings for text in heading.qualifiers
-    ):
-        return replace(table, preceding=frozenset(each.label for each in table.headings))  # the web export
+    if any(_WEB_EXPORT.match(text) for heading in table.headings for text in heading.qualifiers):
+        return table.marking_ends()
     if not set(_SIGNATURE) <= set(map(_words, table.headings[:8])):
         return table
     # The empty cell above such a name is no merged cell.

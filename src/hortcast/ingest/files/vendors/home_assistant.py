@@ -23,7 +23,6 @@ from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
 from hortcast.ingest.files.vendors import Vendor, each_table, register
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import numbers
 from hortcast.ingest.text.words import data_file, key
 from hortcast.periods import HOUR
 
@@ -45,17 +44,15 @@ def _with_attributes(table: Table) -> Table:
         known[table.headings[columns["state"]].label] = ColumnSettings()  # "heat" there names no variable
     for entity, modes in states.groupby(entities).unique().items():
         only_cools = {"cool", "heat"}.intersection(modes) == {"cool"}
-        for name, quantity in (
-            data_file("vendors")["home_assistant"].get(entity.partition(".")[0], {}).items()
-        ):
+        attributes = data_file("vendors")["home_assistant"].get(entity.partition(".")[0], {})
+        for name, quantity in attributes.items():
             if key(name) not in columns:
                 continue
             heading = replace(table.headings[columns[key(name)]], qualifiers=(entity,))
             meant = "setpoint_vent" if only_cools and name == "temperature" else quantity
             # A device with a strange name may measure any room's air.
-            if (by_name := meaning_of(heading)).quantity != meant and not (
-                by_name.unknown and meant in CLIMATE
-            ):
+            by_name = meaning_of(heading)
+            if by_name.quantity != meant and not (by_name.unknown and meant in CLIMATE):
                 known[heading.label] = ColumnSettings(quantity=meant)
     return replace(table, known=known)
 
@@ -67,7 +64,7 @@ def _with_statistics_at_their_starts(table: Table) -> Table:
     if not times.max() >= _STAMPED_AT_THE_END_SINCE:
         return table
     entity = table.cells[0].to_pandas()
-    state = pd.Series(numbers(table.cells[1], table.decimal, [], (table.origin.file, "")).values)
+    state = pd.Series(table.numbers(1).values)
     on_the_hour = times == times.dt.floor("h")
     run = (~(on_the_hour & (times.groupby(entity).diff() == HOUR))).groupby(entity).cumsum()
     statistic = on_the_hour & (run.groupby([entity, run]).transform("size") >= _LEAST_RUN)

@@ -5,7 +5,6 @@ for the function, as the query builder names it, or by a time at ``_stop``, whic
 """
 
 import re
-from dataclasses import replace
 
 import pyarrow.compute as pc
 
@@ -25,8 +24,7 @@ def _adapt(table: Table) -> Table:
     )
     comparable = columns["_time"].type == columns["_stop"].type
     at_stop = comparable and pc.any(pc.equal(columns["_time"], columns["_stop"])).as_py()
-    labels = frozenset(heading.label for heading in table.headings)
-    return replace(table, preceding=labels) if named or at_stop else table
+    return table.marking_ends() if named or at_stop else table
 
 
 register(Vendor(each_table(_adapt)))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
 from hortcast.ingest.files.vendors import Vendor, each_table, listed, register
-from hortcast.ingest.text.cells import distinct, numbers
+from hortcast.ingest.text.cells import numbers
 from hortcast.messages import Message
 
 _HEADER = re.compile(r"^#? *(?=STN[,;] *YYYYMMDD)", re.MULTILINE)
@@ -30,7 +30,7 @@ def _adapt(table: Table) -> Table:
     names = [heading.name for heading in table.headings]
     if names[:2] != ["STN", "YYYYMMDD"]:
         return table
-    stations = sorted(filter(str.isdigit, distinct(table.cells[0])[0]))
+    stations = sorted(filter(str.isdigit, table.texts(0)))
     if len(stations) > 1:
         raise InputError(Message("files.several_stations", file=table.origin.file, stations=stations))
     hourly = "HH" in names or "H" in names

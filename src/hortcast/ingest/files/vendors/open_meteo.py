@@ -14,7 +14,6 @@ from hortcast.config import offset_zone
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Origin, Table
 from hortcast.ingest.files.vendors import Vendor, listed, register
-from hortcast.ingest.text.cells import distinct
 from hortcast.messages import Message
 
 _STAND_INS = {"rain": "precipitation", "shortwave_radiation_instant": "shortwave_radiation"}
@@ -48,7 +47,7 @@ def _adapt(tables: list[Table]) -> list[Table]:
     if not re.fullmatch(r"-?\d+", about.get("utc_offset_seconds", "")):
         return tables
     table = max(tables, key=lambda block: len(block.cells[0]))
-    if table.headings[0].name == "location_id" and len(distinct(table.cells[0])[0]) > 1:
+    if table.headings[0].name == "location_id" and len(table.texts(0)) > 1:
         raise InputError(Message("files.several_locations", file=table.origin.file))
     variables = {heading.label: heading.name.partition(" ")[0] for heading in table.headings}
     plain = {label: re.sub(r"_(mean|sum|dominant)$", "", name) for label, name in variables.items()}

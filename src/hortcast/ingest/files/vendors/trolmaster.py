@@ -3,22 +3,19 @@
 import re
 from dataclasses import replace
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from hortcast.glossary import QUANTITIES
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.vendors import Vendor, each_table, register
-from hortcast.ingest.text.cells import distinct
 
 _PACKED = re.compile(r"(?:\d\d?[:=][^\s;|:=]*(?:[\s;|]+|$))+")
 _IN_TENTHS = re.compile(r"[:=](?:1[5-9]|[2-9]\d|10\d)\d\b")  # from 150: more than any °F or % can be
 
 
 def _unpacked(table: Table) -> Table:
-    packed = {column: texts for column in range(len(table.cells)) if (texts := _packed(table, column))}
+    packed = {column: texts for column in table.text_columns if (texts := _packed(table, column))}
     scaled = {
         column: unit.text
         for column in packed
@@ -44,13 +41,7 @@ def _unpacked(table: Table) -> Table:
 
 def _packed(table: Table, column: int) -> str:
     """The different cells of such a column, as one text; empty for any other. Lamps may burn for ``12:30``."""
-    quantity = QUANTITIES.get(meaning_of(table.headings[column]).quantity or "")
-    is_measured = quantity and quantity.role in ("inside", "outside")
-    texts = (
-        distinct(table.cells[column])[0]
-        if is_measured and pa.types.is_string(table.cells[column].type)
-        else []
-    )
+    texts = table.texts(column) if meaning_of(table.headings[column]).role in ("inside", "outside") else []
     own = [text for text in texts if _PACKED.fullmatch(text)]
     return " ".join(own) if 2 * len(own) >= len(texts) else ""
 
