@@ -83,9 +83,7 @@ def survey(
     """
     several = [paths] if isinstance(paths, str | os.PathLike | pd.DataFrame) else list(paths)
     frames = [each for each in several if isinstance(each, pd.DataFrame)]
-    names = (
-        ["DataFrame"] if len(frames) == 1 else [f"DataFrame {number + 1}" for number in range(len(frames))]
-    )
+    names = [f"DataFrame {number + 1}" if len(frames) > 1 else "DataFrame" for number in range(len(frames))]
     files = [Path(each) for each in several if not isinstance(each, pd.DataFrame)]
     log = ReadingLog()
     settings, site_file = (
@@ -96,10 +94,9 @@ def survey(
     asked = {"timezone": timezone and zone_name(timezone), "compartment": compartment and str(compartment)}
     reader = Reader(settings.model_copy(update={name: value for name, value in asked.items() if value}), log)
     site = reader.site(*reader.series(files, list(map(Frame, names, frames))))
-    for place in [
-        place for place in log.passed_over if site_file and Path(place).resolve() == site_file.resolve()
-    ]:
-        del log.passed_over[place]
+    for place in list(log.passed_over):
+        if site_file and Path(place).resolve() == site_file.resolve():
+            del log.passed_over[place]
     idle = idle_lines(reader)
     if idle and weather:
         apart = Reader(reader.config.model_copy(update={"timezone": site.timezone, "compartment": None}))

@@ -50,9 +50,7 @@ def read_plan(path: Path, site: Site) -> pd.DataFrame:
 
 def _hourly_series(path: Path, site: Site) -> list[Series]:
     # How the house's own logger marks its times says nothing of a file that someone has typed.
-    columns = site.config.columns | {
-        heading: ColumnSettings(quantity=name) for heading, name in _SHORT.items()
-    }
+    columns = site.config.columns | {short: ColumnSettings(quantity=name) for short, name in _SHORT.items()}
 
     def read(order: Literal["dmy", "mdy", "ymd"] | None) -> tuple[list[Series], ReadingLog]:
         reader = Reader(SiteConfig(timezone=site.timezone, date_order=order, columns=columns))

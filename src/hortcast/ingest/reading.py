@@ -139,9 +139,8 @@ class Reader:
         origin = Origin(Path(frame.name), self.config.for_file(Path(frame.name)))
         table = frame_table(frame.frame, origin)
         for heading in table.headings if frame.in_glossary_names else ():
-            is_known = quantity_and_probe(heading.label)[0] in (*QUANTITIES, "cultivar") or setting_of(
-                heading, origin.settings.columns
-            )
+            in_glossary = quantity_and_probe(heading.label)[0] in (*QUANTITIES, "cultivar")
+            is_known = in_glossary or setting_of(heading, origin.settings.columns)
             if not is_known and heading is not table.headings[table.anchor]:
                 table.known[heading.label] = ColumnSettings(quantity="keep")
         return [table]

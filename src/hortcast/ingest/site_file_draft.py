@@ -38,12 +38,8 @@ def draft_site_file(site: Site) -> str:
         for name, example in _SUGGESTIONS.items()
         if name not in settings
     ]
-    for comments in (
-        [Message("site_file_draft.suggestions"), *suggestions],
-        [Message("site_file_draft.columns")],
-    ):
-        lines += ["", *(f"# {comment}" for comment in comments)]
-    return "\n".join([*lines, *_column_lines(site), ""])
+    lines += ["", *(f"# {each}" for each in [Message("site_file_draft.suggestions"), *suggestions])]
+    return "\n".join([*lines, "", f"# {Message('site_file_draft.columns')}", *_column_lines(site), ""])
 
 
 def site_file_of(config: SiteConfig) -> str:
@@ -69,9 +65,7 @@ def _column_lines(site: Site) -> list[str]:
     columns = [
         entry for entry in log.columns if entry.status != "mapped" or entry.name in (*QUANTITIES, "rejects")
     ]
-    entries = {
-        entry.column: entry for entry in columns if not setting_of(Heading(entry.column), site.config.columns)
-    }
+    entries = {it.column: it for it in columns if not setting_of(Heading(it.column), site.config.columns)}
     fates = Counter(entry.column for entry, _ in log.columns_once())
     doubted = _names_in(log.questions + log.problems)
     lines = []
@@ -79,11 +73,9 @@ def _column_lines(site: Site) -> list[str]:
         mapped = entry.status == "mapped"
         # Where columns share a name or a quantity, a line would override the rules that chose among them.
         rivals = {
-            each.column
-            for each in columns
-            if entry.name in (each.name, meaning_of(Heading(each.column)).quantity)
+            it.column for it in columns if entry.name in (it.name, meaning_of(Heading(it.column)).quantity)
         }
-        sole = fates[entry.column] == 1 and not entry.merged and len(rivals) == 1 if mapped else False
+        sole = mapped and fates[entry.column] == 1 and not entry.merged and len(rivals) == 1
         settled = sole and entry.column not in doubted and not site.config.files
         quantity = _UNMAPPED.get(entry.status, entry.name)
         line = column_setting(entry.column, quantity, entry.unit if mapped and entry.unit else None).line

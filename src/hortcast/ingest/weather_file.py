@@ -30,32 +30,22 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
     reader = Reader(site.config.model_copy(update=own))
     all_series, timezone = reader.series([path])
     site_units = {entry.name: entry.unit for entry in site.log.columns if entry.status == "mapped"}
+    site_labels = {*site.config.columns, *(entry.column for entry in site.log.columns)}
     taken_as_fahrenheit = False
     for series in all_series:
-        like = [
-            site_units[name]
-            for name in _LIKE_THE_SITE.get(series.meaning.quantity or "", ())
-            if name in site_units
-        ]
-        in_glossary_name = (
-            series.heading.label in QUANTITIES and series.heading.label not in site.config.columns
-        )
+        label, akin = series.heading.label, _LIKE_THE_SITE.get(series.meaning.quantity or "", ())
+        like = [site_units[name] for name in akin if name in site_units]
         unit = units.parse(like[0]) if like and series.meaning.unit is None else None
+        in_glossary_unit = label in QUANTITIES and label not in site_labels
         # Tenths and kelvin are a logger's ways, and no weather service's.
-        if (
-            unit
-            and (unit.dimension == "speed" or unit.size == 5 / 9)
-            and (not in_glossary_name or _is_named_alike(site, series.heading.label))
-        ):
+        if unit and (unit.dimension == "speed" or unit.size == 5 / 9) and not in_glossary_unit:
             series.meaning = replace(series.meaning, unit=unit)
             taken_as_fahrenheit |= unit.dimension == "temperature"
     outside = sound(reader.site(all_series, timezone))
-    lost = [
-        question.message
-        for question in reader.log.open_questions.values()
-        if any(_is_lost(outside, column) for _, column in question.about)
-    ]
-    if lost:
+    # A column of weather may have been set aside for want of an answer.
+    doubted = {entry.column for entry in outside.log.columns if entry.detail_code == "columns.in_doubt"}
+    asked = reader.log.open_questions.values()
+    if lost := [each.message for each in asked if any(column in doubted for _, column in each.about)]:
         raise InputError(in_lines(lost))
     for frame in (outside.hourly, outside.daily):
         if not (weather := frame.filter(WEATHER).dropna(how="all")).empty:
@@ -65,14 +55,3 @@ def read_weather(path: Path | None, site: Site) -> pd.DataFrame | None:
                 raise InputError(Message("reading.in_file", file=path, fault=error.message)) from error
             return weather
     raise InputError(Message("reading.no_weather", file=path))
-
-
-def _is_named_alike(site: Site, label: str) -> bool:
-    return any(entry.column == label for entry in site.log.columns)
-
-
-def _is_lost(outside: Site, label: str) -> bool:
-    """Whether a column of weather had to be set aside for want of an answer."""
-    return any(
-        entry.column == label and entry.detail_code == "columns.in_doubt" for entry in outside.log.columns
-    )

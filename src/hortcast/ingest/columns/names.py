@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from hortcast.config import ColumnSettings
@@ -110,9 +111,9 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
         return meaning_of(replace(heading, name=quantity))
     pieces = [units.split(_SERIAL_NUMBER.sub("", text)) for text in (heading.name, *heading.qualifiers)]
     unit = units.parse(heading.unit) or next((found for _, found in pieces if found), None)
-    texts = [text for text, _ in pieces] + (
-        [heading.unit] if heading.unit and not units.parse(heading.unit) else []
-    )
+    texts = [text for text, _ in pieces]
+    if heading.unit and not units.parse(heading.unit):
+        texts.append(heading.unit)
     context = concepts(heading.name) | {"any", f"in_{unit.dimension}" if unit else ""}
     for short in data_file("rules")["short_forms"]:
         if context.intersection(short["beside"].split()):
@@ -121,12 +122,8 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     prefix = _prefix(found)
     found = found[len(prefix) :] if without_prefix else found
     telling = [word for word in found if not word.concepts & {"mean", "number"}]
-    if (
-        unit is None
-        and len(telling) > 1
-        and not _CODE.search(heading.name)
-        and (unit := _unit_letter(telling))
-    ):
+    may_end_in_a_unit = unit is None and len(telling) > 1 and not _CODE.search(heading.name)
+    if may_end_in_a_unit and (unit := _unit_letter(telling)):
         found = [word for word in found if word is not telling[-1]]
     said = frozenset(concept for word in found for concept in word.concepts or ("unknown",))
     said |= {"harvest"} if harvest else set()
@@ -147,9 +144,8 @@ def meaning_of(heading: Heading, without_prefix: bool = False, harvest: bool = F
     if meaning.quantity == "harvest":
         plot, found = _without_plot(found)
         sources = (Source("plot", "", plot),) if plot else ()
-        meaning = replace(meaning, sources=sources)
         cultivar, grade = _cultivar_and_grade(" ".join(texts), found)
-        return replace(meaning, cultivar=cultivar, grade=grade, rank=Rank.EXPLICIT)
+        return replace(meaning, sources=sources, cultivar=cultivar, grade=grade, rank=Rank.EXPLICIT)
     return meaning
 
 
@@ -217,42 +213,33 @@ def _by_name(base: Meaning, name: str, qualifiers: list[str]) -> Meaning | None:
     if "outside" in added:
         quantity = outside_twins().get(quantity, quantity)
     unknown = tuple(word.text for text in qualifiers for word in words(text) if not word.concepts)
-    return replace(
-        base,
-        quantity=quantity,
-        rank=Rank.GUESSED
-        if unknown
-        else rank
-        if placed or (rank == Rank.GLOSSARY and "_" in quantity)
-        else Rank.BARE,
-        unit=base.unit or unit,
-        concepts=said | {"named"},
-        placed=placed,
-        unknown=unknown,
-    )
+    if unknown:
+        rank = Rank.GUESSED
+    elif not placed and not (rank == Rank.GLOSSARY and "_" in quantity):
+        rank = Rank.BARE
+    named = replace(base, quantity=quantity, rank=rank, unit=base.unit or unit, concepts=said | {"named"})
+    return replace(named, placed=placed, unknown=unknown)
 
 
 def _by_rules(base: Meaning) -> Meaning:
     said = base.concepts - {"calculated", "named"}
-    guessed = bool(base.unknown)
+    guessed, is_placed = bool(base.unknown), bool(said & {"inside", "outside"} or base.compartment)
     if said <= _NEUTRAL and not guessed and base.unit and base.unit.dimension in _IMPLIED:
         # "Inside (°C)" is a temperature, but a bare "Sensor 3 (°C)" could be anything's.
-        guessed |= (
-            base.unit.dimension != "humidity" and not said & {"inside", "outside"} and not base.compartment
-        )
+        guessed = base.dimension != "humidity" and not is_placed
         said |= {_IMPLIED[base.unit.dimension]}
     for rule in _rules():
         fits = rule["needs"] <= said <= rule["needs"] | rule["allows"] | _NEUTRAL
         quantity = _in_place(rule["quantity"], said) if fits else None
-        if quantity is None or not (
-            units.suits(quantity, base.unit) if base.unit else not rule.get("with_unit")
-        ):
+        if quantity is None or (base.unit and not units.suits(quantity, base.unit)):
             continue
-        if rule.get("in_energy") and not (base.unit and base.unit.dimension == "energy"):
+        if (rule.get("with_unit") and not base.unit) or (
+            rule.get("in_energy") and base.dimension != "energy"
+        ):
             continue
         if guessed and not base.unit and quantity not in (*CLIMATE, *WEATHER, "harvest"):
             continue
-        placed = bool(said & {"inside", "outside"} or base.compartment) or quantity not in outside_twins()
+        placed = is_placed or quantity not in outside_twins()
         rank = Rank.VAGUE if rule.get("alone") else Rank.EXPLICIT if placed else Rank.BARE
         return replace(base, quantity=quantity, rank=Rank.GUESSED if guessed else rank, placed=placed)
     return base
@@ -293,10 +280,8 @@ def _without_plot(found: list[Word]) -> tuple[str, list[Word]]:
 
 
 def _prefix(found: list[Word]) -> list[Word]:
-    length = next(
-        (number for number, word in enumerate(found) if not word.concepts <= {"number", "position"}), 0
-    )
-    return found[:length]
+    prefix = list(takewhile(lambda word: word.concepts <= {"number", "position"}, found))
+    return prefix if len(prefix) < len(found) else []
 
 
 def _unit_letter(found: list[Word]) -> Unit | None:

@@ -46,7 +46,7 @@ def meanings_in(
 
 def spellings(heading: Heading) -> list[str]:
     """The names by which the site file may call a column, the fullest first."""
-    forms = [heading, heading.untagged] if heading.tags else [heading]
+    forms = dict.fromkeys([heading, heading.untagged])
     labels = [label for form in forms for label in (form.label, replace(form, unit="").label)]
     return [*labels, heading.name, units.split(heading.name)[0]]
 
@@ -104,20 +104,15 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
             for meaning, plain in zip(meanings, stripped, strict=True)
         ]
     named = meaning_of(Heading(table.origin.sheet)).compartment or _compartment_of_file(table.origin.stem)
-    return (
-        [replace(meaning, compartment=meaning.compartment or named) for meaning in meanings]
-        if named
-        else meanings
-    )
+    return [replace(each, compartment=named) if named and not each.compartment else each for each in meanings]
 
 
 def _compartment_of_file(stem: str) -> str:
     """The compartment in a name such as ``afd2_march``. In ``greenhouse_2024-03`` the number is a date."""
     found = meaning_of(Heading(stem)).compartment
     numbered = re.fullmatch(r"[1-9]\d{0,2}|[a-h]", found)
-    return (
-        found if numbered and not re.search(rf"{found}[-_.]\d\d?[-_.]\d\d|{found}[-_.]20\d\d$", stem) else ""
-    )
+    is_a_date = numbered and re.search(rf"{found}[-_.]\d\d?[-_.]\d\d|{found}[-_.]20\d\d$", stem)
+    return found if numbered and not is_a_date else ""
 
 
 def _name_in_row(heading: Heading) -> str:
@@ -126,11 +121,8 @@ def _name_in_row(heading: Heading) -> str:
 
 def _is_a_name(text: str) -> bool:
     said = concepts(text)
-    return (
-        bool(said & _NAME_LIKE)
-        and said <= _NAME_LIKE | {"filler"}
-        and not (len(text) > 1 and units.parse(text))
-    )
+    is_a_unit = len(text) > 1 and units.parse(text)
+    return bool(said & _NAME_LIKE) and said <= _NAME_LIKE | {"filler"} and not is_a_unit
 
 
 def _without(heading: Heading, qualifier: str) -> Heading:
@@ -144,31 +136,20 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
     said = concepts(title).union(*(concepts(heading.name) for heading in table.headings))
     if not said & {"harvest", "cultivar", "class", "marketable"}:
         return meanings
-    title_unit = next(
-        (unit for text in re.split(r"[\n,]", table.title[:300]) if (unit := units.split(text)[1])), None
-    )
+    in_title = (units.split(text)[1] for text in re.split(r"[\n,]", table.title[:300]))
+    title_unit = next(filter(None, in_title), None)
     title_unit = title_unit if title_unit and units.suits("harvest", title_unit) else None
     explicit = any(meaning.quantity == "harvest" and meaning.unit for meaning in meanings)
     result = []
     for heading, meaning in zip(headings, meanings, strict=True):
         weighed = meaning.unit or title_unit or meaning.concepts & {"weight", "class", "marketable"}
-        if (
-            meaning.quantity is None
-            and weighed
-            and (
-                not explicit
-                or (meaning.concepts & {"class", "marketable", "reject", "total"} and meaning.unit)
-            )
-        ):
+        is_a_class = meaning.unit and meaning.concepts & {"class", "marketable", "reject", "total"}
+        if meaning.quantity is None and weighed and (is_a_class or not explicit):
             promoted = meaning_of(heading, harvest=True)
             if promoted.quantity is None and _is_yield(meaning):
                 # A cultivar may be named with words that mean something else, as "Red Sun" is.
-                promoted = replace(
-                    meaning,
-                    quantity="harvest",
-                    rank=Rank.EXPLICIT,
-                    cultivar=units.split(heading.name)[0].strip(),
-                )
+                cultivar = units.split(heading.name)[0].strip()
+                promoted = replace(meaning, quantity="harvest", rank=Rank.EXPLICIT, cultivar=cultivar)
             meaning = replace(promoted, compartment=meaning.compartment) if promoted.quantity else meaning
         result.append(
             replace(meaning, unit=meaning.unit or title_unit) if meaning.quantity == "harvest" else meaning
@@ -231,11 +212,8 @@ def _placed(
     """Move a bare "Temperature" outside where the table is a weather station's."""
     bare = [
         position
-        for position, meaning in enumerate(meanings)
-        if meaning.quantity
-        and not meaning.placed
-        and not meaning.stated.quantity
-        and headings[position].label not in table.known
+        for position, (heading, it) in enumerate(zip(headings, meanings, strict=True))
+        if it.quantity and not (it.placed or it.stated.quantity or heading.label in table.known)
     ]
     if not bare:
         return meanings
@@ -274,9 +252,8 @@ def _placed(
 def _place_in_name(path: Path, sheet: str) -> str | None:
     for name in (sheet, path.stem):
         said = concepts(re.sub(r"(?i)(?<![a-z])(in|out|ext|int)(?![a-z])", "", name))
-        if "outside" in said and not any(
-            word.concepts == {"inside"} for word in words(name) if word.text != "in"
-        ):
+        says_inside = any(word.concepts == {"inside"} for word in words(name) if word.text != "in")
+        if "outside" in said and not says_inside:
             return "outside"
         if "inside" in said:
             return None if "outside" in said else "inside"

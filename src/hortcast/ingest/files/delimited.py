@@ -97,10 +97,10 @@ def _decimal(data: list[Row], headings: list[Heading], delimiter: str, origin: O
 
 def _turned(rows: list[Row], text: str, delimiter: str) -> str | None:
     """A table that has its dates across the top, with rows and columns exchanged; None for any other."""
-    top = next(
-        (number for number, row in enumerate(rows[:8]) if len(row) > 2 and moment(row[1]) and moment(row[2])),
-        None,
+    tops = (
+        number for number, row in enumerate(rows[:8]) if len(row) > 2 and moment(row[1]) and moment(row[2])
     )
+    top = next(tops, None)
     if top is None or any(moment(cell) for row in rows[top + 1 : top + 4] for cell in row[:3]):
         return None
     if moment(rows[top][0]) or not all(moment(cell) or not is_value(cell) for cell in rows[top]):
@@ -129,9 +129,7 @@ def _delimiter(lines: list[str]) -> str | None:
 
 
 def _finds_date(lines: list[str], mark: str) -> bool:
-    return any(
-        len(row) > 1 and moment(cell.strip()) for row in _split(lines, mark) for cell in row[:3] + row[-2:]
-    )
+    return any(moment(cell.strip()) for row in _split(lines, mark) if row[1:] for cell in row[:3] + row[-2:])
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -189,15 +187,14 @@ def _columns(body: str, delimiter: str, table: Table, first: Row) -> list[pa.Arr
             ),
         )
 
+    all_text = dict.fromkeys(names, pa.string())
     try:
         cells = read(body, dict.fromkeys(names, pa.float64()) | text | {str(table.anchor): pa.string()})
     except pa.ArrowInvalid:
         try:
-            cells = read(body, dict.fromkeys(names, pa.string()))
+            cells = read(body, all_text)
         except pa.ArrowInvalid:
-            cells = read(
-                as_text(_evened(body, delimiter, table), delimiter), dict.fromkeys(names, pa.string())
-            )
+            cells = read(as_text(_evened(body, delimiter, table), delimiter), all_text)
     if '"' in body and cells.num_rows < 0.9 * len(re.findall(r"\n[^\n]*\d[:/.-]\d", body)):
         raise InputError(Message("files.unclosed_quote", file=table.origin.file))
     return [
@@ -207,8 +204,7 @@ def _columns(body: str, delimiter: str, table: Table, first: Row) -> list[pa.Arr
 
 def _is_weight(heading: Heading) -> bool:
     meaning = meaning_of(heading)
-    in_mass = meaning.dimension == "mass"
-    return in_mass or bool(meaning.concepts & {"harvest", "weight", "class"})
+    return meaning.dimension == "mass" or bool(meaning.concepts & {"harvest", "weight", "class"})
 
 
 def _evened(body: str, delimiter: str, table: Table) -> Iterator[Row]:
@@ -222,19 +218,14 @@ def _evened(body: str, delimiter: str, table: Table) -> Iterator[Row]:
             yield (last + [""] * width)[:width]
         last = row
         if len(row) > width and is_value(row[width].strip()):
-            shifted, example, last = shifted + 1, delimiter.join(row), None
+            shifted, example, last = shifted + 1, delimiter.join(row)[:100], None
     cut_short = last is not None and 1 < len(last) < width and complete and not body.endswith(("\n", "\r"))
     if last is not None and not (cut_short and rows > 1):
         yield (last + [""] * width)[:width]
     table.dropped[Message("files.cut_short_row")] = int(cut_short and rows > 1)
     table.dropped[Message("files.shifted_row")] = shifted
     if shifted > 0.02 * rows:
+        file = table.origin.file
         raise InputError(
-            Message(
-                "files.shifted_rows",
-                file=table.origin.file,
-                count=shifted,
-                width=width,
-                example=example[:100],
-            )
+            Message("files.shifted_rows", file=file, count=shifted, width=width, example=example)
         )

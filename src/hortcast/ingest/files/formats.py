@@ -36,9 +36,8 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BINARY = re.compile(rb"^[\x80-\xff]|[\x00-\x08]")
 _MAX_NESTING = 4
-_SIGNS = re.compile(
-    r"[°º]\s?[CFK]?|(?<=[mt])[²³]|µ(?=[a-zS])|[€£\xa0℃℉㎡㎥]"
-)  # of units, which are no letters
+# Of units, which are no letters.
+_SIGNS = re.compile(r"[°º]\s?[CFK]?|(?<=[mt])[²³]|µ(?=[a-zS])|[€£\xa0℃℉㎡㎥]")
 _WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
 _LOOKED_AT = 200_000  # characters
 
@@ -84,14 +83,10 @@ def frame_table(frame: pd.DataFrame, origin: Origin) -> Table:
     for name, column in [*named, *frame.items()]:
         parts = name if isinstance(name, tuple) else (name,)
         names.append(" ".join(str(part) for part in parts if part is not None))
-        column = (
-            column.map(lambda time: _sheet_cell(time) if pd.notna(time) else None)
-            if column.dtype.kind == "m"
-            else column
-        )
-        plain = column.dtype.kind in "fiubM"
+        if column.dtype.kind == "m":
+            column = column.map(lambda time: _sheet_cell(time) if pd.notna(time) else None)
         cells.append(
-            pa.chunked_array([pa.array(column if plain else column.astype("str"), from_pandas=True)])
+            pa.array(column if column.dtype.kind in "fiubM" else column.astype("str"), from_pandas=True)
         )
     if not len(frame):
         raise NoTable(origin.file, Message("files.no_rows"))
@@ -152,15 +147,17 @@ def _parquet(content: bytes, origin: Origin) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
-        limits.check(origin.file, "columns", about.num_columns, limits.MAX_COLUMNS)
-        limits.check(
-            origin.file, "cells", about.num_columns * about.num_rows, limits.sized(limits.MAX_SHEET_CELLS)
-        )
+        _check_shape(origin, about.num_rows, about.num_columns)
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         limits.check(origin.file, "unpacked", size, 2 * limits.sized(limits.MAX_FILE_BYTES))
         return _typed_table(file.read(use_threads=False), origin)
     except (pa.ArrowException, OSError) as error:
         raise InputError(Message("files.bad_parquet", file=origin.file, cause=str(error))) from error
+
+
+def _check_shape(origin: Origin, rows: int, columns: int) -> None:
+    limits.check(origin.file, "columns", columns, limits.MAX_COLUMNS)
+    limits.check(origin.file, "cells", rows * columns, limits.sized(limits.MAX_SHEET_CELLS))
 
 
 def _typed_table(table: pa.Table, origin: Origin) -> Table:
@@ -252,8 +249,7 @@ def _json_rows(content: Any, origin: Origin) -> list[list[Any]]:
         content = [next(iter(record.values())) for record in content]  # a wrapper, such as "result"
     records = [dict(_flattened(record, "", _MAX_NESTING)) for record in content]
     names = list(dict.fromkeys(name for record in records for name in record))
-    limits.check(origin.file, "columns", len(names), limits.MAX_COLUMNS)
-    limits.check(origin.file, "cells", len(names) * len(records), limits.sized(limits.MAX_SHEET_CELLS))
+    _check_shape(origin, len(records), len(names))
     return [names, *([record.get(name) for name in names] for record in records)]
 
 

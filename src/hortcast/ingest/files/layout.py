@@ -20,6 +20,7 @@ TIME_CONCEPTS = frozenset({"date", "time", "year", "month", "day", "ordinal", "w
 _MAX_HEADER_ROWS = 5
 _MAX_NOTED_DATES = 8
 _BLAND = concept_set("bland")
+_ANNOTATIONS = ("#group", "#d")  # InfluxDB's
 _ROW_LABELS = {"compartment", "inside", "sensor", "id", "replicate", "name", "cultivar", "class"}
 _SHORT_YEAR = re.compile(r"\d\d").fullmatch
 _NO_UNIT = re.compile(r"[-–/\s()\[\]]*")
@@ -46,9 +47,7 @@ def find_layout(rows: list[Row], origin: Origin) -> Layout:
     first = rows[start]
     while len(above) > 1 and (_are_measurements(last := rows[above[-1]]) or _is_garbled(last, first, anchor)):
         start = above.pop()
-    near = [
-        number for number in above[-_MAX_HEADER_ROWS:] if not rows[number][0].startswith(("#group", "#d"))
-    ]
+    near = [number for number in above[-_MAX_HEADER_ROWS:] if not rows[number][0].startswith(_ANNOTATIONS)]
     # A row that names the time after an empty row starts the header; what is above it is a table of its own.
     restarts = [
         number for number in near[1:] if not any(rows[number - 1]) and any(map(names_time, rows[number]))
@@ -89,9 +88,7 @@ def _first_time(rows: list[Row], origin: Origin) -> tuple[int, int]:
                 return column, start
     filled = [row for row in rows if any(row)]
     sample = filled[-3:] + filled[len(filled) // 2 :: max(1, len(filled) // 6)]
-    dated = Counter(
-        column for row in sample for column, cell in enumerate(row) if len(cell) > 5 and moment(cell)
-    )
+    dated = Counter(column for row in sample for column, cell in enumerate(row) if moment(cell))
     named = _named_time(rows)
     if dated:
         column = dated.most_common(1)[0][0]
@@ -139,20 +136,16 @@ def _first_dated_row(rows: list[Row], column: int, named: tuple[int, int] | None
 def _named_time(rows: list[Row]) -> tuple[int, int] | None:
     """A column whose heading names a time, and its first value."""
     for number, row in enumerate(rows):
-        if sum(map(bool, row)) < 2 or any(len(cell) > 5 and moment(cell) for cell in row):
+        if sum(map(bool, row)) < 2 or any(map(moment, row)):
             continue
         named = [column for column, cell in enumerate(row) if not cell[:1].isdigit() and names_time(cell)]
-        for test in (moment, _is_dating_number, YEAR_AND_WEEK.fullmatch, _SHORT_YEAR):
-            for column in (
-                each for each in named if test is not _SHORT_YEAR or concepts(row[each]) == {"year"}
-            ):
-                start = _next(rows[: number + 12], number, column, test)
-                if (
-                    start
-                    and len(rows[start]) <= 2 * len(row) + 1
-                    and not _header_between(rows, number, start)
-                ):
-                    return column, start
+        years = [column for column in named if concepts(row[column]) == {"year"}]
+        tests: list[Callable[[str], object]] = [moment, _is_dating_number, YEAR_AND_WEEK.fullmatch]
+        tried = [(test, column) for test in tests for column in named]
+        for test, column in tried + [(_SHORT_YEAR, column) for column in years]:
+            start = _next(rows[: number + 12], number, column, test)
+            if start and len(rows[start]) <= 2 * len(row) + 1 and not _header_between(rows, number, start):
+                return column, start
     return None
 
 
@@ -183,10 +176,8 @@ def _unnamed_year(rows: list[Row]) -> tuple[int, int] | None:
     data = [row for row in rows[start:] if any(row)] if start is not None else []
     for column in range(len(data[0]) if len(data) > 1 else 0):
         years = {_cell(row, column) for row in data[:-1]}
-        beside = (data[0][max(column - 1, 0) : column], data[0][column + 1 : column + 2])
-        if all(re.fullmatch(r"20[0-6]\d|19[7-9]\d", year) for year in years) and "".join(
-            map("".join, beside)
-        ):
+        beside = data[0][max(column - 1, 0) : column] + data[0][column + 1 : column + 2]
+        if any(beside) and all(re.fullmatch(r"20[0-6]\d|19[7-9]\d", year) for year in years):
             return column, start or 0
     return None
 
@@ -233,11 +224,7 @@ def _is_garbled(row: Row, first: Row, anchor: int) -> bool:
 
 def _name_score(row: Row, width: int) -> float:
     """How much a row looks like the column names: it is full, and its words tell what is measured."""
-    names = [
-        cell
-        for cell in row
-        if cell and not is_value(cell) and not (cell.lower() != "t" and units.parse(cell))
-    ]
+    names = [it for it in row if it and not is_value(it) and (it.lower() == "t" or not units.parse(it))]
     telling = sum(bool(concepts(cell) - _BLAND) for cell in names)
     return (len(names) + 2 * telling + len(set(names))) / (1 if len(row) >= width - 1 else 4)
 
@@ -285,9 +272,8 @@ def distinguished(headings: list[Heading]) -> list[Heading]:
         name = " ".join(re.sub(r"^'(?=[=+@-])", "", heading.name).split())
         if not name and heading.qualifiers:
             name, heading = heading.qualifiers[-1], replace(heading, qualifiers=heading.qualifiers[:-1])
-        heading = (
-            heading if name == heading.name != "" else replace(heading, name=name or f"column {position}")
-        )
+        if (name := name or f"column {position}") != heading.name:
+            heading = replace(heading, name=name)
         seen[heading.label] += 1
         repeat = seen[heading.label]
         result.append(heading if repeat == 1 else replace(heading, name=f"{heading.name} #{repeat}"))

@@ -185,16 +185,14 @@ def _origin(column: Column, config: SiteConfig) -> Origin:
 def _one_series(batch: Batch, origin: Origin, config: SiteConfig, log: ReadingLog) -> Series:
     column, meaning = batch.column, batch.column.meaning(config)
     # What earlier releases stored cannot be read again, and may hold such codes.
-    values = np.where(
-        np.isin(batch.values, origin.settings.missing) | error_codes(batch.values), np.nan, batch.values
-    )
+    is_missing = np.isin(batch.values, origin.settings.missing) | error_codes(batch.values)
     return Series(
         origin,
         column.heading,
         meaning,
         log.column(origin, column.heading.label),
         batch.seconds,
-        values,
+        np.where(is_missing, np.nan, batch.values),
         column.daily,
         usual_step(batch.seconds),
         heard=batch.seconds if column.on_change else None,

@@ -8,6 +8,7 @@ from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.compartments import choose, identity
 from hortcast.ingest.columns.names import Source
+from hortcast.ingest.grouping import grouped
 from hortcast.ingest.series.joining import are_rivals
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import key
@@ -51,10 +52,10 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
 
 def _alike(all_series: list[Series]) -> list[list[Series]]:
     """The inside series that share a column's name, each set by its first time."""
-    by_name: dict[str, list[Series]] = {}
-    for series in all_series:
-        if series.meaning.quantity and len(series.seconds) and not series.is_outdoors:
-            by_name.setdefault(key(series.heading.label), []).append(series)
+    inside = [
+        each for each in all_series if each.meaning.quantity and len(each.seconds) and not each.is_outdoors
+    ]
+    by_name = grouped(inside, lambda series: key(series.heading.label))
     return [sorted(group, key=lambda series: series.start) for group in by_name.values()]
 
 
@@ -78,9 +79,7 @@ def _name_sources_by_constants(all_series: list[Series]) -> None:
 
 def _adopt_strays(all_series: list[Series]) -> None:
     """A mapped column that alone seems to name a compartment, by a word, names none."""
-    sizes = Counter(
-        identity(series.meaning.compartment) for series in all_series if series.meaning.compartment
-    )
+    sizes = Counter(identity(each.meaning.compartment) for each in all_series if each.meaning.compartment)
     for series in all_series if max(sizes.values(), default=0) > 1 else ():
         name = identity(series.meaning.compartment)
         if series.meaning.is_mapped and sizes[name] == 1 and name.isalpha() and len(name) > 1:
@@ -92,22 +91,14 @@ def _of_source_or_file(all_series: list[Series], wanted: str) -> list[Series] | 
 
     def names(series: Series) -> dict[str, str]:
         """By what each is named in: a column, or for a sheet or file the column that others hold too."""
-        place = series.origin.name
-        return {f"{key(series.heading.label)} in": place} | {
-            each.column: each.text for each in series.meaning.sources
-        }
+        in_columns = {each.column: each.text for each in series.meaning.sources}
+        return {f"{key(series.heading.label)} in": series.origin.name} | in_columns
 
-    ways = {
-        way
-        for series in all_series
-        for way, name in names(series).items()
-        if identity(name) == identity(wanted)
-    }
+    own = identity(wanted)
+    ways = {way for series in all_series for way, name in names(series).items() if identity(name) == own}
     kept = []
     for series in all_series:
-        others = [
-            name for way, name in names(series).items() if way in ways and identity(name) != identity(wanted)
-        ]
+        others = [name for way, name in names(series).items() if way in ways and identity(name) != own]
         if others and not series.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_source", name=others[0], wanted=wanted))
         else:

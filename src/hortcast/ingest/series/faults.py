@@ -17,6 +17,8 @@ from hortcast.quality.grids import DAY_S, FINE_S, binned
 from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
+_HUMIDITY_BESIDE = {"temp_air": "relative_humidity", "temp_out": "relative_humidity_out"}
+
 
 def merge_repeats(table: Table, together: list[Series], log: ReadingLog) -> int:
     """Average one source's rows that share a time, unless they show that the times are incomplete. Counts them."""
@@ -93,10 +95,8 @@ def blank_dead_rows(own: list[Series], log: ReadingLog) -> int:
 
 def _sensor_reads_zero(series: Series, telling: list[Series], rows: np.ndarray) -> np.ndarray:
     """For a temperature or humidity, the rows in which the humidity beside it is zero."""
-    humidity = {"temp_air": "relative_humidity", "temp_out": "relative_humidity_out"}.get(
-        series.meaning.quantity or ""
-    )
-    beside = [each for each in telling if each is series or each.meaning.quantity == humidity]
-    return (
-        np.any([each.values[rows] == 0 for each in beside], axis=0) if beside else np.zeros(len(rows), bool)
-    )
+    humidity = _HUMIDITY_BESIDE.get(series.meaning.quantity or "")
+    zeros = [
+        each.values[rows] == 0 for each in telling if each is series or each.meaning.quantity == humidity
+    ]
+    return np.any(zeros, axis=0) if zeros else np.zeros(len(rows), bool)

@@ -21,6 +21,7 @@ from hortcast.ingest.text.words import concepts, key
 from hortcast.messages import Message
 
 _STATISTICS = ("lsd", "hsd", "sem", "sd", "cv", "stderr", "pvalue", "anova")
+_SOURCES = ("sensor", "plot", "unknown")
 _TAG = re.compile(r"\b\w+=")
 
 
@@ -49,33 +50,21 @@ class Group:
         """The heading that these rows of a column would have in a wide table."""
         if not self.labels:
             return column
-        sensors = [
-            label
-            for label in self.labels
-            if label.kind == "sensor" and label.text and (label.varies or not self.said("name"))
-        ]
-        nameless = is_value_column(column) and not self.said("name")
+        named, holds_values = self.said("name"), is_value_column(column)
+        sensors = [it for it in self.labels if it.kind == "sensor" and it.text and (it.varies or not named)]
+        nameless = holds_values and not named
         naming = [each.text for each in sensors if nameless or is_telling(each.text) or _is_a_word(each)]
         extra = [_as_a_class(label) for label in self.labels if label.kind == "class" and label.text]
-        if (
-            is_value_column(column)
-            and column.name not in self.mapped
-            and (names := self.said("name") + naming)
-        ):
+        if holds_values and column.name not in self.mapped and (names := named + naming):
             column = replace(column, name=" ".join(_TAG.sub(_unless_a_name, text) for text in names))
         else:
-            extra = self.said("name") + [f"sensor {text}" for text in naming] + extra
+            extra = named + [f"sensor {text}" for text in naming] + extra
         tags = [f"sensor {each.text}" for each in sensors if each.varies and each.text not in naming]
         tags += self.said("cultivar")
         tags += [each.text for each in self.labels if each.kind in ("plot", "unknown") and each.varies]
         unit, quantity = next(iter(self.said("unit")), column.unit), meaning_of(column).quantity
         # Beside several columns, a column of units is that of those that it suits.
-        if (
-            self.said("unit")
-            and quantity
-            and (parsed := units.parse(unit))
-            and not units.suits(quantity, parsed)
-        ):
+        if quantity and (parsed := units.parse(unit)) and not units.suits(quantity, parsed):
             unit = column.unit
         return Heading(column.name, (*column.qualifiers, *extra), unit, tuple(filter(None, tags)))
 
@@ -85,11 +74,7 @@ class Group:
             return meaning
         if any(key(text) in _STATISTICS for text in self.said("plot") + self.said("cultivar")):
             return replace(meaning, ignored=Message("columns.statistic"))
-        sources = tuple(
-            Source(label.kind, label.column, label.text)
-            for label in self.labels
-            if label.kind in ("sensor", "plot", "unknown")
-        )
+        sources = tuple(Source(it.kind, it.column, it.text) for it in self.labels if it.kind in _SOURCES)
         compartment = " ".join(self.said("compartment")) or meaning.compartment
         meaning = replace(meaning, sources=meaning.sources + sources, compartment=compartment)
         if concepts(compartment) == {"outside"} and meaning.quantity in outside_twins():

@@ -8,6 +8,7 @@ import numpy as np
 
 from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.columns.table import column_setting
+from hortcast.ingest.grouping import grouped
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import key
 from hortcast.messages import Message, Setting
@@ -124,12 +125,9 @@ class Joiner:
 
 def channels_of(all_series: list[Series]) -> list[Channel]:
     """The channels. Like columns of two files that cover the same time with other values are two channels."""
-    alike: dict[tuple[object, ...], list[Series]] = {}
     _move_to_starts(all_series)
-    for series in all_series:
-        alike.setdefault((*identity_of(series), _is_fine(series)), []).append(series)
     channels = []
-    for group in alike.values():
+    for group in grouped(all_series, lambda series: (identity_of(series), _is_fine(series))).values():
         found: list[Channel] = []
         for series in sorted(group, key=lambda series: (series.start, series.end)):
             own = next((channel for channel in found if not are_rivals(channel.parts[-1], series)), None)

@@ -7,6 +7,7 @@ so it is the hourly changes beyond that round that tell. Meters and harvest logs
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import pandas as pd
 from hortcast.glossary import CLIMATE, QUANTITIES, is_device
 from hortcast.ingest.columns.names import Rank
 from hortcast.ingest.columns.table import Origin
+from hortcast.ingest.grouping import grouped
 from hortcast.ingest.series.joining import are_rivals, identity_of, shared_span
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
@@ -44,15 +46,17 @@ class _File:
     def span(self) -> tuple[int, int]:
         return min(each.start for each in self.series), max(each.end for each in self.series)
 
+    @cached_property
+    def quantities(self) -> set[str | None]:
+        return {each.meaning.quantity for each in self.series}
+
     def of(self, quantity: str) -> list[Series]:
         return [each for each in self.series if each.meaning.quantity == quantity and not each.daily]
 
 
 def of_one_house(all_series: list[Series], log: ReadingLog) -> list[Series]:
     """The series without those of files that are, or may be, another house's. Corrections are applied."""
-    by_origin: dict[tuple[str, int], list[Series]] = {}
-    for series in all_series:
-        by_origin.setdefault((str(series.origin), series.origin.arrival), []).append(series)
+    by_origin = grouped(all_series, _export_of)
     files = [
         _File(own[0].origin, telling)
         for own in by_origin.values()
@@ -61,9 +65,9 @@ def of_one_house(all_series: list[Series], log: ReadingLog) -> list[Series]:
     left = {key: "columns.of_other_house" for key, own in by_origin.items() if _said(own) == "other_house"}
     taken: list[_File] = []
     for file in sorted(files, key=lambda it: (it.origin.arrival, bool(_said(it.series)), *it.span)):
-        origin, key = file.origin, (str(file.origin), file.origin.arrival)
+        key = _export_of(file.series[0])
         beside = [each for each in taken if each.span[1] >= file.span[0] and each.span[0] <= file.span[1]]
-        if origin.settings.overlap == "correction":
+        if _said(file.series) == "correction":
             for pair in (pair for other in beside for pair in _alike(other, file)):
                 _correct(*pair)
         elif not _said(file.series) and (question := _question(beside, file)):
@@ -73,7 +77,11 @@ def of_one_house(all_series: list[Series], log: ReadingLog) -> list[Series]:
     for key, why in left.items():
         for series in by_origin[key]:
             series.entry.settle("ignored", Message(why))
-    return [series for series in all_series if (str(series.origin), series.origin.arrival) not in left]
+    return [series for series in all_series if _export_of(series) not in left]
+
+
+def _export_of(series: Series) -> tuple[str, int]:
+    return str(series.origin), series.origin.arrival
 
 
 def _said(own: list[Series]) -> str | None:
@@ -90,14 +98,9 @@ def _question(others: list[_File], file: _File) -> Question | None:
     if doubted is None:
         return None
     first, origin = doubted.origin, file.origin
-    shared = {each.meaning.quantity for each in doubted.series} & {
-        each.meaning.quantity for each in file.series
-    }
-    quantities = tuple(name for name in QUANTITIES if name in shared)
-    pattern = (
-        origin.pattern if origin.pattern != first.pattern else f"{origin.path.parent.name}/{origin.pattern}"
-    )
-    answer = Setting(("files", pattern, "overlap"), "other_house")
+    quantities = tuple(name for name in QUANTITIES if name in doubted.quantities & file.quantities)
+    folder = f"{origin.path.parent.name}/" if origin.pattern == first.pattern else ""
+    answer = Setting(("files", folder + origin.pattern, "overlap"), "other_house")
     doubt = Message("columns.which_house", answer, other=first.file, quantities=quantities[:3])
     # What came later waits by itself, and the house goes on with what it had.
     return Question(doubt, ((origin.file, ""),), quantities if origin.arrival == first.arrival else ())
@@ -114,7 +117,12 @@ def _is_one_house(first: _File, second: _File) -> bool | None:
         return False
     if (is_apart and rivals) or any(_share_a_setting(*pair) for pair in alike):
         return True
-    probes = [found for name in CLIMATE if (found := list(_probes(first, second, name, alike, rivals)))]
+    repeated = {
+        pair[0].meaning.quantity for pair in alike if pair not in rivals
+    }  # as exports of one logger are
+    probes = [
+        found for name in CLIMATE if name not in repeated and (found := list(_probes(first, second, name)))
+    ]
     if probes:  # CO₂ sensors differ too much to overrule the others
         judged = [found for found in probes if found[0][0].meaning.quantity != "co2"] or probes
         return all(any(_move_together(*pair) for pair in found) for found in judged)
@@ -128,21 +136,12 @@ def _alike(first: _File, second: _File) -> Iterator[tuple[Series, Series]]:
     return ((one, each) for each in second.series if (one := by_identity.get(identity_of(each))))
 
 
-def _probes(
-    first: _File,
-    second: _File,
-    name: str,
-    alike: list[tuple[Series, Series]],
-    rivals: list[tuple[Series, Series]],
-) -> Iterator[tuple[Series, Series]]:
+def _probes(first: _File, second: _File, name: str) -> Iterator[tuple[Series, Series]]:
     """The pairs of which one would be averaged with the other, or take its place."""
-    if any(pair not in rivals and pair[0].meaning.quantity == name for pair in alike):
-        return  # one export repeats the other
-    for one, other in ((one, other) for one in first.of(name) for other in second.of(name)):
+    came_together = first.origin.arrival == second.origin.arrival
+    for one, other in product(first.of(name), second.of(name)):
         is_guess = [each.meaning.rank == Rank.GUESSED for each in (one, other)]
-        yields = is_guess[1] > is_guess[0] or (
-            is_guess[0] > is_guess[1] and first.origin.arrival == second.origin.arrival
-        )
+        yields = is_guess[0] != is_guess[1] and (is_guess[1] or came_together)
         start, end = shared_span(one, other)
         if not yields and one.is_processed == other.is_processed and start <= end:
             yield one, other
@@ -184,9 +183,7 @@ def _are_named_apart(one: Series, other: Series) -> bool:
     names = [each.origin.name for each in (one, other)]
     if one.meaning.quantity != "harvest":
         return any("circuit" in concepts(name) for name in names)
-    first, second = (
-        {word.text for word in words(name) if not word.concepts and word.text[1:]} for name in names
-    )
+    first, second = ({it.text for it in words(name) if not it.concepts and it.text[1:]} for name in names)
     dates = [np.unique(each.seconds // DAY_S) for each in (one, other)]
     is_one_crew = len(np.intersect1d(dates[0], dates[1])) >= _SAME_DATES * min(map(len, dates))
     return (

@@ -55,11 +55,8 @@ def series_of(
         (group, in_time(table, stamps, group.rows, wall, zone, daily, log))
         for group in groups_of(table, positions, keys, wall)
     ]
-    of_day = [
-        said
-        for column in stamps.columns
-        if (said := concepts(table.headings[column].name)) & {"time", "hour"}
-    ]
+    of_time = [concepts(table.headings[column].name) for column in stamps.columns]
+    of_day = [said for said in of_time if said & {"time", "hour"}]
     if (of_day and all("ending" in said for said in of_day)) or (stamps.counts_hours and not table.preceding):
         table = table.marking_ends()
     headings += table.headings
@@ -150,9 +147,7 @@ def _by_group(
     if table.origin.settings.columns:
         as_written = meanings_in(table, headings, cells, {}, ReadingLog())
     weighed = np.zeros(len(stamps.wall), bool)
-    for column in {
-        each[2] for each, meaning in zip(found, meanings, strict=True) if meaning.quantity == "harvest"
-    }:
+    for column in {each[2] for each, it in zip(found, meanings, strict=True) if it.quantity == "harvest"}:
         weighed |= ~np.isnan(columns[column].values)
     result: list[tuple[list[Series], list[ColumnEntry]]] = [([], []) for _ in groups]
     for (number, heading, column, values), meaning, own in zip(found, meanings, as_written, strict=True):
@@ -165,10 +160,7 @@ def _by_group(
         series.as_written = group.meaning(own)
         if meaning.quantity == "harvest":
             # An empty cell beside a weight is a class or cultivar that gave nothing.
-            said_so = columns[column].unknown
-            _as_picks(
-                series, rows, ~weighed[rows.positions], None if said_so is None else said_so[rows.positions]
-            )
+            _as_picks(series, rows, ~weighed[rows.positions], columns[column].unknown)
         elif stamps.weeks:
             series.seconds, series.marks = rows.seconds - 6 * DAY_S, "start"
         else:
@@ -192,7 +184,7 @@ def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: n
     known = ~np.isnan(series.values)
     # Empty rows at the end are dates that were filled in ahead.
     doubtful = blank_row & np.maximum.accumulate(known[::-1])[::-1]
-    doubtful |= False if said_unknown is None else said_unknown
+    doubtful |= False if said_unknown is None else said_unknown[rows.positions]
     picked = known | unknown_picks(rows.wall, series.values, doubtful)
     dates = np.sort(rows.wall[picked] // FINE_S * FINE_S)
     series.seconds = np.maximum.accumulate(dates - np.arange(len(dates))) + np.arange(len(dates))
@@ -201,11 +193,8 @@ def _as_picks(series: Series, rows: Rows, blank_row: np.ndarray, said_unknown: n
 
 def _marks(table: Table, heading: Heading, rows: Rows) -> Literal["start", "end"] | None:
     marks = table.origin.settings.time_marks or ("end" if heading.label in table.preceding else None)
-    if (
-        marks is None
-        and rows.daily
-        and set(key(table.headings[table.anchor].name).partition("date")) & {"start", "from"}
-    ):
+    beside_date = key(table.headings[table.anchor].name).partition("date")
+    if marks is None and rows.daily and {"start", "from"} & set(beside_date):
         return "start"
     # A day that ends in the evening, as at 23:59, is that date's own.
     ends_late = rows.daily and (rows.step or DAY_S) <= DAY_S and np.median(rows.wall % DAY_S) >= DAY_S / 2
@@ -223,7 +212,5 @@ def _logs_changes_only(table: Table, stamps: Stamps, all_series: list[Series]) -
     if not all_series or any(key(table.headings[column].name) == "lastchanged" for column in stamps.columns):
         return bool(all_series)
     repeats = np.concatenate([np.diff(series.values) == 0 for series in all_series])
-    uneven = np.concatenate(
-        [np.abs(np.diff(series.seconds) / (series.step or 1) - 1) > 0.25 for series in all_series]
-    )
-    return len(repeats) > 0 and repeats.mean() < 0.01 and uneven.mean() > 0.1
+    steps = np.concatenate([np.diff(series.seconds) / (series.step or 1) for series in all_series])
+    return len(repeats) > 0 and repeats.mean() < 0.01 and (np.abs(steps - 1) > 0.25).mean() > 0.1

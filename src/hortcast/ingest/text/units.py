@@ -16,12 +16,9 @@ _BASES = [
     for dimension, sizes in UNITS["sizes"].items()
     for spellings, size in sizes.items()
 ]
-_PLANT = re.compile(r"plants?|pl|plantes?|plantas?|pflanzen?|planten|주")
-_PLOT = re.compile(r"plots?|parcel|parcelle|parcela|parzelle|veld")
+_PLANT, _PLOT = re.compile(UNITS["plant"]), re.compile(UNITS["plot"])
 _COUNTED = re.compile(r"([1-9]\d*(?:[.,]\d+)?)(\D.*)")  # as in "g/10 plants"
-_HOURS = {"h": 1, "hr": 1, "hour": 1, "uur": 1, "u": 1, "min": 1 / 60} | dict.fromkeys(
-    ("d", "day", "dag", "tag", "dia", "jour", "j", "24h", "일"), 24
-)
+_HOURS: dict[str, float] = UNITS["periods"]
 _TENTHS = re.compile(r"(?:in)?(?:x?0[.,](0?)1x?|1/10(0?)|tenths?(?:of)?(?:an?)?)(?=\D)|(?<=\D)[x*/]10(0?)$")
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms, as typed in East Asia
@@ -103,17 +100,8 @@ def suits(quantity: str, unit: Unit) -> bool:
         return unit.dimension in ("power", "energy") and unit.per == "area"
     if quantity == "precipitation" and (unit.dimension, unit.per) == ("volume", "area"):
         return True
-    also = {
-        "heat": ("power", "volume"),
-        "electricity": ("power",),
-        "water": ("length",),
-        "drain": ("length",),
-        "relative_humidity": ("humidity",),
-        "relative_humidity_out": ("humidity",),
-        "setpoint_humidity": ("humidity",),
-    }
     divisible = QUANTITIES[quantity].aggregate == "sum" or not (unit.per or unit.hours)
-    return divisible and unit.dimension in (of(quantity).dimension, *also.get(quantity, ()))
+    return divisible and unit.dimension in (of(quantity).dimension, *UNITS["also_in"].get(quantity, ()))
 
 
 def _in_name(text: str, ends_name: bool) -> Unit | None:
@@ -129,11 +117,8 @@ def _in_name(text: str, ends_name: bool) -> Unit | None:
 def _plain(text: str) -> str:
     """One spelling for the many ways to write a quotient: ``W m-2``, ``W/m^2`` and ``W per m²``."""
     plain = fold(text.replace("º", "°").replace("˚", "°")).strip().strip("()[]").replace("−", "-")
-    plain = re.sub(
-        r"[\s_/]+(?:per|pro|por|par|pr\.?)[\s_/]+|[\u2044\u2215]",
-        "/",
-        plain.replace("^", "").replace("**", ""),
-    )
+    plain = plain.replace("^", "").replace("**", "")
+    plain = re.sub(r"[\s_/]+(?:per|pro|por|par|pr\.?)[\s_/]+|[\u2044\u2215]", "/", plain)
     plain = re.sub(r"[\s.·*_]*(cm|m|s|h|d|day|kg|mol|ha|plant)-(?:1|([23]))", r"/\1\2", plain)
     plain = re.sub(r"(?<=m2)[\s.·*]+(?=[a-z])", "/", plain)
     plain = re.sub(r"[\s_()]+", "", plain).rstrip(".")

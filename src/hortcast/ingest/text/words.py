@@ -40,9 +40,7 @@ def data_file(name: str) -> dict[str, Any]:
 @cache
 def languages() -> list[dict[str, Any]]:
     """Every file in ``vocabulary/`` that lists words."""
-    names = sorted(
-        path.name.removesuffix(".toml") for path in _FOLDER.iterdir() if path.name.endswith(".toml")
-    )
+    names = sorted(it.name.removesuffix(".toml") for it in _FOLDER.iterdir() if it.name.endswith(".toml"))
     return [data_file(name) for name in names if "words" in data_file(name)]
 
 
@@ -133,15 +131,9 @@ def _compound(token: str, cut: bool) -> list[Word] | None:
             part = token[start:end]
             meaning = _lexicon().get(part) or (_stems().get(part) if cut and end == len(token) else None)
             # Short function words would make a compound of any string of letters.
-            if meaning and not (
-                len(part) < 4 and meaning & {"filler", "other"} and part not in ("min", "max")
-            ):
+            if meaning and (len(part) >= 4 or part in ("min", "max") or not meaning & {"filler", "other"}):
                 options.append([*before, Word(part, meaning)])
-            elif (
-                part in ("c", "f")
-                and end == len(token)
-                and any("temperature" in word.concepts for word in before)
-            ):
+            elif token[start:] in ("c", "f") and any("temperature" in word.concepts for word in before):
                 options.append([*before, Word(part, frozenset())])  # a unit, as in "tempf"
             elif part in ("s", "n", "en") and start > 3:  # as in "Strahlung-s-summe", or a plural
                 options.append(before)

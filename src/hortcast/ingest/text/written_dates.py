@@ -4,14 +4,9 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from hortcast.ingest.text.words import fold, languages
+from hortcast.ingest.text.words import data_file, fold, languages
 
-# Hours ahead of UTC. CST and IST are left out, since each names several zones.
-ABBREVIATIONS = {
-    "z": 0, "utc": 0, "ut": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2,
-    "eet": 2, "eest": 3, "kst": 9, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "est": -5, "edt": -4,
-    "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
-}  # fmt: skip
+ABBREVIATIONS: dict[str, int] = data_file("zones")["hours_ahead"]
 _MERIDIEM = r"[ap]\.? ?m\b\.?|[ap]$|오전|오후"
 _TIME = re.compile(
     rf"(?:(?P<before>{_MERIDIEM}) ?)?(?P<hour>\d\d?)"
@@ -23,17 +18,14 @@ _TIME = re.compile(
 _GAP = r"(?:[-/.년월] ?| )"
 _NUMERIC = re.compile(rf"(\d{{4}}|\d\d?){_GAP}(\d\d?){_GAP}(\d{{4}}|\d\d?)(?!\d|:)[.일]?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?=[t _-]\d)")
-_NAME = r"([a-z]{3,10})\.?"
-_DAY_MONTH = re.compile(
-    rf"(\d\d?)(?:st|nd|rd|th|er)?[-/. ]*(?:de )?{_NAME}[-/., ]*(?:de )?(\d{{4}}|\d\d)(?!\d|:)"
-)
-_MONTH_DAY = re.compile(rf"{_NAME}[-/ ]*(\d\d?)(?:st|nd|rd|th)?[-/, ]+(\d{{4}}|\d\d)(?!\d|:)")
-_YEAR_MONTH = re.compile(rf"(\d{{4}})[-/ ]{_NAME}[-/ ](\d\d?)(?!\d|:)")
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>[a-z]{3,10})\.?", r"(?P<year>\d{4}|\d\d)(?!\d|:)"
+_DAY_MONTH = re.compile(rf"{_DAY}(?:st|nd|rd|th|er)?[-/. ]*(?:de )?{_MONTH}[-/., ]*(?:de )?{_YEAR}")
+_MONTH_DAY = re.compile(rf"{_MONTH}[-/ ]*{_DAY}(?:st|nd|rd|th)?[-/, ]+{_YEAR}")
+_YEAR_MONTH = re.compile(rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}(?!\d|:)")
 _WEEK = re.compile(r"(\d{4})-? ?w(\d\d?)")
 YEAR_AND_WEEK = re.compile(r"(20\d\d)[-/. ]?(\d\d?)")  # only under a heading that says week
-SPAN = (
-    r"^(.{6,} \d\d?:\d\d(?::\d\d)?(?: ?\(\w+\))?) [-–] \d.*:\d\d.*$"  # as power exchanges write their periods
-)
+# As power exchanges write their periods.
+SPAN = r"^(.{6,} \d\d?:\d\d(?::\d\d)?(?: ?\(\w+\))?) [-–] \d.*:\d\d.*$"
 _WEEKDAY = re.compile(r"^[^\W\d]+\.?,? +|\(\w\)")
 
 
@@ -107,13 +99,9 @@ def _date(text: str) -> tuple[Moment, str] | None:
         # No country writes the month first with points.
         order = "ymd" if year_first else "dmy" if match[0].count(".") >= 2 and len(match[3]) == 4 else ""
         return Moment(int(match[1]), int(match[2]), int(match[3]), order), text[match.end() :]
-    for pattern, (day, name, year) in (
-        (_DAY_MONTH, (1, 2, 3)),
-        (_MONTH_DAY, (2, 1, 3)),
-        (_YEAR_MONTH, (3, 2, 1)),
-    ):
-        if (match := pattern.match(text)) and (month := month_number(match[name])):
-            return Moment(int(match[day]), month, int(match[year]), "dmy"), text[match.end() :]
+    for pattern in (_DAY_MONTH, _MONTH_DAY, _YEAR_MONTH):
+        if (match := pattern.match(text)) and (month := month_number(match["month"])):
+            return Moment(int(match["day"]), month, int(match["year"]), "dmy"), text[match.end() :]
     return None
 
 

@@ -28,12 +28,8 @@ def snapped(wall: np.ndarray) -> np.ndarray:
     """
     error = (wall + FINE_S // 2) % FINE_S - FINE_S // 2
     near = np.abs(error) <= 60
-    if (
-        not error.any()
-        or near.mean() < 0.95
-        or np.mean(error >= 0) < 0.002
-        or (usual_step(wall) or 0) < 0.8 * FINE_S
-    ):
+    jitters = error.any() and near.mean() >= 0.95 and np.mean(error >= 0) >= 0.002
+    if not jitters or (usual_step(wall) or 0) < 0.8 * FINE_S:
         return wall
     return np.where(near, wall - error, wall)
 
@@ -44,10 +40,9 @@ def strays(seconds: np.ndarray) -> np.ndarray:
     if np.ptp(seconds) > _STRAY_GAP:
         order = np.argsort(seconds, kind="stable")
         clusters = np.split(order, np.flatnonzero(np.diff(seconds[order]) > _STRAY_GAP) + 1)
+        few, longest = max(2, 0.02 * len(seconds)), max(map(len, clusters))
         for cluster in clusters:
-            stray[cluster] = len(cluster) <= max(2, 0.02 * len(seconds)) and 2 * len(cluster) < max(
-                map(len, clusters)
-            )
+            stray[cluster] = len(cluster) <= few and 2 * len(cluster) < longest
     return stray
 
 

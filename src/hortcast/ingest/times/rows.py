@@ -52,11 +52,7 @@ def dated_rows(table: Table, stamps: Stamps, labels: list[int]) -> tuple[np.ndar
     undated = np.flatnonzero(np.isnan(wall))
     written = [distinct(table.cells[each].take(undated)) for each in stamps.columns]
     cells = [" ".join(texts[rows[row]] for texts, rows in written).strip() for row in range(len(undated))]
-    mistyped = [
-        cell
-        for cell in cells
-        if re.match(r"\W*\d", cell) and not concepts(cell) & {"total", "mean"} and not _is_remark(cell)
-    ]
+    mistyped = list(filter(_is_meant_for_a_date, cells))
     if len(undated) == len(wall) or len(mistyped) > (_UNREADABLE_SHARE * len(wall) if stamps.timed else 0):
         file, label, wrong = table.origin.file, table.headings[column].label, mistyped or cells
         raise InputError(
@@ -86,8 +82,8 @@ def in_time(
         snapped = mending.snapped(wall)
         log.flag("time", Message("times.snapped"), np.count_nonzero(snapped != wall))
         wall = snapped
-        seconds = wall - (np.nan if table.origin.settings.timezone else stamps.offset[positions]) * np.ones(
-            len(wall)
+        seconds = (
+            np.full(len(wall), np.nan) if table.origin.settings.timezone else wall - stamps.offset[positions]
         )
         if (naive := np.isnan(seconds)).any() and zone:
             seconds[naive] = zones.to_utc(wall[naive], zone)
@@ -113,10 +109,9 @@ def is_daily(stamps: Stamps, wall: np.ndarray) -> bool:
     return len(steps) >= 2 and bool(np.quantile(steps, 0.1) >= 20 * HOUR_S)
 
 
-def _is_remark(cell: str) -> bool:
-    return len(re.findall(r"[^\W\d]{2,}", cell)) > 1 or bool(
-        re.fullmatch(r"\d+ \w*(rows?|records?)\W*", cell)
-    )
+def _is_meant_for_a_date(cell: str) -> bool:
+    is_remark = len(re.findall(r"[^\W\d]{2,}", cell)) > 1 or re.fullmatch(r"\d+ \w*(rows?|records?)\W*", cell)
+    return bool(re.match(r"\W*\d", cell)) and not is_remark and not concepts(cell) & {"total", "mean"}
 
 
 def _with_years_mended(wall: np.ndarray, table: Table, log: ReadingLog) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 from hortcast.config import offset_zone, zone_name
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.text.words import fold
+from hortcast.ingest.text.words import data_file, fold
 from hortcast.ingest.text.written_dates import ABBREVIATIONS
 from hortcast.messages import Setting
 from hortcast.quality.grids import HOUR_S, seconds_of
@@ -33,18 +33,6 @@ _IN_TITLE = re.compile(
 _BESIDE_THE_POINT = re.compile(
     r"(?i)(?<![\d+-])\d\d?:\d\d[\d:.]*(?: ?[ap]m)? ?\(?[a-z]{3,4}\b\S*|not utc|(?:utc|gmt).offset(?![ ,:=]*[+-])"
 )
-# As Windows names them: "Standard" is the zone's name there, and it keeps summer time all the same.
-_NAMED = {
-    r"pacific \w+ time|pst/pdt|pdt/pst": "America/Los_Angeles",
-    r"mountain \w+ time|mst/mdt|mdt/mst": "America/Denver",
-    r"central (standard|daylight) time|cst/cdt|cdt/cst": "America/Chicago",
-    r"eastern (standard|daylight) time|est/edt|edt/est": "America/New_York",
-    r"(w\. europe|central europe(an)?|romance)( \w+)? time|\b(cet|ce\(s\)t|mez)\b": "CET",
-    r"(e\. europe|eastern european|fle|gtb)( \w+)? time|\b(eet|ee\(s\)t|oez)\b": "EET",
-    r"western european( \w+)? time|\b(wet|we\(s\)t)\b": "WET",
-    r"gmt standard time|gmt/bst|bst/gmt|\buk time": "Europe/London",
-    r"universal time|greenwich mean time|\bzulu\b": "UTC",
-}
 
 
 def stated_zone(table: Table, columns: tuple[int, ...]) -> str | None:
@@ -65,10 +53,7 @@ def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
     summer, winter = (
         index.tz_localize(zone, ambiguous=np.full(len(wall), dst), nonexistent="NaT") for dst in (True, False)
     )
-    early, late = (
-        np.minimum(seconds_of(summer), seconds_of(winter)),
-        np.maximum(seconds_of(summer), seconds_of(winter)),
-    )
+    early, late = (pick(seconds_of(summer), seconds_of(winter)) for pick in (np.minimum, np.maximum))
     utc = np.where(summer.isna(), np.nan, early)
     repeated = np.flatnonzero(early != late)
     for change in np.split(repeated, np.flatnonzero(np.abs(np.diff(wall[repeated])) > 2 * HOUR_S) + 1):
@@ -101,7 +86,7 @@ def _zone_in(written: str) -> str | None:
         return region
     if offset := _OFFSET.search(text):
         return region_named(offset[1].replace(" ", ""))
-    for spelling, zone in _NAMED.items():
+    for spelling, zone in data_file("zones")["named"].items():
         if re.search(spelling, text.replace("_", " ")):
             return zone
     names = set(re.findall(r"[a-z]{2,}", text)) - (set() if "(WEST)" in written else {"west"})
