@@ -4,10 +4,8 @@ import numpy as np
 
 _LEAST_DAYS = 3
 _CLEAR = 1.5  # times the most that an hour has lately left its usual course by
-_ABRUPT, _STILL = (
-    0.5,
-    0.4,
-)  # shares of the jump: that one reading must bring, and that the other probe may move by
+_ABRUPT = 0.5  # of the jump, which one reading must bring
+_STILL = 0.4  # of the jump, by which the other probe may move
 
 
 def by_readings(readings: np.ndarray, gap: float) -> np.ndarray:

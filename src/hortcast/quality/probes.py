@@ -161,11 +161,8 @@ class Probes:
 
     def _learn(self, hours: np.ndarray, house: np.ndarray, left_out: np.ndarray, end: pd.Timestamp) -> None:
         if (~np.isnan(hours).all(axis=1) & ~self.days_seen.any(axis=1)).any():  # a new probe moves the median
-            moved_by, house, left_out = (
-                self.moved_by,
-                median(hours - self.moved_by[:, None]),
-                left_out & False,
-            )
+            moved_by, left_out = self.moved_by, left_out & False
+            house = median(hours - moved_by[:, None])
             self._forget()
             self.moved_by = moved_by
         told = hours - self.offset
@@ -174,10 +171,8 @@ class Probes:
         others = median(np.where(left_out | (self.days_seen < _LEARNING_DAYS), np.nan, told))
         enough = (~np.isnan(told - others) & (self.days_seen >= _LEARNING_DAYS)).sum(axis=1) >= _LEAST_HOURS
         strayed = np.where(enough, median((told - others).T), self.strayed[-1])
-        allowed, step = (
-            self.tolerance + _DAILY_SCATTERS * self.unsteadiness,
-            np.abs(strayed - self.strayed[-1]),
-        )
+        allowed = self.tolerance + _DAILY_SCATTERS * self.unsteadiness
+        step = np.abs(strayed - self.strayed[-1])
         self.strayed = np.vstack([self.strayed[1:], strayed])
         in_doubt = np.abs(strayed) > allowed
         self.days_in_doubt = np.where(in_doubt, self.days_in_doubt + enough, 0)

@@ -33,13 +33,8 @@ def require_believable(
         is_far = typical > 50
         if len(own) and abs(temperature[0] - own[-1]) > _A_STEP:
             is_far |= typical > max(own.mean() + _TOO_FAR, own.max() + _BEYOND_ALL)
-            is_far |= (
-                typical
-                < min(
-                    own.mean() - (_TOO_FAR if taken_as_fahrenheit else _FAR_TOO_COLD), own.min() - _BEYOND_ALL
-                )
-                and temperature.max() < own.min()
-            )
+            too_cold = own.mean() - (_TOO_FAR if taken_as_fahrenheit else _FAR_TOO_COLD)
+            is_far |= typical < min(too_cold, own.min() - _BEYOND_ALL) and temperature.max() < own.min()
         elif not len(own):
             is_far |= temperature.min() > 36  # no night is that warm
         if is_far:

@@ -17,6 +17,7 @@ from hortcast.ingest.text.words import Word, concept_set, concepts, data_file, k
 from hortcast.messages import Message
 from hortcast.quality.log import Detail
 
+VERDICTS = frozenset({"marketable", "reject"})  # the concepts that say whether a harvest can be sold
 _SERIAL_NUMBER = re.compile(r"(?:\w+ )?S/N:? ?\d+,?")
 _CODE = re.compile(r"(?i)\d[cfk]\d")  # in which a letter is no unit
 _IMPLIED = {"temperature": "temperature", "humidity": "humidity", "ppm": "co2", "photons": "par"}
@@ -302,7 +303,7 @@ def _cultivar_and_grade(text: str, found: list[Word]) -> tuple[str, tuple[str, .
     kept = {word.text for word in found}
     for token in re.findall(r"[^\W_]+", text):
         said = concepts(token)
-        if said & {"reject", "marketable"} or not any(word.text in kept for word in words(token)):
+        if said & VERDICTS or not any(word.text in kept for word in words(token)):
             continue
         strange = [word for word in words(token) if word.concepts <= {"number"} and word.text in kept]
         short = all(len(word.text) == 1 or word.text in _ROMAN or word.concepts for word in strange)

@@ -10,6 +10,7 @@ from hortcast.config import SiteConfig
 from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import meaning_of
+from hortcast.ingest.grouping import grouped
 from hortcast.ingest.quantities.choosing import Chooser, Source
 from hortcast.ingest.quantities.harvests import harvests_of
 from hortcast.ingest.quantities.probe_grid import Probed, probed
@@ -91,19 +92,13 @@ class _Grid:
 def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: ReadingLog) -> Site:
     """The site that the channels make."""
     timed = [channel for channel in channels if not channel.daily]
-    inside = [
-        each for each in timed if each.meaning.quantity and QUANTITIES[each.meaning.quantity].role == "inside"
-    ]
+    inside = [channel for channel in timed if channel.meaning.role == "inside"]
     phase = grids.hour_phase(timezone, [channel.parts[0].seconds for channel in inside or timed])
     chooser = Chooser(config, timezone, phase, log, Joiner(log))
     chooser.learn_tables(channels)
-    harvests, rejects = _picks(
-        [channel for channel in channels if channel.meaning.quantity == "harvest"], chooser
-    )
+    harvests, rejects = _picks([each for each in channels if each.meaning.quantity == "harvest"], chooser)
     others = [channel for channel in channels if channel.meaning.quantity != "harvest"]
-    by_day = [
-        each for each in others if each.daily or grids.aggregation(each.meaning.quantity or "") == "sum"
-    ]
+    by_day = [it for it in others if it.daily or grids.aggregation(it.meaning.quantity or "") == "sum"]
     daily, hourly = _Grid(by_day, DAY_S), _Grid(timed, HOUR_S, phase)
     fine = _Grid([channel for channel in timed if channel.fine], FINE_S)
     spread, houses = {}, []
@@ -111,10 +106,8 @@ def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: Re
         coarse, finer = sources, [source for source in sources if source.fine]
         if probes := [source for source in sources if source.probe]:
             houses.append(house := probed(probes, phase, timezone))
-            coarse, finer = (
-                [*filter(None, [own]), *(source for source in rest if not source.probe)]
-                for own, rest in ((house.hourly, coarse), (house.fine, finer))
-            )
+            coarse = [house.hourly, *(source for source in coarse if not source.probe)]
+            finer = [*filter(None, [house.fine]), *(source for source in finer if not source.probe)]
         (daily if sources[0].daily else hourly).add(coarse)
         if finer:
             fine.add(finer)
@@ -145,17 +138,14 @@ def without_withheld(site: Site) -> Site:
             entry.settle("ignored", Message("columns.in_doubt"))
     if not withheld:
         return site
-    tables = {
-        name: getattr(site, name) for name in ("hourly", "daily", "fine") if getattr(site, name) is not None
+    tables = {"hourly": site.hourly, "daily": site.daily, "fine": site.fine}
+    changes = {
+        name: it.drop(columns=withheld, errors="ignore") for name, it in tables.items() if it is not None
     }
-    changes = {name: table.drop(columns=withheld, errors="ignore") for name, table in tables.items()}
-    changes["sensors"] = site.sensors[
-        [name for name in site.sensors if quantity_and_probe(name)[0] not in withheld]
-    ]
     changes |= {"harvests": site.harvests[:0], "rejects": site.rejects[:0]} if "harvest" in withheld else {}
-    return replace(
-        site, **changes, spread={name: read for name, read in site.spread.items() if name not in withheld}
-    )
+    probes = [name for name in site.sensors if quantity_and_probe(name)[0] not in withheld]
+    spread = {name: read for name, read in site.spread.items() if name not in withheld}
+    return replace(site, **changes, sensors=site.sensors[probes], spread=spread)
 
 
 def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
@@ -166,7 +156,7 @@ def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | No
         is_settled = found and not chooser.log.withholding("harvest")
         return harvests_of(found, chooser.config) if is_settled else (None, None)
     except Unsure as doubt:
-        chooser.log.ask(doubt.asked)
+        chooser.log.ask(doubt.question)
         return None, None
 
 
@@ -177,28 +167,19 @@ def _dates_read(source: Source) -> pd.Series:
 
 def _columns(channels: list[Channel], chooser: Chooser) -> Iterator[list[Source]]:
     """The sources of each column, by the hour or the day: the glossary's in its order, and then the others."""
-    by_quantity: dict[str | None, list[Channel]] = {}
-    for channel in channels:
-        by_quantity.setdefault(channel.meaning.quantity, []).append(channel)
-    mapped: dict[tuple[str, bool], list[Source]] = {}
+    by_quantity = grouped(channels, lambda channel: channel.meaning.quantity)
+    sources: list[Source] = []
     for name, own in ((name, by_quantity[name]) for name in QUANTITIES if name in by_quantity):
         if QUANTITIES[name].role == "resource":
-            sources = chooser.metered(own)
+            sources += chooser.metered(own)
         else:
             own = chooser.without_raw_counts(own)
-            sources = [
-                each
-                for daily in (False, True)
-                for each in chooser.measured([it for it in own if it.daily == daily])
-            ]
-        for source in sources:
-            mapped.setdefault((source.name, source.daily), []).append(source)
-    order = list(QUANTITIES)
+            for daily in (False, True):
+                sources += chooser.measured([channel for channel in own if channel.daily == daily])
+    mapped, order = grouped(sources, lambda source: (source.name, source.daily)), list(QUANTITIES)
     yield from (mapped[column] for column in sorted(mapped, key=lambda column: order.index(column[0])))
-    kept: dict[tuple[str, bool], list[Channel]] = {}
-    for channel in channels:
-        if channel.meaning.quantity is None or channel in chooser.spare:
-            kept.setdefault((channel.label, channel.daily), []).append(channel)
+    others = [channel for channel in channels if channel.meaning.quantity is None or channel in chooser.spare]
+    kept = grouped(others, lambda channel: (channel.label, channel.daily))
     used = {channel.label for channel in channels if channel.entry.status == "mapped"}
     known = {name for name, _ in mapped}
     for (label, daily), alike in kept.items():

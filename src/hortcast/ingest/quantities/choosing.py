@@ -9,13 +9,12 @@ import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.glossary import AS_READ, CLIMATE, QUANTITIES, is_device
-from hortcast.ingest.columns.names import Rank
+from hortcast.ingest.columns.names import VERDICTS, Rank
 from hortcast.ingest.columns.table import Origin, column_setting, settings_for_one_of
 from hortcast.ingest.quantities import circuits, continuity, probes
 from hortcast.ingest.quantities.conversion import Converted, convert, in_steps
-from hortcast.ingest.quantities.probes import Reading
 from hortcast.ingest.quantities.suggestions import unit_question, units_that_fit
-from hortcast.ingest.quantities.unit_inference import UnitInDoubt, Unsure, looks_fahrenheit
+from hortcast.ingest.quantities.unit_inference import OnlyCodes, UnitInDoubt, Unsure, looks_fahrenheit
 from hortcast.ingest.series.change_logs import held
 from hortcast.ingest.series.joining import Channel, Joiner
 from hortcast.messages import Message
@@ -78,33 +77,31 @@ class Chooser:
         for channel in channels:
             if channel.meaning.quantity in ("temp_air", "temp_out") and channel.meaning.rank != Rank.GUESSED:
                 self._fahrenheit |= {
-                    each.origin for each in channel.parts if looks_fahrenheit(channel, each.values)
+                    it.origin for it in channel.parts if looks_fahrenheit(channel, it.values)
                 }
             if channel.meaning.quantity == "relative_humidity":
                 self._with_humidity |= {series.origin for series in channel.parts}
 
-    def converted(self, channels: list[Channel]) -> tuple[list[Reading], dict[Channel, Question]]:
+    def converted(self, channels: list[Channel]) -> tuple[list[Converted], dict[Channel, Question]]:
         """The channels in glossary units, and the question that keeps each other from it."""
-        found: list[Reading] = []
+        found: list[Converted] = []
         doubts: dict[Channel, Question] = {}
         unitless: dict[object, UnitInDoubt] = {}
         for channel in channels:
-            in_fahrenheit = channel.origin in self._fahrenheit or (None if self._fahrenheit else False)
+            fahrenheit = channel.origin in self._fahrenheit or (None if self._fahrenheit else False)
             try:
-                if question := continuity.unit_change(channel):
-                    raise Unsure(question)
+                continuity.require_one_unit(channel)
                 seconds, values = self.joiner.readings(channel)
-                readings = seconds, continuity.up_to_a_change_of_scale(channel, seconds, values, self.log)
-                found.append(
-                    (channel, convert(channel, *readings, in_fahrenheit, self.phase, self.config, self.log))
-                )
+                values = continuity.up_to_a_change_of_scale(channel, seconds, values, self.log)
+                found.append(convert(channel, seconds, values, fahrenheit, self.phase, self.config, self.log))
+            except OnlyCodes:
+                self.spare[channel] = Message("columns.codes")
             except Unsure as doubt:
-                self.spare[channel] = Message("columns.in_doubt" if doubt.question else "columns.codes")
-                doubts |= {channel: doubt.question} if doubt.question else {}
+                self.spare[channel], doubts[channel] = Message("columns.in_doubt"), doubt.question
             except UnitInDoubt as doubt:
                 self.spare[channel] = Message("columns.in_doubt")
                 unitless.setdefault(_siblings_key(channel), doubt)
-        settled = {channel for channel, converted in found if not converted.summed} | set(doubts)
+        settled = {each.channel for each in found if not each.summed} | set(doubts)
         for shared, first in unitless.items():
             # A small class may seem to be in kilograms, where the large one beside it shows that all are in grams.
             siblings = [each for each in channels if _siblings_key(each) == shared and each not in settled]
@@ -120,38 +117,37 @@ class Chooser:
         trial = replace(self, log=ReadingLog(), joiner=Joiner(ReadingLog()), spare={})
         found, doubts = trial.converted(channels)
         for channel in doubts:
-            if copy := next((each for each, _ in found if _is_a_copy(each, channel)), None):
+            if copy := next((each.channel for each in found if _is_a_copy(each.channel, channel)), None):
                 self.spare[channel] = Message("columns.needless", column=copy.label)
         return [channel for channel in channels if channel not in self.spare]
 
-    def amounts(self, channels: list[Channel]) -> list[Reading]:
+    def amounts(self, channels: list[Channel]) -> list[Converted]:
         """Meters or harvest logs in glossary units. One in doubt stops the rest, unless they make it needless."""
         found, doubts = self.converted(channels)
         for channel, question in doubts.items():
-            if stand_in := next((each for each, _ in found if _makes_needless(each, channel)), None):
-                self.spare[channel] = Message("columns.needless", column=stand_in.label)
+            if other := next((it.channel for it in found if _makes_needless(it.channel, channel)), None):
+                self.spare[channel] = Message("columns.needless", column=other.label)
             else:
                 self.log.ask(replace(question, withholds=(channel.meaning.quantity or "",)))
         return found
 
     def metered(self, channels: list[Channel]) -> list[Source]:
         """The sources of a resource. Meters that follow each other in time each serve their own."""
-        waiting = sorted(self.amounts(channels), key=lambda each: each[0].is_processed)
+        meters = [circuits.Meter(each.channel, each, self.timezone) for each in self.amounts(channels)]
+        waiting = sorted(meters, key=lambda meter: meter.channel.is_processed)
         sources: list[Source] = []
         used: list[Channel] = []
         while waiting:
-            first = waiting[0][0]
-            alike = [each for each in waiting if each[0].is_processed == first.is_processed]
-            together = [each for each in alike if each[0] is first or simultaneous([first, each[0]])]
-            waiting = [each for each in waiting if each not in together]
+            first, *rest = waiting
+            alike = [each for each in rest if each.channel.is_processed == first.channel.is_processed]
+            together = [first, *(each for each in alike if simultaneous([first.channel, each.channel]))]
+            waiting = [each for each in rest if each not in together]
             earlier = list(used)
             try:
-                views, left = circuits.views_to_use(
-                    [circuits.Meter(*each, self.timezone) for each in together]
-                )
+                views, left = circuits.views_to_use(together)
             except Unsure as doubt:
-                self.log.ask(doubt.asked)
-                views, left = [], {channel: Message("columns.in_doubt") for channel, _ in together}
+                self.log.ask(doubt.question)
+                views, left = [], {meter.channel: Message("columns.in_doubt") for meter in together}
             self.spare |= left
             for view in views:
                 by_day = any(meter.channel.daily for meter in view)
@@ -161,8 +157,8 @@ class Chooser:
                     continue
                 sources += [self._of_meter(meter, by_day, covered, len(view) > 1) for meter in view]
                 used += [meter.channel for meter in view]
-        if guessed := [each for each in used if each.meaning.rank == Rank.GUESSED and len(used) == 1]:
-            self._ask_if_meant(guessed[0])
+        if len(used) == 1 and used[0].meaning.rank == Rank.GUESSED:
+            self._ask_if_meant(used[0])
         return sources
 
     def measured(self, channels: list[Channel]) -> list[Source]:
@@ -175,16 +171,14 @@ class Chooser:
         asked: list[Question] = []
         for tier in _tiers([channel for channel in channels if not self._may_be_anything(channel)]):
             covered = [span for channel in used for span in _spans(channel)]
-            chosen = self._usable(tier, covered, asked)
-            together = simultaneous([channel for channel, _ in chosen])
-            tier_sources = [self._source(*reading, covered, together) for reading in chosen]
-            if together and not sources and tier_sources[0].name in CLIMATE and not tier_sources[0].daily:
-                names = probes.names_of([channel for channel, _ in chosen])
-                tier_sources = [
-                    replace(each, probe=name) for each, name in zip(tier_sources, names, strict=True)
-                ]
-            sources += tier_sources
-            used += [channel for channel, _ in chosen]
+            usable = self._usable(tier, covered, asked)
+            chosen = [each.channel for each in usable]
+            together = simultaneous(chosen)
+            own = [self._source(each, covered, together) for each in usable]
+            if together and not sources and own[0].name in CLIMATE and not own[0].daily:
+                own = [replace(it, probe=name) for it, name in zip(own, probes.names_of(chosen), strict=True)]
+            sources += own
+            used += chosen
             if asked and not used:
                 break  # a less sure column is no answer to a doubt about a surer one
         for channel in (channel for channel in channels if channel not in used):
@@ -194,14 +188,13 @@ class Chooser:
             self.spare.setdefault(channel, why)
         # The climate is there, but cannot be used as it stands: to go on without it would hide that.
         vital = [
-            each.meaning.quantity or ""
-            for each in channels
-            if each.meaning.quantity in CLIMATE[:2] and not each.daily
+            it.meaning.quantity or ""
+            for it in channels
+            if it.meaning.quantity in CLIMATE[:2] and not it.daily
         ]
+        lost = [] if sources else vital[:1]
         for question in asked:
-            self.log.ask(
-                question if sources else replace(question, withholds=(*question.withholds, *vital[:1]))
-            )
+            self.log.ask(replace(question, withholds=(*question.withholds, *lost)))
         return sources
 
     def kept(self, channel: Channel, doubted: bool) -> Source:
@@ -228,7 +221,7 @@ class Chooser:
         self.spare[channel] = Message("columns.may_be_anything")
         return True
 
-    def _usable(self, peers: list[Channel], covered: list[Span], asked: list[Question]) -> list[Reading]:
+    def _usable(self, peers: list[Channel], covered: list[Span], asked: list[Question]) -> list[Converted]:
         """Those of some equally sure channels that add something, and may be combined."""
         mapped = [channel for channel in peers if channel.meaning.is_mapped]
         rank = min(_rank_by_name(channel) for channel in peers)
@@ -243,34 +236,28 @@ class Chooser:
         asked += doubts.values()
         if is_device(peers[0].meaning.quantity):
             found = self._one_device(found, asked)
-        if (
-            len(found) > 1
-            and simultaneous([each for each, _ in found])
-            and (question := probes.disagreement(found))
-        ):
+        if simultaneous([each.channel for each in found]) and (question := probes.disagreement(found)):
             asked.append(question)
-            found = [each for each in found if each[0] in mapped and not each[0].meaning.sources]
+            found = [each for each in found if each.channel in mapped and not each.channel.meaning.sources]
         if rank == Rank.GUESSED and found and not mapped:
-            self._ask_if_meant(found[0][0])
+            self._ask_if_meant(found[0].channel)
         return found
 
-    def _one_device(self, found: list[Reading], asked: list[Question]) -> list[Reading]:
+    def _one_device(self, found: list[Converted], asked: list[Question]) -> list[Converted]:
         """Of devices that run side by side, the one that the site file names or else the first. No mean is true."""
-        used: list[Reading] = []
-        for reading in sorted(found, key=lambda each: not each[0].meaning.is_mapped):
-            first = next((each for each in used if simultaneous([each[0], reading[0]])), None)
+        used: list[Converted] = []
+        for device in sorted(found, key=lambda each: not each.channel.meaning.is_mapped):
+            first = next((each for each in used if simultaneous([each.channel, device.channel])), None)
             if first is None:
-                used.append(reading)
+                used.append(device)
                 continue
-            channel, quantity = reading[0], reading[1].quantity
-            self.spare[channel] = Message("columns.other_device", column=first[0].label)
-            is_told = first[0].meaning.rank == Rank.CONFIGURED != channel.meaning.rank
-            if not is_told and not np.array_equal(first[1].values, reading[1].values, equal_nan=True):
-                chosen = column_setting(first[0].label, quantity, assumed=quantity)
+            channel, quantity, label = device.channel, device.quantity, first.channel.label
+            self.spare[channel] = Message("columns.other_device", column=label)
+            is_told = first.channel.meaning.is_mapped and not channel.meaning.is_mapped
+            if not is_told and not np.array_equal(first.values, device.values, equal_nan=True):
+                chosen = column_setting(label, quantity, assumed=quantity)
                 kept = column_setting(channel.label, "keep", assumed="keep")
-                doubt = Message(
-                    "quantities.two_devices", chosen, kept, used=first[0].label, quantity=quantity
-                )
+                doubt = Message("quantities.two_devices", chosen, kept, used=label, quantity=quantity)
                 asked.append(channel.question(doubt))
         return used
 
@@ -281,14 +268,14 @@ class Chooser:
 
     def _of_meter(self, meter: circuits.Meter, by_day: bool, covered: list[Span], together: bool) -> Source:
         if by_day == meter.channel.daily:
-            return self._source(meter.channel, meter.converted, covered, together)
-        source = self._source(meter.channel, meter.converted, [], together)
+            return self._source(meter.converted, covered, together)
+        source = self._source(meter.converted, [], together)
         days: pd.Series = meter.by_day
         return replace(source, seconds=days.index.to_numpy(np.int64), values=days.to_numpy(), daily=True)
 
-    def _source(self, channel: Channel, converted: Converted, covered: list[Span], together: bool) -> Source:
+    def _source(self, converted: Converted, covered: list[Span], together: bool) -> Source:
         name, seconds, values = converted.quantity, converted.seconds, converted.values
-        added = QUANTITIES[name].role == "resource"
+        channel, added = converted.channel, QUANTITIES[name].role == "resource"
         if not channel.daily:
             values = screen(name, seconds, values, self.log)
         elif not added:  # a day's energy is judged against its season, when fitting
@@ -316,18 +303,15 @@ def simultaneous(channels: list[Channel]) -> bool:
 def _tiers(channels: list[Channel]) -> list[list[Channel]]:
     """The channels by how sure they are. Those that the site file maps join the ones that were used without it."""
     mapped = [channel for channel in channels if channel.meaning.is_mapped]
-    named = [
-        channel for channel in channels if channel not in mapped or channel.meaning.rank_by_name is not None
-    ]
+    named = [each for each in channels if each not in mapped or each.meaning.rank_by_name is not None]
     tiers = [list(tier) for _, tier in groupby(sorted(named, key=_precedence), key=_precedence)]
     if not mapped or not tiers:
         return [mapped] if mapped else tiers
     surest = _precedence(tiers[0][0])
     is_setpoint = mapped[0].meaning.role == "setpoint"
     # A guess yields to the user's word, and so does a rival for a setpoint, since only one is in force.
-    joins = any(channel in mapped for channel in tiers[0]) or not (
-        surest.guessed or surest.light_sum or is_setpoint
-    )
+    yields = surest.guessed or surest.light_sum or is_setpoint
+    joins = not yields or any(channel in mapped for channel in tiers[0])
     first = mapped + [channel for channel in tiers[0] if joins and channel not in mapped]
     later = ([channel for channel in tier if channel not in first] for tier in tiers)
     return [first, *filter(None, later)]
@@ -372,17 +356,11 @@ def _makes_needless(usable: Channel, doubted: Channel) -> bool:
         meaning = channel.meaning
         if meaning.quantity != "harvest":
             return tuple(sorted(circuits.marks_of(channel)))
-        return (
-            *meaning.grade,
-            *filter(None, [meaning.cultivar]),
-            *meaning.concepts & {"reject", "marketable"},
-        )
+        return *meaning.grade, *filter(None, [meaning.cultivar]), *meaning.concepts & VERDICTS
 
-    is_theirs = doubted.meaning.is_mapped
-    holds_it = part(usable) == part(doubted) or (
-        not part(usable) and not doubted.meaning.concepts & {"reject", "marketable"}
-    )
-    return not is_theirs and holds_it and simultaneous([usable, doubted])
+    is_the_whole = not part(usable) and not doubted.meaning.concepts & VERDICTS
+    holds_it = is_the_whole or part(usable) == part(doubted)
+    return not doubted.meaning.is_mapped and holds_it and simultaneous([usable, doubted])
 
 
 def _siblings_key(channel: Channel) -> object:
@@ -413,8 +391,6 @@ def _held(
     channel: Channel, name: str, seconds: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     heard = [series.heard for series in channel.parts if series.heard is not None]
-    return (
-        held(name, seconds, values, np.union1d(seconds, np.concatenate(heard)))
-        if heard
-        else (seconds, values)
-    )
+    if not heard:
+        return seconds, values
+    return held(name, seconds, values, np.union1d(seconds, np.concatenate(heard)))

@@ -86,17 +86,16 @@ class Meter:
     def is_known_part(self) -> bool:
         """Whether its name or the site file shows it to be a part, and not a main meter with a name of its own."""
         meaning = self.channel.meaning
-        numbers = [digits for mark in self.marks if (digits := "".join(filter(str.isdigit, mark)))]
-        numbered = not meaning.unknown and any(
-            len(digits.lstrip("0")) <= _LONGEST_NUMBER for digits in numbers
-        )
+        numbers = [
+            digits.lstrip("0") for mark in self.marks if (digits := "".join(filter(str.isdigit, mark)))
+        ]
+        numbered = not meaning.unknown and any(len(number) <= _LONGEST_NUMBER for number in numbers)
         return bool(meaning.concepts & _MARKS - {"number"}) or numbered or meaning.is_mapped
 
     @property
     def is_gas(self) -> bool:
         """Whether it measures fuel, and not heat."""
-        unit = self.channel.meaning.unit
-        in_volume = self.converted.quantity == "heat" and unit is not None and unit.dimension == "volume"
+        in_volume = self.converted.quantity == "heat" and self.channel.meaning.dimension == "volume"
         return in_volume or "gas" in self.channel.meaning.concepts
 
 
@@ -115,9 +114,7 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, Message
             distinct.append(meter)
     sums = []
     for whole in sorted(distinct, key=lambda meter: -meter.amounts.mean()):
-        others = [
-            each for each in distinct if each is not whole and each.channel.daily == whole.channel.daily
-        ]
+        others = [it for it in distinct if it is not whole and it.channel.daily == whole.channel.daily]
         if whole not in distinct or not others:
             continue
         amounts = [each.amounts for each in others]
@@ -144,9 +141,7 @@ def views_to_use(meters: list[Meter]) -> tuple[list[View], dict[Channel, Message
 def _refuse_treatments(meters: list[Meter]) -> None:
     """Amounts per m² of several treatments or houses are each a whole one's, and never add up."""
     per_area = [meter.channel for meter in meters if meter.channel.basis and meter.channel.basis[1]]
-    sources = [
-        source for channel in per_area for source in channel.meaning.sources if source.kind != "sensor"
-    ]
+    sources = [source for each in per_area for source in each.meaning.sources if source.kind != "sensor"]
     if len({source.text for source in sources}) > 1:
         doubt = Message("quantities.sources_per_area", choice=choice_of_source(sources))
         about = ((per_area[0].origin.file, sources[0].column),)
@@ -156,39 +151,25 @@ def _refuse_treatments(meters: list[Meter]) -> None:
 def _preference(meter: Meter) -> tuple[int, ...]:
     """What sorts first is used: heat before fuel, a total before a part, amounts before readings or rates."""
     meaning = meter.channel.meaning
-    is_rate = meaning.dimension == "power"
+    what = not meaning.is_mapped, meter.is_gas, _KINDS.index(meter.kind), "total" not in meaning.concepts
     per_house = meaning.unit is not None and not meaning.unit.per
-    unmapped = not meaning.is_mapped
-    return (
-        unmapped,
-        meter.is_gas,
-        _KINDS.index(meter.kind),
-        "total" not in meaning.concepts,
-        is_rate,
-        per_house,
-        meter.converted.running,
-    )
+    return *what, meaning.dimension == "power", per_house, meter.converted.running
 
 
 def _repeats(first: Meter, second: Meter) -> bool:
     """Whether two columns are one meter's. Two equal circuits are not, and nor are two that the user adds up."""
     if first.channel.daily != second.channel.daily:
         return False
+    two_parts = first.marks and second.marks and first.marks != second.marks
     if first.converted.running != second.converted.running:
         # Readings may be taken at either end of the period whose usage stands beside them.
         step = DAY_S if first.channel.daily else HOUR_S
         shifted = (second.amounts.set_axis(second.amounts.index + lag) for lag in (0, step, -step))
-        one_meter = (
-            first.marks == second.marks or not (first.marks and second.marks) or first.amounts.nunique() > 2
-        )
+        one_meter = not two_parts or first.amounts.nunique() > 2
         return one_meter and any(arithmetic.same(first.amounts, amounts) for amounts in shifted)
-    if (
-        first.channel.basis != second.channel.basis
-        and first.marks == second.marks
-        and first.is_gas == second.is_gas
-    ):
+    is_alike = first.marks == second.marks and first.is_gas == second.is_gas
+    if is_alike and first.channel.basis != second.channel.basis:
         return arithmetic.proportional(first.amounts, second.amounts)
-    two_parts = first.marks and second.marks and first.marks != second.marks
     return not two_parts and arithmetic.same(first.amounts, second.amounts)
 
 
@@ -199,12 +180,9 @@ def _views(meters: list[Meter]) -> list[View]:
         grouped.setdefault((meter.kind, meter.is_gas, alone, meter.channel.daily), []).append(meter)
     for (*what, daily), view in list(grouped.items()):
         # Some circuits may be logged by the hour, and others by the day.
-        hourly = grouped.get((*what, False)) if daily else None
-        if (
-            hourly
-            and not {each.marks for each in hourly} & {each.marks for each in view}
-            and not _agree(hourly, view)
-        ):
+        hourly = grouped.get((*what, False), []) if daily else []
+        are_others = not {each.marks for each in hourly} & {each.marks for each in view}
+        if hourly and are_others and not _agree(hourly, view):
             hourly += grouped.pop((*what, daily))
     return list(grouped.values())
 
@@ -214,9 +192,8 @@ def _is_daily(view: View) -> bool:
 
 
 def _total(view: View, daily: bool) -> pd.Series:
-    return pd.concat([meter.by_day if daily else meter.amounts for meter in view], axis=1).sum(
-        axis=1, skipna=False
-    )
+    amounts = [meter.by_day if daily else meter.amounts for meter in view]
+    return pd.concat(amounts, axis=1).sum(axis=1, skipna=False)
 
 
 def _totals(first: View, second: View) -> tuple[pd.Series, pd.Series]:
@@ -242,8 +219,7 @@ def _adds_up(view: View) -> bool:
 
 def _agree(first: View, second: View) -> bool:
     def sort(view: View) -> tuple[object, ...]:
-        unit = view[0].channel.meaning.unit
-        return view[0].kind == "sources", view[0].is_gas, unit and unit.dimension, _is_daily(view)
+        return view[0].kind == "sources", view[0].is_gas, view[0].channel.meaning.dimension, _is_daily(view)
 
     tolerance = arithmetic.ROUNDING if sort(first) == sort(second) else _LOSSES
     return arithmetic.gap(*_totals(first, second)) <= tolerance
@@ -251,15 +227,14 @@ def _agree(first: View, second: View) -> bool:
 
 def _holds(main: View, view: View, sums: list[Meter]) -> bool:
     """Whether a view is some meters behind a main one. A total that is exactly its other parts has no room for more."""
+    large, small = main[0], view[0]
     if (
-        view[0].kind == "whole"
-        and "total" not in main[0].channel.meaning.concepts - view[0].channel.meaning.concepts
+        small.kind == "whole"
+        and "total" not in large.channel.meaning.concepts - small.channel.meaning.concepts
     ):
         return False
-    is_main = main[0].kind in ("whole", "tariffs") or (
-        main[0].kind == "sources" and view[0].kind == "circuits"
-    )
-    has_room = main[0] not in sums and not any(meter.newly_mapped for meter in view)
+    is_main = large.kind in ("whole", "tariffs") or (large.kind, small.kind) == ("sources", "circuits")
+    has_room = large not in sums and not any(meter.newly_mapped for meter in view)
     return is_main and has_room and arithmetic.covers(*_totals(main, view))
 
 

@@ -9,6 +9,7 @@ from hortcast.glossary import OFF_AT_ZERO, QUANTITIES
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.quantities import meters
 from hortcast.ingest.quantities.suggestions import unit_setting
+from hortcast.ingest.quantities.unit_inference import Unsure
 from hortcast.ingest.series.joining import Channel
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
@@ -24,8 +25,8 @@ _LEAST_JUMP = 18  # as between −17 °C and the same in °F
 _MOST_STEPS = 3  # tried in a column; one with more is a faulty sensor
 
 
-def unit_change(channel: Channel) -> Question | None:
-    """The question to ask if the column's later files seem to be in another unit."""
+def require_one_unit(channel: Channel) -> None:
+    """Raise ``Unsure`` if the column's later files seem to be in another unit."""
     quantity = channel.meaning.quantity or ""
     for position, (earlier, later) in enumerate(pairwise(channel.parts), start=1):
         settings = [setting_of(series.heading, series.origin.settings.columns) for series in (earlier, later)]
@@ -33,8 +34,7 @@ def unit_change(channel: Channel) -> Question | None:
             setting = unit_setting(channel, quantity, [unit] if unit else [])
             changed = [series.origin.alone(setting) for series in channel.parts[position:]]
             about = ((later.origin.file, channel.label),)
-            return Question(Message("quantities.unit_changed", *changed), about, (quantity,))
-    return None
+            raise Unsure(Question(Message("quantities.unit_changed", *changed), about, (quantity,)))
 
 
 def up_to_a_change_of_scale(
@@ -43,25 +43,17 @@ def up_to_a_change_of_scale(
     """An air temperature without the rows from where it steps between °C and °F for good, within a file."""
     meaning = channel.meaning
     in_degrees = meaning.unit is None or meaning.unit.size in (1, 5 / 9)
-    if (
-        meaning.quantity not in ("temp_air", "temp_out")
-        or not in_degrees
-        or not np.fmax.reduce(values) > _NO_WEATHER
-    ):
+    is_air = meaning.quantity in ("temp_air", "temp_out") and in_degrees
+    if not (is_air and np.fmax.reduce(values) > _NO_WEATHER):
         return values
     rows = np.flatnonzero(~np.isnan(values))
     steps = np.flatnonzero(np.abs(np.diff(values[rows])) > _LEAST_JUMP)
     for step in steps[:_MOST_STEPS] + 1:
         before, after = values[rows[:step]], values[rows[step:]]
-        lasts = (
-            min(seconds[rows[step]] - seconds[rows[0]], seconds[rows[-1]] - seconds[rows[step]]) >= DAY_S / 4
-        )
-        if (
-            lasts
-            and _are_two_scales(before[-1], after[0])
-            and _are_two_scales(np.median(before), np.median(after))
-        ):
-            date = pd.Timestamp(seconds[rows[step]] // DAY_S, unit="D")
+        time, levels = seconds[rows[step]], (np.median(before), np.median(after))
+        lasts = min(time - seconds[rows[0]], seconds[rows[-1]] - time) >= DAY_S / 4
+        if lasts and _are_two_scales(before[-1], after[0]) and _are_two_scales(*levels):
+            date = pd.Timestamp(time // DAY_S, unit="D")
             log.ask(channel.question(Message("quantities.scale_changed", date=date)))
             return np.where(np.arange(len(values)) < rows[step], values, np.nan)
     return values
@@ -88,11 +80,8 @@ def _new_unit(earlier: Series, later: Series) -> str | None:
         no_season = high > _NO_WEATHER or later.start - earlier.end < _EDGE
         if no_season and _are_two_scales(before, after):
             return "°C" if after < before else "°F"
-        return (
-            ("0.1 °C" if after > before else "°C")
-            if high > 2 * _NO_WEATHER and 5 < high / max(low, 1) < 20
-            else None
-        )
+        one_in_tenths = high > 2 * _NO_WEATHER and 5 < high / max(low, 1) < 20
+        return None if not one_in_tenths else "0.1 °C" if after > before else "°C"
     if quantity.unit == "%" and "humidity" in quantity.name:
         is_alike = (0 < before <= 1.05) == (0 < after <= 1.05) or not before * after
         return None if is_alike else "%" if after > before else "fraction"

@@ -19,7 +19,7 @@ _PEAK_HOUR = 0.1  # the share of a day's largest total that one hour can hold
 
 @dataclass(frozen=True, eq=False)
 class Converted:
-    """Readings of a glossary quantity in its unit.
+    """A channel's readings of a glossary quantity, in its unit.
 
     Attributes:
         unit: The unit that they were in.
@@ -29,6 +29,7 @@ class Converted:
         read_on: Where a reading's gain was spread over several days: for each, the day of that reading.
     """
 
+    channel: Channel
     quantity: str
     seconds: np.ndarray
     values: np.ndarray
@@ -48,7 +49,7 @@ def convert(
     config: SiteConfig,
     log: ReadingLog,
 ) -> Converted:
-    """Convert a channel, or raise ``Unsure`` or ``UnitInDoubt``.
+    """Convert a channel, or raise ``Unsure``, ``OnlyCodes`` or ``UnitInDoubt``.
 
     See ``inferred_unit`` and ``hour_phase`` for those arguments.
     """
@@ -79,8 +80,8 @@ def convert(
         "columns.spread": read_on is not None,
     }
     steps = [Message(code, unit=target.text) for code, is_taken in taken.items() if is_taken]
-    converted = Converted(quantity, seconds, values, unit.text, steps, summed, running, read_on)
-    _check_plausible(channel, converted)
+    converted = Converted(channel, quantity, seconds, values, unit.text, steps, summed, running, read_on)
+    _check_plausible(converted)
     return converted
 
 
@@ -89,10 +90,10 @@ def in_steps(steps: list[Message]) -> Detail:
     return Message("columns.steps", steps=steps) if steps else ""
 
 
-def _check_plausible(channel: Channel, converted: Converted) -> None:
+def _check_plausible(converted: Converted) -> None:
     """Refuse a column that is mostly out of range: it is in another unit, or is something else."""
     quantity, values = QUANTITIES[converted.quantity], converted.values
-    high = quantity.high * (_PEAK_HOUR if quantity.role == "resource" and not channel.daily else 1)
+    high = quantity.high * (_PEAK_HOUR if quantity.role == "resource" and not converted.channel.daily else 1)
     telling = values[~np.isnan(values) & ((values != 0) | (not converted.summed))]
     wrong = (telling < quantity.low - quantity.slack) | (telling > high + quantity.slack)
     first = opening(telling)

@@ -72,9 +72,8 @@ def _weekly_profiles(light: pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
     weeks = (len(light) - 1) // _WEEK + 1
     cell = (np.arange(len(light)) // _WEEK * DAY_HOURS + hours % DAY_HOURS)[known]
     counts = np.bincount(cell, minlength=DAY_HOURS * weeks).reshape(weeks, DAY_HOURS)
-    profiles = np.bincount(cell, light.to_numpy()[known], DAY_HOURS * weeks).reshape(
-        weeks, DAY_HOURS
-    ) / np.maximum(counts, 1)
+    sums = np.bincount(cell, light.to_numpy()[known], DAY_HOURS * weeks).reshape(weeks, DAY_HOURS)
+    profiles = sums / np.maximum(counts, 1)
     usable = (counts.min(axis=1) >= 2) & (profiles.max(axis=1) > 30)
     return profiles[usable], pd.DatetimeIndex(light.index[::_WEEK][usable])
 
@@ -89,9 +88,8 @@ def _clock_shift(
     # The equation of time, in hours, to within a minute or so (the common three-term approximation).
     year = 2 * np.pi * (starts.day_of_year.to_numpy() + 3 - 81) / 364
     noon = 12 - longitude / 15 - (9.87 * np.sin(2 * year) - 7.53 * np.cos(year) - 1.5 * np.sin(year)) / 60
-    middle = np.angle(
-        profiles @ np.exp(2j * np.pi * (np.arange(DAY_HOURS) + 0.5 + starts[0].minute / 60) / DAY_HOURS)
-    )
+    hours = np.arange(DAY_HOURS) + 0.5 + starts[0].minute / 60
+    middle = np.angle(profiles @ np.exp(2j * np.pi * hours / DAY_HOURS))
     turns = np.exp(1j * (middle - 2 * np.pi * noon / DAY_HOURS))
     shifts = np.angle(turns / turns.mean()) * 12 / np.pi + np.angle(turns.mean()) * 12 / np.pi
     shift = float(np.median(shifts))
@@ -102,11 +100,8 @@ def _clock_shift(
         return None
     offsets = [time.utcoffset().total_seconds() / HOUR_S for time in starts.tz_convert(site.timezone)]
     likely = (round(float(np.median(offsets + shifts))) + 11) % DAY_HOURS - 11
-    files = {
-        Path(entry.file).name: None
-        for entry in site.log.columns
-        if (entry.status, entry.column) == ("mapped", column)
-    }
+    entries = (entry for entry in site.log.columns if (entry.status, entry.column) == ("mapped", column))
+    files = dict.fromkeys(Path(entry.file).name for entry in entries)
     fitting, zone, has_location = offset_zone(likely * HOUR_S), site.timezone, location is not None
     settings = [Setting(("files", name, "timezone"), fitting, assumed=fitting) for name in files]
     peak = Message("quantities.peak_off_noon", hours=shift, zone=zone, has_location=has_location)
@@ -118,17 +113,15 @@ def _clock_shift(
 
 def _moisture(site: Site, name: str) -> Question | None:
     """Compare the humidity with the one that the temperature and a deficit or dew point imply."""
-    if not {"temp_air", "relative_humidity", name} <= set(site.hourly.columns):
+    names = ("temp_air", "relative_humidity", name)
+    if not set(names) <= set(site.hourly.columns):
         return None
-    temperature, humidity, stated = (
-        site.hourly[each].to_numpy() for each in ("temp_air", "relative_humidity", name)
-    )
+    temperature, humidity, stated = (site.hourly[each].to_numpy() for each in names)
     if name == "dew_point":
         implied = 100 * air.saturation_pressure(stated) / air.saturation_pressure(temperature)
     else:
-        implied = 100 - 100 * stated / (air.saturation_pressure if name == "vpd" else air.saturation_density)(
-            temperature
-        )
+        saturation = air.saturation_pressure if name == "vpd" else air.saturation_density
+        implied = 100 - 100 * stated / saturation(temperature)
     gaps = np.abs(implied - humidity)
     gaps = gaps[~np.isnan(gaps)]
     share = np.mean(gaps > _HUMIDITY_GAP) if len(gaps) >= DAY_HOURS else 0.0
@@ -144,7 +137,7 @@ def _moisture(site: Site, name: str) -> Question | None:
         share=float(share),
         points=_HUMIDITY_GAP,
     )
-    return Question(doubt, ((file, ""),), ("temp_air", "relative_humidity", name) if share > 0.75 else ())
+    return Question(doubt, ((file, ""),), names if share > 0.75 else ())
 
 
 @cache

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.ingest.columns.names import Rank, Source
+from hortcast.ingest.columns.names import VERDICTS, Rank, Source
 from hortcast.ingest.columns.table import column_setting, settings_for_one_of
+from hortcast.ingest.grouping import grouped
 from hortcast.ingest.quantities import arithmetic, totals
 from hortcast.ingest.quantities.conversion import Converted, in_steps
 from hortcast.ingest.quantities.unit_inference import Unsure
@@ -72,9 +73,7 @@ class _Log:
         self.channel.settle("ignored", why)
 
 
-def harvests_of(
-    found: list[tuple[Channel, Converted]], config: SiteConfig
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def harvests_of(found: list[Converted], config: SiteConfig) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The marketable picks and the rejects, as ``date``, ``cultivar`` and ``harvest``. Raises ``Unsure``."""
     logs = _with_cultivars(found)
     for log in logs:
@@ -88,56 +87,42 @@ def harvests_of(
     _require_known_classes(logs)
     logs = _without_unnamed_sums(logs)
     # A reject class that is all there is, and that the site file calls the harvest, is the harvest.
-    if all(log.role == "reject" for log in logs) and not any(
-        log.channel.meaning.stated.quantity == "harvest" for log in logs
-    ):
+    if all(log.role == "reject" and log.channel.meaning.stated.quantity != "harvest" for log in logs):
         raise _unsure(Message("quantities.only_rejects", *_first_is_harvest(logs[:1])), logs[:1])
-    crops = {
-        cultivar: _over_plots([log for log in logs if log.cultivar == cultivar], config, len(logs))
-        for cultivar in dict.fromkeys(log.cultivar for log in logs)
-    }
+    by_cultivar = grouped(logs, lambda log: log.cultivar)
+    crops = {cultivar: _over_plots(own, config, len(logs)) for cultivar, own in by_cultivar.items()}
     if "" in crops and len(crops) > 1:
         _weigh_total_against_cultivars(crops, logs)
     for cultivar in crops:
-        used = [
-            log.channel for log in logs if log.cultivar == cultivar and log.channel.entry.name == "harvest"
-        ]
+        used = [log.channel for log in by_cultivar[cultivar] if log.channel.entry.name == "harvest"]
         for series in (series for channel in used for series in channel.parts):
             series.entry.merged = len(used) > 1
     marketable, rejects = ({name: crop[part] for name, crop in crops.items()} for part in (0, 1))
     return _frame(marketable), _frame(rejects)
 
 
-def _with_cultivars(found: list[tuple[Channel, Converted]]) -> list[_Log]:
+def _with_cultivars(found: list[Converted]) -> list[_Log]:
     """Each log with its cultivar, the surest first. Like logs in sheets or files of their own are named after those."""
 
     def kind(channel: Channel) -> tuple[object, ...]:
         return channel.label, channel.meaning.sources, channel.is_processed
 
-    origins: dict[tuple[object, ...], set[str]] = {}
-    for channel, _ in found:
-        origins.setdefault(kind(channel), set()).add(str(channel.origin))
+    alike = grouped((each.channel for each in found), kind)
     spelt: dict[str, str] = {}
     logs = []
-    for channel, converted in found:
-        origin = channel.origin
-        file = origin.name if len(origins[kind(channel)]) > 1 else ""
-        classes = concepts(file) & {"reject", "marketable"}
-        is_a_class = any(
-            concepts(Path(name).stem) & {"reject", "marketable"} for name in origins[kind(channel)]
-        )
+    for converted in found:
+        channel = converted.channel
+        origins = {str(each.origin) for each in alike[kind(channel)]}
+        file = channel.origin.name if len(origins) > 1 else ""
+        classes = concepts(file) & VERDICTS
+        is_a_class = any(concepts(Path(name).stem) & VERDICTS for name in origins)
         name = channel.meaning.cultivar or ("" if is_a_class else file)
         logs.append(_Log(channel, converted, spelt.setdefault(key(name), name), classes))
 
     def doubt(log: _Log) -> tuple[object, ...]:
         meaning = log.channel.meaning
         per_house = meaning.unit is not None and meaning.unit.per != "area"
-        return (
-            meaning.rank == Rank.GUESSED,
-            log.channel.is_processed,
-            log.converted.running,
-            per_house,
-        )
+        return meaning.rank == Rank.GUESSED, log.channel.is_processed, log.converted.running, per_house
 
     return sorted(logs, key=doubt)
 
@@ -179,11 +164,8 @@ def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
     if len(named) < 3:
         return logs
     whole, *others = sorted(named, key=lambda log: -log.picks.sum())
-    parts = arithmetic.parts_of(
-        whole.picks,
-        [log.picks.reindex(whole.picks.index, fill_value=0) for log in others],
-        against_its_name=True,
-    )
+    beside = [log.picks.reindex(whole.picks.index, fill_value=0) for log in others]
+    parts = arithmetic.parts_of(whole.picks, beside, against_its_name=True)
     if not parts or whole.channel.heading.tags:
         return logs
     whole.leave_out(Message("columns.sum_of", columns=[others[part].channel.label for part in parts]))
@@ -192,9 +174,7 @@ def _without_unnamed_sums(logs: list[_Log]) -> list[_Log]:
 
 def _over_plots(logs: list[_Log], config: SiteConfig, of_all: int) -> tuple[pd.Series, pd.Series]:
     """One cultivar's marketable picks and rejects, for the house."""
-    plots = {
-        plot: [log for log in logs if log.plot == plot] for plot in dict.fromkeys(log.plot for log in logs)
-    }
+    plots = grouped(logs, lambda log: log.plot)
     unplotted = plots.pop((), [])
     overall = _marketable(unplotted, len(unplotted) == of_all)
     if not plots:
@@ -206,12 +186,8 @@ def _over_plots(logs: list[_Log], config: SiteConfig, of_all: int) -> tuple[pd.S
         sold, rejected = (_mean_of_plots([plot[part] for plot in each], picked) for part in (0, 1))
     else:
         sold, rejected = (_added(plot[part] for plot in each) for part in (0, 1))
-        is_stated = first.channel.meaning.stated.combine == "sum"
-        if (
-            first.plot[0].kind == "plot"
-            and not is_stated
-            and 0 < sold.rolling("7D").sum().max() < _LEAST_PEAK
-        ):
+        may_be_samples = first.plot[0].kind == "plot" and first.channel.meaning.stated.combine != "sum"
+        if may_be_samples and 0 < sold.rolling("7D").sum().max() < _LEAST_PEAK:
             added = first.channel.setting(first.name, combine="sum")
             raise _unsure(Message("quantities.small_plots", added, Setting(("plot_m2",), 2.5)), [first])
     for log in (log for log in unplotted if log.role != "reject" and log.picks.index.isin(sold.index).all()):
@@ -279,11 +255,8 @@ def _one_class(logs: list[_Log]) -> pd.Series:
     first, picks, added = logs[0], logs[0].picks, [logs[0]]
     for log in logs[1:]:
         both = picks.dropna().index.intersection(log.picks.dropna().index)
-        if (
-            not len(both)
-            or _repeats(first, log, both)
-            or (first.is_mapped and not log.is_mapped and log.channel.meaning.rank == Rank.GUESSED)
-        ):
+        yields = first.is_mapped and log.channel.meaning.rank == Rank.GUESSED
+        if not len(both) or yields or _repeats(first, log, both):
             if log.picks.index.isin(picks.index).all():
                 log.leave_out(Message("columns.same_harvest", column=first.channel.label))
             picks = _or_else(picks, log.picks)
@@ -306,16 +279,12 @@ def _one_class(logs: list[_Log]) -> pd.Series:
 def _repeats(first: _Log, second: _Log, dates: pd.Index) -> bool:
     """Whether a log is another's picks again: worked up, as a running total, or in another unit."""
     one, other = first.picks[dates], second.picks[dates]
-    if second.channel.is_processed and not first.channel.is_processed:
+    is_worked_up = second.channel.is_processed and not first.channel.is_processed
+    one_runs = first.converted.running != second.converted.running
+    if is_worked_up or (one_runs and abs(one.sum() - other.sum()) <= _SAME_SEASON * one.sum()):
         return True
-    if (
-        first.converted.running != second.converted.running
-        and abs(one.sum() - other.sum()) <= _SAME_SEASON * one.sum()
-    ):
-        return True
-    return arithmetic.same(one, other) or (
-        first.channel.basis != second.channel.basis and arithmetic.proportional(one, other)
-    )
+    in_two_units = first.channel.basis != second.channel.basis
+    return arithmetic.same(one, other) or (in_two_units and arithmetic.proportional(one, other))
 
 
 def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]], logs: list[_Log]) -> None:
@@ -324,14 +293,11 @@ def _weigh_total_against_cultivars(crops: dict[str, tuple[pd.Series, pd.Series]]
     together = _added(crop[0] for name, crop in crops.items() if name)
     if not sold.index.isin(together.index).any():
         return
-    bare, named = (
-        [log for log in logs if bool(log.cultivar) == has_name and log.role != "reject"]
-        for has_name in (False, True)
-    )
+    bare = [log for log in logs if not log.cultivar and log.role != "reject"]
+    named = [log for log in logs if log.cultivar and log.role != "reject"]
     with_rejects = together + _added(crop[1] for crop in crops.values()).reindex(together.index, fill_value=0)
-    is_theirs = any(
-        arithmetic.same(sold, each) for each in (together, together / (len(crops) - 1), with_rejects)
-    )
+    mean = together / (len(crops) - 1)
+    is_theirs = any(arithmetic.same(sold, each) for each in (together, mean, with_rejects))
     mapped = [any(log.is_mapped for log in side) for side in (bare, named)]
     from_rows = all(
         log.cultivar in log.channel.heading.tags or log.channel.meaning.stated.cultivar for log in named
@@ -370,9 +336,8 @@ def _or_else(picks: pd.Series, others: pd.Series) -> pd.Series:
 
 
 def _frame(crops: dict[str, pd.Series]) -> pd.DataFrame:
-    picked = {
-        name: picks[~(picks.abs() <= 1e-9)] for name, picks in crops.items()
-    }  # nothing picked is no pick
+    # Nothing picked is no pick.
+    picked = {name: picks[~(picks.abs() <= 1e-9)] for name, picks in crops.items()}
     return pd.concat(
         pd.DataFrame({"date": picks.index, "cultivar": name or ONLY_CULTIVAR, "harvest": picks.to_numpy()})
         for name, picks in picked.items()

@@ -71,9 +71,8 @@ def hourly_gains(
     first, end = seconds[0] - phase, (held_until or seconds[-1]) - phase
     edges = np.arange(-(-first // HOUR_S), end // HOUR_S + 1) * HOUR_S + phase
     last = np.searchsorted(seconds, edges, "right") - 1
-    fresh = (edges - seconds[last] <= np.maximum(0.99 * np.minimum(steps[last], HOUR_S), _FRESH)) | bool(
-        held_until
-    )
+    keeps = np.inf if held_until else np.maximum(0.99 * np.minimum(steps[last], HOUR_S), _FRESH)
+    fresh = edges - seconds[last] <= keeps
     unknown = np.cumsum(np.isnan(gains))[last]
     sound = fresh[:-1] & fresh[1:] & (np.diff(unknown) == 0)
     return edges[:-1], np.where(sound, np.diff(np.nancumsum(gains)[last]), np.nan)

@@ -1,7 +1,6 @@
 """Whether several columns of one quantity are probes in one compartment, and what each is called."""
 
 import re
-from collections import Counter
 
 import numpy as np
 
@@ -17,51 +16,41 @@ from hortcast.messages import Amount, ChooseCompartment, Message
 from hortcast.quality.grids import HOUR_S, binned
 from hortcast.quality.questions import Question
 
-Reading = tuple[Channel, Converted]
 # The typical difference beyond which two probes must move together to be in one room; and beyond which their
 # names must say so too.
 _PROBES_DIFFER = {"temp_air": (5.0, 9.0), "relative_humidity": (20.0, 35.0)}
 _STEADY = 0.2  # of a difference: its usual swing, between probes that move together
-_DATE = re.compile(
-    r"[ _-]*20\d\d[_.-]?\d\d([_.-]?\d\d)?.*"
-)  # of an export, which the next one will not share
+_DATE = re.compile(r"[ _-]*20\d\d[_.-]?\d\d([_.-]?\d\d)?.*")  # of an export, which the next will not share
 _NAMING = {"position", "number", "sensor", "unknown"}
 
 
-def disagreement(found: list[Reading]) -> Question | None:
+def disagreement(found: list[Converted]) -> Question | None:
     """The question to ask if no median can stand for the columns; None if one can."""
-    quantity = found[0][1].quantity
+    quantity, channels = found[0].quantity, [each.channel for each in found]
     if quantity not in NEGLIGIBLE:
         return None
-    by_level = sorted(
-        found, key=lambda each: np.nanmean(each[1].values) if np.isfinite(each[1].values).any() else 0
-    )
-    centre = by_level[len(found) // 2]
-    gaps, swings = zip(*(_typical_gap(centre[1], converted) for _, converted in found), strict=True)
-    far = found[int(np.argmax(gaps))]
-    pair = sorted([centre, far], key=found.index)
-    about = places_of(channel for channel, _ in pair)
-    sources = [source for source in far[0].meaning.sources if source not in centre[0].meaning.sources]
+    by_level = sorted(found, key=lambda it: np.nanmean(it.values) if np.isfinite(it.values).any() else 0)
+    middle = by_level[len(found) // 2]
+    gaps, swings = zip(*(_typical_gap(middle, each) for each in found), strict=True)
+    centre, far = middle.channel, channels[int(np.argmax(gaps))]
+    sources = [source for source in far.meaning.sources if source not in centre.meaning.sources]
     unknown = next((source for source in sources if source.kind != "sensor"), None)
     if unknown and max(gaps) > NEGLIGIBLE[quantity]:
-        return _which_source(unknown.column, [channel for channel, _ in found])
-    doubted = [
-        _is_elsewhere(channel, centre[0], gap, swing)
-        for (channel, _), gap, swing in zip(found, gaps, swings, strict=True)
-    ]
-    if _all_vouched_for(found) or np.mean(doubted) < 0.5:
+        return _which_source(unknown.column, channels)
+    doubted = [_is_elsewhere(centre, *probe) for probe in zip(channels, gaps, swings, strict=True)]
+    if _all_vouched_for(channels) or np.mean(doubted) < 0.5:
         return None
     if sources:
-        return _which_source(sources[0].column, [channel for channel, _ in found])
-    first, second = (channel for channel, _ in pair)
-    first, second = (second, first) if second.meaning.is_mapped else (first, second)
-    places = [(first, quantity)] if not first.meaning.is_mapped else []
+        return _which_source(sources[0].column, channels)
+    pair = sorted([centre, far], key=channels.index)
+    first, second = reversed(pair) if pair[1].meaning.is_mapped else pair
+    places = [] if first.meaning.is_mapped else [(first, quantity)]
     settings = []
     for channel, meant in [*places, (second, outside_twins()[quantity])]:
         setting = column_setting(channel.label, meant)
         settings.append(channel.origin.alone(setting) if first.label == second.label else setting)
     gap = Amount(max(gaps), QUANTITIES[quantity].unit, is_change=True, decimals=0)
-    return Question(Message("quantities.probes_differ", *settings, gap=gap), about)
+    return Question(Message("quantities.probes_differ", *settings, gap=gap), places_of(pair))
 
 
 def choice_of_source(sources: list[Source]) -> Message:
@@ -76,22 +65,20 @@ def names_of(channels: list[Channel]) -> list[str]:
     """What tells each probe from the others: its source, the place or number in its heading, or else its file."""
     # A sensor's rows get another heading in a post that holds no other sensor's.
     keys = [
-        (str(each.origin), each.heading.name, each.meaning.sources) if each.meaning.sources else each
-        for each in channels
+        (str(it.origin), it.heading.name, it.meaning.sources) if it.meaning.sources else it for it in channels
     ]
     probes = dict(zip(keys, channels, strict=True))
-    own = [_own_name(channel) for channel in probes.values()]
-    repeats = Counter(own)
-    names = [
-        name if name and repeats[name] == 1 else f"{_file_name(channel)} {name}".strip()
-        for channel, name in zip(probes.values(), own, strict=True)
-    ]
-    repeats = Counter(names)
-    unique = [
-        name if name and repeats[name] == 1 else f"{name} #{number}".strip()
-        for number, name in enumerate(names, 1)
-    ]
-    return list(map(dict(zip(probes, unique, strict=True)).__getitem__, keys))
+    names = [_own_name(channel) for channel in probes.values()]
+    names = _told_apart(names, [f"{_file_name(it)} {_own_name(it)}" for it in probes.values()])
+    names = _told_apart(names, [f"{name} #{number}" for number, name in enumerate(names, 1)])
+    by_key = dict(zip(probes, names, strict=True))
+    return [by_key[each] for each in keys]
+
+
+def _told_apart(names: list[str], longer: list[str]) -> list[str]:
+    """Each name, or its longer form if it is empty or another has it too."""
+    pairs = zip(names, longer, strict=True)
+    return [name if name and names.count(name) == 1 else other.strip() for name, other in pairs]
 
 
 def _own_name(channel: Channel) -> str:
@@ -100,13 +87,8 @@ def _own_name(channel: Channel) -> str:
         return probe
     sources = [source.text for source in channel.meaning.sources] or heading.tags
     said = {word.text for text in (*sources, "sensor") for word in words(text)} if sources else set()
-    telling = [
-        word.text for word in channel.meaning.words if word.concepts <= _NAMING and word.text not in said
-    ]
-    spelt = [
-        found[0] if (found := re.search(re.escape(text), heading.label, re.IGNORECASE)) else text
-        for text in telling
-    ]
+    telling = [it.text for it in channel.meaning.words if it.concepts <= _NAMING and it.text not in said]
+    spelt = [found[0] if (found := re.search(re.escape(it), heading.label, re.I)) else it for it in telling]
     return " ".join(dict.fromkeys([*sources, *spelt]))
 
 
@@ -115,7 +97,7 @@ def _file_name(channel: Channel) -> str:
     return f"{_DATE.sub('', origin.stem)} {origin.sheet}".strip()
 
 
-def _is_elsewhere(channel: Channel, centre: Channel, gap: float, swing: float) -> bool:
+def _is_elsewhere(centre: Channel, channel: Channel, gap: float, swing: float) -> bool:
     """Whether a probe that is typically ``gap`` from the middle one may be outside, or in another compartment."""
     near, far = _PROBES_DIFFER.get(channel.meaning.quantity or "", (np.inf, np.inf))
     said = [each.meaning.concepts for each in (channel, centre)]
@@ -126,7 +108,7 @@ def _is_elsewhere(channel: Channel, centre: Channel, gap: float, swing: float) -
     return not swing <= _STEADY * gap or (gap > far and not is_placed)
 
 
-def _all_vouched_for(found: list[Reading]) -> bool:
+def _all_vouched_for(found: list[Channel]) -> bool:
     """Whether the site file says that the columns are sensors of one compartment."""
 
     def is_vouched_for(channel: Channel) -> bool:
@@ -136,9 +118,9 @@ def _all_vouched_for(found: list[Reading]) -> bool:
         own_line = channel.heading.tags and channel.label in columns
         return bool(own_line) or all(setting_of(Heading(source.column), columns) for source in sources)
 
-    files = {channel.origin for channel, _ in found}
+    files = {channel.origin for channel in found}
     is_each_a_file = len(files) == len(found) and sum(each.settings.overlap != "sensor" for each in files) < 2
-    return is_each_a_file or all(is_vouched_for(channel) for channel, _ in found)
+    return is_each_a_file or all(is_vouched_for(channel) for channel in found)
 
 
 def _which_source(column: str, found: list[Channel]) -> Question:

@@ -39,11 +39,8 @@ def units_that_fit(siblings: list[Channel], quantity: str, config: SiteConfig) -
     if amounts and (quantity != "radiation" or not meaning.unit or meaning.unit.dimension == "energy"):
         completed, tried, fitting = f"{written.partition('/')[0]}/m²", amounts["units"], _as_amounts
     else:
-        completed, tried, fitting = (
-            f"0.1 {written}",
-            UNITS["levels"].get(QUANTITIES[quantity].unit, []),
-            _as_levels,
-        )
+        levels = UNITS["levels"].get(QUANTITIES[quantity].unit, [])
+        completed, tried, fitting = f"0.1 {written}", levels, _as_levels
     for texts in ([completed], tried):
         others = [unit for unit in map(units.parse, texts) if unit and unit != meaning.unit]
         if found := fitting(siblings, quantity, others, config):
@@ -55,9 +52,7 @@ def _as_levels(siblings: list[Channel], quantity: str, tried: list[Unit], config
     low, high = UNITS["usual"].get(quantity, QUANTITIES[quantity].bounds)
     columns = [_written(channel) for channel in siblings]
     typical = np.array([np.median(column[column != 0] if column.any() else column) for column in columns])
-    found = [
-        unit for unit in tried if all(low < each < high for each in units.converted(typical, unit, quantity))
-    ]
+    found = [it for it in tried if all(low < each < high for each in units.converted(typical, it, quantity))]
     has_decimals = any((column % 1).any() for column in columns)  # as tenths have not
     return [unit for unit in found if not (has_decimals and unit.text.startswith("0.1"))] or found
 
@@ -65,18 +60,17 @@ def _as_levels(siblings: list[Channel], quantity: str, tried: list[Unit], config
 def _as_amounts(siblings: list[Channel], quantity: str, tried: list[Unit], config: SiteConfig) -> list[Unit]:
     meaning, (low, high) = siblings[0].meaning, UNITS["amounts"][quantity]["a_day"]
     fuel = "volume" if "gas" in meaning.concepts else units.of(quantity).dimension
-    dimension = meaning.unit.dimension if meaning.unit else "energy" if quantity == "radiation" else fuel
+    dimension = meaning.dimension or ("energy" if quantity == "radiation" else fuel)
     a_day = sum(_a_day(channel, dimension == "power") for channel in siblings)
     a_day *= config.gas.kwh_per_m3 / 1000 if (quantity, dimension) == ("heat", "volume") else 1
     plots = len({channel.meaning.sources for channel in siblings})  # whose amounts per m² are averaged
-    found = []
-    for unit in tried:
-        least, most = (
-            (plots, plots) if unit.per else (config.floor_m2,) * 2 if config.floor_m2 else _ANY_FLOOR
-        )
-        if unit.dimension == dimension and low * least <= a_day * unit.size <= high * most:
-            found.append(unit)
-    return found
+    floor = (config.floor_m2, config.floor_m2) if config.floor_m2 else _ANY_FLOOR
+
+    def fits(unit: Unit) -> bool:
+        least, most = (plots, plots) if unit.per else floor
+        return unit.dimension == dimension and low * least <= a_day * unit.size <= high * most
+
+    return list(filter(fits, tried))
 
 
 def _a_day(channel: Channel, is_power: bool) -> float:

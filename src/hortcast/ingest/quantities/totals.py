@@ -89,9 +89,8 @@ def amounts(
         hours, hour = np.unique(hour_numbers(seconds, phase), return_inverse=True)
         return hours * HOUR_S + phase, binned("", hour, values, len(hours)) / rate_hours
     # Rain, and often water, is logged only when there is some: then an empty row is none, and no gap.
-    sporadic = quantity in ("precipitation", "snow") or (
-        quantity in ("water", "drain") and known.mean() < 0.9
-    )
+    is_watering = quantity in ("water", "drain") and known.mean() < 0.9
+    sporadic = is_watering or quantity in ("precipitation", "snow")
     steps = channel.steps(seconds)
     steady = len(seconds) > 2 and np.mean(np.abs(np.diff(seconds) / steps[:-1] - 1) < 0.1) > 0.7
     covered = _own_steps(seconds[known], steps[known]) if steady and not sporadic else None
@@ -125,16 +124,14 @@ def gains(
         heard = channel.parts[-1].heard
         held_until = None if heard is None else int(heard[-1])
         # A reading is an instant, whatever the other columns' times mark.
-        return meters.hourly_gains(
-            channel.as_written(seconds), gained, channel.steps(seconds), held_until, phase
-        )
+        instants = channel.as_written(seconds)
+        return meters.hourly_gains(instants, gained, channel.steps(seconds), held_until, phase)
     if quantity != "harvest":
         after_gap = np.flatnonzero(np.diff(seconds) > DAY_S) + 1
         gained[after_gap], faults[Message("quantities.gain_over_days")] = np.nan, after_gap.tolist()
         # If most gains are too large it is the unit that is wrong, and that is asked about.
-        leaps = np.flatnonzero(
-            (gained * size > QUANTITIES[quantity].high) & (gained > _LEAP * _usual_so_far(gained))
-        )
+        usual = pd.Series(gained).expanding().median().to_numpy()
+        leaps = np.flatnonzero((gained * size > QUANTITIES[quantity].high) & (gained > _LEAP * usual))
         gained[leaps], faults[Message("quantities.gain_too_large")] = np.nan, leaps.tolist()
     elif values[0] * size <= _LARGEST_PICK:
         gained[0] = values[0]
@@ -145,10 +142,6 @@ def gains(
             Flag(quantity, cause, date=pd.Timestamp(seconds[at] // DAY_S, unit="D")) for at in positions
         ]
     return seconds - (DAY_S if channel.parts[0].early and not channel.parts[0].shift else 0), gained
-
-
-def _usual_so_far(gained: np.ndarray) -> np.ndarray:
-    return pd.Series(gained).expanding().median().to_numpy()
 
 
 def days_per_value(channel: Channel, quantity: str, seconds: np.ndarray, values: np.ndarray) -> int:

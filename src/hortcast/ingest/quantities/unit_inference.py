@@ -19,17 +19,15 @@ _HOTTEST_NIGHT = 36  # °C
 
 
 class Unsure(Exception):
-    """A channel cannot be used as it stands. Its question, if it has one, says what would settle that."""
+    """A channel cannot be used as it stands. Its question says what would settle that."""
 
-    def __init__(self, question: Question | None = None) -> None:
+    def __init__(self, question: Question) -> None:
         super().__init__()
         self.question = question
 
-    @property
-    def asked(self) -> Question:
-        """The question of one that has a question."""
-        assert self.question is not None
-        return self.question
+
+class OnlyCodes(Exception):
+    """Nor can one that holds codes in place of measurements, and no answer would change that."""
 
 
 class UnitInDoubt(Exception):
@@ -58,7 +56,7 @@ def quantity_of(channel: Channel, values: np.ndarray) -> str:
         amount = by_day or meaning.concepts & {"total", "cumulative", "daily"} or np.nanmax(values) > 1.001
         return "precipitation" if amount else "rain"
     if meaning.quantity == "wind_direction" and _is_bit_code(opening(values)):
-        raise Unsure
+        raise OnlyCodes
     return meaning.quantity
 
 
@@ -138,13 +136,10 @@ def _temperature_unit(
     if fahrenheit or (in_air and looks_fahrenheit(channel, values)):
         _assume(channel, quantity, "°F", log)
         return units.parse("°F")
+    is_a_day_of_air = in_air and len(first) >= DAY_HOURS
     if fahrenheit is None and channel.meaning.rank != Rank.GLOSSARY:
         doubt = Message("quantities.others_in_fahrenheit")
-    elif (
-        in_air
-        and len(first) >= DAY_HOURS
-        and min(np.nanquantile(each, 0.1) for each in (first, values)) > _HOTTEST_NIGHT
-    ):
+    elif is_a_day_of_air and min(np.nanquantile(each, 0.1) for each in (first, values)) > _HOTTEST_NIGHT:
         doubt = Message("quantities.too_high_for_celsius")
     else:
         return None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hortcast.config import SiteConfig
-from hortcast.ingest.columns.names import Rank
+from hortcast.ingest.columns.names import VERDICTS, Rank
 from hortcast.ingest.columns.table import column_setting, settings_for_one_of
 from hortcast.ingest.quantities.circuits import marks_of
 from hortcast.ingest.quantities.suggestions import units_that_fit
@@ -15,6 +15,7 @@ from hortcast.quality.log import ReadingLog
 from hortcast.quality.questions import Question
 
 _VAGUE = concept_set("vague")
+_OF_ANY_AIR = _VAGUE - {"part"} | {"temperature", "air", "name"}
 _MOST_OFFERED = 6  # columns that may be the inside temperature
 _GREENHOUSE_AIR = (5, 100)  # as a median, in °C or °F
 
@@ -44,9 +45,8 @@ def ask_about_unnamed(channels: list[Channel], config: SiteConfig, log: ReadingL
             # The values may single out the unit, but never show that this is the air.
             fitting = units_that_fit([first], "temp_air", config)
             unit_text = fitting[0] if len(fitting) == 1 else ""
-            settings[0] = column_setting(
-                first.label, "temp_air", unit_text, assumed={"unit": unit_text} if unit_text else None
-            )
+            assumed = {"unit": unit_text} if unit_text else None
+            settings[0] = column_setting(first.label, "temp_air", unit_text, assumed=assumed)
         doubt = Message("quantities.no_inside_temperature", *settings, columns=names)
         log.ask(Question(doubt, ((first.origin.file, ""),)))
 
@@ -55,23 +55,12 @@ def _casts_doubt(channel: Channel, used: list[Channel]) -> Question | None:
     """A column that shows that what was taken for a target is more, or less, than it."""
     said = channel.meaning.concepts
     beside = [each.meaning for each in used if each.origin is channel.origin]
-    picks = [each for each in beside if each.quantity == "harvest"]
-    is_a_share = channel.basis is not None and channel.basis[0] == "share"
-    if (
-        said & {"marketable", "reject"}
-        and is_a_share
-        and picks
-        and not any(each.concepts & {"marketable", "reject"} for each in picks)
-    ):
+    picks = [each.concepts for each in beside if each.quantity == "harvest"]
+    is_a_share = said & VERDICTS and channel.meaning.dimension == "share"
+    if is_a_share and picks and not VERDICTS & set().union(*picks):
         return channel.question(Message("quantities.partly_sold", channel.setting("keep")), "harvest")
-    if (
-        {"gas", "chp"} <= said
-        and any(
-            each.quantity == "heat" and (each.concepts & {"gas", "source"}) and "chp" not in each.concepts
-            for each in beside
-        )
-        and not any("chp" in each.concepts and each.quantity == "heat" for each in beside)
-    ):
+    of_heat = set().union(*(each.concepts for each in beside if each.quantity == "heat"))
+    if {"gas", "chp"} <= said and of_heat & {"gas", "source"} and "chp" not in of_heat:
         return channel.question(Message("quantities.chp_gas", channel.setting("keep")), "heat")
     return None
 
@@ -80,11 +69,7 @@ def _in_a_strange_unit(channel: Channel, used: list[Channel]) -> Question | None
     """A column that is named for a target that the site lacks, and is kept only for its unit."""
     said, unit = channel.meaning.concepts, channel.meaning.unit
     target = next((name for name in ("harvest", "heat", "electricity") if name in said), None)
-    if (
-        target is None
-        or not said <= _VAGUE | {target}
-        or any(each.meaning.quantity == target for each in used)
-    ):
+    if target is None or not said <= _VAGUE | {target} or any(it.meaning.quantity == target for it in used):
         return None
     if (unit is not None and unit.dimension != "other") or (target != "harvest" and "(" not in channel.label):
         return None
@@ -107,11 +92,7 @@ def _heat_or_electricity(channel: Channel, used: list[Channel]) -> Question:
 
 def _may_be_air(channel: Channel, has_weather: bool) -> bool:
     meaning, first = channel.meaning, opening(channel.parts[0].values)
-    if (
-        channel.daily
-        or not len(first)
-        or not meaning.concepts <= _VAGUE - {"part"} | {"temperature", "air", "name"}
-    ):
+    if channel.daily or not len(first) or not meaning.concepts <= _OF_ANY_AIR:
         return False
     if meaning.unit:
         return meaning.unit.dimension == "temperature"

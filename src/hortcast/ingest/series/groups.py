@@ -10,7 +10,7 @@ import numpy as np
 
 from hortcast.glossary import QUANTITIES
 from hortcast.ingest import limits
-from hortcast.ingest.columns.names import Meaning, Rank, Source, meaning_of, outside_twins
+from hortcast.ingest.columns.names import VERDICTS, Meaning, Rank, Source, meaning_of, outside_twins
 from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.series.identity import is_telling, is_value_column
@@ -153,7 +153,7 @@ def _says_its_quantity(names: tuple[str, ...], series: Series) -> bool:
 
 def _as_a_class(label: Label) -> str:
     """The words for a class in a heading. Under "Marketable", a class is a yes or a no."""
-    asks = concepts(label.column) & {"marketable", "reject"}
+    asks = concepts(label.column) & VERDICTS
     if asks and (answer := is_yes(label.text)) is not None:
         return "marketable" if answer == ("marketable" in asks) else "rejects"
     if concepts(label.text) <= {"marketable", "reject", "total"}:

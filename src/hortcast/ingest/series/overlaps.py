@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.glossary import CLIMATE, QUANTITIES, is_device
-from hortcast.ingest.columns.names import Rank
+from hortcast.ingest.columns.names import VERDICTS, Rank
 from hortcast.ingest.columns.table import Origin
 from hortcast.ingest.grouping import grouped
 from hortcast.ingest.series.joining import are_rivals, identity_of, shared_span
@@ -188,7 +188,7 @@ def _are_named_apart(one: Series, other: Series) -> bool:
     is_one_crew = len(np.intersect1d(dates[0], dates[1])) >= _SAME_DATES * min(map(len, dates))
     return (
         one.origin.path == other.origin.path
-        or any(concepts(name) & {"reject", "marketable"} for name in names)
+        or any(concepts(name) & VERDICTS for name in names)
         or bool(first - second and second - first and is_one_crew)
     )
 
