@@ -12,7 +12,7 @@ from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.names import Meaning, Rank, meaning_of, outside_twins, overridden
 from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.text import units
-from hortcast.ingest.text.words import concepts, key, words
+from hortcast.ingest.text.words import concept_set, concepts, key, words
 from hortcast.messages import Message, Setting
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.log import ReadingLog
@@ -159,15 +159,7 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
 
 def _is_yield(meaning: Meaning) -> bool:
     per_area = meaning.unit and meaning.dimension == "mass" and meaning.unit.per
-    return bool(per_area) and not meaning.concepts & {
-        "other",
-        "co2",
-        "water",
-        "irrigation",
-        "drain",
-        "use",
-        "gas",
-    }
+    return bool(per_area) and not meaning.concepts & concept_set("no_yield")
 
 
 def _place(table: Table, meanings: list[Meaning], values: list[np.ndarray], log: ReadingLog) -> str | None:

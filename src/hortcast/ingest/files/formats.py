@@ -61,7 +61,7 @@ def load(
             text = vendor.prepare(text)
         tables = tables_in(text, origin, log)
     for vendor in vendors():
-        tables = vendor.adapt(tables)
+        tables = [vendor.adapt(table) for table in vendor.choose(tables)]
     return tables
 
 

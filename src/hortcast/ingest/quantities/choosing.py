@@ -187,12 +187,8 @@ class Chooser:
                 why = Message("columns.less_sure", column=used[0].label, quantity=channel.meaning.quantity)
             self.spare.setdefault(channel, why)
         # The climate is there, but cannot be used as it stands: to go on without it would hide that.
-        vital = [
-            it.meaning.quantity or ""
-            for it in channels
-            if it.meaning.quantity in CLIMATE[:2] and not it.daily
-        ]
-        lost = [] if sources else vital[:1]
+        timed = [each.meaning.quantity or "" for each in channels if not each.daily]
+        lost = [] if sources else [name for name in timed[:1] if name in CLIMATE[:2]]
         for question in asked:
             self.log.ask(replace(question, withholds=(*question.withholds, *lost)))
         return sources

@@ -208,13 +208,11 @@ def _adds_up(view: View) -> bool:
     if len(view) == 1:
         return True
     nested = any(one is not other and one.marks <= other.marks for one in view for other in view)
-    may_be_main = [
-        meter
-        for meter in view
-        if not meter.is_known_part
-        and arithmetic.covers(*_totals([meter], [each for each in view if each is not meter]))
-    ]
-    return not nested and not may_be_main and any(meter.is_known_part for meter in view)
+    strange = [meter for meter in view if not meter.is_known_part]
+    may_be_main = (
+        arithmetic.covers(*_totals([one], [it for it in view if it is not one])) for one in strange
+    )
+    return not nested and len(strange) < len(view) and not any(may_be_main)
 
 
 def _agree(first: View, second: View) -> bool:
@@ -228,10 +226,8 @@ def _agree(first: View, second: View) -> bool:
 def _holds(main: View, view: View, sums: list[Meter]) -> bool:
     """Whether a view is some meters behind a main one. A total that is exactly its other parts has no room for more."""
     large, small = main[0], view[0]
-    if (
-        small.kind == "whole"
-        and "total" not in large.channel.meaning.concepts - small.channel.meaning.concepts
-    ):
+    is_their_total = "total" in large.channel.meaning.concepts - small.channel.meaning.concepts
+    if small.kind == "whole" and not is_their_total:
         return False
     is_main = large.kind in ("whole", "tariffs") or (large.kind, small.kind) == ("sources", "circuits")
     has_room = large not in sums and not any(meter.newly_mapped for meter in view)

@@ -20,11 +20,7 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
     """The series of the chosen compartment, and those that serve all, such as the weather."""
     _name_sources_by_constants(all_series)
     _adopt_strays(all_series)
-    named = [
-        each
-        for each in all_series
-        if each.meaning.compartment and each.meaning.quantity and not each.is_outdoors
-    ]
+    named = [series for series in all_series if series.is_of_the_house and series.meaning.compartment]
     telling = [series for series in named if series.meaning.quantity in CLIMATE] or named
     names = [series.meaning.compartment for series in telling]
     if wanted and identity(wanted) not in map(identity, names):
@@ -52,10 +48,8 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
 
 def _alike(all_series: list[Series]) -> list[list[Series]]:
     """The inside series that share a column's name, each set by its first time."""
-    inside = [
-        each for each in all_series if each.meaning.quantity and len(each.seconds) and not each.is_outdoors
-    ]
-    by_name = grouped(inside, lambda series: key(series.heading.label))
+    filled = [series for series in all_series if series.is_of_the_house and len(series.seconds)]
+    by_name = grouped(filled, lambda series: key(series.heading.label))
     return [sorted(group, key=lambda series: series.start) for group in by_name.values()]
 
 

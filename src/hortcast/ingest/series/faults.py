@@ -20,7 +20,7 @@ from hortcast.quality.questions import Question
 _HUMIDITY_BESIDE = {"temp_air": "relative_humidity", "temp_out": "relative_humidity_out"}
 
 
-def merge_repeats(table: Table, together: list[Series], log: ReadingLog) -> int:
+def merge_repeats(together: list[Series], log: ReadingLog) -> int:
     """Average one source's rows that share a time, unless they show that the times are incomplete. Counts them."""
     measured = [series for series in together if series.meaning.quantity != "harvest"]
     repeats = int(np.count_nonzero(np.diff(measured[0].seconds) == 0)) if measured else 0
@@ -28,12 +28,12 @@ def merge_repeats(table: Table, together: list[Series], log: ReadingLog) -> int:
         log.flag("time", Message("quality.repeated_time"), repeats)
         seconds, moment = np.unique(measured[0].seconds, return_inverse=True)
         for series in measured:
-            _refuse_lost_times(table, series)
+            _refuse_lost_times(series)
             series.seconds, series.values = seconds, binned("", moment, series.values, len(seconds))
     return repeats
 
 
-def _refuse_lost_times(table: Table, series: Series) -> None:
+def _refuse_lost_times(series: Series) -> None:
     quantity = QUANTITIES.get(series.meaning.quantity or "")
     conflicts = np.count_nonzero((np.diff(series.seconds) == 0) & (np.abs(np.diff(series.values)) > 1e-9))
     # Seconds that were dropped from quick readings do no harm, since those are averaged anyway.
@@ -41,7 +41,7 @@ def _refuse_lost_times(table: Table, series: Series) -> None:
     if quantity is None or quick or conflicts < max(3, 0.2 * len(series.seconds)):
         return
     code = "times.lost_times_of_day" if series.daily else "times.lost_minutes"
-    raise InputError(Message(code, file=table.origin.file, column=series.heading.label))
+    raise InputError(Message(code, file=series.origin.file, column=series.heading.label))
 
 
 def ask_about_summer_time(

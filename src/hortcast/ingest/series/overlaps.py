@@ -57,11 +57,8 @@ class _File:
 def of_one_house(all_series: list[Series], log: ReadingLog) -> list[Series]:
     """The series without those of files that are, or may be, another house's. Corrections are applied."""
     by_origin = grouped(all_series, _export_of)
-    files = [
-        _File(own[0].origin, telling)
-        for own in by_origin.values()
-        if (telling := [each for each in own if each.meaning.quantity and not each.is_outdoors])
-    ]
+    telling = grouped((series for series in all_series if series.is_of_the_house), _export_of)
+    files = [_File(own[0].origin, telling[key]) for key, own in by_origin.items() if key in telling]
     left = {key: "columns.of_other_house" for key, own in by_origin.items() if _said(own) == "other_house"}
     taken: list[_File] = []
     for file in sorted(files, key=lambda it: (it.origin.arrival, bool(_said(it.series)), *it.span)):

@@ -57,6 +57,11 @@ class Series:
         return self.meaning.role == "outside"
 
     @property
+    def is_of_the_house(self) -> bool:
+        """Whether it is a known quantity other than the weather."""
+        return self.meaning.quantity is not None and not self.is_outdoors
+
+    @property
     def is_processed(self) -> bool:
         """Whether the sheet or file is named as a worked-up copy, which yields to raw data."""
         return "processed" in concepts(self.origin.sheet) | concepts(self.origin.stem)

@@ -72,7 +72,7 @@ def series_of(
 
     all_series = []
     for (_, rows), (own, entries) in zip(groups, _by_group(table, stamps, groups, columns, log), strict=True):
-        repeats = faults.merge_repeats(table, own, log)
+        repeats = faults.merge_repeats(own, log)
         dead = faults.blank_dead_rows(own, log)
         table.dropped[Message("times.dead_logger")] += dead
         file.set_aside.append(RowCount("merged", Message("times.repeated_row"), repeats))

@@ -52,11 +52,8 @@ def read_dates(table: Table, column: int, of_day: np.ndarray | None, sibling_ord
     """Read a text column. ``of_day`` holds the seconds since midnight, if another column gives them."""
     fields, rows, seconds, offset = _taken_apart(table.cells[column])
     spelt, open_order = fields[:, 3], fields[:, 3] == 0
-    days = np.select(
-        [spelt == 1, spelt == 2, spelt == 3],
-        [_in_order(fields, "dmy"), _in_order(fields, "ymd"), iso_week_ends(fields[:, 0], fields[:, 1])],
-        np.nan,
-    )
+    spelt_out = [_in_order(fields, "dmy"), _in_order(fields, "ymd"), iso_week_ends(*fields[:, :2].T)]
+    days = np.select([spelt == 1, spelt == 2, spelt == 3], spelt_out, np.nan)
     times = seconds if of_day is None else of_day
     order = ""
     if open_order.any():

@@ -111,11 +111,7 @@ def _is_nameless(table: Table, column: int) -> bool:
     if key(table.headings[column].label) in ("mm", "hr"):  # beside a year, no millimetres and no humidity
         return True
     is_label = meaning.concepts & {"replicate", "cultivar", "compartment", "class", "sensor"}
-    return (
-        not is_label
-        and meaning.quantity is None
-        and (meaning.unit is None or meaning.unit.dimension == "other")
-    )
+    return not is_label and meaning.quantity is None and meaning.dimension in (None, "other")
 
 
 def _whole(table: Table, column: int) -> np.ndarray | None:

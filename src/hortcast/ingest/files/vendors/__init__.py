@@ -20,14 +20,16 @@ class Vendor:
     """One format's steps.
 
     Attributes:
-        adapt: Gives a file's tables their meanings and their clock.
+        adapt: Gives a table its meanings and its clock.
         prepare: Rewrites a file's text before its table is looked for.
         rows_of: The rows of a JSON document; None if it is not this vendor's.
+        choose: Picks from a file's tables, and adapts what it picks.
     """
 
-    adapt: Callable[[list[Table]], list[Table]] = lambda tables: tables
+    adapt: Callable[[Table], Table] = lambda table: table
     prepare: Callable[[str], str] = lambda text: text
     rows_of: Callable[[Any, Origin], list[list[Any]] | None] = lambda content, origin: None
+    choose: Callable[[list[Table]], list[Table]] = lambda tables: tables
 
 
 _REGISTERED: list[Vendor] = []
@@ -36,11 +38,6 @@ _REGISTERED: list[Vendor] = []
 def register(vendor: Vendor) -> None:
     """Have a vendor's steps tried on every file."""
     _REGISTERED.append(vendor)
-
-
-def each_table(adapt: Callable[[Table], Table]) -> Callable[[list[Table]], list[Table]]:
-    """An ``adapt`` step from one that takes a table at a time."""
-    return lambda tables: [adapt(table) for table in tables]
 
 
 def listed(vendor: str, name: str) -> ColumnSettings:

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.files.vendors import Vendor, register
 
 _OVER_THE_INTERVAL = {"avg", "tot", "max", "min", "std", "wvc", "med"}
 
@@ -33,4 +33,4 @@ def _with_a_plain_title(text: str) -> str:
     return "TOA5" + text[found.end() :] if found else text
 
 
-register(Vendor(each_table(_adapt), _with_a_plain_title))
+register(Vendor(_adapt, _with_a_plain_title))

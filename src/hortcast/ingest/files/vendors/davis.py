@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from hortcast.ingest.columns.table import Heading, Table
-from hortcast.ingest.files.vendors import Vendor, each_table, listed, register
+from hortcast.ingest.files.vendors import Vendor, listed, register
 
 _SIGNATURE = ("out temp", "hi temp", "low temp")
 _WEB_EXPORT = re.compile("WeatherLink|Vantage")
@@ -26,4 +26,4 @@ def _words(heading: Heading) -> str:
     return " ".join(sorted(heading.label.lower().split()))
 
 
-register(Vendor(each_table(_adapt)))
+register(Vendor(_adapt))

@@ -21,7 +21,7 @@ from hortcast.glossary import CLIMATE, QUANTITIES
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
 from hortcast.ingest.files.delimited import as_text
-from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.files.vendors import Vendor, register
 from hortcast.ingest.text import units
 from hortcast.ingest.text.words import data_file, key
 from hortcast.periods import HOUR
@@ -99,5 +99,5 @@ def _energy_by_row(text: str) -> str:
     return as_text(zip_longest(*columns, fillvalue=""))
 
 
-register(Vendor(each_table(_with_statistics_at_their_starts), _energy_by_row))
-register(Vendor(each_table(_with_attributes)))
+register(Vendor(_with_statistics_at_their_starts, _energy_by_row))
+register(Vendor(_with_attributes))

@@ -9,7 +9,7 @@ import re
 import pyarrow.compute as pc
 
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.files.vendors import Vendor, register
 from hortcast.ingest.text.cells import distinct
 
 _AGGREGATE = r"(mean|median|sum|min|max|count|spread|stddev)"
@@ -27,4 +27,4 @@ def _adapt(table: Table) -> Table:
     return table.marking_ends() if named or at_stop else table
 
 
-register(Vendor(each_table(_adapt)))
+register(Vendor(_adapt))

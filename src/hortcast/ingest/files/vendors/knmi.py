@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Table
-from hortcast.ingest.files.vendors import Vendor, each_table, listed, register
+from hortcast.ingest.files.vendors import Vendor, listed, register
 from hortcast.ingest.text.cells import numbers
 from hortcast.messages import Message
 
@@ -48,4 +48,4 @@ def _adapt(table: Table) -> Table:
     return replace(table, headings=headings, cells=cells, zone="UTC", known=known, preceding=preceding)
 
 
-register(Vendor(each_table(_adapt), _uncommented))
+register(Vendor(_adapt, _uncommented))

@@ -40,7 +40,7 @@ def _rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
     return None
 
 
-def _adapt(tables: list[Table]) -> list[Table]:
+def _longest_block(tables: list[Table]) -> list[Table]:
     """A reply's longest block with its meanings and its clock; any other tables as they are."""
     title = [line.split(",") for line in tables[0].title.splitlines()]
     about = dict(zip(*title[:2], strict=False)) if len(title) >= 2 else {}
@@ -68,4 +68,4 @@ def _adapt(tables: list[Table]) -> list[Table]:
     return [replace(table, cells=cells, zone=zone, region=region, known=known, preceding=preceding)]
 
 
-register(Vendor(_adapt, rows_of=_rows_of))
+register(Vendor(rows_of=_rows_of, choose=_longest_block))

@@ -8,21 +8,19 @@ import pyarrow.compute as pc
 from hortcast.ingest import limits
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.columns.table import Heading, Table
-from hortcast.ingest.files.vendors import Vendor, each_table, register
+from hortcast.ingest.files.vendors import Vendor, register
 
 _PACKED = re.compile(r"(?:\d\d?[:=][^\s;|:=]*(?:[\s;|]+|$))+")
+_SCALED = ("temperature", "share", "humidity")
 _IN_TENTHS = re.compile(r"[:=](?:1[5-9]|[2-9]\d|10\d)\d\b")  # from 150: more than any °F or % can be
 
 
 def _unpacked(table: Table) -> Table:
     packed = {column: texts for column in table.text_columns if (texts := _packed(table, column))}
-    scaled = {
-        column: unit.text
-        for column in packed
-        if (unit := meaning_of(table.headings[column]).unit)
-        and unit.dimension in ("temperature", "share", "humidity")
-        and "." not in packed[column]
+    whole = {
+        column: meaning_of(table.headings[column]).unit for column in packed if "." not in packed[column]
     }
+    scaled = {column: unit.text for column, unit in whole.items() if unit and unit.dimension in _SCALED}
     in_tenths = any(_IN_TENTHS.search(packed[column]) for column in scaled)
     headings, cells = list(table.headings), list(table.cells)
     for column, texts in packed.items():
@@ -46,4 +44,4 @@ def _packed(table: Table, column: int) -> str:
     return " ".join(own) if 2 * len(own) >= len(texts) else ""
 
 
-register(Vendor(each_table(_unpacked)))
+register(Vendor(_unpacked))
