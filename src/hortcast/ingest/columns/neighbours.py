@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from hortcast.config import ColumnSettings
-from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.names import Meaning, Rank, meaning_of, outside_twins, overridden
 from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.text import units
-from hortcast.ingest.text.words import concepts, key, words
+from hortcast.ingest.text.words import concept_set, concepts, key, words
 from hortcast.messages import Message, Setting
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.log import ReadingLog
@@ -46,7 +46,7 @@ def meanings_in(
 
 def spellings(heading: Heading) -> list[str]:
     """The names by which the site file may call a column, the fullest first."""
-    forms = [heading, replace(heading, tags=())] if heading.tags else [heading]
+    forms = dict.fromkeys([heading, heading.untagged])
     labels = [label for form in forms for label in (form.label, replace(form, unit="").label)]
     return [*labels, heading.name, units.split(heading.name)[0]]
 
@@ -88,7 +88,7 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
     unnamed = [meaning_of(_without(heading, name)) for heading, name in zip(headings, in_row, strict=True)]
     houses = {name for name, meaning in zip(in_row, unnamed, strict=True) if meaning.quantity in CLIMATE}
     for position, (name, plain) in enumerate(zip(in_row, unnamed, strict=True)):
-        if name and not meanings[position].compartment and (name in houses or _role(plain) == "outside"):
+        if name and not meanings[position].compartment and (name in houses or plain.role == "outside"):
             meanings[position] = replace(plain, compartment=name)
     stripped = [
         meaning_of(heading, without_prefix=True) if meaning.prefix else meaning
@@ -96,7 +96,7 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
     ]
     groups: dict[str, set[str | None]] = defaultdict(set)
     for meaning in stripped:
-        if meaning.quantity in CLIMATE or (meaning.prefix and _role(meaning) in ("control", "setpoint")):
+        if meaning.quantity in CLIMATE or (meaning.prefix and meaning.role in ("control", "setpoint")):
             groups["" if meaning.compartment else meaning.prefix].add(meaning.quantity)
     if groups and "" not in groups and max(map(len, groups.values())) > 1:
         meanings = [
@@ -104,20 +104,15 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
             for meaning, plain in zip(meanings, stripped, strict=True)
         ]
     named = meaning_of(Heading(table.origin.sheet)).compartment or _compartment_of_file(table.origin.stem)
-    return (
-        [replace(meaning, compartment=meaning.compartment or named) for meaning in meanings]
-        if named
-        else meanings
-    )
+    return [replace(each, compartment=named) if named and not each.compartment else each for each in meanings]
 
 
 def _compartment_of_file(stem: str) -> str:
     """The compartment in a name such as ``afd2_march``. In ``greenhouse_2024-03`` the number is a date."""
     found = meaning_of(Heading(stem)).compartment
     numbered = re.fullmatch(r"[1-9]\d{0,2}|[a-h]", found)
-    return (
-        found if numbered and not re.search(rf"{found}[-_.]\d\d?[-_.]\d\d|{found}[-_.]20\d\d$", stem) else ""
-    )
+    is_a_date = numbered and re.search(rf"{found}[-_.]\d\d?[-_.]\d\d|{found}[-_.]20\d\d$", stem)
+    return found if numbered and not is_a_date else ""
 
 
 def _name_in_row(heading: Heading) -> str:
@@ -126,11 +121,8 @@ def _name_in_row(heading: Heading) -> str:
 
 def _is_a_name(text: str) -> bool:
     said = concepts(text)
-    return (
-        bool(said & _NAME_LIKE)
-        and said <= _NAME_LIKE | {"filler"}
-        and not (len(text) > 1 and units.parse(text))
-    )
+    is_a_unit = len(text) > 1 and units.parse(text)
+    return bool(said & _NAME_LIKE) and said <= _NAME_LIKE | {"filler"} and not is_a_unit
 
 
 def _without(heading: Heading, qualifier: str) -> Heading:
@@ -144,31 +136,20 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
     said = concepts(title).union(*(concepts(heading.name) for heading in table.headings))
     if not said & {"harvest", "cultivar", "class", "marketable"}:
         return meanings
-    title_unit = next(
-        (unit for text in re.split(r"[\n,]", table.title[:300]) if (unit := units.split(text)[1])), None
-    )
+    in_title = (units.split(text)[1] for text in re.split(r"[\n,]", table.title[:300]))
+    title_unit = next(filter(None, in_title), None)
     title_unit = title_unit if title_unit and units.suits("harvest", title_unit) else None
     explicit = any(meaning.quantity == "harvest" and meaning.unit for meaning in meanings)
     result = []
     for heading, meaning in zip(headings, meanings, strict=True):
         weighed = meaning.unit or title_unit or meaning.concepts & {"weight", "class", "marketable"}
-        if (
-            meaning.quantity is None
-            and weighed
-            and (
-                not explicit
-                or (meaning.concepts & {"class", "marketable", "reject", "total"} and meaning.unit)
-            )
-        ):
+        is_a_class = meaning.unit and meaning.concepts & {"class", "marketable", "reject", "total"}
+        if meaning.quantity is None and weighed and (is_a_class or not explicit):
             promoted = meaning_of(heading, harvest=True)
             if promoted.quantity is None and _is_yield(meaning):
                 # A cultivar may be named with words that mean something else, as "Red Sun" is.
-                promoted = replace(
-                    meaning,
-                    quantity="harvest",
-                    rank=Rank.EXPLICIT,
-                    cultivar=units.split(heading.name)[0].strip(),
-                )
+                cultivar = units.split(heading.name)[0].strip()
+                promoted = replace(meaning, quantity="harvest", rank=Rank.EXPLICIT, cultivar=cultivar)
             meaning = replace(promoted, compartment=meaning.compartment) if promoted.quantity else meaning
         result.append(
             replace(meaning, unit=meaning.unit or title_unit) if meaning.quantity == "harvest" else meaning
@@ -177,8 +158,8 @@ def _with_harvests(table: Table, headings: list[Heading], meanings: list[Meaning
 
 
 def _is_yield(meaning: Meaning) -> bool:
-    per_area = meaning.unit is not None and meaning.unit.dimension == "mass" and bool(meaning.unit.per)
-    return per_area and not meaning.concepts & {"other", "co2", "water", "irrigation", "drain", "use", "gas"}
+    per_area = meaning.unit and meaning.dimension == "mass" and meaning.unit.per
+    return bool(per_area) and not meaning.concepts & concept_set("no_yield")
 
 
 def _place(table: Table, meanings: list[Meaning], values: list[np.ndarray], log: ReadingLog) -> str | None:
@@ -223,17 +204,14 @@ def _placed(
     """Move a bare "Temperature" outside where the table is a weather station's."""
     bare = [
         position
-        for position, meaning in enumerate(meanings)
-        if meaning.quantity
-        and not meaning.placed
-        and not meaning.stated.quantity
-        and headings[position].label not in table.known
+        for position, (heading, it) in enumerate(zip(headings, meanings, strict=True))
+        if it.quantity and not (it.placed or it.stated.quantity or heading.label in table.known)
     ]
     if not bare:
         return meanings
     placed = {meaning.quantity for meaning in meanings if meaning.placed and meaning.rank != Rank.GUESSED}
     indoors = any(
-        _role(meaning) in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
+        meaning.role in ("control", "setpoint") or meaning.quantity == "co2" for meaning in meanings
     )
     windy = any(sign in placed for sign in _WEATHER_SIGNS)
     windy |= any("observatory" in concepts(heading.name) for heading in table.headings)
@@ -266,14 +244,9 @@ def _placed(
 def _place_in_name(path: Path, sheet: str) -> str | None:
     for name in (sheet, path.stem):
         said = concepts(re.sub(r"(?i)(?<![a-z])(in|out|ext|int)(?![a-z])", "", name))
-        if "outside" in said and not any(
-            word.concepts == {"inside"} for word in words(name) if word.text != "in"
-        ):
+        says_inside = any(word.concepts == {"inside"} for word in words(name) if word.text != "in")
+        if "outside" in said and not says_inside:
             return "outside"
         if "inside" in said:
             return None if "outside" in said else "inside"
     return "outside" if concepts(path.parent.name) == {"outside"} and key(path.parent.name) != "out" else None
-
-
-def _role(meaning: Meaning) -> str | None:
-    return QUANTITIES[meaning.quantity].role if meaning.quantity else None

@@ -7,8 +7,9 @@ from itertools import pairwise
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.compartments import choose, identity
-from hortcast.ingest.columns.names import Rank, Source
-from hortcast.ingest.series.joining import are_rivals, is_outdoors
+from hortcast.ingest.columns.names import Source
+from hortcast.ingest.grouping import grouped
+from hortcast.ingest.series.joining import are_rivals
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text.words import key
 from hortcast.messages import ChooseCompartment, Message
@@ -19,11 +20,7 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
     """The series of the chosen compartment, and those that serve all, such as the weather."""
     _name_sources_by_constants(all_series)
     _adopt_strays(all_series)
-    named = [
-        each
-        for each in all_series
-        if each.meaning.compartment and each.meaning.quantity and not is_outdoors(each)
-    ]
+    named = [series for series in all_series if series.is_of_the_house and series.meaning.compartment]
     telling = [series for series in named if series.meaning.quantity in CLIMATE] or named
     names = [series.meaning.compartment for series in telling]
     if wanted and identity(wanted) not in map(identity, names):
@@ -39,16 +36,11 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
     kept = []
     for series in all_series:
         meaning = series.meaning
-        if meaning.compartment and identity(meaning.compartment) != chosen and not is_outdoors(series):
+        if meaning.compartment and identity(meaning.compartment) != chosen and not series.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_compartment", name=meaning.compartment))
             continue
         # What the compartment measures for itself goes before what is measured for no compartment in particular.
-        if (
-            several
-            and not meaning.compartment
-            and meaning.quantity in own
-            and meaning.rank != Rank.CONFIGURED
-        ):
+        if several and not meaning.compartment and meaning.quantity in own and not meaning.is_mapped:
             series.meaning = replace(meaning, quantity=None)
         kept.append(series)
     return kept
@@ -56,11 +48,9 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
 
 def _alike(all_series: list[Series]) -> list[list[Series]]:
     """The inside series that share a column's name, each set by its first time."""
-    by_name: dict[str, list[Series]] = {}
-    for series in all_series:
-        if series.meaning.quantity and len(series.seconds) and not is_outdoors(series):
-            by_name.setdefault(key(series.heading.label), []).append(series)
-    return [sorted(group, key=lambda series: series.seconds[0]) for group in by_name.values()]
+    filled = [series for series in all_series if series.is_of_the_house and len(series.seconds)]
+    by_name = grouped(filled, lambda series: key(series.heading.label))
+    return [sorted(group, key=lambda series: series.start) for group in by_name.values()]
 
 
 def _rival_pairs(group: list[Series]) -> list[tuple[Series, Series]]:
@@ -83,12 +73,10 @@ def _name_sources_by_constants(all_series: list[Series]) -> None:
 
 def _adopt_strays(all_series: list[Series]) -> None:
     """A mapped column that alone seems to name a compartment, by a word, names none."""
-    sizes = Counter(
-        identity(series.meaning.compartment) for series in all_series if series.meaning.compartment
-    )
+    sizes = Counter(identity(each.meaning.compartment) for each in all_series if each.meaning.compartment)
     for series in all_series if max(sizes.values(), default=0) > 1 else ():
         name = identity(series.meaning.compartment)
-        if series.meaning.rank == Rank.CONFIGURED and sizes[name] == 1 and name.isalpha() and len(name) > 1:
+        if series.meaning.is_mapped and sizes[name] == 1 and name.isalpha() and len(name) > 1:
             series.meaning = replace(series.meaning, compartment="")
 
 
@@ -97,23 +85,15 @@ def _of_source_or_file(all_series: list[Series], wanted: str) -> list[Series] | 
 
     def names(series: Series) -> dict[str, str]:
         """By what each is named in: a column, or for a sheet or file the column that others hold too."""
-        place = series.origin.sheet or series.origin.stem
-        return {f"{key(series.heading.label)} in": place} | {
-            each.column: each.text for each in series.meaning.sources
-        }
+        in_columns = {each.column: each.text for each in series.meaning.sources}
+        return {f"{key(series.heading.label)} in": series.origin.name} | in_columns
 
-    ways = {
-        way
-        for series in all_series
-        for way, name in names(series).items()
-        if identity(name) == identity(wanted)
-    }
+    own = identity(wanted)
+    ways = {way for series in all_series for way, name in names(series).items() if identity(name) == own}
     kept = []
     for series in all_series:
-        others = [
-            name for way, name in names(series).items() if way in ways and identity(name) != identity(wanted)
-        ]
-        if others and not is_outdoors(series):
+        others = [name for way, name in names(series).items() if way in ways and identity(name) != own]
+        if others and not series.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_source", name=others[0], wanted=wanted))
         else:
             kept.append(series)
@@ -130,7 +110,7 @@ def _require_no_choice(all_series: list[Series], wanted: str, log: ReadingLog) -
     choices = {source.text for series in climate for source in series.meaning.sources}
     choices = choices if len(choices) > 1 else set()
     for group in _alike(climate):
-        choices |= {each.origin.sheet or each.origin.stem for pair in _rival_pairs(group) for each in pair}
+        choices |= {each.origin.name for pair in _rival_pairs(group) for each in pair}
     if len(choices) > 1:
         file, names = climate[0].origin.file, tuple(sorted(choices))
         raise InputError(

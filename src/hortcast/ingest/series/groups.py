@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hortcast.glossary import QUANTITIES
 from hortcast.ingest import limits
-from hortcast.ingest.columns.names import Meaning, Rank, Source, meaning_of, outside_twins
+from hortcast.ingest.columns.names import VERDICTS, Meaning, Rank, Source, meaning_of, outside_twins
 from hortcast.ingest.columns.neighbours import setting_of
-from hortcast.ingest.columns.table import Heading, Table
+from hortcast.ingest.columns.table import Heading, Table, column_setting
 from hortcast.ingest.series.identity import is_telling, is_value_column
+from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
-from hortcast.ingest.text.cells import distinct, is_yes
+from hortcast.ingest.text.cells import carried_down, distinct, is_yes
 from hortcast.ingest.text.words import concepts, key
-from hortcast.ingest.times.clock import carried_down
 from hortcast.messages import Message
 
 _STATISTICS = ("lsd", "hsd", "sem", "sd", "cv", "stderr", "pvalue", "anova")
+_SOURCES = ("sensor", "plot", "unknown")
 _TAG = re.compile(r"\b\w+=")
 
 
@@ -48,33 +50,21 @@ class Group:
         """The heading that these rows of a column would have in a wide table."""
         if not self.labels:
             return column
-        sensors = [
-            label
-            for label in self.labels
-            if label.kind == "sensor" and label.text and (label.varies or not self.said("name"))
-        ]
-        nameless = is_value_column(column) and not self.said("name")
+        named, holds_values = self.said("name"), is_value_column(column)
+        sensors = [it for it in self.labels if it.kind == "sensor" and it.text and (it.varies or not named)]
+        nameless = holds_values and not named
         naming = [each.text for each in sensors if nameless or is_telling(each.text) or _is_a_word(each)]
         extra = [_as_a_class(label) for label in self.labels if label.kind == "class" and label.text]
-        if (
-            is_value_column(column)
-            and column.name not in self.mapped
-            and (names := self.said("name") + naming)
-        ):
+        if holds_values and column.name not in self.mapped and (names := named + naming):
             column = replace(column, name=" ".join(_TAG.sub(_unless_a_name, text) for text in names))
         else:
-            extra = self.said("name") + [f"sensor {text}" for text in naming] + extra
+            extra = named + [f"sensor {text}" for text in naming] + extra
         tags = [f"sensor {each.text}" for each in sensors if each.varies and each.text not in naming]
         tags += self.said("cultivar")
         tags += [each.text for each in self.labels if each.kind in ("plot", "unknown") and each.varies]
         unit, quantity = next(iter(self.said("unit")), column.unit), meaning_of(column).quantity
         # Beside several columns, a column of units is that of those that it suits.
-        if (
-            self.said("unit")
-            and quantity
-            and (parsed := units.parse(unit))
-            and not units.suits(quantity, parsed)
-        ):
+        if quantity and (parsed := units.parse(unit)) and not units.suits(quantity, parsed):
             unit = column.unit
         return Heading(column.name, (*column.qualifiers, *extra), unit, tuple(filter(None, tags)))
 
@@ -84,11 +74,7 @@ class Group:
             return meaning
         if any(key(text) in _STATISTICS for text in self.said("plot") + self.said("cultivar")):
             return replace(meaning, ignored=Message("columns.statistic"))
-        sources = tuple(
-            Source(label.kind, label.column, label.text)
-            for label in self.labels
-            if label.kind in ("sensor", "plot", "unknown")
-        )
+        sources = tuple(Source(it.kind, it.column, it.text) for it in self.labels if it.kind in _SOURCES)
         compartment = " ".join(self.said("compartment")) or meaning.compartment
         meaning = replace(meaning, sources=meaning.sources + sources, compartment=compartment)
         if concepts(compartment) == {"outside"} and meaning.quantity in outside_twins():
@@ -99,7 +85,7 @@ class Group:
             return replace(meaning, concepts=meaning.concepts | {"total"})
         if cultivar and meaning.quantity == "harvest" and not meaning.stated.cultivar:
             # Where the rows name the cultivar, a strange word in the heading is something else.
-            is_strange = meaning.cultivar and meaning.rank != Rank.CONFIGURED
+            is_strange = meaning.cultivar and not meaning.is_mapped
             return replace(meaning, cultivar=cultivar, rank=Rank.GUESSED if is_strange else meaning.rank)
         return meaning
 
@@ -135,9 +121,39 @@ def groups_of(table: Table, rows: np.ndarray, keys: dict[int, str], times: np.nd
     ]
 
 
+def mapped_as_one(all_series: list[Series]) -> Message | None:
+    """The fault if one line of the site file, for a column of values, gives series of other names one quantity."""
+    by_line: dict[int, dict[tuple[str, ...], Series]] = {}
+    for series in all_series:
+        heading, columns = series.heading, series.origin.settings.columns
+        if series.meaning.stated.quantity in QUANTITIES and is_value_column(heading):
+            line = setting_of(heading, columns)
+            names = [
+                text for text in heading.qualifiers if is_telling(text) or not text.startswith("sensor ")
+            ]
+            if names and line is setting_of(Heading(heading.name), columns):
+                by_line.setdefault(id(line), {})[tuple(names)] = series
+    for named in by_line.values():
+        others = [series for names, series in named.items() if not _says_its_quantity(names, series)]
+        if others and len(named) > 1:
+            first, labels = others[0], [each.heading.untagged.label for each in others]
+            kept = [column_setting(label, "keep") for label in labels]
+            file, column, quantity = first.origin.file, first.heading.name, first.meaning.quantity
+            return Message(
+                "columns.mapped_as_one", *kept, file=file, column=column, quantity=quantity, series=labels
+            )
+    return None
+
+
+def _says_its_quantity(names: tuple[str, ...], series: Series) -> bool:
+    quantity, unit = series.meaning.quantity, series.meaning.unit
+    heading = Heading(" ".join(names), unit=unit.text if unit else "")
+    return meaning_of(heading, harvest=quantity == "harvest").quantity == quantity
+
+
 def _as_a_class(label: Label) -> str:
     """The words for a class in a heading. Under "Marketable", a class is a yes or a no."""
-    asks = concepts(label.column) & {"marketable", "reject"}
+    asks = concepts(label.column) & VERDICTS
     if asks and (answer := is_yes(label.text)) is not None:
         return "marketable" if answer == ("marketable" in asks) else "rejects"
     if concepts(label.text) <= {"marketable", "reject", "total"}:

@@ -14,7 +14,6 @@ from hortcast.config import offset_zone
 from hortcast.errors import InputError
 from hortcast.ingest.columns.table import Origin, Table
 from hortcast.ingest.files.vendors import Vendor, listed, register
-from hortcast.ingest.text.cells import distinct
 from hortcast.messages import Message
 
 _STAND_INS = {"rain": "precipitation", "shortwave_radiation_instant": "shortwave_radiation"}
@@ -41,14 +40,14 @@ def _rows_of(reply: Any, origin: Origin) -> list[list[Any]] | None:
     return None
 
 
-def _adapt(tables: list[Table]) -> list[Table]:
+def _longest_block(tables: list[Table]) -> list[Table]:
     """A reply's longest block with its meanings and its clock; any other tables as they are."""
     title = [line.split(",") for line in tables[0].title.splitlines()]
     about = dict(zip(*title[:2], strict=False)) if len(title) >= 2 else {}
     if not re.fullmatch(r"-?\d+", about.get("utc_offset_seconds", "")):
         return tables
     table = max(tables, key=lambda block: len(block.cells[0]))
-    if table.headings[0].name == "location_id" and len(distinct(table.cells[0])[0]) > 1:
+    if table.headings[0].name == "location_id" and len(table.texts(0)) > 1:
         raise InputError(Message("files.several_locations", file=table.origin.file))
     variables = {heading.label: heading.name.partition(" ")[0] for heading in table.headings}
     plain = {label: re.sub(r"_(mean|sum|dominant)$", "", name) for label, name in variables.items()}
@@ -69,4 +68,4 @@ def _adapt(tables: list[Table]) -> list[Table]:
     return [replace(table, cells=cells, zone=zone, region=region, known=known, preceding=preceding)]
 
 
-register(Vendor(_adapt, rows_of=_rows_of))
+register(Vendor(rows_of=_rows_of, choose=_longest_block))
