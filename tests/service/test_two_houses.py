@@ -148,3 +148,110 @@ def test_a_namesake_whose_rows_fall_between_the_houses_own_is_asked_about(quiet,
     quiet.send_rows(rows, filename="export.csv").raise_for_status()
     refusal = quiet.send_rows(2 * rows.shift(freq=shift), filename="export.csv")
     assert (refusal.status_code, refusal.json()["codes"]) == (409, ["service.would_replace"])
+
+
+def test_a_neighbours_settings_under_other_headings_displace_nothing(shared, tmp_path, quiet, told):
+    own = compartment(shared, "reference", ["temp_air", "screen_energy"]).set_axis(
+        ["Temp", "Energy screen (%)"], axis=1
+    )
+    files = written(tmp_path, ours=own, theirs=compartment(shared, "sonoma", ["screen_energy"]))
+    assert told(hc.read(files, ZONE).log.questions, "columns.which_house")
+    replies = [quiet.send_rows(file.read_bytes(), filename=file.name) for file in files]
+    assert [reply.status_code for reply in replies] == [200, 409]
+    quiet.send_rows(files[1].read_bytes(), filename=files[1].name, new_sensors=True).raise_for_status()
+    assert quiet.site().hourly["screen_energy"].tolist() == pytest.approx(own["Energy screen (%)"].tolist())
+
+
+def test_an_export_of_the_neighbours_site_is_asked_about_whatever_was_said_there(
+    shared, tmp_path, quiet, refused
+):
+    for name, of in (("north", "reference"), ("south", "sonoma")):
+        quiet.send_rows(
+            compartment(shared, of), name, new_sensors=True, filename=f"{of}.csv"
+        ).raise_for_status()
+    exports = {name: quiet.get(f"/sites/{name}/readings").text for name in ("north", "south")}
+    assert quiet.send_rows(exports["south"]).json()["codes"] == ["service.which_house"]
+    with refused("columns.which_house"):
+        hc.read(written(tmp_path, **exports))
+
+
+@pytest.mark.parametrize(("heading", "days_later"), [("Harvest (kg/m²)", 0), ("Yield (kg/m²)", 1)])
+def test_farms_names_are_no_cultivars(tmp_path, quiet, heading, days_later):
+    dates = pd.date_range("2025-03-01", periods=8, freq="3D", name="date")
+    own = pd.DataFrame({"Harvest (kg/m²)": [0.3 + pick / 50 for pick in range(8)]}, dates)
+    files = written(tmp_path, smith=own, jones=1.3 * own.set_axis([heading], axis=1).shift(days_later, "D"))
+    assert "columns.which_house" in hc.read(files, ZONE).log.withheld["harvest"].codes
+    assert [quiet.send_rows(file.read_bytes(), filename=file.name).status_code for file in files] == [
+        200,
+        409,
+    ]
+
+
+def test_another_sensor_can_be_taken_back(shared, quiet):
+    own, other = compartment(shared, "reference"), compartment(shared, "sonoma")
+    quiet.send_rows(own, filename="ours.csv")
+    alone = quiet.site().hourly
+    answer = json.dumps({"files": {"theirs.csv": {"overlap": "sensor"}}})
+    first = quiet.send_rows(other, filename="theirs.csv", settings=answer).json()["import"]
+    assert not quiet.site().hourly.equals(alone)
+    quiet.patch("/sites/north", json={"files": None})
+    assert quiet.site().hourly.equals(alone)
+    quiet.delete(f"/sites/north/imports/{first}")
+    vouching = quiet.send_rows(other[:100], filename="theirs.csv", new_sensors=True).json()["import"]
+    quiet.send_rows(other[100:], filename="theirs.csv").raise_for_status()
+    assert not quiet.site().hourly.equals(alone)
+    quiet.delete(f"/sites/north/imports/{vouching}")
+    assert quiet.site().hourly.equals(alone)
+
+
+@pytest.mark.parametrize(("file", "left"), [("jan.csv", slice(168, None)), ("feb.csv", slice(168))])
+def test_what_is_said_of_one_file_reaches_no_other_that_shares_its_columns(shared, quiet, file, left):
+    rows = compartment(shared, "reference")
+    quiet.send_rows(rows[:168], filename="jan.csv")
+    quiet.send_rows(rows[168:], filename="feb.csv")
+    quiet.patch("/sites/north", json={"files": {file: {"overlap": "other_house"}}}).raise_for_status()
+    assert quiet.site().hourly["temp_air"].tolist() == pytest.approx(rows["temp_air"][left].tolist())
+    quiet.patch("/sites/north", json={"files": None})
+    assert quiet.site().hourly["temp_air"].tolist() == pytest.approx(rows["temp_air"].tolist())
+
+
+def test_a_unit_that_was_given_for_one_file_is_not_taken_over_by_a_file_in_another(shared, quiet):
+    rows = compartment(shared, "reference", ["temp_air"]).set_axis(["Temp"], axis=1)
+    said = json.dumps({"files": {"jan.csv": {"columns": {"Temp": {"unit": "°F"}}}}})
+    quiet.send_rows(1.8 * rows[:100] + 32, filename="jan.csv", settings=said).raise_for_status()
+    quiet.send_rows(1.8 * rows[100:200] + 32, filename="feb.csv").raise_for_status()
+    assert "quantities.unit_changed" in quiet.send_rows(rows[200:], filename="mar.csv").json()["codes"]
+    assert quiet.site().hourly["temp_air"].tolist() == pytest.approx(rows["Temp"][:200].tolist())
+
+
+def test_a_neighbour_that_barely_overlaps_is_asked_about(shared, tmp_path, quiet, refused):
+    files = written(
+        tmp_path, ours=compartment(shared, "reference")[:150], theirs=compartment(shared, "aicu")[145:]
+    )
+    with refused("columns.which_house"):
+        hc.read(files, ZONE)
+    assert [quiet.send_rows(file.read_bytes(), filename=file.name).status_code for file in files] == [
+        200,
+        409,
+    ]
+
+
+def test_dated_exports_that_end_unfinished_or_span_the_clock_change_are_one_logger(quiet):
+    heat = pd.DataFrame(
+        {"Heat (kWh/m²)": [2 + day / 10 for day in range(8)]}, pd.date_range("2025-03-01", periods=8)
+    )
+    for day in range(2, 9):
+        rows = heat[day - 2 : day].mul([1, 0.4], axis=0).rename_axis("date")
+        quiet.send_rows(rows, filename=f"energy-{day}.csv").raise_for_status()
+    assert quiet.site().daily["heat"].tolist()[:-1] == pytest.approx(heat.iloc[:-1, 0].tolist())
+    times = (
+        pd.date_range("2025-10-25 22:00", periods=6 * 12, freq="5min", tz="UTC")
+        .tz_convert(ZONE)
+        .tz_localize(None)
+    )
+    air = pd.DataFrame({"temp_air": [18 + row / 50 for row in range(len(times))]}, times.rename("time"))
+    for hour in range(6):
+        quiet.send_rows(air[12 * hour : 12 * hour + 12], filename=f"log-{hour}.csv").raise_for_status()
+    assert quiet.site().hourly["temp_air"].dropna().tolist() == pytest.approx(
+        [18.11 + 0.24 * hour for hour in range(6)]
+    )

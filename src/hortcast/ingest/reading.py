@@ -26,7 +26,7 @@ from hortcast.ingest.series.compartment import in_compartment
 from hortcast.ingest.series.groups import mapped_as_one
 from hortcast.ingest.series.joining import channels_of
 from hortcast.ingest.series.overlaps import of_one_house
-from hortcast.ingest.series.own_export import read_back
+from hortcast.ingest.series.own_export import kept_apart, read_back
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.series.splitting import own_zone, series_of
 from hortcast.ingest.times.across import with_times_down
@@ -61,20 +61,23 @@ class Reader:
 
     def series(self, paths: list[Path], frames: Sequence[Frame] = ()) -> tuple[list[Series], str]:
         """The series in files, folders and frames, and the site's time zone."""
-        all_series, zones, values = [], [], 0
+        all_series: list[Series] = []
+        zones, values, exported = [], 0, []
         for table, stamps in self._stamped(paths, frames):
             values += len(table.cells) * len(stamps.wall)
             limits.check(table.origin.file, "values", values, limits.MAX_VALUES)
+            headings = self.headings.setdefault(table.origin, [])
             if own := read_back(table, stamps):
                 batches, self.carried = own
-                all_series += series_from(batches, self.config.over(self.carried), self.log)
-                self.headings[table.origin] = [batch.column.heading for batch in batches]
+                exported.append((table.origin, batches))
+                headings += [batch.column.heading for batch in batches]
                 zones.append(self.carried.timezone)
-                continue
-            all_series += series_of(
-                table, stamps, self.config.timezone, self.headings.setdefault(table.origin, []), self.log
-            )
-            zones.append(own_zone(table, stamps))
+            else:
+                all_series += series_of(table, stamps, self.config.timezone, headings, self.log)
+                zones.append(own_zone(table, stamps))
+        all_series += series_from(
+            kept_apart(exported, len(zones) > 1), self.config.over(self.carried), self.log
+        )
         files = [File(entry.file) for entry in self.log.files[:3]]
         if not all_series:
             texts = [each.detail for each in self.log.columns if each.detail_code == "columns.text"]

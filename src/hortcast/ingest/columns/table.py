@@ -54,12 +54,23 @@ class Heading:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """Where a table comes from, and the site file's settings for it. ``arrival`` orders those that came in turn."""
+    """Where a table comes from, and the site file's settings for it.
+
+    Attributes:
+        arrival: Orders those that came in turn.
+        is_vouched_for: Whether it is known to be of the house.
+    """
 
     path: Path
     settings: FileSettings
     sheet: str = ""
     arrival: int = 0
+    is_vouched_for: bool = False
+
+    @property
+    def overlap(self) -> str | None:
+        """What it is known to be beside other tables of the same time."""
+        return self.settings.overlap or ("sensor" if self.is_vouched_for else None)
 
     def __str__(self) -> str:
         return f"{self.path}:{self.sheet}" if self.sheet else str(self.path)

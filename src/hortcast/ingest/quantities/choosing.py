@@ -50,6 +50,7 @@ class _Precedence(NamedTuple):
     """What sorts first is used first."""
 
     guessed: bool
+    arrival: int  # of a device, which no later export displaces
     worked_up: bool
     light_sum: bool
     rank: Rank
@@ -322,6 +323,7 @@ def _precedence(channel: Channel) -> _Precedence:
     in_joules = meaning.dimension == "energy"
     return _Precedence(
         guessed=rank == Rank.GUESSED,
+        arrival=channel.parts[0].origin.arrival if is_device(meaning.quantity) else 0,
         worked_up=channel.is_processed,
         light_sum=meaning.quantity == "radiation" and (in_joules or bool(said & {"total", "cumulative"})),
         rank=rank,

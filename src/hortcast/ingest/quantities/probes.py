@@ -119,7 +119,7 @@ def _all_vouched_for(found: list[Channel]) -> bool:
         return bool(own_line) or all(setting_of(Heading(source.column), columns) for source in sources)
 
     files = {channel.origin for channel in found}
-    is_each_a_file = len(files) == len(found) and sum(each.settings.overlap != "sensor" for each in files) < 2
+    is_each_a_file = len(files) == len(found) and sum(each.overlap != "sensor" for each in files) < 2
     return is_each_a_file or all(is_vouched_for(channel) for channel in found)
 
 

@@ -176,15 +176,13 @@ def _column(series: Series, unnamed: Path | None) -> Column:
         "" if origin.path == unnamed else origin.path.name,
         origin.sheet,
         origin.arrival,
-        origin.settings.overlap == "sensor",
+        origin.is_vouched_for,
     )
 
 
 def _origin(column: Column, config: SiteConfig) -> Origin:
     settings = config.for_file(column.path, column.sheet)
-    if column.is_vouched_for and not settings.overlap:
-        settings = settings.model_copy(update={"overlap": "sensor"})
-    return Origin(column.path, settings, column.sheet, column.arrival)
+    return Origin(column.path, settings, column.sheet, column.arrival, column.is_vouched_for)
 
 
 def _one_series(batch: Batch, origin: Origin, config: SiteConfig, log: ReadingLog) -> Series:

@@ -17,7 +17,7 @@ from hortcast.quality.log import Detail, ReadingLog, Status
 from hortcast.quality.questions import Place, Question
 
 MUCH = 0.3  # of the values that two series both have: beyond it, they are two sources'
-_LONG_HOURS, _LONG_DAYS = 6, 2  # of overlap: more than an export's unfinished end, or a change of the clock
+_UNFINISHED_ROWS = 2  # at an export's end, which the next one may put right
 # The times of some series, all of those in order, and where each one's lie among them unless they only follow on.
 _Plan = tuple[list[np.ndarray], np.ndarray, list[np.ndarray | slice] | None]
 
@@ -130,7 +130,7 @@ def channels_of(all_series: list[Series]) -> list[Channel]:
     for group in grouped(all_series, lambda series: (identity_of(series), _is_fine(series))).values():
         found: list[Channel] = []
         for series in sorted(group, key=lambda series: (series.start, series.end)):
-            own = next((channel for channel in found if not are_rivals(channel.parts[-1], series)), None)
+            own = next((channel for channel in found if not _are_apart(channel.parts[-1], series)), None)
             if own is None:
                 found.append(Channel([series], series.meaning))
             else:
@@ -179,13 +179,19 @@ def shared_span(one: Series, other: Series) -> tuple[int, int]:
     return max(one.start, other.start), min(one.end, other.end)
 
 
-def are_rivals(first: Series, second: Series) -> bool:
-    """Whether two series are from different sources: they cover the same time for long, and mostly disagree."""
+def are_rivals(first: Series, second: Series, however_short: bool = False) -> bool:
+    """Whether two series are from different sources: they cover much the same time, and mostly disagree.
+
+    Args:
+        however_short: Whether any time will do that is more than an export's unfinished end.
+    """
     start, end = shared_span(first, second)
     shorter = min(first.end - first.start, second.end - second.start)
-    long = _LONG_DAYS * DAY_S if first.daily else _LONG_HOURS * HOUR_S
-    is_long = end - start > shorter / 2 or (end - start > long and not first.is_outdoors)
-    if not is_long or min(len(first.seconds), len(second.seconds)) < 2:
+    rows = min(
+        np.ptp(np.searchsorted(each.seconds, [start, max(start, end + 1)])) for each in (first, second)
+    )
+    is_enough = end - start > shorter / 2 or (however_short and rows > _UNFINISHED_ROWS)
+    if not is_enough or min(len(first.seconds), len(second.seconds)) < 2:
         return False
     _, own, other = np.intersect1d(first.seconds, second.seconds, assume_unique=True, return_indices=True)
     differences = np.abs(first.values[own] - second.values[other])
@@ -193,6 +199,10 @@ def are_rivals(first: Series, second: Series) -> bool:
     if not len(differences):
         return second.meaning.quantity == "harvest" or not second.daily
     return bool(np.mean(differences > 1e-6) > MUCH)
+
+
+def _are_apart(first: Series, second: Series) -> bool:
+    return are_rivals(first, second, however_short="sensor" in (first.origin.overlap, second.origin.overlap))
 
 
 def _as_slice(places: np.ndarray) -> np.ndarray | slice:

@@ -4,6 +4,7 @@ Probes of one house move together and share one set of settings. Neighbours shar
 so it is the hourly changes beyond that round that tell. Meters and harvest logs can show neither.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +17,10 @@ from hortcast.glossary import CLIMATE, QUANTITIES, is_device
 from hortcast.ingest.columns.names import VERDICTS, Rank
 from hortcast.ingest.columns.table import Origin
 from hortcast.ingest.grouping import grouped
-from hortcast.ingest.series.joining import are_rivals, identity_of, shared_span
+from hortcast.ingest.series.joining import MUCH, are_rivals, identity_of, shared_span
 from hortcast.ingest.series.series import Series
 from hortcast.ingest.text import units
-from hortcast.ingest.text.words import concepts, words
+from hortcast.ingest.text.words import concept_set, concepts, key
 from hortcast.messages import Message, Setting
 from hortcast.periods import DAY_HOURS
 from hortcast.quality.grids import DAY_S, HOUR_S, binned
@@ -32,7 +33,8 @@ COMPARED_S = 14 * DAY_S  # from the start of an overlap, so that later readings 
 TELLING_S = 6 * HOUR_S  # of overlap, below which the values show nothing
 # Correlations of hourly changes, as they are and without the daily round. See docs/reading.md for their record.
 _TOGETHER, _TOGETHER_BEYOND_THE_ROUND = 0.8, 0.6
-_SAME_DATES = 0.8  # of the picks: cultivars of one house are picked by one crew
+_SAME_SETTING = 1  # °C or %, by which two records of one device may differ
+_FEW_PICKS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,10 @@ class _File:
     def quantities(self) -> set[str | None]:
         return {each.meaning.quantity for each in self.series}
 
+    @property
+    def picks(self) -> list[Series]:
+        return [each for each in self.series if each.meaning.quantity == "harvest"]
+
     def of(self, quantity: str) -> list[Series]:
         return [each for each in self.series if each.meaning.quantity == quantity and not each.daily]
 
@@ -58,21 +64,23 @@ def of_one_house(all_series: list[Series], log: ReadingLog) -> list[Series]:
     """The series without those of files that are, or may be, another house's. Corrections are applied."""
     by_origin = grouped(all_series, _export_of)
     telling = grouped((series for series in all_series if series.is_of_the_house), _export_of)
-    files = [_File(own[0].origin, telling[key]) for key, own in by_origin.items() if key in telling]
-    left = {key: "columns.of_other_house" for key, own in by_origin.items() if _said(own) == "other_house"}
+    files = [_File(own[0].origin, telling[export]) for export, own in by_origin.items() if export in telling]
+    left = {
+        export: "columns.of_other_house" for export, own in by_origin.items() if _said(own) == "other_house"
+    }
     taken: list[_File] = []
     for file in sorted(files, key=lambda it: (it.origin.arrival, bool(_said(it.series)), *it.span)):
-        key = _export_of(file.series[0])
+        export = _export_of(file.series[0])
         beside = [each for each in taken if each.span[1] >= file.span[0] and each.span[0] <= file.span[1]]
         if _said(file.series) == "correction":
             for pair in (pair for other in beside for pair in _alike(other, file)):
                 _correct(*pair)
         elif not _said(file.series) and (question := _question(beside, file)):
             log.ask(question)
-            left[key] = "columns.in_doubt"
-        taken += [] if key in left else [file]
-    for key, why in left.items():
-        for series in by_origin[key]:
+            left[export] = "columns.in_doubt"
+        taken += [] if export in left else [file]
+    for export, why in left.items():
+        for series in by_origin[export]:
             series.entry.settle("ignored", Message(why))
     return [series for series in all_series if _export_of(series) not in left]
 
@@ -82,7 +90,7 @@ def _export_of(series: Series) -> tuple[str, int]:
 
 
 def _said(own: list[Series]) -> str | None:
-    return own[0].origin.settings.overlap
+    return own[0].origin.overlap
 
 
 def _question(others: list[_File], file: _File) -> Question | None:
@@ -106,17 +114,15 @@ def _question(others: list[_File], file: _File) -> Question | None:
 def _is_one_house(first: _File, second: _File) -> bool | None:
     """None if neither has anything that the other could be mixed with."""
     alike = list(_alike(first, second))
-    rivals = [pair for pair in alike if are_rivals(*pair)]
+    rivals = [pair for pair in alike if are_rivals(*pair, however_short=True)]
     is_apart = first.origin.path.parent != second.origin.path.parent  # as a folder for each house is
     if is_apart and any(not one.meaning.is_mapped for one, _ in rivals):
         return False
-    if any(is_device(one.meaning.quantity) for one, _ in rivals):
+    if any(is_device(one.meaning.quantity) for one, _ in rivals) or _are_set_otherwise(first, second):
         return False
     if (is_apart and rivals) or any(_share_a_setting(*pair) for pair in alike):
         return True
-    repeated = {
-        pair[0].meaning.quantity for pair in alike if pair not in rivals
-    }  # as exports of one logger are
+    repeated = {pair[0].meaning.quantity for pair in alike if pair not in rivals}
     probes = [
         found for name in CLIMATE if name not in repeated and (found := list(_probes(first, second, name)))
     ]
@@ -124,7 +130,43 @@ def _is_one_house(first: _File, second: _File) -> bool | None:
         judged = [found for found in probes if found[0][0].meaning.quantity != "co2"] or probes
         return all(any(_move_together(*pair) for pair in found) for found in judged)
     amounts = [pair for pair in rivals if pair[0].meaning.role in ("resource", "crop")]
+    amounts += [pair for pair in product(first.picks, second.picks) if _take_turns(*pair)]
     return all(_are_named_apart(*pair) for pair in amounts) if amounts else None
+
+
+def _are_set_otherwise(first: _File, second: _File) -> bool:
+    """Whether both have a kind of device, under any headings, and no two of those agree while either is in use."""
+
+    def differ(one: Series, other: Series) -> bool:
+        own, others = (_hourly(each, *shared_span(one, other)) for each in (one, other))
+        differs = np.abs(own - others)[own + others > 0] > _SAME_SETTING
+        return differs.sum() > max(TELLING_S // HOUR_S, MUCH * len(differs))
+
+    for name in filter(is_device, first.quantities & second.quantities):
+        # A setpoint as it was asked for is not the one in force.
+        pairs = [
+            (one, other)
+            for one, other in product(first.of(name or ""), second.of(name or ""))
+            if ("calculated" in one.meaning.concepts) == ("calculated" in other.meaning.concepts)
+        ]
+        if pairs and all(differ(*pair) for pair in pairs):
+            return True
+    return False
+
+
+def _take_turns(one: Series, other: Series) -> bool:
+    """Whether two logs of the same fruit cover the same weeks, with picks on other dates."""
+    start, end = shared_span(one, other)
+    dates = [
+        np.unique(each.seconds[(each.seconds >= start) & (each.seconds <= end)] // DAY_S)
+        for each in (one, other)
+    ]
+    fruit = {
+        (key(it.cultivar), it.grade, it.sources, it.concepts & VERDICTS)
+        for it in (one.meaning, other.meaning)
+    }
+    fewest = min(map(len, dates))
+    return len(fruit) == 1 and fewest > _FEW_PICKS and len(np.intersect1d(dates[0], dates[1])) < fewest / 2
 
 
 def _alike(first: _File, second: _File) -> Iterator[tuple[Series, Series]]:
@@ -180,13 +222,12 @@ def _are_named_apart(one: Series, other: Series) -> bool:
     names = [each.origin.name for each in (one, other)]
     if one.meaning.quantity != "harvest":
         return any("circuit" in concepts(name) for name in names)
-    first, second = ({it.text for it in words(name) if not it.concepts and it.text[1:]} for name in names)
-    dates = [np.unique(each.seconds // DAY_S) for each in (one, other)]
-    is_one_crew = len(np.intersect1d(dates[0], dates[1])) >= _SAME_DATES * min(map(len, dates))
+    known = concept_set("cultivars")
+    cultivars = [known & {key(word) for word in re.findall(r"[^\W\d_]+", name)} for name in names]
     return (
         one.origin.path == other.origin.path
-        or any(concepts(name) & VERDICTS for name in names)
-        or bool(first - second and second - first and is_one_crew)
+        or any(concepts(name) & {*VERDICTS, "cultivar"} for name in names)
+        or (all(cultivars) and cultivars[0] != cultivars[1])
     )
 
 

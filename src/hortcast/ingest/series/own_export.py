@@ -8,13 +8,14 @@ import base64
 import json
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig, config_from
 from hortcast.errors import InputError
-from hortcast.ingest.columns.table import Table
+from hortcast.ingest.columns.table import Origin, Table
 from hortcast.ingest.series.batches import Batch, Column
 from hortcast.ingest.text.cells import numbers
 from hortcast.ingest.text.words import key
@@ -84,3 +85,16 @@ def read_back(table: Table, stamps: Stamps) -> tuple[list[Batch], SiteConfig] | 
             seconds, first = np.unique(times[is_given].astype(np.int64), return_index=True)
             batches += [Batch(column, seconds, read.values[is_given][first])] if len(seconds) else []
     return batches, config
+
+
+def kept_apart(exports: Sequence[tuple[Origin, list[Batch]]], is_among_others: bool) -> list[Batch]:
+    """The batches of some such tables. What one says of its house does not hold beside any other table."""
+
+    def own(column: Column, origin: Origin) -> Column:
+        return replace(column, file=f"{origin.stem} - {column.path}", is_vouched_for=False, arrival=0)
+
+    return [
+        replace(batch, column=own(batch.column, origin)) if is_among_others else batch
+        for origin, batches in exports
+        for batch in batches
+    ]

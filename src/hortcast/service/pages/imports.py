@@ -64,7 +64,10 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
 
 def _shown(made: dict[str, Any], axis: _Axis) -> dict[str, Any]:
     name = made["filename"] or Message(f"imports.name_of_{made['kind']}")
-    return made | {"name": name, "bar": axis.bar(*(made[end].tz_localize(None).timestamp() // DAY_S for end in ("from", "to")))}
+    return made | {
+        "name": name,
+        "bar": axis.bar(*(made[end].tz_localize(None).timestamp() // DAY_S for end in ("from", "to"))),
+    }
 
 
 def _runs(days: set[int]) -> list[np.ndarray]:

@@ -18,7 +18,7 @@ from hortcast.errors import InputError
 from hortcast.ingest import limits
 from hortcast.messages import Message
 from hortcast.service.routes.schemas import Refusal
-from hortcast.service.store.draft import UPLOADS
+from hortcast.service.store.imports import UPLOADS
 from hortcast.service.work.live import Live
 from hortcast.service.work.steering import Steering
 from hortcast.storage.files import as_csv

@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hortcast.config import LABELS, SiteConfig
+from hortcast.config import SiteConfig
 from hortcast.errors import Damaged, InputError
-from hortcast.ingest.columns.neighbours import setting_of
 from hortcast.ingest.reading import Reader
 from hortcast.ingest.series.batches import Batch, batches_of
 from hortcast.ingest.times.zones import to_wall
@@ -21,14 +20,13 @@ from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, day_starts
 from hortcast.service.store import forecasts, models
 from hortcast.service.store.database import Conflict, Entry, Store
-from hortcast.service.store.imports import Import, Imports, Layout, Sheet, renumbered
+from hortcast.service.store.imports import UPLOADS, Import, Imports, Layout, Sheet, renumbered
 from hortcast.service.store.placement import Placement, Post
 from hortcast.service.store.posting import Posting
 from hortcast.service.store.readings import REMOVED, Days, Readings, days_of, points_of
+from hortcast.service.store.rereading import is_read_otherwise, only_drops
 
-UPLOADS = "upload"  # the folder that a posted file is read in
 _PRESENT_DAYS = 3  # before a series' last: readings that are no older are news, and leave its past as it was
-_APPLIED_ON_LOADING = {"columns", "overlap"}
 
 
 class Parsed(NamedTuple):
@@ -78,6 +76,7 @@ class Draft:
         """Take a post in as the next import."""
         self.timezone = self.timezone or parsed.timezone
         made = replace(self._next(), filename=post.path.name, is_named=post.is_named, corrects=post.corrects)
+        made = replace(made, vouches=bool(post.new_sensors))
         made, posting = self._lay(made, post, parsed)
         today, columns = int(self.now.timestamp()) // DAY_S, self.readings.columns
         since = {series: days_of(times)[0] + _PRESENT_DAYS for series, times in posting.changed.items()}
@@ -108,11 +107,35 @@ class Draft:
         series = self._withdraw(made)
         self._undone, self._is_changed, self._changes_past = number, True, True
         self._lay_again(self.imports.since(number + 1), (), series)
+        self._hand_on(made)
         return made
+
+    def _hand_on(self, undone: Import) -> None:
+        """A series that an undone import began is from now on that of the next which went on it."""
+        kinds, heirs = self.imports.of_each_kind(), {}
+        for series in self._spans(undone) if undone.layout else ():
+            own = [made for made in kinds if made.layout and series in made.layout.series]
+            if (
+                own
+                and own[0].number == undone.number
+                and (heir := self.imports.next_on(series, undone.number))
+            ):
+                heirs[self.readings.columns[series].export] = heir
+        for series, column in list(self.readings.columns.items()):
+            if heir := heirs.get(column.export):
+                # An answer that is filed under its name must go on reaching it.
+                has_answers = self.config.for_file(column.path, column.sheet).columns != self.config.columns
+                keeps_name = has_answers or column.file != undone.filename or not heir.is_named
+                file = column.file if keeps_name else heir.filename
+                self.readings.describe(replace(column, file=file, is_vouched_for=heir.vouches), series)
 
     def _read_again(self) -> None:
         """Apply the settings to the files that came before, where that takes more than giving a column its meaning."""
-        kinds = [made for made in self.imports.of_each_kind() if self._is_read_otherwise(made)]
+        kinds = [
+            made
+            for made in self.imports.of_each_kind()
+            if is_read_otherwise(made, self.readings, self.config)
+        ]
         if kinds:
             due, later = {(made.layout, made.filename) for made in kinds}, self.imports.since(kinds[0].number)
             self._lay_again(later, {made.number for made in later if (made.layout, made.filename) in due}, {})
@@ -252,55 +275,14 @@ class Draft:
             except InputError as error:
                 if "reading.all_ignored" in error.message.codes:
                     return Parsed([], self.timezone or "UTC", Reader(config))
-                if config is made.layout.config or not _only_drops(made, self.config):
+                if config is made.layout.config or not only_drops(made, self.config):
                     cause = error.message
                     raise Conflict(
                         Message("service.unreadable_import", number=made.number, cause=cause)
                     ) from error
         raise AssertionError
 
-    def _is_read_otherwise(self, made: Import) -> bool:
-        if not (made.layout and made.filename):
-            return False
-        old, new = made.layout.config, self.config
-        if old.of_reading() == new.of_reading():
-            return False
-        if old.compartment != new.compartment and any(sheet.place for sheet in made.layout.sheets):
-            return True
-        stored = {self.readings.columns[it].heading: self.readings.columns[it] for it in self._spans(made)}
-        for sheet in made.layout.sheets:
-            was, now = (each.for_file(_path(made, sheet), sheet.name) for each in (old, new))
-            if was.model_dump(exclude=_APPLIED_ON_LOADING) != now.model_dump(exclude=_APPLIED_ON_LOADING):
-                return True
-            for heading in sheet.headings:
-                settings = [setting_of(heading, each.columns) for each in (was, now)]
-                said = [setting.quantity if setting else None for setting in settings]
-                if settings[0] != settings[1]:
-                    column = stored.get(heading)
-                    is_pick = column and {column.meaning(each).quantity == "harvest" for each in (old, new)}
-                    if not is_pick or len(is_pick) > 1 or said[1] in LABELS:
-                        return True
-        return False
-
-
-def _path(made: Import, sheet: Sheet) -> Path:
-    return Path(UPLOADS, made.filename, sheet.place)
-
 
 def _around(span: np.ndarray) -> Days:
     first, last = days_of(span)
     return first - 1, last + 1
-
-
-def _only_drops(made: Import, config: SiteConfig) -> bool:
-    """Whether some settings say nothing of an import's files that those which read it did not."""
-    assert made.layout
-    for sheet in made.layout.sheets:
-        was, now = (each.for_file(_path(made, sheet), sheet.name) for each in (made.layout.config, config))
-        said = now.model_dump(exclude_defaults=True, exclude=_APPLIED_ON_LOADING)
-        if any(value != getattr(was, name) for name, value in said.items()) or any(
-            setting_of(heading, now.columns) not in (None, setting_of(heading, was.columns))
-            for heading in sheet.headings
-        ):
-            return False
-    return True

@@ -19,6 +19,7 @@ from hortcast.ingest.columns.table import Heading
 from hortcast.messages import Message
 from hortcast.service.store.database import Store, UnknownImport
 
+UPLOADS = "upload"  # the folder that a posted file is read in
 _LONGEST_CHAIN = 64  # of differences, which bounds the work of reading one back and the reach of damage
 _NEAR = 2**16  # bytes within which zstd finds a repeat without being told to look far
 
@@ -57,6 +58,7 @@ class Import:
 
     Attributes:
         filename: Empty for what earlier releases stored, whose bytes are not kept.
+        corrects, vouches: Whether it was said to be a correction; and to be from other sensors of the house.
         first, last: Those of its readings, or the span that it removed.
         new, changed: How many readings it added; and corrected, or removed.
         leans: Whether it relies on what came before, as by repeating it. If that changes, it must be laid again.
@@ -69,6 +71,7 @@ class Import:
     filename: str = ""
     is_named: bool = False
     corrects: bool = False
+    vouches: bool = False
     first: int = 0
     last: int = 0
     new: int = 0
@@ -106,6 +109,13 @@ class Imports:
         """For each layout and file name, the first."""
         firsts = "SELECT min(number) FROM imports WHERE site = ?1 GROUP BY layout, filename"
         return self._where(f"number IN ({firsts}) ORDER BY number")
+
+    def next_on(self, series: int, number: int) -> Import | None:
+        """The first after that number that went on a series."""
+        has_it = "EXISTS (SELECT 1 FROM json_each(about, '$[0]') WHERE value = ?)"
+        return next(
+            iter(self._where(f"number > ? AND {has_it} ORDER BY number LIMIT 1", number, series)), None
+        )
 
     def asking(self, most: int) -> list[Import]:
         """For some layouts, the latest whose file raised a question."""

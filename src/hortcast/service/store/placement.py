@@ -15,8 +15,9 @@ from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.series.batches import Batch, Column
 from hortcast.ingest.series.joining import MUCH
 from hortcast.ingest.series.overlaps import TELLING_S
+from hortcast.ingest.times.zones import to_wall
 from hortcast.messages import Allow, Message
-from hortcast.quality.grids import DAY_S
+from hortcast.quality.grids import DAY_S, HOUR_S
 from hortcast.service.store.database import Conflict
 from hortcast.service.store.readings import ALL_DAYS, Readings, days_of
 
@@ -80,9 +81,13 @@ class Overlap:
         """Whether over the same time the two mostly differ, or never share a time. None if they hardly meet."""
         if self.clashes:
             return True
-        if self._held_between < max(min(len(self._batch.seconds), len(self.held)) / 2, 1):
+        differs, seconds = self.differs, self._batch.seconds
+        if len(self.times) and self.times[-1] == self.held["time"][-1] < seconds[-1]:
+            differs = differs[:-1]  # the last export's end may have been unfinished
+        is_most = self._held_between >= max(min(len(seconds), len(self.held)) / 2, 1)
+        if not (is_most or (len(differs) > 1 and differs.all())) or (len(self.times) and not len(differs)):
             return None
-        return not is_weather(self._meaning) and (not len(self.times) or bool(self.differs.mean() > MUCH))
+        return not is_weather(self._meaning) and (not len(differs) or bool(differs.mean() > MUCH))
 
     @property
     def _given_between(self) -> int:
@@ -127,7 +132,12 @@ class Placement:
             or batches
         )
         alike = {batch: self._alike(batch.column) for batch in batches}
-        rivals = self._rivals(main, alike)
+        # In autumn's repeated hour, one logger has two values for each time.
+        rivals = (
+            set()
+            if is_first_pass(main[0].seconds[:1], timezone)[0] and not self.post.new_sensors
+            else self._rivals(main, alike)
+        )
         self.has_rivals |= bool(rivals)
         found = {batch: self._continued(batch, options, rivals) for batch, options in alike.items()}
         if len(self.readings.columns) + list(found.values()).count(None) > MAX_COLUMNS:
@@ -138,7 +148,7 @@ class Placement:
             joined = replace(batch.column, **kin or own)
             # What the settings say of its own file must go on reaching it.
             found[batch] = self.readings.describe(
-                joined if self._reads_alike(batch.column, joined) else replace(joined, **own)
+                joined if reads_alike(self.config, batch.column, joined) else replace(joined, **own)
             )
         return [(series or 0, batch) for batch, series in found.items()]
 
@@ -158,18 +168,8 @@ class Placement:
             series
             for series, each in self.readings.columns.items()
             if each.name == column.name
-            and (each == column or (forms(each) & forms(column) and self._reads_alike(column, each)))
+            and (each == column or (forms(each) & forms(column) and reads_alike(self.config, column, each)))
         ]
-
-    def _reads_alike(self, column: Column, other: Column) -> bool:
-        """Whether the settings say nothing of a posted column's own file that they don't say of the other."""
-        if not self.config.files:
-            return True
-        said = column.meaning(self.config).stated
-        return said in (
-            other.meaning(self.config).stated,
-            replace(column, **_ANY_EXPORT).meaning(self.config).stated,
-        )
 
     def _timed_if_meant(self, batch: Batch, timezone: str) -> Batch:
         """A lone date in a column that has always come with times is midnight: some writers leave out 00:00."""
@@ -256,9 +256,30 @@ class Placement:
         }
 
 
+def reads_alike(config: SiteConfig, column: Column, stored: Column) -> bool:
+    """Whether a posted column may go on a stored one, whose first file's settings will then reach it.
+
+    It may take over an answer on its meaning, or that it is a sensor of the house, but nothing else.
+    """
+    if not config.files:
+        return True
+    own, theirs = (config.for_file(each.path, each.sheet) for each in (column, stored))
+    stated = [each.meaning(config).stated for each in (column, stored, replace(column, **_ANY_EXPORT))]
+    return (
+        stated[0] in stated[1:]
+        and (own.time_marks, own.missing) == (theirs.time_marks, theirs.missing)
+        and (own.overlap == theirs.overlap or (own.overlap, theirs.overlap) == (None, "sensor"))
+    )
+
+
 def is_weather(meaning: Meaning) -> bool:
     """Whether a column is of the outside."""
     return meaning.quantity is not None and QUANTITIES[meaning.quantity].role == "outside"
+
+
+def is_first_pass(seconds: np.ndarray, timezone: str) -> np.ndarray:
+    """Which times are in the hour that autumn repeats, before the clock goes back."""
+    return to_wall(seconds, timezone) == to_wall(seconds + HOUR_S, timezone)
 
 
 def _count_within(times: np.ndarray, span: np.ndarray) -> int:

@@ -8,11 +8,10 @@ import numpy as np
 
 from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.series.batches import Batch
-from hortcast.ingest.times.zones import to_wall
 from hortcast.messages import Allow, Message
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.service.store.database import Conflict
-from hortcast.service.store.placement import Placement
+from hortcast.service.store.placement import Placement, is_first_pass
 from hortcast.service.store.readings import days_of, points_of
 
 
@@ -102,13 +101,10 @@ class Posting:
         A file that spans the change shows the clock going back. A post that starts inside the hour does not.
         """
 
-        def is_first_pass(seconds: np.ndarray) -> np.ndarray:
-            return to_wall(seconds, timezone) == to_wall(seconds + HOUR_S, timezone)
-
         def clashes(series: int, batch: Batch) -> bool:
             later, rows = (
                 self.placement.readings.held(series, days_of(batch.seconds[:1]), self.placement.number),
-                is_first_pass(batch.seconds),
+                is_first_pass(batch.seconds, timezone),
             )
             later = later[later["time"] >= batch.seconds[0]][["time", "value"]]
             return len(later) > 0 and not set(
@@ -116,14 +112,16 @@ class Posting:
             ) <= set(later.tolist())
 
         times = np.unique(np.concatenate([batch.seconds for _, batch in placed]))
-        if not is_first_pass(times[:1])[0] or is_first_pass(times - HOUR_S).any():
+        if not is_first_pass(times[:1], timezone)[0] or is_first_pass(times - HOUR_S, timezone).any():
             return placed
-        is_ahead = times[is_first_pass(times)][-1] + HOUR_S > self.placement.now.timestamp() + FINE_S
+        is_ahead = (
+            times[is_first_pass(times, timezone)][-1] + HOUR_S > self.placement.now.timestamp() + FINE_S
+        )
         if is_ahead or not any(clashes(*each) for each in placed):
             return placed
         self.leans = True
         return [
-            (it, replace(batch, seconds=batch.seconds + HOUR_S * is_first_pass(batch.seconds)))
+            (it, replace(batch, seconds=batch.seconds + HOUR_S * is_first_pass(batch.seconds, timezone)))
             for it, batch in placed
         ]
 

@@ -172,7 +172,7 @@ def to_version_5(connection: sqlite3.Connection) -> None:
         "chain INTEGER NOT NULL DEFAULT 0, about TEXT NOT NULL)"
     )
     run("CREATE INDEX layouts_by_site ON layouts (site)")
-    facts = "received_at, filename, is_named, corrects, first, last, new, changed, leans, fills_past, asks"
+    facts = "received_at, filename, is_named, corrects, vouches, first, last, new, changed, leans, fills_past, asks"
     run(
         f"CREATE TABLE imports ({site}, number INTEGER NOT NULL, {facts}, layout, base, "
         "content BLOB, UNIQUE (site, number))"
@@ -235,7 +235,7 @@ def _first_import(connection: sqlite3.Connection, site: int, settings: str) -> N
     about = json.dumps([[row[0] for row in rows], [], "{}"])
     layout = run("INSERT INTO layouts (site, about) VALUES (?, ?) RETURNING id", (site, about)).fetchone()[0]
     run(
-        f"INSERT INTO imports SELECT ?1, 1, ?2, '', 0, 0, coalesce(min(day), 0) * {DAY_S}, "
+        f"INSERT INTO imports SELECT ?1, 1, ?2, '', 0, 0, 0, coalesce(min(day), 0) * {DAY_S}, "
         f"(coalesce(max(day), 0) + 1) * {DAY_S} - 1, coalesce(sum(count), 0), 0, 0, 0, 0, ?3, NULL, NULL "
         "FROM series JOIN readings ON series = id WHERE site = ?1",
         (site, int(time.time()), layout),

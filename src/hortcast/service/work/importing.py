@@ -1,5 +1,6 @@
 """What a post, an answer and an undo must pass before they are saved, and what they make the service forget."""
 
+import glob
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hortcast.config import SiteConfig
 from hortcast.errors import InputError
 from hortcast.glossary import CLIMATE, QUANTITIES, TARGETS
 from hortcast.ingest.reading import join_batches
@@ -41,6 +43,10 @@ def add(draft: Draft, post: Post) -> tuple[dict[str, Any], Site]:
     parsed, known = parse(post, draft.config), list(draft.saved.columns.values())
     if not known:
         draft.config = draft.config.over(parsed.reader.carried)
+    else:  # an export of hortcast's own may be another house's
+        parsed = parsed._replace(
+            batches=[replace(it, column=replace(it.column, is_vouched_for=False)) for it in parsed.batches]
+        )
     posted, log = join_batches(parsed.batches, parsed.timezone, draft.config), parsed.reader.log
     if posted.log.problems:
         raise InputError(Message.joined(*posted.log.problems))
@@ -110,14 +116,14 @@ def _try(draft: Draft, posting: Posting) -> None:
         days_of(np.array([times.min() - COMPARED_S, times.max() + COMPARED_S])),
         posting.placement.post.path,
     )
-    site, faults = _faults(draft, _with_the_post_apart(draft, posting, days))
+    site, faults = _faults(draft, *_with_the_post_apart(draft, posting, days))
     known = {column.export for column in draft.saved.columns.values()}
     newcomers = {series: column for series, column in new.items() if column.export not in known}
     if site and np.ptp(times) >= TELLING_S and (question := _which_house(site, newcomers.values())):
         remedies = [Allow("new_sensors"), *[Allow("corrects")] * posting.placement.has_rivals]
         raise Conflict(Message("service.which_house", *remedies, file=file, **question.doubt.values))
     if faults:
-        before, earlier_faults = _faults(draft, draft.saved.batches(days))
+        before, earlier_faults = _faults(draft, draft.saved.batches(days), draft.config)
         worked = data_ends(before).keys() - earlier_faults.keys() if before else set()
         if stopped := [target for target in TARGETS if target in worked and target in faults]:
             raise Conflict(
@@ -126,32 +132,28 @@ def _try(draft: Draft, posting: Posting) -> None:
     if site and np.ptp(times) >= _SETTLED_S:
         probes = {entry.file for entry in site.log.columns if entry.merged and entry.name in CLIMATE}
         for series, column in newcomers.items():
-            if column.place in probes:
+            if column.place in probes and not draft.config.for_file(column.path, column.sheet).overlap:
                 draft.readings.describe(replace(column, is_vouched_for=True), series)
 
 
-def _with_the_post_apart(draft: Draft, posting: Posting, days: Days) -> list[Batch]:
-    """Where a post goes on from what is held, it stands as a file of its own, so that a change of unit shows."""
-    posted, batches = dict(posting.placed), []
+def _with_the_post_apart(draft: Draft, posting: Posting, days: Days) -> tuple[list[Batch], SiteConfig]:
+    """Where a post goes on from what is held, it stands as a file of its own, so that a change of unit shows.
+
+    The settings give it those of the series that it goes on, as it will have.
+    """
+    posted, batches, files = dict(posting.placed), [], {}
     for series, batch in zip(draft.readings.columns, draft.readings.batches(days), strict=True):
         added = posting.changed.get(series, batch.seconds[:0])
         start, column = len(batch.seconds) - len(added), batch.column
         goes_on = series > 0 and len(added) > 0 and start > 0 and batch.seconds[start] == added[0]
-        if (
-            goes_on
-            and posted[series].column.file
-            and not draft.config.patterns_for(column.path, column.sheet)
-        ):
-            own = replace(
-                column,
-                file=posted[series].column.file,
-                arrival=MAX_COLUMNS + column.arrival,
-                is_vouched_for=True,
-            )
+        if goes_on and (file := posted[series].column.file):
+            own = replace(column, file=file, arrival=MAX_COLUMNS + column.arrival, is_vouched_for=True)
+            if draft.config.patterns_for(column.path, column.sheet):
+                files[glob.escape(file)] = draft.config.for_file(column.path, column.sheet)
             batches.append(Batch(own, batch.seconds[start:], batch.values[start:]))
             batch = Batch(column, batch.seconds[:start], batch.values[:start])
         batches.append(batch)
-    return batches
+    return batches, draft.config.model_copy(update={"files": draft.config.files | files})
 
 
 def _which_house(site: Site, columns: Iterable[Column]) -> Question | None:
@@ -160,10 +162,10 @@ def _which_house(site: Site, columns: Iterable[Column]) -> Question | None:
     return next((each for each in asked if places & {file.path for file, _ in each.about}), None)
 
 
-def _faults(draft: Draft, batches: list[Batch]) -> tuple[Site | None, dict[str, Message]]:
+def _faults(draft: Draft, batches: list[Batch], config: SiteConfig) -> tuple[Site | None, dict[str, Message]]:
     """The site that some batches make, and why each target could not be forecast from it."""
     try:
-        site = site_of(batches, draft.timezone or "UTC", draft.config)
+        site = site_of(batches, draft.timezone or "UTC", config)
     except InputError as error:
         return None, dict.fromkeys(TARGETS, error.message)
     return site, dict.fromkeys(TARGETS, site.log.problems[0]) if site.log.problems else site.log.withheld
