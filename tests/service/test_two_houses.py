@@ -255,3 +255,14 @@ def test_dated_exports_that_end_unfinished_or_span_the_clock_change_are_one_logg
     assert quiet.site().hourly["temp_air"].dropna().tolist() == pytest.approx(
         [18.11 + 0.24 * hour for hour in range(6)]
     )
+
+
+def test_a_neighbours_climate_does_not_come_in_beside_a_column_that_is_known(shared, quiet):
+    other = compartment(shared, "sonoma", ["temp_air", "co2"]).set_axis(
+        ["Air temperature (°C)", "co2"], axis=1
+    )
+    quiet.send_rows(compartment(shared, "reference"), filename="ours.csv")
+    quiet.send_rows(other[["co2"]], filename="co2.csv").raise_for_status()
+    assert quiet.send_rows(other, filename="theirs.csv").json()["codes"] == ["service.which_house"]
+    quiet.send_rows(other, filename="theirs.csv", new_sensors=True).raise_for_status()
+    assert quiet.site().sensors.shape[1] == 2

@@ -43,7 +43,7 @@ def tariff(config: SiteConfig, target: str, times: pd.DatetimeIndex) -> np.ndarr
     rate = {"heat": heat, "electricity": prices.electricity_per_kwh, "dosing": prices.co2_per_kg}[target]
     rates = np.full(len(times), rate, float)
     if target == "electricity" and (peak := prices.peak):
-        is_peak_day = peak.weekends | (times.weekday < _SATURDAY)
+        is_peak_day = peak.weekends | (times.day_of_week < _SATURDAY)
         rates[is_peak_day & times.hour.isin(clock_hours(*peak.between))] = peak.per_kwh
     return rates
 

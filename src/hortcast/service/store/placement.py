@@ -142,7 +142,7 @@ class Placement:
         found = {batch: self._continued(batch, options, rivals) for batch, options in alike.items()}
         if len(self.readings.columns) + list(found.values()).count(None) > MAX_COLUMNS:
             raise Conflict(Message("service.too_many_columns", most=MAX_COLUMNS))
-        kin = self._kin(main, found, rivals)
+        kin = None if self.post.new_sensors else self._kin(main, found, rivals)
         own = self._as_new(batches[0].column, arrival, rivals)
         for batch in (batch for batch, series in found.items() if series is None):
             joined = replace(batch.column, **kin or own)

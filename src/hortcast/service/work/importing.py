@@ -28,9 +28,7 @@ from hortcast.site import Site
 from hortcast.targets import data_ends, target_named
 
 _CLOCKS_DIFFER = pd.Timedelta(minutes=10)
-_SETTLED_S = (
-    2 * DAY_S
-)  # of a new sensor's readings, which are enough to show for good that it is of the house
+_SETTLED_S = 2 * DAY_S  # of a new sensor's readings: enough to show for good that it is of the house
 _DAYS_COMPARED = 63  # before the data's end, in which a change of the settings is looked for
 
 
@@ -119,7 +117,7 @@ def _try(draft: Draft, posting: Posting) -> None:
     site, faults = _faults(draft, *_with_the_post_apart(draft, posting, days))
     known = {column.export for column in draft.saved.columns.values()}
     newcomers = {series: column for series, column in new.items() if column.export not in known}
-    if site and np.ptp(times) >= TELLING_S and (question := _which_house(site, newcomers.values())):
+    if site and np.ptp(times) >= TELLING_S and (question := _which_house(site, new.values())):
         remedies = [Allow("new_sensors"), *[Allow("corrects")] * posting.placement.has_rivals]
         raise Conflict(Message("service.which_house", *remedies, file=file, **question.doubt.values))
     if faults:
