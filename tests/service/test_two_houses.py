@@ -264,5 +264,5 @@ def test_a_neighbours_climate_does_not_come_in_beside_a_column_that_is_known(sha
     quiet.send_rows(compartment(shared, "reference"), filename="ours.csv")
     quiet.send_rows(other[["co2"]], filename="co2.csv").raise_for_status()
     assert quiet.send_rows(other, filename="theirs.csv").json()["codes"] == ["service.which_house"]
-    quiet.send_rows(other, filename="theirs.csv", new_sensors=True).raise_for_status()
-    assert quiet.site().sensors.shape[1] == 2
+    assert quiet.send_rows(other, filename="theirs.csv", new_sensors=True).json()["new"] == len(other)
+    assert quiet.site().log.questions == []

@@ -24,7 +24,7 @@ from hortcast.service.work.bulletins import Bulletins
 from hortcast.service.work.webhook import Webhook
 from hortcast.service.work.worker import Locks, Worker
 
-_TICK_SECONDS = 20
+_TICK_SECONDS, _YIELDING_SECONDS = 20, 0.1
 
 
 class Live:
@@ -189,6 +189,8 @@ class Live:
                 self._refits.ask(name)
 
     def _replay(self, name: str) -> None:
+        while not (self._follow_ups.is_idle or self._closed.wait(_YIELDING_SECONDS)):
+            pass  # a forecast for now goes before the test of past ones
         self.bulletins.replay(name, is_wanted=lambda: not self._closed.is_set())
         self._follow_ups.ask(name)
 
