@@ -24,7 +24,7 @@ def notes_on(site, **settings):
 def test_a_plans_temperatures_are_in_the_readers_units_and_a_pipe_at_zero_is_off(site):
     (far,) = notes_on(site, setpoint_pipe_rail=60.0)
     assert far.code == "plan.far_outside"
-    assert far.values["asked"] == Amount(60, "°C", quantity="setpoint_pipe_rail")
+    assert far.values["asked"] == Amount(60, "°C", quantity="setpoint_pipe_rail", figures=3)
     assert "asks for 140 °F, where the house has had off to 104 °F" in AMERICAN.words(far)
     (crossed,) = notes_on(site, setpoint_heating=20.0, setpoint_vent=19.0)
     assert crossed.code == "plan.lines_cross"

@@ -145,6 +145,8 @@ def test_the_index_leads_with_houses_that_need_attention(tmp_path, page, monkeyp
     names = ["calm", "blind", "emptied", "fails"]
     for name in names:
         lately(tmp_path / name, blind_hours=10 * (name == "blind"))
+    damp = ("botrytis", "condensation", "vpd_low")  # which the simulated house is at risk of
+    (tmp_path / "calm/site.toml").write_text("".join(f"risks.{name}.enabled = false\n" for name in damp))
     (tmp_path / "emptied/newest.csv").write_text("")
     fleet, out = tmp_path / "fleet.toml", tmp_path / "out"
     fleet.write_text("timezone = 'UTC'\n" + "".join(f"sites.{name}.paths = '{name}'\n" for name in names))

@@ -3,6 +3,7 @@
 import io
 import json
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import hortcast as hc
 from hortcast.service.store.backups import restore
 from hortcast.service.store.placement import Post
 from hortcast.service.store.readings import ALL_DAYS
+from hortcast.service.work import models
 from hortcast.service.work.live import Live
 
 ZONE, NOW = "Europe/Amsterdam", pd.Timestamp("2025-06-01", tz="UTC")
@@ -126,6 +128,29 @@ def test_undoing_a_wrong_correction_gives_back_the_forecast_and_all_that_it_rest
     assert_same(held(service), site)
     assert service.get("/sites/north/imports").json() == [oldest]
     assert service.delete(f"/sites/north/imports/{newest['id']}").status_code == 404
+
+
+def test_an_undo_goes_back_to_the_model_before_a_refit_also_after_a_restart(start, greenhouse, monkeypatch):
+    def fit(site, target, name="default"):
+        return hc.fit(site, target, "pretrained" if name == "default" else "persistence")
+
+    def forecast():
+        service.live.settle()
+        answer = service.get(FORECAST).json()
+        return answer["model"], answer["forecast"], service.get("/sites/north").json()["refit"]
+
+    monkeypatch.setattr(models, "fit", fit)
+    monkeypatch.setattr(models, "lone_process", lambda: ThreadPoolExecutor(1))
+    monkeypatch.setattr(models.os, "nice", lambda by: None)
+    service = start()
+    service.send_rows(greenhouse.rows(0, 168).iloc[:, :2])
+    before = forecast()
+    second_week = service.send_rows(greenhouse.rows(168, 336).iloc[:, :2])
+    assert forecast()[2]["outcome"] == "replaced"
+    service = start()
+    assert forecast()[0] != before[0]
+    undo(service, second_week)
+    assert forecast() == before
 
 
 def test_removed_days_come_back(service, greenhouse):
