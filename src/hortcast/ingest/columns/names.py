@@ -84,6 +84,11 @@ class Meaning:
         return QUANTITIES[self.quantity].role if self.quantity else None
 
     @property
+    def is_outdoors(self) -> bool:
+        """Whether it is weather, which serves every compartment."""
+        return self.role == "outside"
+
+    @property
     def dimension(self) -> str | None:
         """What its unit measures."""
         return self.unit.dimension if self.unit else None

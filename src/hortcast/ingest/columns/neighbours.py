@@ -88,7 +88,7 @@ def _with_compartments(table: Table, headings: list[Heading]) -> list[Meaning]:
     unnamed = [meaning_of(_without(heading, name)) for heading, name in zip(headings, in_row, strict=True)]
     houses = {name for name, meaning in zip(in_row, unnamed, strict=True) if meaning.quantity in CLIMATE}
     for position, (name, plain) in enumerate(zip(in_row, unnamed, strict=True)):
-        if name and not meanings[position].compartment and (name in houses or plain.role == "outside"):
+        if name and not meanings[position].compartment and (name in houses or plain.is_outdoors):
             meanings[position] = replace(plain, compartment=name)
     stripped = [
         meaning_of(heading, without_prefix=True) if meaning.prefix else meaning

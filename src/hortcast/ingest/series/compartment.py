@@ -36,7 +36,7 @@ def in_compartment(all_series: list[Series], wanted: str | None, log: ReadingLog
     kept = []
     for series in all_series:
         meaning = series.meaning
-        if meaning.compartment and identity(meaning.compartment) != chosen and not series.is_outdoors:
+        if meaning.compartment and identity(meaning.compartment) != chosen and not series.meaning.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_compartment", name=meaning.compartment))
             continue
         # What the compartment measures for itself goes before what is measured for no compartment in particular.
@@ -93,7 +93,7 @@ def _of_source_or_file(all_series: list[Series], wanted: str) -> list[Series] | 
     kept = []
     for series in all_series:
         others = [name for way, name in names(series).items() if way in ways and identity(name) != own]
-        if others and not series.is_outdoors:
+        if others and not series.meaning.is_outdoors:
             series.entry.settle("ignored", Message("columns.of_other_source", name=others[0], wanted=wanted))
         else:
             kept.append(series)

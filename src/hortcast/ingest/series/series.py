@@ -52,14 +52,9 @@ class Series:
         return self.seconds[-1]
 
     @property
-    def is_outdoors(self) -> bool:
-        """Whether it is weather, which serves every compartment."""
-        return self.meaning.role == "outside"
-
-    @property
     def is_of_the_house(self) -> bool:
         """Whether it is a known quantity other than the weather."""
-        return self.meaning.quantity is not None and not self.is_outdoors
+        return self.meaning.quantity is not None and not self.meaning.is_outdoors
 
     @property
     def is_processed(self) -> bool:

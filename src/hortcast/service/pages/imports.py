@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hortcast.glossary import QUANTITIES
 from hortcast.messages import Message
 from hortcast.periods import DAY
 from hortcast.quality.grids import DAY_S
@@ -39,8 +38,8 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
     """The latest imports, or those ``before`` one, each with the button that takes it back."""
     latest, by_kind = Imports(store, entry.id).latest(_LISTED + 1, before), defaultdict(set)
     for series, days in readings.days_held().items():
-        quantity = QUANTITIES.get(readings.columns[series].meaning(entry.config).quantity or "")
-        by_kind[_AS_KIND.get(quantity.role, quantity.role) if quantity else "other"].update(days)
+        role = readings.columns[series].meaning(entry.config).role or "other"
+        by_kind[_AS_KIND.get(role, role)].update(days)
     if not (latest or by_kind):
         return None
     every = set().union(*by_kind.values()) or {latest[0].first // DAY_S, latest[0].last // DAY_S}

@@ -16,6 +16,8 @@ from hortcast.service.store.schema import FIRST_SCHEMA, MIGRATIONS, SCHEMA_VERSI
 from hortcast.storage.files import replacing
 
 FILE_NAME = "hortcast.sqlite"
+# SQL for the last import of the site ?1, as it is when the statement runs.
+LAST_IMPORT = "(SELECT coalesce(max(last_import), 0) FROM sites WHERE id = ?1)"
 
 
 class UnknownSite(InputError):

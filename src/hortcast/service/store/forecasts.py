@@ -11,7 +11,7 @@ import pandas as pd
 from hortcast.evaluation.risks import CHANCE
 from hortcast.evaluation.track_record import BAND, PastForecast
 from hortcast.quality.grids import DAY_S
-from hortcast.service.store.database import Entry, Store
+from hortcast.service.store.database import LAST_IMPORT, Entry, Store
 from hortcast.service.store.schema import crc, pack_answer, unpack_answer
 from hortcast.targets import target_named
 
@@ -27,7 +27,7 @@ def add(
     store.rows(
         "INSERT INTO forecasts (site, target, origin, issued_at, had_weather, is_replayed, variables, bands, chances, "
         "checksum, answer, last_import) "
-        "VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(last_import), 0) FROM sites WHERE id = ?1))",
+        f"VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {LAST_IMPORT})",
         *(entry.id, target, row.origin, now.isoformat(timespec="seconds"), row.had_weather, row.is_replayed),
         *(json.dumps(row.variables), bands, chances, crc(bands + chances), pack_answer(answer)),
     )

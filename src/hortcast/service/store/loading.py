@@ -12,7 +12,7 @@ from hortcast.ingest.reading import join_batches
 from hortcast.ingest.series.batches import Batch
 from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S, seconds_of
-from hortcast.service.store.placement import DAYS_AHEAD, is_weather
+from hortcast.service.store.placement import DAYS_AHEAD
 from hortcast.service.store.readings import Readings
 from hortcast.site import Site
 
@@ -42,7 +42,7 @@ def load(
         raise NotEnoughData(Message("service.no_readings"))
     batches = []
     for series, meaning in meanings.items():
-        is_measured_inside = series in inside or (for_climate and not is_weather(meaning))
+        is_measured_inside = series in inside or (for_climate and not meaning.is_outdoors)
         end = min([max(ends) + DAYS_AHEAD, *(day - 1 for day in strays if is_measured_inside)])
         batches += readings.batches((max(ends) - days, end), [series])
     site = _whole_hours(site_of(batches, timezone, config), now)

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from hortcast.service.store.database import Entry, Store
+from hortcast.service.store.database import LAST_IMPORT, Entry, Store
 from hortcast.service.store.schema import split_model
 
 Stored = tuple[bytes, bytes]  # a model's own part, and its network
 _MOST_KEPT, _NETWORKS_KEPT = 16, 2  # for an undo to go back to. A tuned network takes 3 MB
-_LAST_IMPORT = "(SELECT coalesce(max(last_import), 0) FROM sites WHERE id = ?1)"
 
 
 def content(store: Store, entry: Entry) -> Stored | None:
@@ -34,7 +33,7 @@ def record(
     """Note a fit to the data up to ``end``, and put its ``model`` to use if it gave one."""
     with store.transaction():
         row = entry.id, int(end.timestamp()), json.dumps(outcome)
-        store.rows(f"INSERT INTO refits VALUES (?1, ?2, ?3, {_LAST_IMPORT})", *row)
+        store.rows(f"INSERT INTO refits VALUES (?1, ?2, ?3, {LAST_IMPORT})", *row)
         if model:
             own, digest, network = split_model(model)
             # Writing only what differs spares the disk, and mends a damaged copy.
@@ -43,7 +42,7 @@ def record(
                 digest,
                 network,
             )
-            store.rows(f"INSERT INTO models VALUES (NULL, ?1, ?2, ?3, {_LAST_IMPORT})", entry.id, own, digest)
+            store.rows(f"INSERT INTO models VALUES (NULL, ?1, ?2, ?3, {LAST_IMPORT})", entry.id, own, digest)
             store.rows(
                 "DELETE FROM models WHERE site = ?1 AND (id NOT IN "
                 "(SELECT id FROM models WHERE site = ?1 ORDER BY id DESC LIMIT ?2) OR network NOT IN "

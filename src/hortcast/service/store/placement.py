@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.config import SiteConfig
-from hortcast.glossary import CLIMATE, QUANTITIES
+from hortcast.glossary import CLIMATE
 from hortcast.ingest.columns.names import Meaning
 from hortcast.ingest.series.batches import Batch, Column
 from hortcast.ingest.series.joining import MUCH
@@ -45,7 +45,10 @@ class Post:
 
 
 class Overlap:
-    """A batch beside what a series ``held`` of its days: the ``times`` that both have, and where it ``differs``."""
+    """A batch beside what a series ``held`` of its days: the ``times`` that both have, and where it ``differs``.
+
+    ``repeats`` are the batch's rows that are held exactly as they are given.
+    """
 
     def __init__(self, held: np.ndarray, batch: Batch, meaning: Meaning, now: pd.Timestamp) -> None:
         self.held, self._batch, self._meaning, self._now = held, batch, meaning, now
@@ -53,6 +56,7 @@ class Overlap:
             held["time"], batch.seconds, assume_unique=True, return_indices=True
         )
         self.differs = np.abs(held["value"][old] - batch.values[new]) > 1e-6
+        self.repeats = new[held["value"][old] == batch.values[new]]
         self._held_between = _count_within(held["time"], batch.seconds)
 
     @property
@@ -60,9 +64,8 @@ class Overlap:
         """How many readings show that the batch is more than a small correction; 0 if it is not."""
         differs, is_daily = self.differs, self._batch.column.daily
         few = _FEW_DAYS if is_daily else _FEW_READINGS
-        if (
-            is_weather(self._meaning) or not self._meaning.quantity
-        ):  # a forecast gives way to what comes after it
+        # A forecast gives way to what comes after it.
+        if self._meaning.is_outdoors or not self._meaning.quantity:
             differs = differs[self.times < self._now.timestamp() - DAYS_AHEAD * DAY_S]
         elif differs.all() and (between := min(self._held_between, self._given_between)) > few:
             return between  # two sources that take turns
@@ -87,7 +90,7 @@ class Overlap:
         is_most = self._held_between >= max(min(len(seconds), len(self.held)) / 2, 1)
         if not (is_most or (len(differs) > 1 and differs.all())) or (len(self.times) and not len(differs)):
             return None
-        return not is_weather(self._meaning) and (not len(differs) or bool(differs.mean() > MUCH))
+        return not self._meaning.is_outdoors and (not len(differs) or bool(differs.mean() > MUCH))
 
     @property
     def _given_between(self) -> int:
@@ -128,7 +131,7 @@ class Placement:
         main = [batch for batch in batches if self._quantity(batch.column) in CLIMATE]
         main = (
             main
-            or [batch for batch in batches if not is_weather(batch.column.meaning(self.config))]
+            or [batch for batch in batches if not batch.column.meaning(self.config).is_outdoors]
             or batches
         )
         alike = {batch: self._alike(batch.column) for batch in batches}
@@ -270,11 +273,6 @@ def reads_alike(config: SiteConfig, column: Column, stored: Column) -> bool:
         and (own.time_marks, own.missing) == (theirs.time_marks, theirs.missing)
         and (own.overlap == theirs.overlap or (own.overlap, theirs.overlap) == (None, "sensor"))
     )
-
-
-def is_weather(meaning: Meaning) -> bool:
-    """Whether a column is of the outside."""
-    return meaning.quantity is not None and QUANTITIES[meaning.quantity].role == "outside"
 
 
 def is_first_pass(seconds: np.ndarray, timezone: str) -> np.ndarray:

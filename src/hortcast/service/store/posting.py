@@ -11,7 +11,7 @@ from hortcast.ingest.series.batches import Batch
 from hortcast.messages import Allow, Message
 from hortcast.quality.grids import DAY_S, FINE_S, HOUR_S
 from hortcast.service.store.database import Conflict
-from hortcast.service.store.placement import Placement, is_first_pass
+from hortcast.service.store.placement import Overlap, Placement, is_first_pass
 from hortcast.service.store.readings import days_of, points_of
 
 
@@ -57,21 +57,19 @@ class Posting:
             is_again = len(set(days_of(batch.seconds))) > 1 and not overlap.differs.all()
             fresh = self._by_date(overlap.held, given, is_again, batch.column.meaning(placement.config))
         else:
-            fresh = self._by_time(overlap.held, given)
+            fresh = self._by_time(overlap, given)
         if len(fresh):
             placement.readings.lay(series, fresh)
             self.changed[series] = (
                 np.union1d(self.changed[series], fresh["time"]) if series in self.changed else fresh["time"]
             )
 
-    def _by_time(self, held: np.ndarray, given: np.ndarray) -> np.ndarray:
+    def _by_time(self, overlap: Overlap, given: np.ndarray) -> np.ndarray:
         """The readings that are not held as they are given."""
-        _, old, new = np.intersect1d(held["time"], given["time"], assume_unique=True, return_indices=True)
-        repeats = new[held["value"][old] == given["value"][new]]
-        self.new += len(given) - len(new)
-        self.corrected += len(new) - len(repeats)
-        self.leans |= len(repeats) > 0
-        return np.delete(given, repeats)
+        self.new += len(given) - len(overlap.times)
+        self.corrected += len(overlap.times) - len(overlap.repeats)
+        self.leans |= len(overlap.repeats) > 0
+        return np.delete(given, overlap.repeats)
 
     def _by_date(self, held: np.ndarray, given: np.ndarray, is_again: bool, meaning: Meaning) -> np.ndarray:
         """All rows of each date that a daily log changes. Picks of one date add up."""

@@ -19,6 +19,7 @@ from hortcast.forecasters.climate.windows import forecastable
 from hortcast.glossary import CLIMATE
 from hortcast.jobs import lone_process
 from hortcast.messages import Message
+from hortcast.pipeline.questions import QUICK_MODEL
 from hortcast.service.store import models as stored_models
 from hortcast.service.store.database import Entry, Store
 from hortcast.service.store.models import Stored
@@ -28,7 +29,6 @@ from hortcast.storage.packing import pack, unpack
 from hortcast.targets.climate import forecast_start
 
 TRIAL = pd.Timedelta(days=7)  # both the time between refits and the data that judges one
-FIRST_MODEL = "pretrained"
 
 
 class _Loaded(NamedTuple):
@@ -40,7 +40,7 @@ class _Loaded(NamedTuple):
 
     def suits(self, entry: Entry, site: Site) -> bool:
         """Not after a sensor is added; nor, until it has been tuned, once more of the site's past has come in."""
-        lacks_past = self.model.name == FIRST_MODEL and self.last_import < entry.last_backfill
+        lacks_past = self.model.name == QUICK_MODEL and self.last_import < entry.last_backfill
         return set(forecastable(site)) <= set(self.model.variables) and not lacks_past
 
 
@@ -63,7 +63,7 @@ class Models:
                 loaded, why = None, {"reason": Message("service.model_was_damaged")}
         if loaded and loaded.suits(entry, site):
             return loaded.model
-        model = cast(ClimateForecaster, fit(site, "climate", FIRST_MODEL))
+        model = cast(ClimateForecaster, fit(site, "climate", QUICK_MODEL))
         outcome = {"outcome": "first model"}
         stored_models.record(self._store, entry, forecast_start(site), outcome | why, pack(*model.stored()))
         self._keep(entry, model)
