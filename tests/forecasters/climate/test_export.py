@@ -5,10 +5,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import hortcast as hc
 from hortcast.forecasters.climate.distribution import LEVELS
 from hortcast.forecasters.climate.export import export_onnx
+from hortcast.forecasters.climate.pretrained import shipped_network
 from hortcast.forecasters.climate.windows import replay
 from hortcast.networks.pretrained.settings import RECORDS
 from hortcast.simulate.steered import SteeredHouse
@@ -61,6 +63,12 @@ def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path, wi
     )  # a quantile may be near 0 °C
     np.testing.assert_allclose(factor, expected.factor, atol=1e-3)
     np.testing.assert_allclose(in_time, expected.in_time, atol=1e-3)
+
+
+def test_a_network_that_a_forecast_loaded_can_still_be_exported_and_trained():
+    with torch.inference_mode():
+        network = shipped_network.__wrapped__()
+    assert not any(weights.is_inference() for weights in network.state_dict().values())
 
 
 def test_a_baseline_cannot_be_exported(refused, site, tmp_path):

@@ -176,6 +176,7 @@ def shipped_network() -> PlannedNetwork:
     )
 
 
+@torch.inference_mode(False)  # or whoever asked first would decide whether it can be trained and exported
 def network_with(weights: dict[str, torch.Tensor]) -> PlannedNetwork:
     """A network ready to forecast, built without touching the caller's random stream."""
     with seeded(0):
