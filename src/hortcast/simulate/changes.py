@@ -12,8 +12,8 @@ from hortcast.simulate.grower import Plan
 _CHANGES = {
     "heating": (3, 0, 32),
     "venting": (6, 3, 40),
-    "co2": (350, 300, 1600),
-    "humidity_ceiling": (0.1, 0.4, 0.99),
+    "co2": (450, 300, 1600),
+    "humidity_ceiling": (0.13, 0.4, 0.99),
     "rail_minimum": (50, 0, 70),
     "grow_minimum": (50, 0, 65),
     "vent_minimum": (0.12, 0, 1),
@@ -22,6 +22,8 @@ _CHANGES = {
     "blackout": (1.6, 0, 1),
 }
 SETTINGS = tuple(_CHANGES)
+# The share of questions that move each setting, most for those that advice moves.
+_MOVED, _OTHERS_MOVED = {"heating": 0.25, "venting": 0.3, "humidity_ceiling": 0.3, "co2": 0.2}, 0.16
 _BORROWED = 0.4  # of questions, which take over most of another grower's plan; the rest move a few settings
 _CROSSED = 0.06  # of questions, in which the vents may open below the heating setpoint
 
@@ -49,7 +51,7 @@ def draw_change(
     changed = {}
     for name, (size, low, high) in _CHANGES.items():
         own, is_temperature = getattr(plan, name), name in ("heating", "venting")
-        step = size * (even() < (0.25 if is_temperature else 0.16)) * move() + 3 * together * is_temperature
+        step = size * (even() < _MOVED.get(name, _OTHERS_MOVED)) * move() + 3 * together * is_temperature
         theirs = (even() < 0.8) * np.minimum(even(0.3, 1.6), 1) * (getattr(other, name) - own)
         wanted = np.clip(own + np.where(borrowed, theirs, step), np.minimum(own, low), np.maximum(own, high))
         changed[name] = np.where(may_change[name], wanted, own)

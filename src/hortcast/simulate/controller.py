@@ -39,7 +39,7 @@ def draw_computers(chance: Chance) -> Computers:
         sun_on_venting=hides_influences * uniform(-1, 4),
         by_deficit=has(0.55),
         dries_by_heat=has(0.25) * chance.scale(50, 500),
-        dries_by_gap=has(0.35) * chance.scale(0.5, 4),
+        dries_by_gap=has(0.55) * chance.scale(0.5, 4),
         gaps_for_vents=has(0.3) * uniform(0.5, 3),
         fogs_by_limit=has(0.65),
         fog_margin=uniform(0, 0.12),

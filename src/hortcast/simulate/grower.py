@@ -218,13 +218,19 @@ def _with_refinements(grower: _Grower, plan: Plan, houses: Houses, weather: Weat
     )
     # A minimum pipe temperature below the air does nothing, and many logs hold one.
     idle = np.where(has(0.15), plan.heating, has(0.3) * uniform(5, 20))
+    # Many computers open the vents within a few points over the humidity limit, and some growers set none.
+    firmness, unlimited = 1 + has(0.6) * chance.scale(1, 6), has(0.12) * uniform(0.08, 0.2)
     return replace(
         plan,
+        humidity_gain=np.minimum(firmness * plan.humidity_gain, 4),
         heating=plan.heating + both_setpoints + crossed,
         venting=plan.venting + both_setpoints + np.abs(1.5 * restless * grower.whims(0.5)),
         vent_minimum=np.minimum(plan.vent_minimum + aired, plan.vent_maximum),
         humidity_ceiling=np.clip(
-            plan.humidity_ceiling - has(0.2) * uniform(0, 0.18) + 0.05 * restless * grower.whims(0.5),
+            plan.humidity_ceiling
+            + unlimited
+            - has(0.2) * uniform(0, 0.18)
+            + 0.05 * restless * grower.whims(0.5),
             0.4,
             0.99,
         ),

@@ -14,7 +14,7 @@ _WEIGHTS = {
     "effect": 1.5,
     "ahead": 1.0,
     "past": 0.5,
-    "supply effect": 0.6,
+    "supply effect": 1.2,
     "supply": 0.3,
     "effect error": 0.02,
 }

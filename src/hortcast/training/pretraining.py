@@ -1,7 +1,8 @@
 """Pretraining the climate network on simulated greenhouses, resumably.
 
 The response network learns first, from pairs of runs. Then the forecasting network learns, with and without plans.
-Last, the quarter-hour network learns to refine its forecasts.
+Last, the quarter-hour network learns to refine its forecasts. After a new response network, the ``joints`` alone can
+learn to read it, which leaves every forecast without a plan as it was.
 """
 
 import json
@@ -37,7 +38,7 @@ FORMAT_VERSION = 2
 WEIGHTS = "climate.safetensors"
 
 _CHANGED_WEIGHT = 0.15  # of a changed plan beside the one that was followed, which is the usual case
-_RESPONSE_CHANGES = 3
+_RESPONSE_CHANGES = 4
 _RESPONSE_SHAPES = [
     (past, DAY_HOURS) for past in (*[WEEK_HOURS, 2 * WEEK_HOURS] * 2, WEEK_HOURS, CONTEXT_HOURS)
 ]
@@ -54,7 +55,7 @@ class Schedule:
         final_rate: The learning rate falls in a straight line to this share of itself.
     """
 
-    part: Literal["response", "forecast", "quarters"]
+    part: Literal["response", "forecast", "joints", "quarters"]
     rounds: int
     steps: int
     batch_size: int
@@ -98,9 +99,8 @@ def pretrain(
     with seeded(schedule.seed):
         network = PlannedNetwork().to(device)
     network.load_state_dict(start or network.state_dict())
-    network.requires_grad_(schedule.part == "forecast")
-    for part in ("response", "quarters"):
-        network.get_submodule(part).requires_grad_(schedule.part == part)
+    for name, weights in network.named_parameters():
+        weights.requires_grad_(_learns(name, schedule.part))
     optimisers, checkpoint = _optimisers(network, schedule.learning_rate), folder / schedule.checkpoint
     given = {f"year {number}": year for number, year in enumerate(years)}
     given |= {name: weights.numpy(force=True) for name, weights in (start or {}).items()}
@@ -122,6 +122,12 @@ def pretrain(
         if on_round:
             on_round(round_ + 1, total / schedule.steps)
     return network.state_dict()
+
+
+def _learns(name: str, part: str) -> bool:
+    if part == "forecast":
+        return not name.startswith(("response.", "quarters."))
+    return name.startswith(("hint_", "widening.") if part == "joints" else f"{part}.")
 
 
 def _batches(

@@ -2,6 +2,8 @@
 
 Each gives its terms from a hidden state, and lets the house's own records correct them by the method of Gauss
 and Newton. Given ``Records`` a stage finds that correction, and given the correction it applies it.
+
+The humidity limit enters only through ``push``, so a lower one never saves heat, and never makes a house damper.
 """
 
 from typing import NamedTuple
@@ -11,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hortcast.glossary import PLAN
-from hortcast.networks.pretrained.conditions import CLOCK, UNITS, minimum_pipes, outside, sun
+from hortcast.networks.pretrained.conditions import CLOCK, UNITS, HumidityLimit, minimum_pipes, outside, sun
 from hortcast.networks.pretrained.regression import WindowRegression, identity
-from hortcast.networks.pretrained.setpoint_control import MEMORIES, Held, Setpoint, hold, slopes
+from hortcast.networks.pretrained.setpoint_control import MEMORIES, Held, Push, Setpoint, hold, push, slopes
 from hortcast.networks.pretrained.settings import columns
 
 _PARTS = len(Setpoint._fields)
@@ -30,6 +32,10 @@ _TYPICAL_PIPES = (0.55, 0.2)  # K of warming for each K that the rail and the gr
 _HEAT_TERMS = ((0, 1), (0, 0.3), (2.5, 1), (3.6, 0.1), (0.5, 0.5), (1.5, 1), (0.3, 0.1))
 _CO2_TERMS = ((4.3, 1), (0, 0.3), (2, 1), (1.5, 0.5))
 _HUMIDITY_FEATURES = 20
+# Starts and steps as above: the level, grip and reach of the humidity limit; and of fog, which keeps under it.
+_LIMIT_TERMS, _FOG_TERMS = ((0, 0.5), (0, 1), (1, 0.5)), ((-2, 0.5), (-3, 1), (0.5, 0.5))
+# For each unit of humidity that is dried away: the share that vents add to the loss, and the K that pipes add.
+_TYPICAL_DRYING = (0.1, 0.05)
 
 
 class Records(NamedTuple):
@@ -50,6 +56,14 @@ class Hours(NamedTuple):
     settings: Tensor
     code: Tensor  # (window, 1, feature), which sums up the house
     level: Tensor  # (window, 1, variable), its usual climate in ``UNITS``
+    limit: HumidityLimit
+
+
+class Heated(NamedTuple):
+    """The air and the heat in W/m²."""
+
+    air: Held
+    heat: Tensor
 
 
 def from_zero(inputs: int, outputs: int) -> nn.Linear:
@@ -93,6 +107,11 @@ def _held(terms: Tensor, stored: Tensor, softness: Tensor, *settings: Tensor) ->
     return hold(free, stored, _SOFTNESS * softness[..., 0].exp(), *setpoints)
 
 
+def _setpoint(values: Tensor, terms: tuple[tuple[float, float], ...]) -> Setpoint:
+    start, step = values.new_tensor(terms).T
+    return Setpoint(*(start + step * values).unbind(-1))
+
+
 class _Build(NamedTuple):
     """A house's constants (window, 1, ...) as logarithms or logits, which are zero for a typical one."""
 
@@ -123,11 +142,12 @@ class HeatBalance(nn.Module):
         super().__init__()
         self.constants, self.terms = from_zero(code, sum(_BUILD)), _Terms(width, _HEAT_TERMS)
         self.exposure, self.loss_features = from_zero(width, 3), nn.Linear(width, _ADAPTED + 1)
-        self.sizes = [self.terms.count + _PHYSICAL, _ADAPTED + 2, len(_TYPICAL_PIPES)]
+        self.drying = from_zero(width, _PARTS + len(_TYPICAL_DRYING))
+        self.sizes = [self.terms.count + _PHYSICAL, _ADAPTED + 2, len(_TYPICAL_PIPES), 1]
         self.regression = WindowRegression(sum(self.sizes), _WHITENING)
 
-    def forward(self, hidden: Tensor, hours: Hours, given: Records | Tensor) -> tuple[Held, Tensor, Tensor]:
-        """The air, the heat in W/m² and the correction. ``Records`` end with ``conditions.pipe_heat``."""
+    def forward(self, hidden: Tensor, hours: Hours, given: Records | Tensor) -> tuple[Heated, Heated, Tensor]:
+        """The house with its drying and without, and the correction. ``Records`` end with ``conditions.pipe_heat``."""
         build = _Build(*(0.3 * self.constants(hours.code)).clamp(-4, 4).split(_BUILD, -1))
         pipes = minimum_pipes(hours.settings, hours.level)
         piped = pipes * hidden.new_tensor(_TYPICAL_PIPES) * build.pipes.exp()
@@ -144,23 +164,28 @@ class HeatBalance(nn.Module):
         stored, setpoints = capacities / conductance, hours.settings[..., :2].unbind(-1)
         by_loss = functional.pad(0.5 * self.loss_features(hidden).tanh(), (0, 1), value=1.0)
         features = torch.cat([features, physical], -1)
-        owners = self.terms.owners(features)
+        owners, drying = self.terms.owners(features), self._drying(hidden, hours, loss)
 
-        def corrected(correction: Tensor) -> tuple[Held, Tensor]:
-            of_terms, of_loss, of_pipes = correction.split(self.sizes, -1)
-            air = _held(terms + (features * of_terms) @ owners, stored, build.softness, *setpoints)
+        def corrected(correction: Tensor, dries: float = 1) -> Heated:
+            of_terms, of_loss, of_pipes, of_drying = correction.split(self.sizes, -1)
+            moved = terms + (features * of_terms) @ owners + dries * drying * _factor(of_drying)
+            air = _held(moved, stored, build.softness, *setpoints)
             heat = conductance[..., 0] * air.lifted.size * _factor((by_loss * of_loss).sum(-1))
-            return air, heat + (piped * _factor(of_pipes)).sum(-1)
+            return Heated(air, heat + (piped * _factor(of_pipes)).sum(-1))
 
         def improved(correction: Tensor, records: Records) -> Tensor:
             air, heat = corrected(correction)
-            by_level, by_lift = (slope @ owners.T * features for slope in slopes(air, stored))
+            both = slopes(air, stored)
+            by_level, by_lift = (slope @ owners.T * features for slope in both)
+            cooled, lifted = ((slope * drying).sum(-1, keepdim=True) for slope in both)
             measured, seen = (part[..., -1] for part in records)
             # The pipes' size is unknown, so only how their heat varies counts.
             size = ((heat * seen).sum(1, keepdim=True) + 1) / ((measured * seen).sum(1, keepdim=True) + 1)
             by_heat = [conductance * by_lift, conductance * air.lifted.size[..., None] * by_loss, piped]
+            by_heat.append(conductance * lifted)
             weight = 0.25 * build.trust.exp()
-            of_air = functional.pad(by_level, (0, sum(self.sizes[1:]))), *records.missed(0, air.level)
+            by_air = [functional.pad(by_level, (0, sum(self.sizes[1:-1]))), cooled]
+            of_air = torch.cat(by_air, -1), *records.missed(0, air.level)
             missed = (size * measured - heat)[..., None]
             of_heat = weight * torch.cat(by_heat, -1), weight * missed, seen[..., None]
             return self.regression.coefficients(of_air, of_heat, so_far=correction.mT).mT
@@ -169,8 +194,23 @@ class HeatBalance(nn.Module):
             with torch.no_grad():  # the first step only finds where to take the second from
                 first = improved(hidden.new_zeros(len(hidden), 1, sum(self.sizes)), given)
             given = improved(first, given)
-        air, heat = corrected(given)
-        return air, _TYPICAL_LOSS * heat, given
+        dried, undried = corrected(given), corrected(given, dries=0)
+        return (
+            dried._replace(heat=_TYPICAL_LOSS * dried.heat),
+            undried._replace(heat=_TYPICAL_LOSS * undried.heat),
+            given,
+        )
+
+    def _drying(self, hidden: Tensor, hours: Hours, loss: Tensor) -> Tensor:
+        """What the humidity limit adds to each term: vents lower the free level, and pipes lift the setpoint."""
+        own, prices = self.drying(hidden).split([_PARTS, len(_TYPICAL_DRYING)], -1)
+        limit = _setpoint(own, _LIMIT_TERMS)
+        gap = hours.level[..., 1] + 2 * limit.level - hours.limit.level
+        dried = push(gap, limit, gap.new_tensor(2 * _SOFTNESS)).size * hours.limit.acts
+        aired, warmed = (dried[..., None] * (0.5 * prices).clamp(-4, 3).exp()).unbind(-1)
+        above_outside = functional.softplus(hours.level[..., 0] - outside(hours.surroundings)) + 1
+        moved = [-_TYPICAL_DRYING[0] * aired * above_outside / loss[..., 0], _TYPICAL_DRYING[1] * warmed]
+        return functional.pad(torch.stack(moved, -1), (0, len(_HEAT_TERMS) - len(moved)))
 
     def _unheated(self, hidden: Tensor, hours: Hours, build: _Build, piped: Tensor) -> tuple[Tensor, ...]:
         """The K by which the air would stand above the outside, the loss, and that of fully open vents.
@@ -196,23 +236,38 @@ class HeatBalance(nn.Module):
 
 
 class VapourBalance(nn.Module):
-    """The relative humidity, which no setpoint holds firmly."""
+    """The relative humidity, which drying holds loosely under its limit, and fog not far below that."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.departure, self.features = from_zero(width, 1), nn.Linear(width, _HUMIDITY_FEATURES)
-        self.regression = WindowRegression(_HUMIDITY_FEATURES + 2 + CLOCK, _WHITENING)
+        self.control = from_zero(width, 2 * _PARTS)
+        self.regression = WindowRegression(_HUMIDITY_FEATURES + 2 + CLOCK + 1, _WHITENING)
 
-    def forward(self, hidden: Tensor, hours: Hours, given: Records | Tensor) -> tuple[Tensor, Tensor]:
-        """The humidity and the correction."""
+    def forward(self, hidden: Tensor, hours: Hours, given: Records | Tensor) -> tuple[Held, Tensor]:
+        """The humidity and the correction, whose last part is to the limit's grip."""
         departure, clock = self.departure(hidden), hours.surroundings[..., -CLOCK:]
         features = torch.cat(
             [(0.5 * self.features(hidden)).tanh(), departure, torch.ones_like(departure), clock], -1
         )
-        humidity = hours.level[..., 1] + departure[..., 0]
+        of_limit, of_fog = self.control(hidden).chunk(2, -1)
+        limit, fog = _setpoint(of_limit, _LIMIT_TERMS), _setpoint(of_fog, _FOG_TERMS)
+        softness, acts = hidden.new_tensor(_SOFTNESS), hours.limit.acts
+
+        def corrected(correction: Tensor) -> Held:
+            free = hours.level[..., 1] + departure[..., 0] + (features * correction[..., :-1]).sum(-1)
+            over = free - hours.limit.level
+            dried = push(over - limit.level, limit._replace(grip=limit.grip + correction[..., -1]), softness)
+            fogged = push(fog.level - over, fog, softness)
+            dried, fogged = (Push(acts * size, acts[..., None] * slope) for size, slope in (dried, fogged))
+            return Held(free - dried.size + fogged.size, fogged, dried)
+
         if isinstance(given, Records):
-            given = self.regression.coefficients((features, *given.missed(1, humidity))).mT
-        return humidity + (features * given).sum(-1), given
+            first = corrected(hidden.new_zeros(len(hidden), 1, features.shape[-1] + 1))
+            by_free = 1 - first.lowered.slopes[..., :1] - first.lifted.slopes[..., :1]
+            by_level = torch.cat([by_free.clamp(min=0.2) * features, -first.lowered.slopes[..., 1:2]], -1)
+            given = self.regression.coefficients((by_level, *given.missed(1, first.level))).mT
+        return corrected(given), given
 
 
 class CarbonBalance(nn.Module):

@@ -1,5 +1,7 @@
 """What the response network reads of each hour. Tensors are (window, hour, ...)."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -19,11 +21,19 @@ CLOCK = 2 * _HARMONICS
 _SETTINGS = len(PLAN) - 3 + 2
 _LASTING = 3 * 2  # the pipes, the lamps and the screens, an hour and a few hours before
 CONDITIONS = WEATHER_FEATURES + VARIABLES + _SETTINGS + _LASTING
-OBSERVED = 4 * VARIABLES + 9
+OBSERVED = 4 * VARIABLES + 12
 # Where ``ContextReader`` puts the temperature, and the sun now, lately and earlier.
 _OUTSIDE, _SUN = 0, [1, 9, 13]
 SUN_UNIT = 200  # W/m²
 _GROW_PIPE = 0.35  # its usual size beside the rail pipe's
+_LIMITS = ("setpoint_humidity", "setpoint_deficit")
+
+
+class HumidityLimit(NamedTuple):
+    """The humidity above which a house is dried, whichever way it is logged."""
+
+    level: Tensor  # (window, hour), in ``UNITS``
+    acts: Tensor  # (window, 1): 1 if it is logged, or else 0
 
 
 def surroundings(history: Tensor, context: Context) -> Tensor:
@@ -49,24 +59,37 @@ def sun(surroundings: Tensor) -> Tensor:
 
 
 def conditions_of(surroundings: Tensor, settings: Tensor, level: Tensor, logged: Tensor) -> Tensor:
-    """All that bears on an hour but the three setpoints, in a house whose usual climate is ``level``."""
-    humidity, deficit, minimum_vent = columns(
-        settings, PLAN, "setpoint_humidity", "setpoint_deficit", "setpoint_vent_min"
-    ).unbind(-1)
+    """All that bears on an hour but the three setpoints, in a house whose usual climate is ``level``.
+
+    The humidity limit is among it only as far as it is given as ``logged``.
+    """
+    minimum_vent = columns(settings, PLAN, "setpoint_vent_min")[..., 0]
     lamps, energy, blackout = (
         columns(settings, PLAN, "lamps", "screen_energy", "screen_blackout") / 50
     ).unbind(-1)
     screened, pipes = energy + blackout - energy * blackout / 2, minimum_pipes(settings, level) / 10
-    saturated = 17.3 * torch.exp(0.057 * (level[..., 0] - 20))  # g/m³, near enough from 5 to 35 °C
-    # Either kind of limit is read by how far it lies from the house's usual humidity.
-    limits = torch.stack([humidity, 100 * (1 - deficit / saturated)], -1) - UNITS[1] * level[..., 1:2]
-    limits = soften(limits / 6) * columns(logged, PLAN, "setpoint_humidity", "setpoint_deficit")
+    limits = soften((_limits(settings, level) - UNITS[1] * level[..., 1:2]) / 6)
+    limits = limits * columns(logged, PLAN, *_LIMITS)
     now = torch.stack(
         [lamps, energy, blackout, screened, minimum_vent / 20, (minimum_vent + 1).sqrt() / 2 - 0.5], -1
     )
     lasting = torch.stack([pipes.sum(-1), lamps, screened], 1)
     before = (remembered(lasting)[..., :2] - lasting[..., None]).transpose(1, 2).flatten(2)
     return torch.cat([surroundings[..., :-CLOCK] / 1.5, now, pipes, limits, before], -1)
+
+
+def humidity_limit(settings: Tensor, level: Tensor, logged: Tensor) -> HumidityLimit:
+    """The mean of the limit and of the minimum deficit, as far as each is ``logged``."""
+    known = columns(logged, PLAN, *_LIMITS)
+    mean = (_limits(settings, level) * known).sum(-1) / known.sum(-1).clamp(min=1)
+    return HumidityLimit(mean / UNITS[1], known.amax(-1))
+
+
+def _limits(settings: Tensor, level: Tensor) -> Tensor:
+    """Both kinds of limit in %, at the house's usual temperature."""
+    humidity, deficit = columns(settings, PLAN, *_LIMITS).unbind(-1)
+    saturated = 17.3 * torch.exp(0.057 * (level[..., 0] - 20))  # g/m³, near enough from 5 to 35 °C
+    return torch.stack([humidity, 100 * (1 - deficit / saturated)], -1)
 
 
 def minimum_pipes(settings: Tensor, level: Tensor) -> Tensor:
@@ -81,11 +104,16 @@ def pipe_heat(history: Tensor) -> Tensor:
     return rail + _GROW_PIPE * grow.nan_to_num()
 
 
-def observed(history: Tensor, surroundings: Tensor, settings: Tensor, level: Tensor) -> Tensor:
+def observed(
+    history: Tensor, surroundings: Tensor, settings: Tensor, level: Tensor, limit: HumidityLimit
+) -> Tensor:
     """What came of each past hour, also beside its setpoints; zero where it was not measured."""
     climate = history[..., INSIDE] / history.new_tensor(UNITS)
     air, co2 = climate[..., :1], climate[..., 2:]
     setpoints = settings[..., :3] / settings.new_tensor([1, 1, UNITS[2]])
+    vents = columns(history, RECORDS, "vent_lee").clamp(min=0).sqrt() / 3
+    too_humid = soften(2 * (climate[..., 1:2] - limit.level[..., None]))
+    of_limit = [soften(limit.level[..., None] - level[..., 1:2]), too_humid, too_humid.clamp(min=0) * vents]
     views = [
         (climate - climate.new_tensor(_TYPICAL)) / 3,
         soften(climate - level) / 1.5,
@@ -95,8 +123,9 @@ def observed(history: Tensor, surroundings: Tensor, settings: Tensor, level: Ten
         (air - outside(surroundings)[..., None] - 10) / 5,
         (setpoints[..., 2:] - _TYPICAL[2]) / 2,
         _warm_pipes(history) / 10,
-        columns(history, RECORDS, "vent_lee").clamp(min=0).sqrt() / 3,
+        vents,
         soften(setpoints[..., 1:2] - setpoints[..., :1]) / 2,
+        torch.cat(of_limit, -1) * limit.acts[..., None],
     ]
     return torch.cat(views, -1).nan_to_num()
 

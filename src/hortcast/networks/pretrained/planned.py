@@ -118,13 +118,14 @@ def _standard(state: Tensor) -> Tensor:
 
 
 def with_later_parts(stored: dict[str, Tensor], shipped: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Weights from before there were plans or quarter-hours, made whole. Their hours are forecast as they were.
+    """The weights of a model that an earlier release saved, made whole. It forecasts as it did.
 
-    They get the shipped response and quarter-hour networks, and zeros for what joins the first to the
-    forecasting network.
+    It gets the shipped response and quarter-hour networks if it has none. All else that it lacks is zero, and so
+    adds nothing: what joins the first to the forecasting network, and later inputs, which come last.
     """
-    whole, joints = ("response.", "quarters."), ("hint_", "widening.")
-    later = {
-        name: x * name.startswith(whole) for name, x in shipped.items() if name.startswith(whole + joints)
-    }
-    return later | stored
+    had = {name.partition(".")[0] for name in stored}
+    lacking = tuple(f"{part}." for part in ("response", "quarters") if part not in had)
+    whole = {name: x if name.startswith(lacking) else torch.zeros_like(x) for name, x in shipped.items()}
+    for name, x in stored.items():
+        whole[name][tuple(map(slice, x.shape))] = x
+    return whole

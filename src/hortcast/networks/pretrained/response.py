@@ -17,12 +17,13 @@ from hortcast.networks.pretrained import conditions
 from hortcast.networks.pretrained.balances import (
     CarbonBalance,
     HeatBalance,
+    Heated,
     Hours,
     Records,
     VapourBalance,
     from_zero,
 )
-from hortcast.networks.pretrained.conditions import CONDITIONS, OBSERVED, UNITS
+from hortcast.networks.pretrained.conditions import CONDITIONS, OBSERVED, UNITS, HumidityLimit
 from hortcast.networks.pretrained.context import INSIDE, SUMMARY, VARIABLES, Context, recency
 from hortcast.networks.pretrained.features import soften
 from hortcast.networks.pretrained.setpoint_control import LEAD_IN, MEMORIES, Held, remembered
@@ -32,6 +33,7 @@ from hortcast.networks.pretrained.transformer import FeedForward
 STATE, CODE = 64, 96
 _POOLS = 3  # the dark hours, the light ones and the latest
 _OUTCOMES = 6 * (1 + MEMORIES)  # as ``_outcomes`` lists them
+_OF_DRYING = 4  # as ``_of_drying`` lists them
 _DARK = 0.1  # of ``conditions.sun``
 
 
@@ -73,7 +75,13 @@ class Reading(NamedTuple):
 
 
 class ResponseNetwork(nn.Module):
-    """``read`` a window, then ``run`` its hours ahead under any settings."""
+    """``read`` a window, then ``run`` its hours ahead under any settings.
+
+    Attributes:
+        holds_limit: 1, but 0 in the weights of saved models that read the humidity limit as one more condition.
+    """
+
+    holds_limit: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -89,7 +97,8 @@ class ResponseNetwork(nn.Module):
         self.conditions, self.outcomes = _ByHouse(CONDITIONS), _ByHouse(_OUTCOMES)
         self.before_heat, self.after_heat = FeedForward(STATE, 2 * STATE), FeedForward(STATE, 2 * STATE)
         self.heat, self.vapour = HeatBalance(STATE, CODE), VapourBalance(STATE)
-        self.carbon = CarbonBalance(STATE, CODE)
+        self.after_drying, self.carbon = from_zero(_OF_DRYING, STATE), CarbonBalance(STATE, CODE)
+        self.register_buffer("holds_limit", torch.ones(1))
         # The head of ``effect_error``, under the name that its weights have in saved models.
         self.doubting = nn.Sequential(
             nn.Linear(2 * STATE + VARIABLES, STATE), nn.ReLU(), from_zero(STATE, 2 * VARIABLES)
@@ -100,18 +109,19 @@ class ResponseNetwork(nn.Module):
         settings, known, units = past_settings(history), logged(history).float(), history.new_tensor(UNITS)
         surroundings, level = conditions.surroundings(history, context), context.centre[..., INSIDE] / units
         before = surroundings[:, : history.shape[1]]
-        felt = conditions.conditions_of(before, settings, level, known)
+        felt, limit = self._conditions(before, settings, level, known)
         measured = torch.cat([history[..., INSIDE] / units, conditions.pipe_heat(history)[..., None]], -1)
         records = Records(measured.nan_to_num(), ~measured.isnan() * conditions.complete(history))
 
-        noticed = self.notice(torch.cat([felt, conditions.observed(history, before, settings, level)], -1))
+        observed = conditions.observed(history, before, settings, level, limit)
+        noticed = self.notice(torch.cat([felt, observed], -1))
         dark = (conditions.sun(before)[..., :1] < _DARK).float()
         pools = torch.cat([dark, 1 - dark, recency(history).square().expand_as(dark)], -1)
         pools = pools * records.seen.amax(-1, keepdim=True)
         pooled = pools.mT @ noticed / (pools.sum(1)[..., None] + 1)
         code = self.sum_up(torch.cat([3 * pooled.flatten(1), context.summary, known[:, 0]], -1))[:, None]
 
-        past, corrections = self._run(Hours(before, settings, code, level), felt, [records] * VARIABLES)
+        past, corrections = self._run(Hours(before, settings, code, level, limit), felt, [records] * VARIABLES)
         ahead = surroundings[:, history.shape[1] - LEAD_IN :]
         return Reading(
             House(code, level, known, ahead, settings[:, -LEAD_IN:], *corrections), settings, past, before
@@ -122,8 +132,9 @@ class ResponseNetwork(nn.Module):
         plans = settings.shape[1]
         house = House(*(part.repeat_interleave(plans, 0) for part in house))
         settings = torch.cat([house.lead_in, settings.flatten(0, 1)], 1)
-        hours = Hours(house.surroundings[:, : settings.shape[1]], settings, house.code, house.level)
-        felt = conditions.conditions_of(hours.surroundings, settings, house.level, house.logged)
+        surroundings = house.surroundings[:, : settings.shape[1]]
+        felt, limit = self._conditions(surroundings, settings, house.level, house.logged)
+        hours = Hours(surroundings, settings, house.code, house.level, limit)
         run, _ = self._run(hours, felt, house[-VARIABLES:])
         return Run(*(part[:, LEAD_IN:].unflatten(0, (-1, plans)) for part in run))
 
@@ -135,14 +146,23 @@ class ResponseNetwork(nn.Module):
         in_proportion, besides = (self.doubting(felt) - 1.2).clamp(max=3).exp().chunk(2, -1)
         return units * (in_proportion * effect + besides * (apart.mean(-1, keepdim=True) + 0.1 * effect))
 
+    def _conditions(
+        self, surroundings: Tensor, settings: Tensor, level: Tensor, logged: Tensor
+    ) -> tuple[Tensor, HumidityLimit]:
+        return (
+            conditions.conditions_of(surroundings, settings, level, logged * (1 - self.holds_limit)),
+            conditions.humidity_limit(settings, level, logged * self.holds_limit),
+        )
+
     def _run(self, hours: Hours, felt: Tensor, given: Sequence[Records | Tensor]) -> tuple[Run, list[Tensor]]:
         hidden = self.before_heat(self.conditions(felt, hours.code))
-        air, heat, of_heat = self.heat(hidden, hours, given[0])
-        hidden = self.after_heat(hidden + self.outcomes(_outcomes(hours, air, heat), hours.code))
+        dried, undried, of_heat = self.heat(hidden, hours, given[0])
+        hidden = self.after_heat(hidden + self.outcomes(_outcomes(hours, *undried), hours.code))
         humidity, of_vapour = self.vapour(hidden, hours, given[1])
+        hidden = hidden + self.after_drying(_of_drying(humidity, dried, undried))
         co2, dosing, of_carbon = self.carbon(hidden, hours, given[2])
-        climate = torch.stack([air.level, humidity, co2], -1) * hidden.new_tensor(UNITS)
-        return Run(climate, heat, dosing, hidden), [of_heat, of_vapour, of_carbon]
+        climate = torch.stack([dried.air.level, humidity.level, co2], -1) * hidden.new_tensor(UNITS)
+        return Run(climate, dried.heat, dosing, hidden), [of_heat, of_vapour, of_carbon]
 
 
 class _ByHouse(nn.Module):
@@ -156,6 +176,12 @@ class _ByHouse(nn.Module):
         rows, columns, bias = self.adjust(code).split([values.shape[-1], STATE, STATE], -1)
         weight = self.layer.weight.T * (1 + 0.3 * rows.mT) * (1 + 0.3 * columns)
         return torch.baddbmm(bias + self.layer.bias, values, weight)
+
+
+def _of_drying(humidity: Held, dried: Heated, undried: Heated) -> Tensor:
+    """What the humidity limit means for the CO₂, and for the error of an effect."""
+    costs = dried.air.level - undried.air.level, (dried.heat - undried.heat) / 10
+    return soften(2 * torch.stack([humidity.lowered.size, humidity.lifted.size, *costs], -1))
 
 
 def _outcomes(hours: Hours, air: Held, heat: Tensor) -> Tensor:

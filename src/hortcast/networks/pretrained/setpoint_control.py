@@ -73,12 +73,13 @@ def slopes(held: Held, stored: Tensor) -> tuple[Tensor, Tensor]:
 
 def _between(start: Tensor, softness: Tensor, lower: Setpoint, upper: Setpoint | None) -> Held:
     idle = Push(torch.zeros_like(start), start.new_zeros(*start.shape, len(Setpoint._fields)))
-    lowered = _push(start - upper.level, upper, softness) if upper else idle
-    lifted = _push(lower.level - start + lowered.size, lower, softness)
+    lowered = push(start - upper.level, upper, softness) if upper else idle
+    lifted = push(lower.level - start + lowered.size, lower, softness)
     return Held(start - lowered.size + lifted.size, lifted, lowered)
 
 
-def _push(gap: Tensor, setpoint: Setpoint, softness: Tensor) -> Push:
+def push(gap: Tensor, setpoint: Setpoint, softness: Tensor) -> Push:
+    """What control does about a ``gap`` to its setpoint. It never falls as the gap grows."""
     wanted = softness * functional.softplus(gap / softness)
     grip = setpoint.grip.sigmoid()
     reach = setpoint.reach.clamp(-4, 6).exp()
