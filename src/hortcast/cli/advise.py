@@ -25,7 +25,7 @@ def advise(
     compartment: Compartment = None,
     seed: Seed = 0,
 ) -> None:
-    """Find the cheapest plan for the next day or two that keeps the crop as well off."""
+    """Find the cheapest plan for the next day or two that protects the crop, and keeps it as well off."""
     import pandas as pd
 
     import hortcast as hc
@@ -56,7 +56,7 @@ def advise(
     replay = [Message("command.replay", time=asked.tz_convert(site.timezone))] if at else []
     sections = [
         status_section({"climate": advice.status}, list(map(Note, replay))),
-        Section(Message("effects.what_to_do"), advice_blocks(advice)),
+        Section(Message("effects.what_to_do"), advice_blocks(advice, IN_REPORT)),
         *evidence_for(advice, IN_REPORT),
     ]
     title = Message("effects.advice_title", name=site.config.name)

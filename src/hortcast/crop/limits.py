@@ -18,16 +18,17 @@ class Watched(NamedTuple):
     unit: str
     low: float
     high: float
+    harms: tuple[str, str]  # of too little, and of too much
 
 
 WATCHED = {
-    "temp_air": Watched("°C", -40, 70),
-    "relative_humidity": Watched("%", 0, 100),
-    "co2": Watched("ppm", 50, 5000),
-    "vpd": Watched("kPa", 0, 10),
-    "dew_point": Watched("°C", -60, 70),
-    "dew_point_margin": Watched("°C", 0, 50),
-    "humidity_deficit": Watched("g/m³", 0, 100),
+    "temp_air": Watched("°C", -40, 70, ("cold", "heat")),
+    "relative_humidity": Watched("%", 0, 100, ("drought", "damp")),
+    "co2": Watched("ppm", 50, 5000, ("hunger", "fumes")),
+    "vpd": Watched("kPa", 0, 10, ("damp", "drought")),
+    "dew_point": Watched("°C", -60, 70, ("drought", "damp")),
+    "dew_point_margin": Watched("°C", 0, 50, ("damp", "drought")),
+    "humidity_deficit": Watched("g/m³", 0, 100, ("damp", "drought")),
 }
 ClockHour = Annotated[int, Field(ge=0, le=DAY_HOURS)]
 
@@ -66,7 +67,7 @@ class Limit(BaseModel):
     def _can_happen(self) -> Self:
         if (self.above is None) == (self.below is None):
             raise InputError(Message("config.above_or_below"))
-        unit, low, high = WATCHED[self.variable]
+        unit, low, high, _ = WATCHED[self.variable]
         if not low < self.threshold < high:
             least, most = (Amount(bound, unit, self.variable == "dew_point_margin") for bound in (low, high))
             raise InputError(
@@ -80,6 +81,11 @@ class Limit(BaseModel):
     def threshold(self) -> float:
         """``above`` or ``below``, whichever is set."""
         return self.above if self.above is not None else self.below or 0.0
+
+    @property
+    def harm(self) -> str:
+        """The kind of harm that it stands for. Limits of one kind have one remedy."""
+        return WATCHED[self.variable].harms[(self.below is None) != (self.rule == "lack")]
 
     def excess(self, values: np.ndarray) -> np.ndarray:
         """How far some values are beyond the threshold; negative on its near side."""

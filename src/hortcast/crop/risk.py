@@ -156,9 +156,9 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
     clock = forecast.times.tz_convert(site.timezone).hour.to_numpy()
     paths, risks = paths_of(forecast), []
     for name, limit in site_limits(site, forecast)[0].items():
-        values = _watched(limit, paths)
+        values = watched(limit, paths)
         before = slice(len(past.clock) - limit.hours, None)
-        lead_in = np.broadcast_to(_watched(limit, past.values)[before], (len(values), limit.hours))
+        lead_in = np.broadcast_to(watched(limit, past.values)[before], (len(values), limit.hours))
         broken, starts = _broken(limit, np.hstack([lead_in, values]), np.r_[past.clock[before], clock])
         start = int(np.median(starts[broken])) if limit.rule == "spell" and broken.any() else None
         onset = None if start is None else (origin + start * HOUR).tz_convert(site.timezone)
@@ -171,7 +171,7 @@ def assess(site: Site, forecast: Forecast) -> list[Risk]:
 def spell_before(site: Site, limit: Limit, origin: pd.Timestamp) -> np.ndarray:
     """What the limit watches in the hours before ``origin`` from which a spell may carry on."""
     first = origin - limit.hours * HOUR
-    return _watched(limit, _Record(site, first, origin - HOUR, list(needs(limit))).values)
+    return watched(limit, _Record(site, first, origin - HOUR, list(needs(limit))).values)
 
 
 def severity(
@@ -183,7 +183,7 @@ def severity(
         How far each path must move to just keep the limit, which is positive where it breaks it; and how far each
         step is on the harmful side of the threshold, or minus infinity where it does not count.
     """
-    excess, counts = limit.excess(_watched(limit, paths)), np.isin(clock, limit.clock_hours)
+    excess, counts = limit.excess(watched(limit, paths)), np.isin(clock, limit.clock_hours)
     if limit.rule == "mean":
         return excess[..., counts].mean(axis=-1), np.full_like(excess, -np.inf)
     excess = np.where(counts, excess, -np.inf)
@@ -218,7 +218,7 @@ def in_spells(site: Site, paths: Mapping[str, np.ndarray], clock: np.ndarray) ->
     at_risk = np.zeros(len(clock), bool)
     for limit in limits_for(site.config.crop, site.config.risks).values():
         if limit.rule == "spell" and set(needs(limit)) <= set(paths):
-            beyond = (limit.excess(_watched(limit, paths)) > 0) & np.isin(clock, limit.clock_hours)
+            beyond = (limit.excess(watched(limit, paths)) > 0) & np.isin(clock, limit.clock_hours)
             at_risk = at_risk | binary_opening(beyond, np.ones((1,) * (beyond.ndim - 1) + (limit.hours + 1,)))
     return at_risk
 
@@ -241,7 +241,7 @@ class _Record:
 
     def outcomes(self, limit: Limit, starts: np.ndarray, steps: int) -> np.ndarray:
         rows = starts[:, None] + np.arange(-limit.hours, steps)
-        values = _watched(limit, self.values)[rows]
+        values = watched(limit, self.values)[rows]
         # Judging a window with gaps only when the rest decides it would select by outcome.
         has_gaps = np.isnan(values[:, limit.hours :]).any(axis=1)
         return np.where(has_gaps, np.nan, _broken(limit, values, self.clock[rows])[0])
@@ -252,7 +252,8 @@ def needs(limit: Limit) -> tuple[str, ...]:
     return _FROM if limit.variable in (*_DERIVED, "dew_point_margin") else (limit.variable,)
 
 
-def _watched(limit: Limit, values: Mapping[str, np.ndarray]) -> np.ndarray:
+def watched(limit: Limit, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """What a limit watches, from the ``values`` of the climate."""
     inputs = [values[name] for name in needs(limit)]
     if limit.variable == "dew_point_margin":
         return inputs[0] - air.dew_point(*inputs)

@@ -11,6 +11,7 @@ from hortcast.evaluation.backtest import Backtest, backtest
 from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.track_record import PastForecast, memory_of, past_forecasts
 from hortcast.forecasters import catalogue
+from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.daily import daily_weather
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
@@ -29,7 +30,7 @@ _EVERY_ORIGIN = np.iinfo(np.int32).max
 class Fits:
     """A function that fits a built-in climate model, and remembers what it fitted to each earlier state of a site."""
 
-    def __init__(self, model: str, seed: int = 0) -> None:
+    def __init__(self, model: str | type[Forecaster], seed: int = 0) -> None:
         self.model, self.seed = model, seed
         self._made: dict[int, Any] = {}
 

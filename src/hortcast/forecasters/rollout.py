@@ -9,28 +9,27 @@ import pandas as pd
 import torch
 
 from hortcast.errors import NotEnoughData
-from hortcast.forecast import Forecast, require_finite
+from hortcast.forecast import require_finite
 from hortcast.forecasters.climate.pretrained import in_whole_days, shipped_network
 from hortcast.forecasters.climate.windows import forecastable, window_of
-from hortcast.glossary import CLIMATE, PLAN, QUANTITIES, WEATHER
+from hortcast.glossary import CLIMATE, PLAN, WEATHER
 from hortcast.messages import Message
 from hortcast.networks.pretrained import conditions
 from hortcast.networks.pretrained.context import CONTEXT_HOURS
-from hortcast.networks.pretrained.response import Reading, Run
+from hortcast.networks.pretrained.response import Reading
 from hortcast.networks.pretrained.setpoint_control import LEAD_IN
-from hortcast.networks.pretrained.settings import RECORDS, followed
+from hortcast.networks.pretrained.settings import RECORDS, followed, superseded
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR
 from hortcast.plan import Experience, Plan
 from hortcast.site import Site
 
 _HOURS_AT_ONCE = 50_000  # over all plans, which bounds the memory
-_PATH_HOURS = 48  # as far as the climate is forecast
 _ROUNDING = 1e-3  # a smaller difference between two runs is the arithmetic's, and no effect
 _SD_OF_LAPLACE = 2**0.5  # in its mean absolute errors
 # The network's uncertainty is learnt in our own simulator. In two houses of GreenLight's, which are not among the
 # benchmark's, its 90 % ranges had to be this much wider to hold.
-_OTHER_PHYSICS = 1.7
+_OTHER_PHYSICS = {"temp_air": 1.7, "relative_humidity": 1.3, "co2": 1.9}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +47,7 @@ class Rollout:
         sun: (hour) in W/m², as given or else as usual; NaN if the house does not record it.
         past: The last four weeks' ``heat``, ``dosing`` and ``lamps``, likewise; NaN where the climate was not measured.
         variables: The climate that the house measures.
+        fresh_days: For each setting whose usual plan rests on a deliberate change, the whole days since that.
     """
 
     times: pd.DatetimeIndex
@@ -62,8 +62,8 @@ class Rollout:
     past: pd.DataFrame
     variables: list[str]
     experience: Experience
+    fresh_days: dict[str, int]
     _house: tuple[Reading, torch.Tensor]
-    _states: np.ndarray
 
     @classmethod
     @torch.inference_mode()
@@ -78,9 +78,8 @@ class Rollout:
 
         nothing = np.full((hours, len(PLAN)), np.nan, np.float32)
         stated, *given = (nothing if plan is None else plan.hours(times) for plan in (usual, *plans))
-        reading, habit = shipped_network().as_usual(
-            torch.tensor(window.history), torch.tensor(in_whole_days(window.ahead))
-        )
+        history = torch.tensor(window.history)
+        reading, habit = shipped_network().as_usual(history, torch.tensor(in_whole_days(window.ahead)))
         asked = torch.tensor(in_whole_days(stated[None]))[None]
         house = reading, followed(asked, habit, reading.house.logged[:, None] > 0)
         record = pd.DataFrame(
@@ -99,6 +98,9 @@ class Rollout:
             past=pd.DataFrame(past, record.index, dtype=float).where(was_measured, axis=0),
             variables=variables,
             experience=Experience.of(site, times, CONTEXT_HOURS),
+            fresh_days=_fresh_days(
+                superseded(history, reading.settings)[0].numpy(), (house[1] == habit)[0, 0].numpy()
+            ),
             _house=house,
             **_runs(*house, np.stack(given)),
         )
@@ -122,31 +124,6 @@ class Rollout:
             **_runs(*house, np.full((1, hours, len(PLAN)), np.nan)),
         )
 
-    @torch.inference_mode()
-    def paths(self, first: Forecast, count: int, hours: int) -> dict[str, np.ndarray]:
-        """By variable, ``count`` joint paths (plan, path, hour), much as ``predict`` would give under each plan.
-
-        They are those of the forecast under the ``first`` plan, moved and widened, which is far quicker.
-        """
-        samples, network = first.samples[:, :hours].astype(np.float32), shipped_network()
-        spread = np.ones((hours, len(CLIMATE)), np.float32)
-        spread[:, [CLIMATE.index(name) for name in first.variables]] = samples.std(axis=0) + _ROUNDING
-        parts = [
-            torch.tensor(x[:, :hours], dtype=torch.float32)
-            for x in (self.climate, self.heat, self.dosing, self._states)
-        ]
-        usual, planned = Run(*(x[:1] for x in parts)), Run(*(x[1:] for x in parts))
-        effect_error = network.response.effect_error(planned, usual) / torch.tensor(spread)
-        factors = torch.cat(network.widening_of(usual, planned, effect_error), -1).numpy()
-        factors, change = factors / factors[0], (planned.climate - planned.climate[0]).numpy()
-        medians, paths = np.median(samples, axis=0), {}
-        for index, name in enumerate(first.variables):
-            column, apart = CLIMATE.index(name), samples[:count, :, index] - medians[:, index]
-            below, above = (factors[:, None, :, column, side] for side in (0, 1))
-            moved = medians[:, index] + change[:, None, :, column] + apart * np.where(apart < 0, below, above)
-            paths[name] = moved.clip(*QUANTITIES[name].bounds)
-        return paths
-
     @property
     def used_weather(self) -> tuple[str, ...]:
         """The quantities of the weather ahead that it rests on."""
@@ -169,22 +146,29 @@ class Rollout:
 @torch.inference_mode()
 def _runs(reading: Reading, usual: torch.Tensor, given: np.ndarray) -> dict[str, Any]:
     """A rollout's fields that depend on its plans."""
-    hours, parts, states = given.shape[1], [], []
+    hours, parts = given.shape[1], []
     asked = torch.tensor(in_whole_days(given), dtype=usual.dtype)[None]
     for some in asked.split(max(_HOURS_AT_ONCE // hours, 1), 1):
         _, settings, first, planned, effect_error = shipped_network().respond_beside(reading, usual, some)
-        spread = _OTHER_PHYSICS * _SD_OF_LAPLACE * effect_error
+        spread = _SD_OF_LAPLACE * effect_error * usual.new_tensor([_OTHER_PHYSICS[name] for name in CLIMATE])
         parts.append((settings[:, 1:], planned.climate, spread, planned.heat, planned.dosing))
-        states.append(planned.state[0, :, :_PATH_HOURS].clone())
     as_usual = usual, first.climate, torch.zeros_like(first.climate), first.heat, first.dosing
     set_to, *outcomes = (
         torch.cat(part, 1)[0, :, :hours].double().numpy() for part in zip(as_usual, *parts, strict=True)
     )
     require_finite(set_to, *outcomes)
     climate, sd, heat, dosing = (np.where(np.abs(x - x[0]) < _ROUNDING, x[0], x) for x in outcomes)
-    kept = torch.cat([first.state[0, :, :_PATH_HOURS], *states]).numpy()
     outputs = {"climate": climate, "effect_sd": sd, "heat": heat, "dosing": dosing}
-    return outputs | {"given": given, "settings": set_to, "_states": kept}
+    return outputs | {"given": given, "settings": set_to}
+
+
+def _fresh_days(is_superseded: np.ndarray, is_habit: np.ndarray) -> dict[str, int]:
+    """From arrays (``PLAN``, day) and (hour, ``PLAN``). One odd day in the past makes no change."""
+    fresh = {}
+    for name, days, is_taken in zip(PLAN, is_superseded[:, ::-1], is_habit.all(axis=0), strict=True):
+        if days.any() and is_taken and days[days.argmax() :].mean() > 0.5:
+            fresh[name] = int(days.argmax())
+    return fresh
 
 
 def _sun(reading: Reading, hours: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from hortcast.errors import InputError
 from hortcast.evaluation.own_backtests import Fits, replay_recent_climate
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
+from hortcast.forecasters.climate.pretrained import BlindPretrained
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS
@@ -66,7 +67,7 @@ def advise(
     seed: int = 0,
     measured_weather: bool = True,
 ) -> Advice:
-    """The plan with the lowest expected cost that keeps the crop as well off as the usual one.
+    """The cheapest plan that brings down the likely risks, and keeps the crop as well off as the usual one.
 
     Args:
         prices: For a kWh of power, by time. The site file's prices serve for the rest, and for hours without one.
@@ -97,7 +98,7 @@ def baseline_for(
     model = model or fit(site, "climate", QUICK_MODEL)
     if model.target != "climate":
         raise InputError(Message("what_if.not_a_climate_model", target=model.target))
-    past = {"climate": replay_recent_climate(site, Fits(QUICK_MODEL, seed))} if is_tested else {}
+    past = {"climate": replay_recent_climate(site, Fits(BlindPretrained, seed))} if is_tested else {}
     subjects, models = [HOURS, TWO_DAYS], {"climate": model}
     return baseline_in(
         issue(site, outlook, now, subjects, models=models, past=past, samples=samples, seed=seed)

@@ -7,6 +7,7 @@ import pandas as pd
 from hortcast.forecast import REPORTED_LEVELS, level_names
 from hortcast.glossary import unit
 from hortcast.messages import Reader
+from hortcast.steering.advice.periods import Period, periods_table
 from hortcast.steering.comparison.compare import Comparison
 
 
@@ -29,19 +30,12 @@ def plan_table(rows: list[dict[str, Any]], reader: Reader) -> pd.DataFrame:
     return table.rename(columns=lambda name: _heading(name, unit(name), reader))
 
 
-def periods_table(steps: list[dict[str, Any]], reader: Reader) -> pd.DataFrame:
+def steps_table(steps: list[dict[str, Any]], reader: Reader) -> pd.DataFrame:
     """From advice's JSON. The ``text`` of a step is in °C and m², so other readers get none."""
-    rows = []
-    for number, step in enumerate(steps, 1):
-        for period in step["periods"]:
-            setting, level, change = period["setting"], period["level"], period["change"]
-            if level is not None and not reader.is_off(level, setting):
-                level = reader.convert(level, unit(setting))
-            change = change and reader.convert(change, unit(setting), is_change=True)
-            row = {"step": number, **period}
-            row.update(level=level, change=change, unit=reader.unit(unit(setting)))
-            rows.append(row if reader.fahrenheit or reader.feet else row | {"text": step["text"]})
-    return pd.DataFrame(rows)
+    table = periods_table([map(Period.from_json, step["periods"]) for step in steps], reader)
+    if reader.fahrenheit or reader.feet:
+        return table
+    return table.assign(text=[steps[number - 1]["text"] for number in table["step"]])
 
 
 def comparison_table(comparison: Comparison, reader: Reader) -> pd.DataFrame:

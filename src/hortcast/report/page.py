@@ -83,10 +83,11 @@ class Card:
 
 @dataclass(frozen=True)
 class Action:
-    """A step of advice."""
+    """A step of advice: a setting, and the ``rows`` to enter for it."""
 
     text: str
-    saving: str
+    rows: "Table"
+    saving: str | None
     reason: str
 
 

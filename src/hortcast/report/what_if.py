@@ -52,8 +52,8 @@ def basis_section(effects: Effects, folded: bool = False) -> Section:
     return Section(Message("effects.basis_title"), [basis, *unjudged, Bullets(effects.notes)], folded)
 
 
-def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool = True) -> list[Block]:
-    """One scenario's cautions, large figures, charts and table."""
+def scenario_blocks(effects: Effects, name: str, reader: Reader, is_advice: bool = False) -> list[Block]:
+    """One scenario's cautions, large figures, charts and table. Advice has its cautions and plan elsewhere."""
     number, rows, tiles = list(effects.plans).index(name), [], {}
     moves_co2 = not effects.usual.filter(["setpoint_co2"]).equals(
         effects.plans[name].filter(["setpoint_co2"])
@@ -72,7 +72,7 @@ def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool 
     order = sorted(tiles, key=lambda key: _HEADLINE.index(key) if key in _HEADLINE else len(_HEADLINE))
     unjudged = [why.values["label"] for why in effects.not_judged.values()]
     blocks: list[Block] = [
-        *map(Note, effects.cautions[name] if cautions else ()),
+        *map(Note, () if is_advice else effects.cautions[name]),
         Grid([tiles[key] for key in order]),
         Message("effects.not_judged", labels=unjudged) if unjudged else None,
     ]
@@ -85,7 +85,7 @@ def scenario_blocks(effects: Effects, name: str, reader: Reader, cautions: bool 
         moved = [index for index in range(effects.hourly.shape[2]) if effects.hourly[number, :, index].any()]
         blocks += [
             Grid([_effect_plot(effects, number, index, reader) for index in moved]),
-            Grid(change_plots(local, reader)),
+            None if is_advice else Grid(change_plots(local, reader)),
         ]
     columns = [reader(f"effects.column_{each}") for each in ("quantity", "usual", "change", "range")]
     return [*blocks, folded(Message("effects.every_quantity"), Table(pd.DataFrame(rows, columns=columns)))]

@@ -14,8 +14,15 @@ from hortcast.steering.effects import LEVELS, Baseline, Effect, Findings
 # The setpoints that, with all else unchanged, can only move a variable their own way, and no further than they move.
 _FOLLOWS = {"temp_air": ("setpoint_heating", "setpoint_vent"), "co2": ("setpoint_co2",)}
 _LASTING = 0.75  # the share of an hour's uncertainty that is of the house, and so does not average out over the hours
+_DRIED = 0.6  # the share of a surprise above the humidity limit that drying takes away again
 _HOUSES = 5  # groups of paths, by what they take the house to be, over which a chance's effect varies
 POINTS = "% points"
+
+
+def imagined_houses(count: int, variables: int, seed: int) -> np.ndarray:
+    """Array (house, variable): by how many standard deviations each house's effects differ from those expected."""
+    random, evenly = np.random.default_rng([seed, 3]), ndtri((np.arange(count) + 0.5) / count)
+    return np.stack([random.permutation(evenly) for _ in range(variables)], axis=-1)
 
 
 class ClimateEffects:
@@ -28,26 +35,31 @@ class ClimateEffects:
         self.change = (rollout.climate[1:] - rollout.climate[0])[..., self.columns]
         self.effect_sd = rollout.effect_sd[1:][..., self.columns]
         self.low, self.high = self._by_physics()
-        count, random = len(forecast.samples), np.random.default_rng([seed, 3])
-        evenly = ndtri((np.arange(count) + 0.5) / count)
-        self.houses = np.stack([random.permutation(evenly) for _ in self.columns], axis=-1)
+        self.houses = imagined_houses(len(forecast.samples), len(self.columns), seed)
 
     def hourly(self) -> np.ndarray:
         """Array (plan, hour, variable, level) at ``LEVELS``."""
         bands = self.change[..., None] + self.effect_sd[..., None] * ndtri(LEVELS)
         return bands.clip(self.low[:, None, :, None], self.high[:, None, :, None])
 
-    def _paths(self, plan: int) -> dict[str, np.ndarray]:
-        """By variable, the first day's paths (usual or planned, path, hour)."""
-        usual, day = self.baseline.day.samples, np.s_[plan, :DAY_HOURS]
-        moved = (self.change[day] + self.effect_sd[day] * self.houses[:, None]).clip(
-            self.low[plan], self.high[plan]
-        )
-        both = np.stack([usual, usual + moved]).astype(np.float32)
-        return {
-            name: both[..., index].clip(*QUANTITIES[name].bounds)
-            for index, name in enumerate(self.forecast.variables)
-        }
+    def paths(self, usual: np.ndarray, plans: slice = slice(None)) -> dict[str, np.ndarray]:
+        """By variable, paths (run, path, hour): the ``usual`` ones (path, hour, variable), and each plan's."""
+        count, hours, _ = usual.shape
+        paths = {}
+        for index, name in enumerate(self.forecast.variables):
+            change, sd, low, high = (
+                np.insert(part[plans, ..., index], 0, 0, axis=0).astype(np.float32)[:, None]
+                for part in (self.change, self.effect_sd, self.low[:, None], self.high[:, None])
+            )
+            own, change = usual[..., index].astype(np.float32), change[..., :hours]
+            apart = sd[..., :hours] * self.houses[:count, index, None].astype(np.float32)
+            if name == "relative_humidity" and "setpoint_humidity" in self.rollout.experience.logged:
+                limit = self.rollout.setting("setpoint_humidity")[:, None, :hours].astype(np.float32)
+                room = (np.concatenate([limit[:1], limit[1:][plans]]) - change - own).clip(0)
+                apart -= _DRIED * (apart - room).clip(0)
+            moved = (change + apart).clip(low, high) + own
+            paths[name] = moved.clip(*QUANTITIES[name].bounds)
+        return paths
 
     def add_means(self, found: Findings) -> None:
         """The effect on each variable's mean over all the hours."""
@@ -77,22 +89,21 @@ class ClimateEffects:
         start = self.forecast.times[0]
         before = {name: risk.spell_before(self.site, limit, start) for name, limit in limits.items()}
         for plan in range(len(self.change)):
-            day = self._paths(plan)
+            day = self.paths(self.baseline.day.samples, slice(plan, plan + 1))
             margins = [risk.severity(limit, day, before[name], clock)[0] for name, limit in limits.items()]
             as_usual, planned = 1.0 * (np.stack(margins, axis=1) > 0)
-            changes.append(100 * self._by_house(planned - as_usual))
+            changes.append(100 * self.by_house(planned - as_usual))
         chances = {each.name: each.probability for each in self.baseline.risks}
         for index, (name, limit) in enumerate(limits.items()):
             title = Message("what_if.risk", label=limit.label)
             samples = np.array([each[index] for each in changes])
             found.effects[f"risk_{name}"] = Effect(title, POINTS, 100 * chances[name], samples)
 
-    def _by_house(self, tipped: np.ndarray) -> np.ndarray:
-        """Means (risk, group) of what tipped over, in groups of paths along the uncertainty that matters."""
-        order = (tipped @ self.houses @ self.houses.T).argsort(axis=1)
-        groups = np.array_split(
-            np.take_along_axis(tipped, order, axis=1), min(_HOUSES, len(self.houses)), axis=1
-        )
+    def by_house(self, tipped: np.ndarray) -> np.ndarray:
+        """Means (row, group) of what tipped over (row, path), in groups along the uncertainty that matters."""
+        houses = self.houses[: tipped.shape[1]]
+        order = (tipped @ houses @ houses.T).argsort(axis=1)
+        groups = np.array_split(np.take_along_axis(tipped, order, axis=1), min(_HOUSES, len(houses)), axis=1)
         return np.stack([group.mean(axis=1) for group in groups], axis=1)
 
     def _by_physics(self) -> tuple[np.ndarray, np.ndarray]:

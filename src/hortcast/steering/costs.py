@@ -104,12 +104,10 @@ class Costs:
         return ~np.isnan(self.items[name].price) if name in self.items else np.zeros(self.hours, bool)
 
     @property
-    def lack(self) -> Message | None:
-        """Why there can be no advice: neither heat nor power has both a known use and a price."""
-        if any(self.has_price(name).any() for name in ("heat", "electricity")):
-            return None
-        lacks = [*self.unknown.values(), *(item.remark for item in self.items.values())]
-        return Message.joined(Message("advice.needs_costs"), *lacks)
+    def energy_price(self) -> float | None:
+        """The mean size of a kWh's price; None if neither heat nor power has both a known use and a price."""
+        prices = [item.price[self.has_price(name)] for name, item in self.items.items() if name != "dosing"]
+        return float(np.abs(known).mean()) if len(known := np.concatenate([[], *prices])) else None
 
     def priced(self, rollout: Rollout) -> Effect:
         """The cost of all that has a price."""

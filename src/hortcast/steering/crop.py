@@ -4,7 +4,7 @@ import numpy as np
 
 from hortcast.errors import InputError
 from hortcast.forecasters.harvest.growth import FruitGrowth
-from hortcast.forecasters.harvest.steered import Growth, crop_notes
+from hortcast.forecasters.harvest.steered import Canopy, Growth, crop_notes
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import unit
 from hortcast.messages import Message
@@ -24,7 +24,7 @@ def daily_kilos(site: Site, samples: int, seed: int) -> dict[str, np.ndarray]:
 
 def days_gained(site: Site, rollout: Rollout, samples: int, seed: int) -> np.ndarray:
     """The days' worth of growth (plan, sample) that each plan adds."""
-    growth = Growth.of(site, rollout, samples, seed)
+    growth = Growth.of(Canopy.of(site), rollout, samples, seed)
     return np.array([growth.gain(run).sum(axis=1) for run in range(1, len(rollout.settings))])
 
 

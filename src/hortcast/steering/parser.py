@@ -52,6 +52,7 @@ _UNITS = {
 }
 _DARK = 5  # W/m²
 NIGHT = (20, 6)  # by the clock, in a house without a record of the sun
+_HALF_HOUR = 0.5
 _LONGEST = 300  # characters
 Degrees = Literal["°C", "°F"] | None  # what a temperature without a unit is in; with None it is refused
 
@@ -134,7 +135,7 @@ class Change:
         for name in self.settings:
             usual = plan[name].to_numpy()
             if self.how == "hours":
-                changed[name] = _for_longer(usual, self.amount, share > 0)
+                changed[name] = for_longer(usual, self.amount, share > 0)
             elif self.how == "times":
                 changed[name] = (usual * (1 + share * (self.amount - 1))).clip(*QUANTITIES[name].bounds)
             elif self.how == "to":
@@ -143,6 +144,21 @@ class Change:
                 bounds = QUANTITIES[name].bounds if name not in _SETPOINTS else (None, np.inf)
                 changed[name] = (usual + share * self.amount).clip(*bounds)
         return plan.assign(**changed)
+
+    def shortfalls(self, before: pd.DataFrame, after: pd.DataFrame) -> list[Message]:
+        """A caution, if a change in hours found too few of them to switch."""
+        if self.how != "hours":
+            return []
+        name = self.settings[0]
+        full, days = max(before[name].max(), after[name].max()) or 100, len(before) / DAY_HOURS
+        given = abs((after[name] - before[name]).sum()) / full / days
+        if given > abs(self.amount) - _HALF_HOUR:
+            return []
+        return [
+            Message(
+                "change.fewer_hours", setting=name, asked=abs(self.amount), given=given, more=self.amount > 0
+            )
+        ]
 
     def _share(self, clock: np.ndarray, sun: np.ndarray) -> np.ndarray:
         """The share of each hour in which the change holds."""
@@ -210,7 +226,7 @@ def _within(clock: np.ndarray, start: float, end: float) -> np.ndarray:
     return (np.minimum(hours + 1, end) - np.maximum(hours, start)).clip(0).sum(axis=1)
 
 
-def _for_longer(usual: np.ndarray, hours: float, may_change: np.ndarray) -> np.ndarray:
+def for_longer(usual: np.ndarray, hours: float, may_change: np.ndarray) -> np.ndarray:
     """Lamps or a screen with ``hours`` more in every 24, or fewer: where they come on after their longest rest."""
     changed = usual.copy()
     for start in range(0, len(usual), DAY_HOURS):

@@ -15,6 +15,7 @@ from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.plan import Plan
 from hortcast.site import Site
+from hortcast.steering.implied import ignored
 from hortcast.steering.parser import Degrees, changes_in
 from hortcast.steering.usual import WEEK_HOURS
 from hortcast.targets.climate import forecast_start
@@ -29,8 +30,10 @@ def plans_of(
     outlook: Outlook,
     hours: int | None,
     degrees: Degrees = None,
-) -> tuple[dict[str, Plan], int]:
-    """Each scenario's plan, and the hours to judge: by default the whole days that the plans reach, or else a week.
+) -> tuple[dict[str, Plan], int, dict[str, list[Message]]]:
+    """Each scenario's plan, the hours to judge, and where a plan falls short of its scenario's words.
+
+    The hours are by default the whole days that the plans reach, or else a week.
 
     Changes in words are to the outlook's plan, or else the usual one. Without the reader's ``degrees``, they are in
     °C unless the house's records are in °F.
@@ -48,7 +51,7 @@ def plans_of(
         hours = DAY_HOURS * days
     if hours % DAY_HOURS or not DAY_HOURS <= hours <= MOST_HOURS:
         raise InputError(Message("what_if.not_whole_days", most=MOST_HOURS, hours=hours))
-    hours = int(hours)
+    hours, cautions = int(hours), {name: list[Message]() for name in scenarios}
     if worded := {name: text for name, text in scenarios.items() if isinstance(text, str)}:
         rollout = Rollout.of(site, outlook, hours, [None], outlook.plan)
         usual = rollout.frame(0)
@@ -58,10 +61,11 @@ def plans_of(
         for name, text in worded.items():
             plan = usual
             for change in changes_in(text, degrees or (None if in_fahrenheit else "°C")):
-                plan = change.applied(plan, rollout.sun, site.timezone)
+                before, plan = plan, change.applied(plan, rollout.sun, site.timezone)
+                cautions[name] += change.shortfalls(before, plan)
             with _naming(name):
                 plans[name] = Plan.of(site, plan.where(plan != usual))
-    return {name: plans[name] for name in scenarios}, hours
+    return {name: plans[name] for name in scenarios}, hours, cautions
 
 
 def require_possible(name: str, plan: Plan, rollout: Rollout, run: int) -> None:
@@ -82,6 +86,13 @@ def require_possible(name: str, plan: Plan, rollout: Rollout, run: int) -> None:
             raise InputError(Message("what_if.move_both", crossing=crossing))
 
 
+def require_answer(name: str, rollout: Rollout, run: int) -> None:
+    """Refuse a plan whose effect cannot be told, since it moves a setpoint that the house is not seen to follow."""
+    if untold := ignored(rollout, rollout.settings[run]):
+        with _naming(name):
+            raise InputError(Message("what_if.cannot_be_told", settings=untold))
+
+
 def refusals(
     site: Site, scenarios: Mapping[str, Scenario], outlook: Outlook, hours: int | None
 ) -> dict[str, InputError]:
@@ -89,8 +100,11 @@ def refusals(
     refused = {}
     for name, scenario in scenarios.items():
         try:
-            plans, span = plans_of(site, {name: scenario}, outlook, hours)
-            require_possible(name, plans[name], Rollout.of(site, outlook, span, [plans[name]]), run=1)
+            plans, span, _ = plans_of(site, {name: scenario}, outlook, hours)
+            require_possible(
+                name, plans[name], rollout := Rollout.of(site, outlook, span, [plans[name]]), run=1
+            )
+            require_answer(name, rollout, run=1)
         except InputError as reason:
             refused[name] = reason
     return refused

@@ -18,7 +18,7 @@ from hortcast.steering.crop import add_crop
 from hortcast.steering.effects import Baseline, Effects, Findings
 from hortcast.steering.parser import Degrees
 from hortcast.steering.prices import with_surcharge
-from hortcast.steering.scenarios import Scenario, plans_of, require_possible
+from hortcast.steering.scenarios import Scenario, plans_of, require_answer, require_possible
 from hortcast.steering.unnamed_settings import offering_columns, unnamed_settings
 
 # The way in which each setpoint pushes, and by how much the climate must stay short of it to count as missed.
@@ -38,17 +38,19 @@ def try_scenarios(
 ) -> Effects:
     """The effects of some scenarios beside the outlook's plan, or else the usual one: see ``hortcast.what_if``."""
     with offering_columns(site):
-        plans, hours = plans_of(site, scenarios, outlook, hours, degrees)
+        plans, hours, shortfalls = plans_of(site, scenarios, outlook, hours, degrees)
         hourly_prices = with_surcharge(site, prices)
         rollout = Rollout.of(site, outlook, hours, list(plans.values()), outlook.plan)
         for run, (name, plan) in enumerate(plans.items(), 1):
             require_possible(name, plan, rollout, run)
+            require_answer(name, rollout, run)
     costs = Costs.of(
         site, rollout, replace(outlook, plan=None), hourly_prices, len(baseline.day.samples), seed
     )
     effects = effects_of(site, rollout, list(plans), baseline, costs, seed)
     changed = {setting for plan in plans.values() for setting in plan.settings.dropna(axis=1, how="all")}
-    return replace(effects, notes=(*effects.notes, *unnamed_settings(site, changed)))
+    cautions = {name: (*shortfalls[name], *own) for name, own in effects.cautions.items()}
+    return replace(effects, cautions=cautions, notes=(*effects.notes, *unnamed_settings(site, changed)))
 
 
 def effects_of(

@@ -149,6 +149,16 @@ class Pretrained(ClimateForecaster):
         return model
 
 
+class BlindPretrained(Pretrained):
+    """The same for hourly forecasts without weather or a plan, as replays are. It fits in a quarter of the time."""
+
+    name = "pretrained"
+
+    def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
+        if replayed := self.recent_windows(site, first_row):
+            self.spread[0] = self._spread_for(replayed[0].blind(), replayed[1], trust_days)
+
+
 def _in_batches(network: torch.nn.Module, size: int, *arrays: np.ndarray) -> list[torch.Tensor]:
     """Each of a network's outputs, worked out for ``size`` windows at a time."""
     inputs = (torch.tensor(array, dtype=torch.float32).split(size) for array in arrays)

@@ -116,6 +116,12 @@ class Supply:
         ahead = self.demand_in(rollout)
         return replace(self, demand=np.c_[np.tile(self.demand[0, : -ahead.shape[1]], (len(ahead), 1)), ahead])
 
+    def over(self, rollout: Rollout) -> Self:
+        """For the effects of plans in other hours of the same house, as one day with the first day's size."""
+        day, demand = np.zeros(len(rollout.times), int), self.demand_in(rollout)
+        size, rest = self.size[:, :1], self.rest[:, :1]
+        return replace(self, times=rollout.times, day=day, demand=demand, size=size, rest=rest)
+
     def expected_changes(self) -> np.ndarray:
         """The mean change in use (plan, hour) that each plan makes."""
         return (self.demand[1:] - self.demand[0]) * self.size.mean(axis=0)[self.day]

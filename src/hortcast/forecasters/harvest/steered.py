@@ -27,6 +27,34 @@ _DIM = 10.0  # µmol/m²/s, so that a ratio of two dark days is finite
 _LEAST_SPAN = 5  # K above the base temperature
 
 
+@dataclass(frozen=True)
+class Canopy:
+    """A site's crop, and the µmol/m²/s that its lamps give it in full. Unless ``is_known``, they are typical ones."""
+
+    traits: growth.Traits
+    lamp_light: float
+    is_known: bool
+
+    @classmethod
+    def of(cls, site: Site) -> Self:
+        """By the meter, or else the site file."""
+        watts = lamp_watts(site)
+        return cls(growth.traits_of(site.config.crop), (watts or TYPICAL_LAMPS) * efficacy(site), bool(watts))
+
+    def light(self, sun: np.ndarray, setting: Callable[[str], np.ndarray]) -> np.ndarray:
+        """The µmol/m²/s from the ``sun`` in W/m² through the screens, and from the lamps."""
+        light = sun * growth.SUN_AT_CROP
+        for screen, shade in growth.SCREEN_SHADE.items():
+            light = light * (1 - shade * setting(screen) / 100)
+        return light + setting("lamps") / 100 * self.lamp_light
+
+    def light_in(self, rollout: Rollout) -> np.ndarray:
+        """The same (run, hour) in a rollout. It is never quite zero."""
+        from_noon = rollout.experience.times.hour.to_numpy() + 0.5 - DAY_HOURS / 2
+        middling = _UNMEASURED_SUN * np.cos(2 * np.pi * from_noon / DAY_HOURS).clip(0)
+        return self.light(np.where(np.isnan(rollout.sun), middling, rollout.sun), rollout.setting) + _DIM
+
+
 @dataclass(frozen=True, eq=False)
 class Growth:
     """Logarithms (run, day) of growth beside the usual run's, by cause. Days are 24 hours from the rollout's start.
@@ -35,6 +63,7 @@ class Growth:
         warming: In K.
         pace: The share by which fruit develops faster.
         sizes: (sample, cause): how much of each is believed, in the order light, CO₂, stress, warming.
+        likely: All causes together, each at its median size.
     """
 
     light: np.ndarray
@@ -43,49 +72,39 @@ class Growth:
     warming: np.ndarray
     pace: np.ndarray
     sizes: np.ndarray
+    likely: np.ndarray
 
     @classmethod
-    def of(cls, site: Site, rollout: Rollout, samples: int, seed: int) -> Self:
+    def of(cls, canopy: Canopy, rollout: Rollout, samples: int, seed: int) -> Self:
         """From the rollout's whole days."""
-        traits, random = growth.traits_of(site.config.crop), np.random.default_rng([seed, 2])
-        light = light_of(site, rollout)
+        traits, random = canopy.traits, np.random.default_rng([seed, 2])
+        light = canopy.light_in(rollout)
         # A quantity that the house does not measure is taken not to change.
         air, _, co2 = (
             rollout.climate[slice(None) if name in rollout.variables else [0] * len(light), :, index]
             for index, name in enumerate(CLIMATE)
         )
-        photons, mean = _daily(light), _daily(air)
-        fed = _daily(light * growth.by_co2(co2)) / photons
+        fixing, mean = growth.by_hourly_light(light), _daily(air)
+        fixed = _daily(fixing)
+        fed = _daily(fixing * growth.by_co2(co2)) / fixed
         by_light, by_co2, stress = (
-            np.log(x / x[0]) for x in (photons, fed, growth.by_temperature(traits, mean) + 0.01)
+            np.log(x / x[0]) for x in (fixed, fed, growth.by_temperature(traits, mean) + 0.01)
         )
+        # The rule on light is for the same share more in every hour, of which the hyperbola passes on this much.
+        by_light /= _daily(fixing * (1 - fixing))[0] / fixed[0]
         pace = (mean - mean[0]) / (mean[0] - traits.base_temperature).clip(_LEAST_SPAN)
-        sds = np.hypot(_LIGHT_SD, 0 if lamp_watts(site) else _TYPICAL_LAMPS_SD), _CO2_SD, _WARMTH_SD
+        sds = np.hypot(_LIGHT_SD, 0 if canopy.is_known else _TYPICAL_LAMPS_SD), _CO2_SD, _WARMTH_SD
         believed = np.exp(sds * random.normal(size=(samples, 3)))
         believed[:, 0] *= random.uniform(*traits.light, samples)
         believed[:, 2] *= _WARMTH_SHARE
         sizes = np.c_[believed, random.normal(0, _PER_KELVIN, samples)]
-        return cls(by_light, by_co2, stress, mean - mean[0], pace, sizes)
+        likely = np.mean(traits.light) * by_light + by_co2 + _WARMTH_SHARE * stress
+        return cls(by_light, by_co2, stress, mean - mean[0], pace, sizes, likely)
 
     def gain(self, run: int) -> np.ndarray:
         """The share (sample, day) by which the crop grows more than usual, which is at most as much again."""
         causes = np.stack([cause[run] for cause in (self.light, self.co2, self.stress, self.warming)])
         return np.expm1(self.sizes @ causes).clip(max=1)
-
-
-def light_of(site: Site, rollout: Rollout) -> np.ndarray:
-    """The light (run, hour) that reaches the crop, in µmol/m²/s. It is never quite zero."""
-    from_noon = rollout.experience.times.hour.to_numpy() + 0.5 - DAY_HOURS / 2
-    middling = _UNMEASURED_SUN * np.cos(2 * np.pi * from_noon / DAY_HOURS).clip(0)
-    return at_crop(site, np.where(np.isnan(rollout.sun), middling, rollout.sun), rollout.setting) + _DIM
-
-
-def at_crop(site: Site, sun: np.ndarray, setting: Callable[[str], np.ndarray]) -> np.ndarray:
-    """The µmol/m²/s from the ``sun`` in W/m² through the screens, and from the lamps."""
-    light = sun * growth.SUN_AT_CROP
-    for screen, shade in growth.SCREEN_SHADE.items():
-        light = light * (1 - shade * setting(screen) / 100)
-    return light + setting("lamps") / 100 * (lamp_watts(site) or TYPICAL_LAMPS) * efficacy(site)
 
 
 def crop_notes(rollout: Rollout) -> list[Message]:
@@ -98,7 +117,7 @@ def under_plan(usual: Forecast, site: Site, outlook: Outlook, plan: Plan, seed: 
     """A harvest forecast with what a plan adds: growth as its fruit is picked, and earlier ripening."""
     days, fruit_days = WEEK_DAYS * len(usual.times), growth.traits_of(site.config.crop).fruit_days
     rollout = Rollout.of(site, outlook, DAY_HOURS * days, [plan])
-    effects = Growth.of(site, rollout, len(usual.samples), seed)
+    effects = Growth.of(Canopy.of(site), rollout, len(usual.samples), seed)
     late = round((rollout.times[0] - usual.times[0]) / DAY)
     waited = np.arange(days) - (np.arange(days)[:, None] + late)  # from each day of growth to each of picking
     ripening = (waited >= 0) & (waited <= fruit_days)

@@ -99,12 +99,12 @@ class PlannedNetwork(GreenhouseNetwork):
             quantiles = paths.quantiles[:, None]
             median = quantiles[..., _MEDIAN, None]
             spread = (quantiles[..., _ONE_SIGMA:] - quantiles[..., :-_ONE_SIGMA]).amin(-1) / 2 + 1e-6
-            below, above = self.widening_of(usual, planned, effect_error / spread.detach())
+            below, above = self._widening(usual, planned, effect_error / spread.detach())
             widened = (quantiles - median) * torch.where(KNOTS.to(median) < 0, below, above)
             response = planned.climate - day.repeat(1, ahead.shape[1] // DAY_HOURS, 1)[:, None]
             return paths._replace(quantiles=median + response[..., None] + widened), unit
 
-    def widening_of(self, usual: Run, planned: Run, effect_error: Tensor) -> tuple[Tensor, Tensor]:
+    def _widening(self, usual: Run, planned: Run, effect_error: Tensor) -> tuple[Tensor, Tensor]:
         """Factors on the spread below and above the median: by ``effect_error`` over that, and the plan's grip."""
         state, by_error = _standard(planned.state), 0.5 * effect_error.square().log1p()
         felt = [state, state - _standard(usual.state), by_error, (effect_error + 0.05).log() / 2]

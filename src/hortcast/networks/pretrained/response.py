@@ -121,7 +121,9 @@ class ResponseNetwork(nn.Module):
         pooled = pools.mT @ noticed / (pools.sum(1)[..., None] + 1)
         code = self.sum_up(torch.cat([3 * pooled.flatten(1), context.summary, known[:, 0]], -1))[:, None]
 
-        past, corrections = self._run(Hours(before, settings, code, level, limit), felt, [records] * VARIABLES)
+        past, corrections = self._run(
+            Hours(before, settings, code, level, limit), felt, [records] * VARIABLES
+        )
         ahead = surroundings[:, history.shape[1] - LEAD_IN :]
         return Reading(
             House(code, level, known, ahead, settings[:, -LEAD_IN:], *corrections), settings, past, before

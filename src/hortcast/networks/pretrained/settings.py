@@ -24,6 +24,20 @@ _HABIT = 0.7  # a day's weight beside the next one's: growers keep their latest 
 _HABIT_DAYS = 14
 _ALIKE = {"radiation": 0.5, "temp_out": 3.0}  # differences, in log W/m² and K, that make two hours unlike
 _DUSK = 15  # W/m², below which darker is no different
+# A step in a day's mean that is no fine-tuning. Screens have none, since the weather moves them as far.
+_DELIBERATE = {
+    "setpoint_heating": 2.0,
+    "setpoint_vent": 3.0,
+    "setpoint_co2": 150.0,
+    "setpoint_humidity": 4.0,
+    "setpoint_deficit": 1.0,
+    "setpoint_pipe_rail": 15.0,
+    "setpoint_pipe_grow": 15.0,
+    "setpoint_vent_min": 10.0,
+}
+ON = 5  # %, above which lamps burn, or a screen is shut
+_UNLIT_DAYS = 3  # after which even lamps that burn only under clouds count as switched off
+_DROP, _DROP_HOURS = 3.0, 3  # K under any recent heating setpoint, and for how long, that make a new level
 
 
 def columns(values: Tensor, names: tuple[str, ...], *wanted: str) -> Tensor:
@@ -59,15 +73,32 @@ def usual_settings(history: Tensor, past: Tensor, weather: Tensor) -> Tensor:
     """What this grower would set (window, hour ahead, PLAN), from ``past_settings`` and the ``weather`` ahead.
 
     It is the median of each hour's settings on the last days, with the latest counting most, and for lamps
-    and screens those whose weather was alike. So every value is one that was really set.
+    and screens those whose weather was alike. So every value is one that was really set. Days that are
+    ``superseded`` do not count, and a heating setpoint that has just dropped stays down.
     """
     earlier, days_ahead = _last_days(past)[:, None], weather.shape[1] // DAY_HOURS
     then = _felt(_last_days(columns(history, RECORDS, *_ALIKE)).mT)[:, None]
     ahead = _felt(columns(weather, WEATHER, *_ALIKE)).unflatten(1, (days_ahead, DAY_HOURS))[..., None, :]
     apart = (then - ahead).square().nan_to_num(1.0).sum(-1)[..., None, :]
     by_weather = past.new_tensor([name in SWITCHED for name in PLAN])[:, None]
-    weight = _habit(earlier) * (1 + apart * by_weather) ** -3
-    return _quantile(earlier, weight, 0.5).flatten(1, 2)
+    weight = _habit(earlier) * (1 + apart * by_weather) ** -3 * ~superseded(history, past)[:, None, None]
+    heating, rest = _quantile(earlier, weight, 0.5).flatten(1, 2).split([1, len(PLAN) - 1], -1)
+    latest = past[:, -_DROP_HOURS:, :1].amax(1, keepdim=True)
+    lowest = past[:, -_HABIT_DAYS * DAY_HOURS : -DAY_HOURS, :1].amin(1, keepdim=True)
+    return torch.cat([torch.where(latest < lowest - _DROP, heating.minimum(latest), heating), rest], -1)
+
+
+def superseded(history: Tensor, past: Tensor) -> Tensor:
+    """Whether each of the last days (window, PLAN, day) was set so unlike the latest that the grower meant it."""
+    days = _last_days(past)
+    means, step = days.mean(1), past.new_tensor([_DELIBERATE.get(name, torch.inf) for name in PLAN])
+    is_moved = (means - means[..., -1:]).abs() > step[:, None]
+    # Sun keeps lamps off by day, but only the grower keeps them off in the dark.
+    is_dark = ~(_last_days(columns(history, RECORDS, "radiation")) > _DUSK)
+    is_lit, is_lit_in_dark = (days > ON).any(1), ((days > ON) & is_dark).any(1)
+    has_stopped = ~is_lit[..., -1:] & is_lit_in_dark | ~is_lit[..., -_UNLIT_DAYS:].any(-1, True) & is_lit
+    is_switched = has_stopped | is_lit_in_dark[..., -1:] & ~is_lit
+    return is_moved | is_switched & is_moved.new_tensor([name == "lamps" for name in PLAN])[:, None]
 
 
 def followed(plans: Tensor, usual: Tensor, known: Tensor) -> Tensor:

@@ -9,15 +9,15 @@ from starlette.requests import Request
 from hortcast.errors import InputError
 from hortcast.evaluation.status import Status
 from hortcast.forecasters.rollout import Rollout
-from hortcast.glossary import unit
 from hortcast.messages import Amount, Message, Reader
 from hortcast.periods import DAY_HOURS, HOUR
-from hortcast.report.advice import advice_blocks, evidence_for
-from hortcast.report.page import Block, Bullets, Link, Note, Part, Section, Table
+from hortcast.report.advice import advice_blocks, entry_table, evidence_for
+from hortcast.report.page import Block, Link, Note, Part, Section, Table
 from hortcast.report.what_if import basis_section, scenario_blocks
 from hortcast.service.pages.frame import page, part, reader_of
 from hortcast.service.pages.setup import questions_section
 from hortcast.service.work.steering import Steering
+from hortcast.steering.advice.periods import Period
 from hortcast.steering.advice.result import Advice, Saving
 from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Effects
@@ -79,23 +79,19 @@ def plans(request: Request, steering: Steering, name: str, question: int = 1) ->
     }
     until = None if prices is None else prices.index[-1].tz_convert(site.timezone) + HOUR
     advice: list[Block] = [Part("advise.html", {})]
-    if costs.lack:
-        advice = (
-            [costs.lack, Link(Message("page.to_the_settings"), "setup")]
-            if costs.items
-            else [Message("page.no_advice_without_energy")]
-        )
-    elif (status := steering.live.bulletins.standing(entry).status()).needs_attention:
+    if costs.energy_price is None and costs.items:
+        advice += [Message("advice.cannot_save"), Link(Message("page.to_the_settings"), "setup")]
+    if (status := steering.live.bulletins.standing(entry).status()).needs_attention:
         advice = [Note(Message("advice.withheld", reason=status.reasons[0]))]
     advice.append(Part("prices.html", {"until": until}) if "electricity" in costs.items else None)
-    past = [_outcome(record, reader) for record in steering.past_advice(name, _RECORDS_SHOWN)]
+    past: list[Block] = [_outcome(record, reader) for record in steering.past_advice(name, _RECORDS_SHOWN)]
     planned = list(outlook.plan.settings.dropna(axis=1, how="all")) if outlook.plan else []
     sections = [
         questions_section(request, steering.live, entry, unnamed_settings(site), question),
         Section(Message("page.the_plan"), [Part("plan.html", {"settings": planned})]) if planned else None,
         Section(Message("page.what_should_i_do"), advice),
         Section(Message("page.what_if"), [Part("what-if.html", {"sliders": sliders})]),
-        Section(Message("page.earlier_advice"), past) if past else None,
+        Section(Message("page.earlier_advice"), [_total(steering.savings(name)), *past]) if past else None,
     ]
     subtitle = Message("report.local_times", timezone=site.timezone)
     return page(request, name, subtitle, sections, site.timezone, house=name, tab="plans")
@@ -118,9 +114,15 @@ def effects_part(request: Request, status: Status, effects: Effects) -> str:
 def advice_part(request: Request, advice: Advice, number: int | None) -> str:
     """The answer to the button."""
     files = Part("advice-files.html", {"number": number}) if advice.steps else None
-    return part(
-        request, [*advice_blocks(advice), files, *evidence_for(advice, reader_of(request), folded=True)]
-    )
+    reader = reader_of(request)
+    return part(request, [*advice_blocks(advice, reader, files), *evidence_for(advice, reader, folded=True)])
+
+
+def _total(savings: dict[str, Any]) -> Message | None:
+    if not savings["total"]:
+        return None
+    amounts = [Saving(**total).message for total in savings["total"]]
+    return Message("page.running_total", amounts=amounts, since=pd.Timestamp(savings["since"]))
 
 
 def _outcome(record: dict[str, Any], reader: Reader) -> Section:
@@ -137,11 +139,23 @@ def _outcome(record: dict[str, Any], reader: Reader) -> Section:
                 reader.number(measured[0]) if measured else reader("page.not_yet"),
             )
         )
-    headline = Message("page.changed_nothing")
+    labels, followed = list(dict.fromkeys(each["label"] for each in record["threats"])), record["followed"]
+    headline = None if record["steps"] else Message("page.changed_nothing")
     if record["saving"]:
+        saving = Saving(**record["saving"]).message
         headline = Message(
-            "advice.headline", saving=Saving(**record["saving"]).message, hours=record["hours"], start=start
+            "advice.headline", saving=saving, hours=record["hours"], start=start, is_in_all=False
         )
+    periods = [Period.from_json(period) for step in record["steps"] for period in step["periods"]]
+    settings = [
+        replace(
+            entry_table([period for period in periods if period.setting == name], reader),
+            caption=Message(
+                "page.setting_followed", setting=name, verdict=_verdict(verdict, followed["is_over"])
+            ),
+        )
+        for name, verdict in followed["settings"].items()
+    ]
     columns = [
         reader("effects.column_quantity"),
         reader("page.predicted_if_followed"),
@@ -149,21 +163,14 @@ def _outcome(record: dict[str, Any], reader: Reader) -> Section:
     ]
     blocks: list[Block] = [
         headline,
-        Bullets([_period(period) for step in record["steps"] for period in step["periods"]]),
+        Message("page.warned_of", labels=labels) if labels else None,
+        *settings,
         Table(pd.DataFrame(rows, columns=columns)),
         Part("advice-files.html", {"number": record["id"]}) if record["steps"] else None,
     ]
-    verdict = Message(f"page.verdict_{record['followed']['verdict'].replace(' ', '_')}")
+    verdict = _verdict(followed["verdict"], followed["is_over"])
     return Section(Message("page.earlier", start=start, verdict=verdict), blocks, folded=True)
 
 
-def _period(period: dict[str, Any]) -> Message:
-    setting, level, change = period["setting"], period["level"], period["change"]
-    return Message(
-        "page.period",
-        setting=setting,
-        start=pd.Timestamp(period["start"]),
-        end=pd.Timestamp(period["end"]),
-        level=None if level is None else Amount(level, unit(setting), quantity=setting),
-        change=None if change is None else Amount(change, unit(setting), is_change=True),
-    )
+def _verdict(verdict: str, is_over: bool) -> Message:
+    return Message(f"page.verdict_{verdict.replace(' ', '_')}", is_over=is_over)

@@ -258,21 +258,54 @@ class Saving(Body):
 
 
 class Period(Body):
-    """`level` and `change` are null where they vary."""
+    """`usual` has a value for each hour. `change` is null where it varies, as `level` may be in older advice."""
 
     setting: str
     start: Time
     end: Time
     level: float | None
     change: float | None
+    usual: list[float]
 
 
 class Step(Body):
     action: str
     reason: str
     text: str
-    saving: Saving
+    saving: Saving | None
     periods: list[Period]
+    protects: bool
+
+
+class Threat(Body):
+    """A likely risk on the first or second `day`: its chance as usual, and `with_plan`."""
+
+    name: str
+    label: str
+    day: int
+    probability: float
+    with_plan: float
+    statement: str
+    outcome: str | None
+    by_hand: str | None
+    text: str
+
+
+class StandingChange(Body):
+    """`saving` is for a week, by a replay of the last `days`."""
+
+    action: str
+    saving: Saving
+    days: int
+    text: str
+
+
+class Savings(OfSite):
+    """A `total` for each kind of money, over the `hours` in which advice was followed `since` the first of them."""
+
+    total: list[Saving]
+    hours: int
+    since: Time | None
 
 
 class Prediction(Range):
@@ -284,14 +317,21 @@ class Prediction(Range):
     measured: float | None = None
 
 
+Verdict = Literal["followed", "partly followed", "not followed", "not known", "nothing to follow"]
+
+
 class Followed(Body):
-    verdict: Literal["followed", "partly followed", "not followed", "not known", "nothing to follow"]
+    """In all, and for each of the `settings`. Until it `is_over`, that is so far."""
+
+    verdict: Verdict
+    settings: dict[str, Verdict]
+    is_over: bool
     share: float | None
     hours_checked: int
 
 
 class Advice(Effects):
-    """Without `is_given` the data is blind or stale, and nothing is put on record."""
+    """Without `is_given` the data is blind or stale, or the house seems cleared, and nothing is put on record."""
 
     id: int | None
     version: int
@@ -300,6 +340,8 @@ class Advice(Effects):
     headline: str
     saving: Saving | None
     steps: list[Step]
+    threats: list[Threat]
+    standing: list[StandingChange]
     curve: list[Row] | None
     plan: list[Row]
     usual: list[Row]

@@ -8,7 +8,7 @@ from fastapi import HTTPException, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from hortcast.messages import Message
-from hortcast.report.downloads import comparison_table, periods_table, plan_table
+from hortcast.report.downloads import comparison_table, plan_table, steps_table
 from hortcast.service.pages import frame, houses, what_if
 from hortcast.service.pages.previews import prices_blocks
 from hortcast.service.routes import schemas
@@ -121,7 +121,7 @@ async def post_what_if(name: Name, request: Request, steering: Steerer) -> Any:
     response_model=schemas.Advice,
 )
 async def post_advice(name: Name, request: Request, steering: Steerer) -> Any:
-    """The cheapest plan that keeps the crop as well off. It is put on record, and nothing else changes."""
+    """The cheapest plan that protects the crop. It is put on record, and nothing else changes."""
     question = await parsed(request, AdviceQuestion)
 
     def answer() -> Any:
@@ -143,6 +143,12 @@ def get_advice(
     return steering.past_advice(name, limit)
 
 
+@router.get("/sites/{name}/savings", response_model=schemas.Savings)
+def get_savings(name: Name, steering: Steerer) -> dict[str, Any]:
+    """The running total of what the advice that was followed is estimated to have saved."""
+    return {"site": name} | steering.savings(name)
+
+
 @router.get("/sites/{name}/advice/{number}/{part}", response_class=Response)
 def get_advice_file(
     name: Name,
@@ -155,9 +161,7 @@ def get_advice_file(
     for record in steering.past_advice(name, 1, number):
         reader = frame.reader_of(request)
         table = (
-            plan_table(record["plan"], reader)
-            if part == "plan.csv"
-            else periods_table(record["steps"], reader)
+            plan_table(record["plan"], reader) if part == "plan.csv" else steps_table(record["steps"], reader)
         )
         return download(table, f"{name} advice {part}")
     raise HTTPException(404, Message("service.no_such_advice"))

@@ -17,9 +17,9 @@ from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import HOUR, WEEK
 from hortcast.pipeline.bulletin import HOURS
-from hortcast.pipeline.questions import TWO_DAYS, baseline_in
+from hortcast.pipeline.questions import TWO_DAYS, baseline_for, baseline_in
 from hortcast.plan import Plan
-from hortcast.service.store import schedules, told
+from hortcast.service.store import schedules
 from hortcast.service.store.database import Entry
 from hortcast.service.work import advice_log
 from hortcast.service.work.bulletins import NoForecast
@@ -37,6 +37,7 @@ from hortcast.targets import data_ends
 from hortcast.targets.climate import forecast_start
 
 _HABIT, _MOST_RECORDS = 2 * WEEK, 400  # the advice that bears on a usual plan
+_MOST_COUNTED = 1000  # of the latest records, in the running total
 Prices = Mapping[str, float] | None
 
 
@@ -140,12 +141,16 @@ class Steering:
     def advise(self, name: str, hours: int, prices: Prices) -> tuple[Advice, dict[str, Any]]:
         """Advice beside the site's own plan, or else its habit; and the record of it."""
         (entry, site, outlook, baseline), now = self._start(name), self.live.clock()
-        earlier = told.advice(
+        earlier = advice_log.stored(
             self.store, entry, _MOST_RECORDS, since=(forecast_start(site) - _HABIT).timestamp()
         )
-        usual = usual_plan(advice_log.without_advice(site, earlier), outlook, hours)
+        usual = usual_plan(own := advice_log.without_advice(site, earlier), outlook, hours)
         if outlook.plan:
             usual.update(outlook.plan.settings)
+        if not own.hourly.equals(site.hourly):  # the bulletin expects more of what was followed
+            as_usual = replace(outlook, plan=Plan.of(site, usual))
+            again = baseline_for(site, as_usual, now, baseline.model, is_tested=False)
+            baseline = replace(again, status=baseline.status)
         power = self.prices_of(entry, site, prices)
         advice = advise_on(site, outlook, baseline, now, prices=power, usual=usual, hours=hours)
         return advice, advice_log.keep(self.store, entry, advice, now)
@@ -153,8 +158,13 @@ class Steering:
     def past_advice(self, name: str, most: int, number: int | None = None) -> list[dict[str, Any]]:
         """The latest advice first, each with whether it was followed and what came of it."""
         entry = self.store.entry(name)
-        records = told.advice(self.store, entry, most, number)
+        records = advice_log.stored(self.store, entry, most, number)
         return advice_log.with_outcomes(records, self.ahead(entry)[0]) if records else []
+
+    def savings(self, name: str) -> dict[str, Any]:
+        """What the advice that was followed is estimated to have saved, as JSON."""
+        entry = self.store.entry(name)
+        return advice_log.savings(advice_log.stored(self.store, entry, _MOST_COUNTED), self.ahead(entry)[0])
 
     def compare(
         self, names: Sequence[str], start: date | None, end: date | None, reference: str | None

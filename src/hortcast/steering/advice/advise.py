@@ -15,9 +15,12 @@ from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.plan import Plan
 from hortcast.site import Site
 from hortcast.steering.advice.choice import Choice, choose
-from hortcast.steering.advice.levers import Levers
+from hortcast.steering.advice.levers import levers_of
+from hortcast.steering.advice.protection import on_other_risks, threats_under
+from hortcast.steering.advice.remarks import on_changes, on_clearing
 from hortcast.steering.advice.result import SCENARIO, Advice
 from hortcast.steering.advice.risks import Risks
+from hortcast.steering.advice.standing import standing_changes
 from hortcast.steering.costs import Costs
 from hortcast.steering.effects import Baseline
 from hortcast.steering.prices import with_surcharge
@@ -40,7 +43,7 @@ def advise_on(
     hours: int | None = None,
     seed: int = 0,
 ) -> Advice:
-    """The cheapest plan that keeps the crop as well off as the ``baseline``: see ``hortcast.advise``."""
+    """The cheapest plan that protects the crop, beside the ``baseline``: see ``hortcast.advise``."""
     outlook, status = replace(outlook, plan=None), baseline.status
     stated = None if usual is None else Plan.of(site, usual)
     rollout = Rollout.of(site, outlook, _span(site, stated, forecast_start(site), hours), [None], stated)
@@ -57,23 +60,32 @@ def advise_on(
     if not as_usual.plan:
         raise InputError(Message("advice.needs_planned_model"))
     costs = Costs.of(site, rollout, outlook, with_surcharge(site, prices), PATHS, seed)
-    if status.needs_attention:
-        choice = Choice(rollout.settings[0], Message("advice.withheld", reason=status.reasons[0]))
+    doubt = status.reasons[0] if status.needs_attention else on_clearing(site, rollout)
+    risks, levers = Risks(site, rollout, baseline, seed), {}
+    if doubt:
+        choice = Choice(rollout.settings[0], Message("advice.withheld", reason=doubt))
     else:
         is_free = rollout.times.isin(shown.index) & (rollout.times + HOUR / 2 >= now)
-        levers = Levers.of(site, rollout, list(shown.columns), is_free, costs.has_price("electricity"))
-        choice = choose(site, rollout, levers, costs, Risks(site, rollout, as_usual, predict), seed)
+        levers = levers_of(site, rollout, costs, list(shown.columns), is_free, bool(risks.threats))
+        choice = choose(site, rollout, levers, costs, risks, seed)
     planned = rollout.under(choice.plan[None])
     effects = effects_of(site, planned, [SCENARIO], baseline, costs, seed)
+    has_settings = not set(levers).isdisjoint(rollout.experience.logged)
+    threats = () if doubt else threats_under(risks, planned, has_settings)
+    headline = choice.verdict
+    if threats:  # beside which "change nothing" would read as "all is well"
+        headline = Message.joined(threats[0].message, choice.verdict if choice.steps else None)
     changed = pd.DataFrame(choice.plan.round(3), rollout.times, PLAN).where(
         choice.plan != rollout.settings[0]
     )
-    cautions = effects.cautions[SCENARIO] if choice.steps else ()
-    notes = [*choice.notes, *cautions, *map(Message.of, as_usual.notes), *on_weather(rollout)]
-    notes += unnamed_settings(site)
+    notes = [] if doubt else [*on_changes(rollout), *on_other_risks(risks, rollout, effects)]
+    notes += [*choice.notes, *(effects.cautions[SCENARIO] if choice.steps else ())]
+    notes += [*map(Message.of, as_usual.notes), *on_weather(rollout), *unnamed_settings(site)]
+    power = costs.items["electricity"].price if "electricity" in costs.items else np.nan
+    conditions = pd.DataFrame({"price": power, "radiation": rollout.sun}, rollout.times)
     return Advice(
         status=status,
-        headline=choice.headline,
+        headline=headline,
         steps=choice.steps,
         plan=changed.reindex(index=shown.index, columns=shown.columns).fillna(shown),
         usual=shown,
@@ -81,9 +93,12 @@ def advise_on(
         effects=effects,
         forecast=predict(choice.plan) if choice.steps else effects.forecast,
         use=costs.whole_days(planned),
-        is_given=not status.needs_attention,
+        is_given=not doubt,
         notes=tuple(dict.fromkeys(notes)),
         money=costs.money,
+        threats=threats,
+        standing=() if doubt else standing_changes(site, rollout, costs, seed),
+        conditions=conditions.dropna(axis=1, how="all"),
         curve=choice.curve,
     )
 

@@ -1,248 +1,166 @@
-"""What advice may change, and how far. Any position of the levers is a plan of a few periods a day."""
+"""What advice may change, and the round values that it may give each setting."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from hortcast.crop.growth import traits_of
 from hortcast.crop.limits import limits_for
 from hortcast.forecasters.rollout import Rollout
-from hortcast.glossary import PLAN, QUANTITIES
+from hortcast.glossary import OFF_AT_ZERO, PLAN, QUANTITIES
+from hortcast.networks.pretrained.settings import ON
 from hortcast.periods import DAY_HOURS, WEEK_DAYS, clock_hours
 from hortcast.site import Site
+from hortcast.steering.costs import Costs
+from hortcast.steering.implied import follows
 from hortcast.steering.parser import NIGHT
 
-HEATING, VENTING, CO2, LAMPS, SCREEN = (
-    PLAN.index(name)
-    for name in ("setpoint_heating", "setpoint_vent", "setpoint_co2", "lamps", "screen_energy")
-)
+HEATING, VENTING, LAMPS = (PLAN.index(name) for name in ("setpoint_heating", "setpoint_vent", "lamps"))
 DARK_SUN = 20  # W/m² outside
 _LOW_SUN = 150  # W/m², above which a screen is there to shade, and is left alone
-_OFF = 5  # %, below which lamps or a screen count as off
 _IN_FULL = 0.75  # the quantile of the hours on that lies above those which are on in part
-_DOSED = 100  # ppm by which the light hours' setpoint stands above the dark ones' in a house that doses
-PARTS = DAYLIGHT, LIT, DARK = range(3)  # of a day: by the sun, under lamps alone, and neither
+_SCREEN_STEP, _SCREEN_GAP = (
+    5,
+    10,
+)  # %: what a screen's position is rounded to, and the gap that lets moisture out
+_LEAST_GAP = 1.0  # K between the heating and ventilation setpoints, unless the usual plan has less
+_CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
+_COOLEST_PIPE = 25  # °C, under which a pipe may as well be off
 
 
-@dataclass(frozen=True)
-class Switch:
-    """Lamps or a screen, which is on or off in each hour."""
+class _Reach(NamedTuple):
+    """A setpoint takes multiples of ``step``.
 
-    name: str
-    settings: tuple[str]
-
-
-@dataclass(frozen=True)
-class Shift:
-    """Setpoints that move together, from ``least`` to ``most`` steps of this ``size``, in each group of ``PARTS``.
-
-    The network underrates the heat that drying takes, and a search would exploit that. So a setpoint moves the way
-    that ``dries`` only for a grower who has set limits of their own on risks.
+    Attributes:
+        to_save, to_protect: How far it may go from the usual plan.
+        beyond: How far a saving may take it beyond all that the house has done at that time of day.
     """
 
-    name: str
-    settings: tuple[str, ...]
-    size: float
-    least: int
-    most: int
-    parts: tuple[tuple[int, ...], ...]
-    dries: int = 0
+    step: float
+    to_save: float
+    to_protect: float
+    beyond: float
 
 
-_EACH, _WHOLE = ((DAYLIGHT,), (LIT,), (DARK,)), (tuple(PARTS),)
-_LEVERS = (
-    Switch("lamps", ("lamps",)),
-    Switch("screen", ("screen_energy",)),
-    Shift("temperature", ("setpoint_heating", "setpoint_vent"), 0.5, -4, 4, _EACH),
-    Shift("venting", ("setpoint_vent",), 0.5, -2, 6, _EACH),
-    Shift("humidity", ("setpoint_humidity",), 1, -3, 3, _WHOLE, dries=-1),
-    Shift("deficit", ("setpoint_deficit",), 0.25, -2, 2, _WHOLE, dries=1),
-    Shift("pipe", ("setpoint_pipe_rail",), 5, -2, 1, _WHOLE),
-    Shift("co2", ("setpoint_co2",), 50, -3, 3, ((DAYLIGHT, LIT),)),
-)
-# How far a setting may go beyond all that the house has done at that time of day: short of far outside.
-_BEYOND = {
-    "setpoint_heating": 1.5,
-    "setpoint_vent": 2.5,
-    "setpoint_co2": 150,
-    "setpoint_humidity": 2,
-    "setpoint_deficit": 0.5,
-    "setpoint_pipe_rail": 10,
-    "setpoint_pipe_grow": 10,
-    "setpoint_vent_min": 0,
-    "lamps": 0,
-    "screen_energy": 0,
-    "screen_blackout": 0,
+_SETPOINTS = {
+    "setpoint_heating": _Reach(0.5, to_save=3, to_protect=6, beyond=2),
+    "setpoint_vent": _Reach(1, to_save=5, to_protect=8, beyond=3),
+    "setpoint_co2": _Reach(100, to_save=800, to_protect=800, beyond=200),
+    "setpoint_humidity": _Reach(1, to_save=3, to_protect=16, beyond=3),
+    "setpoint_deficit": _Reach(0.5, to_save=1, to_protect=3, beyond=1),
+    "setpoint_pipe_rail": _Reach(5, to_save=10, to_protect=45, beyond=10),
+    "setpoint_vent_min": _Reach(5, to_save=0, to_protect=15, beyond=0),
 }
-_LEAST_GAP = 0.5  # K between the heating and ventilation setpoints
-_CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
-
-
-class Knob(NamedTuple):
-    """One whole number of a position: an hour of a switch, or a part of a day of a shift."""
-
-    lever: Switch | Shift
-    day: int
-    slot: int
-    start: int  # where it usually is
-    least: int
-    most: int
 
 
 @dataclass(frozen=True, eq=False)
-class Levers:
-    """The knobs of one house over some days, each of which is 24 hours of a rollout.
+class Lever:
+    """A setting and its ``options`` (hour, option): first the usual value, and then levels, or NaN where barred."""
 
-    Attributes:
-        usual, low, high: Arrays (hour, ``PLAN``).
-        is_free: By hour, whether advice may change it.
-        is_sunny: By hour.
-        start: The usual position.
-        on: By column of ``PLAN``, the level of lamps or a screen that is switched on.
-        co2_setpoints: The levels in the dark and in the light, if the CO₂ setpoint follows the lamps.
-    """
-
-    knobs: list[Knob]
-    usual: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    is_free: np.ndarray
-    is_sunny: np.ndarray
-    start: np.ndarray
-
-    on: dict[int, float]
-    co2_setpoints: tuple[float, float] | None
-
-    @classmethod
-    def of(
-        cls, site: Site, rollout: Rollout, columns: list[str], is_free: np.ndarray, has_price: np.ndarray
-    ) -> Self:
-        """Levers on ``columns``. Lamps move only in hours for which power ``has_price``."""
-        usual, options, clock = rollout.settings[0], site.config.advice, rollout.experience.times.hour
-        names = [name for name in columns if name in rollout.experience.known and name not in options.keep]
-        is_sunny = np.where(np.isnan(rollout.sun), ~clock.isin(clock_hours(*NIGHT)), rollout.sun >= DARK_SUN)
-        on = {column: _level_when_on(site, usual, column) for column in (LAMPS, SCREEN)}
-        may_switch = {LAMPS: is_free & has_price, SCREEN: is_free & ((rollout.sun < _LOW_SUN) | ~is_sunny)}
-        is_barred = clock.isin(clock_hours(*options.no_lamps or (0, 0)))
-        prices, knobs = site.config.prices, []
-        must_dry = any("accept" in table for table in site.config.risks.values())
-        for lever in _LEVERS:
-            column = PLAN.index(lever.settings[0])
-            is_unpriced = column == CO2 and prices.co2_per_kg is None
-            if not set(lever.settings) <= set(names) or not on.get(column, True) or is_unpriced:
-                continue
-            if isinstance(lever, Shift):
-                barred = set() if must_dry else {lever.dries}
-                if column == CO2 and not prices.crop_per_kg:
-                    barred.add(-1)
-                least, most = 0 if -1 in barred else lever.least, 0 if 1 in barred else lever.most
-                slots = np.ndindex(len(usual) // DAY_HOURS, len(lever.parts))
-                knobs += [Knob(lever, day, slot, 0, least, most) for day, slot in slots]
-                continue
-            for hour in np.flatnonzero(may_switch[column]).tolist():
-                was = int(usual[hour, column] > on[column] / 2)
-                if column == LAMPS and is_barred[hour] and usual[hour, column] < on[column]:
-                    continue
-                # A screen that is shut at night may be there to keep the lamps' light in.
-                least = was if column == SCREEN and not is_sunny[hour] else 0
-                knobs.append(Knob(lever, hour // DAY_HOURS, hour, was, least, 1))
-        start = np.array([knob.start for knob in knobs], int)
-        follows = "setpoint_co2" in names and "setpoint_co2" in rollout.experience.logged
-        co2_setpoints = _co2_setpoints(usual, is_sunny) if follows else None
-        low, high = _bounds(site, rollout)
-        return cls(knobs, usual, low, high, is_free, is_sunny, start, on, co2_setpoints)
+    name: str
+    options: np.ndarray
 
     @property
-    def groups(self) -> dict[tuple[Switch | Shift, int], np.ndarray]:
-        """The knobs of each lever and day, which make one step of advice."""
-        groups: dict[tuple[Switch | Shift, int], list[int]] = {}
-        for index, knob in enumerate(self.knobs):
-            groups.setdefault((knob.lever, knob.day), []).append(index)
-        return {key: np.array(indices) for key, indices in groups.items()}
+    def column(self) -> int:
+        """Its place in ``PLAN``."""
+        return PLAN.index(self.name)
 
-    def plans(self, positions: np.ndarray, exact: bool = True) -> np.ndarray:
-        """The settings (plan, hour, ``PLAN``) at some ``positions`` (plan, knob).
 
-        Once a switch moves, each of its hours that day is fully on or off. Unless ``exact``, so are those of a
-        switch that has not moved, which keeps that jump out of the comparison of two positions.
-        """
-        plans = np.repeat(self.usual[None], len(positions), axis=0)
-        days = np.arange(len(self.usual)) // DAY_HOURS
-        for (lever, day), knobs in self.groups.items():
-            if isinstance(lever, Switch):
-                column, hours = PLAN.index(lever.settings[0]), [self.knobs[knob].slot for knob in knobs]
-                moves = (positions[:, knobs] != self.start[knobs]).any(axis=1, keepdims=True) | (not exact)
-                states = positions[:, knobs]
-                plans[:, hours, column] = np.where(moves, self.on[column] * states, plans[:, hours, column])
-                if column == LAMPS and self.co2_setpoints:
-                    plans[:, hours, CO2] = np.where(moves, self._co2_for(states, hours), plans[:, hours, CO2])
-                continue
-            part = np.where(self.is_sunny, DAYLIGHT, np.where(is_on(plans[..., LAMPS]), LIT, DARK))
-            for knob in knobs:
-                hours = np.isin(part, lever.parts[self.knobs[knob].slot]) & (days == day) & self.is_free
-                self._shift(plans, lever, hours, positions[:, knob])
-        return plans
+def levers_of(
+    site: Site, rollout: Rollout, costs: Costs, names: list[str], is_free: np.ndarray, protects: bool
+) -> dict[str, Lever]:
+    """Those among ``names`` that can move in the hours that are free, with heating before venting."""
+    experience, levers = rollout.experience, {}
+    names = [name for name in names if name in experience.known and name not in site.config.advice.keep]
+    for name in (*_SETPOINTS, "screen_energy", "lamps"):
+        if name not in names or (name in experience.implied and not follows(rollout, name)):
+            continue
+        if name in _SETPOINTS:
+            levels = _setpoint_levels(site, rollout, costs, name, protects)
+        elif name == "lamps":
+            levels = _lamp_levels(site, rollout, costs)
+        else:
+            levels = _screen_levels(site, rollout, protects)
+        levels = np.where(is_free[:, None], levels, np.nan)
+        if not np.isnan(levels).all():
+            levers[name] = Lever(name, np.c_[rollout.setting(name)[0], levels])
+    if "setpoint_heating" in levers:
+        venting = levers["setpoint_vent"].options if "setpoint_vent" in levers else None
+        highest = rollout.settings[0, :, VENTING] if venting is None else np.nanmax(venting, axis=1)
+        if venting is not None or "setpoint_vent" in experience.logged:
+            levels = levers["setpoint_heating"].options[:, 1:]
+            levels[levels > (highest - least_gap(rollout))[:, None]] = np.nan
+    return levers
 
-    def _co2_for(self, lamps: np.ndarray, hours: list[int]) -> np.ndarray:
-        dark, light = self.co2_setpoints or (np.nan, np.nan)
-        usual, goes_dark = self.usual[hours, CO2], ~self.is_sunny[hours] & is_on(self.usual[hours, LAMPS])
-        return np.where(lamps, np.maximum(usual, light), np.where(goes_dark, np.minimum(usual, dark), usual))
 
-    def _shift(self, plans: np.ndarray, lever: Shift, hours: np.ndarray, steps: np.ndarray) -> None:
-        """Move all the ``hours`` (plan, hour) alike, as far as every one of them stays within its bounds."""
-        columns = [PLAN.index(name) for name in lever.settings]
-        levels = plans[..., columns]
-        down, up = (levels - self.low[:, columns]).min(axis=-1), (self.high[:, columns] - levels).min(axis=-1)
-        if columns == [VENTING]:
-            down = np.minimum(down, plans[..., VENTING] - plans[..., HEATING] - _LEAST_GAP)
-        room = [
-            np.floor(np.where(hours, way, np.inf).min(axis=1) / lever.size + 1e-3).clip(0)
-            for way in (down, up)
-        ]
-        plans[..., columns] += (lever.size * steps.clip(-room[0], room[1])[:, None] * hours)[..., None]
+def least_gap(rollout: Rollout) -> np.ndarray:
+    """By hour, the K that the ventilation setpoint must stay above the heating setpoint."""
+    return np.minimum(rollout.settings[0, :, VENTING] - rollout.settings[0, :, HEATING], _LEAST_GAP) - 1e-3
 
 
 def is_on(level: np.ndarray) -> np.ndarray:
     """Whether lamps burn, or a screen is shut."""
-    return level > _OFF
+    return level > ON
 
 
-def _level_when_on(site: Site, usual: np.ndarray, column: int) -> float:
-    """As in the usual plan, or else in the last week; zero for what is not in use."""
-    week = site.hourly.reindex(columns=[PLAN[column]]).to_numpy(float)[-WEEK_DAYS * DAY_HOURS :, 0]
-    for levels in (usual[:, column], week):
-        if is_on(levels).any():
-            return float(np.quantile(levels[is_on(levels)], _IN_FULL).round())
-    return 0.0
+def is_sunny(rollout: Rollout) -> np.ndarray:
+    """By hour; by the clock in a house without a record of the sun."""
+    is_night = rollout.experience.times.hour.isin(clock_hours(*NIGHT))
+    return np.where(np.isnan(rollout.sun), ~is_night, rollout.sun >= DARK_SUN)
 
 
-def _co2_setpoints(usual: np.ndarray, is_sunny: np.ndarray) -> tuple[float, float] | None:
-    is_light = is_sunny | is_on(usual[:, LAMPS])
-    if is_light.all() or not is_light.any():
-        return None
-    dark, light = (float(np.median(usual[hours, CO2]).round(-1)) for hours in (~is_light, is_light))
-    return (dark, light) if light - dark >= _DOSED else None
+def _setpoint_levels(site: Site, rollout: Rollout, costs: Costs, name: str, protects: bool) -> np.ndarray:
+    """Within the site file's bounds; or else within the crop's, and near to what the house has done."""
+    reach, usual, column = _SETPOINTS[name], rollout.setting(name)[0], PLAN.index(name)
+    far, experience = reach.to_protect if protects else reach.to_save, rollout.experience
+    low, high = (np.full_like(usual, bound) for bound in bounds_of(site, name))
+    if name not in site.config.advice.bounds and (not protects or name == "setpoint_co2"):
+        low = np.fmax(low, experience.low[:, column] - reach.beyond)
+        high = np.fmin(high, experience.high[:, column] + reach.beyond)
+    if name == "setpoint_co2" and "dosing" not in costs.items:  # which would otherwise look free
+        high = np.minimum(high, usual.max())
+    low, high = (
+        np.maximum(np.minimum(low, usual), usual - far),
+        np.minimum(np.maximum(high, usual), usual + far),
+    )
+    levels = reach.step * np.arange(np.ceil(low.min() / reach.step), np.floor(high.max() / reach.step) + 1)
+    if name in OFF_AT_ZERO:
+        levels = levels[(levels == 0) | (levels >= _COOLEST_PIPE)]
+    return np.where((low[:, None] <= levels) & (levels <= high[:, None]), levels, np.nan)
 
 
-def _bounds(site: Site, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
-    """By the site file; or else by the crop, and near to what the house has done."""
-    config, experience, beyond = site.config, rollout.experience, np.array([_BEYOND[name] for name in PLAN])
-    usual, (coolest, warmest) = rollout.settings[0], traits_of(config.crop).setpoints
-    ceilings = [
-        limit.above - _HUMID_MARGIN
-        for limit in limits_for(config.crop, config.risks).values()
-        if limit.variable == "relative_humidity" and limit.above and limit.rule != "lack"
-    ]
-    by_crop = {
-        "setpoint_heating": (coolest, warmest),
-        "setpoint_vent": (coolest, warmest),
-        "setpoint_co2": _CO2_SETPOINTS,
-        "setpoint_humidity": (0, min(ceilings, default=100)),
-    }
-    low, high = np.transpose([by_crop.get(name, QUANTITIES[name].bounds) for name in PLAN])
-    low = np.maximum(low, np.fmin(experience.low - beyond, usual))
-    high = np.minimum(high, np.fmax(experience.high + beyond, usual))
-    for name, (least, most) in config.advice.bounds.items():
-        low[:, PLAN.index(name)], high[:, PLAN.index(name)] = least, most
-    return low, high
+def bounds_of(site: Site, name: str) -> tuple[float, float]:
+    """A setting's, by the site file or else by the crop."""
+    if name in site.config.advice.bounds:
+        return site.config.advice.bounds[name]
+    if name in ("setpoint_heating", "setpoint_vent"):
+        return traits_of(site.config.crop).setpoints
+    if name == "setpoint_humidity":
+        limits = limits_for(site.config.crop, site.config.risks).values()
+        damp = [each for each in limits if each.variable == "relative_humidity" and each.rule != "lack"]
+        return 0, min((each.above - _HUMID_MARGIN for each in damp if each.above), default=100)
+    return _CO2_SETPOINTS if name == "setpoint_co2" else QUANTITIES[name].bounds
+
+
+def _lamp_levels(site: Site, rollout: Rollout, costs: Costs) -> np.ndarray:
+    """Off and on, in hours with a price. Lamps that the usual plan leaves off are never switched on."""
+    usual, clock = rollout.setting("lamps")[0], rollout.experience.times.hour
+    may_switch = costs.has_price("electricity") & is_on(usual).any()
+    is_barred = clock.isin(clock_hours(*site.config.advice.no_lamps or (0, 0))) & ~is_on(usual)
+    return np.where((may_switch & ~is_barred)[:, None], [0, _in_full(usual).round()], np.nan)
+
+
+def _screen_levels(site: Site, rollout: Rollout, protects: bool) -> np.ndarray:
+    """Open, with a gap, and shut. One that is shut at night may be there to keep the lamps' light in."""
+    usual, sunny = rollout.setting("screen_energy")[0], is_sunny(rollout)
+    week = site.hourly["screen_energy"].to_numpy(float)[-WEEK_DAYS * DAY_HOURS :]
+    shut = _SCREEN_STEP * ((_in_full(usual) or _in_full(week)) / _SCREEN_STEP).round()
+    levels = np.tile([0, shut - _SCREEN_GAP if protects else np.nan, shut], (len(usual), 1))
+    levels[~sunny, 0] = np.nan
+    return np.where((((rollout.sun < _LOW_SUN) | ~sunny) & (shut > _SCREEN_GAP))[:, None], levels, np.nan)
+
+
+def _in_full(levels: np.ndarray) -> np.float64:
+    """The level of lamps or a screen that is switched on; zero if it never is."""
+    return np.float64(np.quantile(levels[is_on(levels)], _IN_FULL) if is_on(levels).any() else 0)

@@ -1,43 +1,43 @@
-"""What a plan costs, and by how much it violates the crop's constraints."""
+"""What a plan costs, and by how much it falls short of what the crop is owed. Amounts are in days' bills."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from hortcast.crop import growth
-from hortcast.forecasters.harvest.steered import light_of
+from hortcast.crop.growth import by_co2, by_hourly_light
+from hortcast.forecasters.harvest.steered import Canopy, Growth
 from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
+from hortcast.steering.advice.entering import effort
 from hortcast.steering.advice.risks import Risks
-from hortcast.steering.advice.shortfall import Shortfall
+from hortcast.steering.advice.shortfall import COOLER, WARMER, Aims
 from hortcast.steering.costs import Costs
-from hortcast.steering.crop import days_gained
 
 # A search seeks out the model's errors. So heat that a plan saves counts for less, and heat that it adds for more.
 _HEAT_DISTRUST = 0.15
-_CROPS = 200  # samples of the crop's responses
-_COOLER, _WARMER = 0.02, 0.25  # K by which a day may miss its aim
-_DIMMER = 0.003  # of the light, which is only rounding
-_MAKING_UP_DAYS = 2  # in one, each day's make-up would swing a later one's the other way, without end
-_MOST_MADE_UP = 0.1  # of a day's light
-_LEAST_LIGHT = 0.7  # of the usual, where kilos are traded against cost
-_WARMTH_UNIT, _SHARE_UNIT = 0.2, 0.02  # one unit of violation: in K, and as a share of light or heat
+_LEAST_BILL = 0.5  # kWh/m² a day, whose price stands in for a smaller bill, as in summer
+_MINUTE = 5.0  # kWh, whose price is about that of a minute's work
+_SETTING = 0.003  # of the bill: a smaller saving is lost in the model's errors
+_LENT_WARMTH, _LENT_GROWTH = 0.25, 0.03  # what one day may leave to the other: in K, and as a share
+_WARMTH_UNIT, _GROWTH_UNIT, _HEAT_UNIT = 1.0, 0.1, 0.3  # one unit of violation: in K, and as shares
+_YIELDING = 1.0  # the most that such a unit counts for against protecting the crop
 
 
-class Evaluation(NamedTuple):
-    """Each plan's expected change in ``cost``, and ``violations`` (plan, day, condition) that must not be positive."""
+class Outcome(NamedTuple):
+    """Arrays (..., day). ``cost`` holds the trouble of entering a plan, and the likely risks that it leaves.
+
+    Attributes:
+        violation: Of the risks.
+        warmth, growth, heat: Beside the usual plan's: in K, and as shares. ``heat`` counts only if it has no price.
+    """
 
     cost: np.ndarray
-    violations: np.ndarray
-
-
-def aims(site: Site, shortfall: Shortfall, trades_kilos: bool) -> tuple[float, float]:
-    """What makes up a shortfall: the K over the usual mean temperature, and the least share of each day's light."""
-    swing = site.config.advice.temperature_swing
-    warmth = float(np.clip(shortfall.warmth / _MAKING_UP_DAYS, -swing, swing))
-    return warmth, _LEAST_LIGHT if trades_kilos else 1 + min(shortfall.light / _MAKING_UP_DAYS, _MOST_MADE_UP)
+    violation: np.ndarray
+    warmth: np.ndarray
+    growth: np.ndarray
+    heat: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,38 +45,81 @@ class Objective:
     """Scores plans beside the usual one of a rollout.
 
     Attributes:
-        warmth, light: See ``aims``.
-        crop_value: What a day's growth is worth, if kilos are traded against cost.
+        bill: That of a usual day, in money.
+        trouble: What a setting must save to be worth opening.
+        crop_value: What a day's growth is worth in money, if kilos are traded against cost.
     """
 
-    site: Site
     rollout: Rollout
+    canopy: Canopy
     costs: Costs
     risks: Risks
-    warmth: float
-    light: float
-    crop_value: float | None
+    aims: Aims
+    bill: float
+    trouble: float
+    crop_value: float = 0.0
 
-    def __call__(self, plans: np.ndarray, days: int | None = None) -> Evaluation:
-        """Of ``plans`` (plan, hour, ``PLAN``), exact for the first. Violations are of the first ``days``."""
-        rollout, items = self.rollout.under(plans), self.costs.items
-        cost = np.zeros(len(plans))
-        for name, item in items.items():
-            change = item.expected(rollout)
-            distrusted = change + (name == "heat") * _HEAT_DISTRUST * np.abs(change)
-            cost += self.costs.area * distrusted @ np.nan_to_num(item.price)
-        light, (air, _, co2) = light_of(self.site, rollout), np.moveaxis(rollout.climate, -1, 0)
-        fixed = growth.by_hourly_light(light) * (growth.by_co2(co2) if "co2" in rollout.variables else 1)
-        heat, warmth, *sums = (
-            x.reshape(len(x), -1, DAY_HOURS).mean(axis=-1) for x in (rollout.heat, air, light, fixed)
+    @classmethod
+    def of(cls, site: Site, rollout: Rollout, canopy: Canopy, costs: Costs, risks: Risks, aims: Aims) -> Self:
+        """Without a price for the crop."""
+        price, days = costs.energy_price or 1, len(rollout.times) // DAY_HOURS
+        bill = max(costs.scale(rollout) / days, _LEAST_BILL * price * costs.area)
+        minute = _MINUTE * price / bill if site.config.floor_m2 else 0
+        return cls(rollout, canopy, costs, risks, aims, bill, max(_SETTING, minute))
+
+    def __call__(self, plans: np.ndarray) -> Outcome:
+        """Of ``plans`` (plan, hour, ``PLAN``)."""
+        rollout = self.rollout.under(plans)
+        cost, warmth, _, heat = np.moveaxis(by_day(self._by_hour(rollout))[1:], -1, 0)
+        growth, verdict = Growth.of(self.canopy, rollout, 0, 0).likely[1:], self.risks(rollout)
+        cost = cost + self.trouble * effort(plans, rollout.settings[0])
+        for watch, exposed in zip(self.risks.threats, verdict.exposed.T, strict=True):
+            cost[:, watch.day] += exposed
+        return Outcome(cost - self.crop_value / self.bill * growth, verdict.violates, warmth, growth, heat)
+
+    def score(self, outcome: Outcome, firmness: float) -> np.ndarray:
+        """The lower the better. ``firmness`` is what a unit of violation counts for."""
+        lends = outcome.cost.shape[-1] > 1
+        warmth, growth = outcome.warmth - self.aims.warmth, outcome.growth - self.aims.growth
+        too_cool, too_warm, stunted = (
+            missed.mean(axis=-1).clip(0) * missed.shape[-1] + lends * (missed - lent).clip(0).sum(axis=-1)
+            for missed, lent in (
+                (-warmth - COOLER, _LENT_WARMTH),
+                (warmth - WARMER, _LENT_WARMTH),
+                (-growth, _LENT_GROWTH),
+            )
         )
-        # Nothing is borrowed from a later day, since that day's advice may not be followed.
-        missed = warmth[1:] - warmth[0] - self.warmth
-        violations = [(-missed - _COOLER) / _WARMTH_UNIT, (missed - _WARMER) / _WARMTH_UNIT]
-        violations += [(self.light - _DIMMER - each[1:] / each[0]) / _SHARE_UNIT for each in sums]
+        harms = {watch.limit.harm for watch in self.risks.threats}
+        # A house cannot be kept from heat without being cooler, nor from cold without being warmer.
+        owed = (too_cool * ("heat" not in harms) + too_warm * ("cold" not in harms)) / _WARMTH_UNIT
+        owed += stunted / _GROWTH_UNIT + outcome.heat.clip(0).sum(axis=-1) / _HEAT_UNIT
+        of_crop = min(firmness, _YIELDING) if harms else firmness
+        return outcome.cost.sum(axis=-1) + firmness * outcome.violation.sum(axis=-1) + of_crop * owed
+
+    def features(self, plans: np.ndarray) -> np.ndarray:
+        """Array (plan, hour, feature): each hour's part in cost, warmth, growth and heat, and its pressure on risks."""
+        rollout = self.rollout.under(plans)
+        return np.concatenate([self._by_hour(rollout), self.risks.pressure(rollout)], -1)[1:].astype(
+            np.float32
+        )
+
+    def _by_hour(self, rollout: Rollout) -> np.ndarray:
+        cost, heat = np.zeros((2, *rollout.heat.shape))
+        for name, item in self.costs.items.items():
+            change = item.expected(rollout)
+            distrusted = change + _HEAT_DISTRUST * np.abs(change) if name == "heat" else change
+            cost[1:] += self.costs.area * distrusted * np.nan_to_num(item.price) / self.bill
+        air, _, co2 = np.moveaxis(rollout.climate, -1, 0)
+        fixed = by_hourly_light(self.canopy.light_in(rollout))
+        if "co2" in rollout.variables:
+            fixed = fixed * by_co2(co2)
         if not self.costs.has_price("heat").any():
-            violations.append((heat[1:] - heat[0]) / (heat[0] + 1) / _SHARE_UNIT)
-        if self.crop_value:
-            cost -= self.crop_value * days_gained(self.site, rollout, _CROPS, seed=0).mean(axis=1)
-        by_risk = self.risks.violations(rollout, days or missed.shape[1])
-        return Evaluation(cost, np.dstack([np.dstack(violations)[:, :days], by_risk]))
+            usual = max(rollout.heat[0].mean() * DAY_HOURS, 1000 * _LEAST_BILL)
+            heat = (rollout.heat - rollout.heat[0]) / usual
+        growth = (fixed - fixed[0]) / by_day(fixed[..., None])[0].repeat(DAY_HOURS)
+        return np.stack([cost, (air - air[0]) / DAY_HOURS, growth, heat], axis=-1)
+
+
+def by_day(hourly: np.ndarray) -> np.ndarray:
+    """The sums (..., day, feature) of an array (..., hour, feature)."""
+    return hourly.reshape(*hourly.shape[:-2], -1, DAY_HOURS, hourly.shape[-1]).sum(axis=-2)

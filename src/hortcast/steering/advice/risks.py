@@ -1,7 +1,8 @@
-"""The crop's risks as conditions on a plan, judged on the joint paths of the forecast under it."""
+"""The crop's risks under plans, on the forecast's own paths moved by each plan's effect, as what-if moves them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -13,16 +14,24 @@ from hortcast.forecast import Forecast
 from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
+from hortcast.steering.climate import ClimateEffects
+from hortcast.steering.effects import Baseline
 
-_QUICK_PATHS = 128
-_SAME, _FAINT = 0.005, 0.03  # a rise in a chance, and a chance, that the paths cannot tell from none
-_SPARE_HOURS = 0.1  # a day, that a plan may be expected to add beyond a threshold
-_COUNTED = ("temp_air", "relative_humidity")  # whose hours are counted
+FROST = Limit(label="Frost", variable="temp_air", below=0)
+GOAL = 0.2  # the chance to which a likely risk is brought down
+_QUICK_PATHS, _FEW_PATHS = 160, 12
+_SAME, _FAINT = 0.01, 0.03  # a rise in a chance, and a chance, that the paths cannot tell from none
+_AT_WORST = 0.1  # the rise in the fifth of the imagined houses that take a plan worst
+_SPARE_HOURS, _SPARE_SHARE = 0.1, 0.05  # a day, and of the usual ones, that a plan may add beyond a threshold
 _DIP = 2  # K under the lowest heating setpoint that advice sets
-_REMOTE = 7  # standard deviations of the paths, beyond which only the full forecast watches a risk
-_SPREAD_UNIT, _HOURS_UNIT = 0.5, 0.5  # what counts as one unit of violation
-_AROUND = np.array([-0.03, 0, 0.03])  # levels whose mean is a steadier quantile of few paths
-_EXTREMES = (0.02, 0.99)
+_BLUR = (
+    0.12  # of the paths' spread, over which a threshold is smoothed, so that few paths give a steady chance
+)
+_CHANCE_UNIT, _HOURS_UNIT = 0.1, 1.0  # what counts as one unit of violation
+_REMOTE = 1.5  # spreads of the paths, beyond which the nearest of a few is taken to speak for all
+# What protection is worth, in days' bills for the whole chance: until a risk is unlikely, and from there to the goal.
+_UNLIKELY, _URGENT, _WANTED = 0.4, 5.0, 0.5
+_HOURS_LEFT = 0.25  # the share of its hours beyond the threshold that a likely risk may keep
 Paths = Mapping[str, np.ndarray]
 
 
@@ -31,113 +40,143 @@ class Watch:
     """One limit in one day of a rollout.
 
     Attributes:
-        allowed: Its greatest chance.
+        usual: Its chance under the usual plan.
         spread: That of how far the usual paths are from breaking it.
+        goal: The chance to which it is to be brought down, if any.
+        by_chance, by_hours: Whether a plan is held to its chance, and to its expected hours beyond the threshold.
     """
 
+    name: str
     limit: Limit
     day: int
     before: np.ndarray
     clock: np.ndarray
-    allowed: float = 1.0
+    usual: float = 0.0
     spread: float = 1.0
+    goal: float | None = None
+    by_chance: bool = True
+    by_hours: bool = False
+
+    @property
+    def hours(self) -> slice:
+        """Those of its day."""
+        return slice(DAY_HOURS * self.day, DAY_HOURS * (self.day + 1))
 
     def severity(self, paths: Paths) -> tuple[np.ndarray, np.ndarray]:
         """As ``risk.severity``. A later day starts early enough to hold the spells that run into it."""
-        early = self.limit.hours * (self.limit.rule == "spell") * bool(self.day)
-        hours = slice(DAY_HOURS * self.day - early, DAY_HOURS * (self.day + 1))
+        early = self.limit.hours if self.day and self.limit.rule == "spell" else 0
+        hours = slice(self.hours.start - early, self.hours.stop)
         own = {name: values[..., hours] for name, values in paths.items()}
         before = np.full_like(self.before, np.nan) if self.day else self.before
         margin, excess = risk.severity(self.limit, own, before, self.clock[hours])
         return margin, excess[..., early:]
 
-    def is_near(self, paths: Paths) -> bool:
-        """Whether a few moves could bring any hour of the paths (path, hour) to the threshold."""
-        margin, excess = self.severity({name: values[:_QUICK_PATHS] for name, values in paths.items()})
-        return bool(np.median(np.maximum(margin, excess.max(axis=-1))) > -_REMOTE * self.spread)
 
-    def level(self, paths: Paths) -> np.ndarray:
-        """The margin that has the allowed chance, in units of violation.
+class Verdict(NamedTuple):
+    """The units (plan, day) by which a plan ``violates`` the risks, and the bills (plan, threat) left ``exposed``."""
 
-        A chance is at most p where the margin's quantile at 1 − p is at most zero; and that has a slope.
-        """
-        margin = self.severity(paths)[0]
-        levels = np.clip(1 - self.allowed + _AROUND * (margin.shape[-1] <= _QUICK_PATHS), *_EXTREMES)
-        return np.quantile(margin, levels, axis=-1).mean(axis=0) / self.spread / _SPREAD_UNIT
-
-    def hours(self, paths: Paths) -> np.ndarray:
-        """The expected hours beyond the threshold, smoothed, in units of violation."""
-        return expit(8 * self.severity(paths)[1] / self.spread).sum(axis=-1).mean(axis=-1) / _HOURS_UNIT
+    violates: np.ndarray
+    exposed: np.ndarray
 
 
 class Risks:
-    """No risk may be likelier than usual, and a plan may not add hours beyond a threshold in shorter spells either.
+    """The gravest likely risk of each kind is to be brought down, and no other may become likelier."""
 
-    Args:
-        forecast: The climate under the usual plan.
-        predict: Gives that under any other, from the same draws.
-    """
+    def __init__(self, site: Site, rollout: Rollout, baseline: Baseline, seed: int) -> None:
+        self.site, self.baseline, self.seed = site, baseline, seed
+        self._forecast = baseline.over(len(rollout.times))
+        limits, clock = risk.site_limits(site, self._forecast)[0], rollout.experience.times.hour.to_numpy()
+        counted = [name for name, limit in limits.items() if _is_outermost(limit, list(limits.values()))]
+        if "temp_air" in self._forecast.variables:
+            # When lamps go off or a screen opens, the air can dip under the setpoint before the pipes are warm.
+            dip = Limit(
+                label="Dip", variable="temp_air", below=traits_of(site.config.crop).setpoints[0] - _DIP
+            )
+            limits = {"frost": FROST} | limits | {"": dip}
+        self.watches: list[Watch] = []
+        for name, limit in limits.items():
+            before = risk.spell_before(site, limit, rollout.times[0])
+            for day in range(len(clock) // DAY_HOURS):
+                watch = Watch(name, limit, day, before, clock, by_chance=bool(name))
+                margin = watch.severity(risk.paths_of(self.forecast_of(day)))[0]
+                watch = replace(watch, usual=float((margin > 0).mean()), spread=float(margin.std()) + 1e-3)
+                by_hours = name in (*counted, "") or watch.usual > risk.LIKELY
+                self.watches.append(replace(watch, goal=self._goal_for(watch), by_hours=by_hours))
 
-    def __init__(
-        self, site: Site, rollout: Rollout, forecast: Forecast, predict: Callable[[np.ndarray], Forecast]
-    ) -> None:
-        self._predict, self._forecasts = predict, {rollout.settings[0].tobytes(): forecast}
-        self.paths, usual = len(forecast.samples), risk.paths_of(forecast)
-        limits = list(risk.site_limits(site, forecast)[0].values())
-        # When lamps go off or a screen opens, the air can dip under the heating setpoint before the pipes are warm.
-        dip = Limit(label="Dip", variable="temp_air", below=traits_of(site.config.crop).setpoints[0] - _DIP)
-        counted = [
-            limit
-            for limit in limits
-            if limit.variable in _COUNTED and limit.accept is None and _is_gravest(limit, limits)
-        ]
-        self.watches = _watches(site, rollout, limits, usual)
-        self._conditions = [
-            (each, each.level, 0 if each.limit.accept is not None else max(each.level(usual), 0))
-            for each in self.watches
-        ]
-        for each in _watches(site, rollout, counted + [dip] * ("temp_air" in usual), usual):
-            self._conditions.append((each, each.hours, each.hours(usual) + _SPARE_HOURS / _HOURS_UNIT))
+    def _goal_for(self, watch: Watch) -> float | None:
+        if (accept := watch.limit.accept) is not None:
+            return accept if watch.usual > accept else None
+        is_led = any(
+            other.goal is not None and (other.day, other.limit.harm) == (watch.day, watch.limit.harm)
+            for other in self.watches
+        )
+        return GOAL if watch.by_chance and watch.usual > risk.LIKELY and not is_led else None
 
-    def chances(self, plan: np.ndarray) -> list[float]:
-        """That of each of the ``watches``."""
-        return [
-            float((watch.severity(risk.paths_of(self._under(plan)))[0] > 0).mean()) for watch in self.watches
-        ]
+    def forecast_of(self, day: int) -> Forecast:
+        """The first day's is the one that the house's own forecast shows."""
+        return self.baseline.two_days if day else self.baseline.day
 
-    def violations(self, rollout: Rollout, days: int) -> np.ndarray:
-        """Array (plan, day, condition). The first plan is forecast in full, and the others beside it."""
-        first, count = self._under(rollout.settings[1]), len(rollout.settings) - 1
-        full = risk.paths_of(first)
-        quick = rollout.paths(first, _QUICK_PATHS, DAY_HOURS * days) if count > 1 else {}
-        violations: list[list[np.ndarray]] = [[] for _ in range(days)]
-        for watch, measure, most in self._conditions:
-            if watch.day < days:
-                others = measure(quick) if quick and watch.is_near(full) else np.zeros(count)
-                violations[watch.day].append(measure(full) - most + others - others[0])
-        return np.reshape(violations, (days, -1, count)).transpose(2, 0, 1)
+    @property
+    def threats(self) -> list[Watch]:
+        """Those that are to be brought down, day by day, the gravest first."""
+        return sorted(
+            (watch for watch in self.watches if watch.goal is not None), key=lambda watch: watch.day
+        )
 
-    def _under(self, plan: np.ndarray) -> Forecast:
-        if (key := plan.tobytes()) not in self._forecasts:
-            self._forecasts[key] = self._predict(plan)
-        return self._forecasts[key]
+    def paths(self, rollout: Rollout, day: int) -> Paths:
+        """All of one day's paths (run, path, hour)."""
+        return self._effects(rollout).paths(self.forecast_of(day).samples)
+
+    def __call__(self, rollout: Rollout) -> Verdict:
+        """Of each of a rollout's plans."""
+        effects = self._effects(rollout)
+        paths = effects.paths(self._forecast.samples[:_QUICK_PATHS])
+        few = {name: values[:, :_FEW_PATHS] for name, values in paths.items()}
+        violates = np.zeros((len(rollout.settings) - 1, len(rollout.times) // DAY_HOURS))
+        exposed = np.zeros((len(violates), len(threats := self.threats)))
+        for watch in self.watches:
+            margin, excess = watch.severity(few)
+            if max(margin.max(), excess.max()) < -_REMOTE * watch.spread:
+                continue
+            margin, excess = watch.severity(paths)
+            broken = expit(margin / (_BLUR * watch.spread))
+            chance, accept = broken.mean(axis=1), watch.limit.accept
+            if watch.by_hours:
+                hours = (0.5 + excess / (4 * _BLUR * watch.spread)).clip(0, 1).sum(axis=-1).mean(axis=-1)
+                more = hours[1:] - (1 + _SPARE_SHARE) * hours[0] - _SPARE_HOURS
+                violates[:, watch.day] += more.clip(0) / _HOURS_UNIT * (accept is None)
+                if watch.goal is not None and accept is None and hours[0]:
+                    exposed[:, threats.index(watch)] += _WANTED * (hours[1:] / hours[0] - _HOURS_LEFT).clip(0)
+            if watch.by_chance:
+                over = (chance[1:] - max(chance[0] + _SAME, accept or _FAINT)).clip(0)
+                if accept is None:
+                    over += (effects.by_house(broken[1:] - broken[0]).max(axis=1) - _AT_WORST).clip(0)
+                violates[:, watch.day] += over / _CHANCE_UNIT
+            if watch.goal is not None:
+                urgent, wanted = (
+                    chance[1:] - each for each in (_UNLIKELY if accept is None else accept, watch.goal)
+                )
+                exposed[:, threats.index(watch)] += _URGENT * urgent.clip(0) + _WANTED * wanted.clip(0)
+        return Verdict(violates, exposed)
+
+    def pressure(self, rollout: Rollout) -> np.ndarray:
+        """Array (run, hour, limit): how hard each hour presses on each limit, in spreads of the paths."""
+        paths, pressures = self._effects(rollout).paths(self._forecast.samples[:_FEW_PATHS]), []
+        for watch in self.watches:
+            if not watch.day:
+                limit = watch.limit
+                excess = limit.excess(risk.watched(limit, paths)) / watch.spread
+                beyond = np.log1p(np.exp(np.clip((-2 if limit.rule == "lack" else 2) * excess, -30, 30))) / 2
+                pressures.append(beyond.mean(axis=1) * np.isin(watch.clock, limit.clock_hours))
+        return np.stack(pressures, axis=-1) if pressures else np.zeros((*rollout.heat.shape, 0))
+
+    def _effects(self, rollout: Rollout) -> ClimateEffects:
+        return ClimateEffects(self.site, rollout, self.baseline, self.seed)
 
 
-def _watches(site: Site, rollout: Rollout, limits: list[Limit], usual: Paths) -> list[Watch]:
-    watches, clock = [], rollout.experience.times.hour.to_numpy()
-    for limit in limits:
-        before = risk.spell_before(site, limit, rollout.times[0])
-        for day in range(len(clock) // DAY_HOURS):
-            watch = Watch(limit, day, before, clock)
-            margin = watch.severity(usual)[0]
-            allowed = max((margin > 0).mean() + _SAME, _FAINT) if limit.accept is None else limit.accept
-            watches.append(replace(watch, allowed=allowed, spread=float(margin.std()) + 1e-3))
-    return watches
-
-
-def _is_gravest(limit: Limit, limits: list[Limit]) -> bool:
-    """Whether it is a spell, and no other one lies further out on the same side of the same quantity."""
-    way = 1 if limit.below is None else -1
-    spells = [other for other in limits if other.rule == "spell" and other.variable == limit.variable]
-    alike = [other for other in spells if (other.below is None) == (limit.below is None)]
-    return limit.rule == "spell" and all(way * other.threshold <= way * limit.threshold for other in alike)
+def _is_outermost(limit: Limit, limits: list[Limit]) -> bool:
+    """Whether it is a spell of temperature or humidity, and no other lies further out on the same side."""
+    spells = [each for each in limits if each.rule == "spell" and each.variable == limit.variable]
+    alike = [other.threshold for other in spells if other.harm == limit.harm]
+    is_counted = limit.rule == "spell" and limit.variable in ("temp_air", "relative_humidity")
+    return is_counted and limit.excess(np.array(alike)).max() <= 0

@@ -1,150 +1,153 @@
-"""The search for the cheapest position of the levers that fails the crop in nothing.
+"""The search for the cheapest plan that fails the crop in nothing.
 
-Each round runs every single move through the response network. An integer programme then takes the best set of
-moves, as if their effects added up. Later rounds may take ever fewer moves, for which that is ever truer.
+Each generation draws prices for what the crop is owed, takes the plan that is best at each, and runs it in full. The
+next one starts from the best so far, and draws nearer to its prices. Last, small edits are tried on that plan.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from hortcast.steering.advice.levers import Levers, Switch
-from hortcast.steering.advice.objective import Objective
-from hortcast.steering.advice.programme import Programme
-from hortcast.steering.advice.rules import Rules
+from hortcast.periods import DAY_HOURS
+from hortcast.steering.advice.lamps import Lamps
+from hortcast.steering.advice.levers import HEATING, LAMPS, VENTING, Lever, least_gap
+from hortcast.steering.advice.neighbours import neighbours
+from hortcast.steering.advice.objective import Objective, Outcome
+from hortcast.steering.advice.proposals import Table
 
-# Each round's most moves, and its penalty for a unit of harm. A single move into new hours looks riskier than a whole
-# period there, so harm is cheap at first. A second day is searched only briefly, since it will be advised again.
-_THOROUGH = (16, 0.03), (10, 0.07), (8, 0.15), (6, 0.3), (6, 0.6), (4, 1.5), (4, 5), (3, 20), (2, 20)
-_BRIEF = (12, 1), (4, 3), (3, 20), (2, 20)
-_STRIDES = (-2, -1, 1, 2)  # of a knob
-# Penalties are shares of a day's usual cost. That for a unit of violation where the usual plan fails too:
-_UNMENDED = 0.2
-# For each thing that a person must enter:
-_SWITCHING, _SHIFTING, _STEP = 0.002, 0.002, 0.004
-# Of a unit of violation: what passes, and what is kept in hand for effects that do not add up.
-_ROUNDING, _IN_HAND = 0.05, 0.02
-_GRAIN = 0.005  # of a unit of violation, in whole numbers of which the programme counts
-_UNFIT = 100  # a score that only a position which harms the crop reaches
+# Each generation's spread of prices, and what a unit of violation counts for: little at first, since a good plan is
+# often reached by way of one that goes a little too far.
+THOROUGH = (1.0, 0.2), (0.8, 0.4), (0.6, 0.8), (0.5, 1.5), (0.4, 3.0)
+BRIEF = (0.7, 1.0), (0.5, 3.0)
+FIRM = 20.0
+_EDITS = 3  # rounds of them
+_GROUPS, _DRAWS, _KEPT = (
+    16,
+    8,
+    2,
+)  # sets of prices of risks; the other prices drawn with each; the plans that are run
+_JOINED = 12  # plans that are run, of those put together from others
+_HOLDING = 0.25  # the chance that a draw leaves a lever where it is
+# In days' bills: the first prices of a K, and of a day's growth, with their spreads. The rest are drawn as logarithms.
+_WARMTH, _WARMTH_SD = 0.06, 0.06
+_GROWTH, _GROWTH_SD, _HEAT, _HEAT_SD = 0.7, 0.6, 0.5, 1.0
+_RISK, _THREAT, _RISK_SD = 0.004, 0.05, 1.8
 
 
 class Search:
-    """``daily_cost`` is the usual plan's, in the money of the ``objective``."""
+    """It keeps every plan that it has run, with its outcome and the prices that led to each of its days."""
 
-    def __init__(self, levers: Levers, rules: Rules, objective: Objective, daily_cost: float) -> None:
-        self.levers, self.rules, self.objective, self.daily_cost = levers, rules, objective, daily_cost
-        self.excused = objective(levers.usual[None]).violations[0].clip(0)
-        self._days = np.array([knob.day for knob in levers.knobs])
-
-    def best(self, near: np.ndarray | None = None) -> np.ndarray:
-        """The best position that it comes by, a day at a time; by a brief search if it starts ``near`` one."""
-        position = start = self.levers.start
-        for day in np.unique(self._days):
-            first = position if near is None else np.where(self._days == day, near, position)
-            rounds = _THOROUGH if near is None and day == self._days.min() else _BRIEF
-            position, score = self._descended(first, self._days == day, day + 1, rounds)
-            is_lost = score >= _UNFIT or (position == first).all()
-            if is_lost and rounds is _THOROUGH:
-                position, score = self._descended(first, self._days == day, day + 1, _BRIEF)
-        if score >= _UNFIT:  # the first day's last hours have harmed the second
-            position, score = self._descended(position, self._days >= 0, day + 1, _BRIEF)
-        return position if score < self._scores(start[None], day + 1)[0] else start
-
-    def _descended(
-        self, position: np.ndarray, is_free: np.ndarray, days: int, rounds: Sequence[tuple[int, float]]
-    ) -> tuple[np.ndarray, float]:
-        """A position and its score, by the conditions of the first ``days``."""
-        visited, scores = [position], [self._scores(position[None], days)[0]]
-        for most, penalty in rounds:
-            moved = self._improved(visited[-1], np.flatnonzero(is_free), days, most, penalty)
-            if (moved != visited[-1]).any():
-                visited.append(moved)
-                scores.append(self._scores(moved[None], days)[0])
-            elif scores[-1] < _UNFIT and penalty >= _UNMENDED:
-                break
-        # The last may fail only by a step that is better left out.
-        pruned = [
-            self._pruned(visited[at], scores[at], is_free, days)
-            for at in {int(np.argmin(scores)), len(visited) - 1}
-        ]
-        return min(pruned, key=lambda each: each[1])
-
-    def _scores(self, positions: np.ndarray, days: int) -> np.ndarray:
-        """The lower the better."""
-        cost, violations = self.objective(self.levers.plans(positions), days)
-        moved = positions != self.levers.start
-        steps = np.sum([moved[:, knobs].any(axis=1) for knobs in self.levers.groups.values()], axis=0)
-        switchings = np.array([self.rules.count(position) for position in positions])
-        penalties = self._shifting(positions) + _STEP * steps + _SWITCHING * switchings
-        unmended, harm = (
-            (violations - most - _ROUNDING).clip(0).sum(axis=(1, 2)) for most in (0, self.excused[:days])
+    def __init__(
+        self, objective: Objective, levers: dict[str, Lever], lamps: Lamps | None, seed: int
+    ) -> None:
+        self.objective, self.levers, self.lamps = objective, levers, lamps
+        self._random = np.random.default_rng([seed, 5])
+        watches, days = objective.risks.watches, len(objective.rollout.times) // DAY_HOURS
+        of_risks = np.reshape([_RISK if each.goal is None else _THREAT for each in watches], (-1, days)).T
+        first = [_WARMTH, np.log(_GROWTH), np.log(_HEAT)]
+        self._plans, self._prices = (
+            objective.rollout.settings[:1],
+            np.c_[[first] * days, np.log(of_risks)][None],
         )
-        return cost / self.daily_cost + penalties + _UNMENDED * unmended + 2 * _UNFIT * (harm + (harm > 0))
+        self._outcomes = np.array(objective(self._plans))
 
-    def _pruned(
-        self, position: np.ndarray, score: float, is_free: np.ndarray, days: int
-    ) -> tuple[np.ndarray, float]:
-        """Without the steps that are not worth entering."""
-        start, groups = self.levers.start, self.levers.groups.values()
-        undone = [
-            np.where(np.isin(np.arange(len(start)), knobs) & is_free, start, position) for knobs in groups
-        ]
-        others = [other for other in undone if (other != position).any() and self.rules.allow(other)]
-        best = self._scores(np.array([position, *others]), days).argmin()
-        if best and (better := self._scores(others[best - 1][None], days)[0]) < score:
-            return self._pruned(others[best - 1], better, is_free, days)
-        return position, score
-
-    def _shifting(self, positions: np.ndarray) -> np.ndarray:
-        steps = np.abs(positions[:, [not isinstance(knob.lever, Switch) for knob in self.levers.knobs]])
-        return _SHIFTING * ((steps > 0) + steps / 10).sum(axis=1)
-
-    def _improved(
-        self, position: np.ndarray, free: np.ndarray, days: int, most_moves: int, penalty: float
+    def best(
+        self, generations: Sequence[tuple[float, float]] = THOROUGH, near: np.ndarray | None = None
     ) -> np.ndarray:
-        levers = self.levers
-        least, most = np.array([(knob.least, knob.most) for knob in levers.knobs]).T
-        moves = np.concatenate([stride * np.eye(len(position), dtype=int)[free] for stride in _STRIDES])
-        moves = moves[((least <= position + moves) & (position + moves <= most)).all(axis=1)]
-        if not len(moves):
-            return position
-        neighbours = np.vstack([position, position + moves])
-        cost, violations = self.objective(levers.plans(neighbours, exact=False), days)
-        cost = cost / self.daily_cost + self._shifting(neighbours)
-        now, slopes = violations[0].ravel(), (violations[1:] - violations[0]).reshape(len(moves), -1).T
-        excused = self.excused[:days].ravel()
-        room = -now - _IN_HAND * (now > excused + _ROUNDING)
-        room, slopes, excused = (np.round(x / _GRAIN) for x in (room, slopes, excused))
-        can_fail = np.sort(slopes.clip(0))[:, -most_moves:].sum(axis=1) > room
-        each = np.eye(can_fail.sum())
+        """The best plan (hour, ``PLAN``) that it comes by; the usual one if none is better."""
+        if near is not None:
+            self._run(near[None], self._prices)
+        for spread, firmness in generations:
+            self._breed(self._leader(firmness), spread, firmness)
+            self._join_days(firmness)
+        self._join_days(FIRM)
+        for _ in range(_EDITS):
+            self._edit(leader := self._leader(FIRM))
+            if self._leader(FIRM) == leader:
+                break
+        return self._plans[self._leader(FIRM)]
 
-        programme = Programme()
-        taken = programme.variables(cost[1:] - cost[0], most=1)
-        unmended = programme.variables(
-            np.full(len(each), _GRAIN * min(penalty / 2, _UNMENDED)), most=excused[can_fail]
+    def _leader(self, firmness: float) -> int:
+        scores = self.objective.score(Outcome(*self._outcomes), firmness)
+        return int(np.where(self._allows(self._plans), scores, np.inf).argmin())
+
+    def _allows(self, plans: np.ndarray) -> np.ndarray:
+        is_allowed = np.ones(len(plans), bool)
+        if "setpoint_vent" in (*self.levers, *self.objective.rollout.experience.logged):
+            gap = plans[..., VENTING] - plans[..., HEATING]
+            is_allowed = (gap >= least_gap(self.objective.rollout)).all(axis=1)
+        return is_allowed & self.lamps.allow(plans[..., LAMPS]) if self.lamps else is_allowed
+
+    def _run(self, plans: np.ndarray, prices: np.ndarray) -> np.ndarray:
+        """Their outcomes (part, plan, day)."""
+        outcomes = np.array(self.objective(plans))
+        prices = np.broadcast_to(prices, (len(plans), *self._prices.shape[1:]))
+        self._plans, self._prices = (
+            np.concatenate([self._plans, plans]),
+            np.concatenate([self._prices, prices]),
         )
-        harm = programme.variables(np.full(len(each), _GRAIN * penalty))
-        programme.require({taken: slopes[can_fail], unmended: -each, harm: -each}, room[can_fail])
-        programme.require({taken: moves.T[free] != 0}, np.ones(len(free)))
-        programme.require({taken: np.abs(moves).sum(axis=1)[None]}, np.array([most_moves]))
-        self._add_rules(programme, taken, position, moves)
-        solution = programme.solved()
-        return position if solution is None else position + solution[: len(moves)].round().astype(int) @ moves
+        self._outcomes = np.concatenate([self._outcomes, outcomes], axis=1)
+        return outcomes
 
-    def _add_rules(self, programme: Programme, taken: int, position: np.ndarray, moves: np.ndarray) -> None:
-        for steps, most in self.rules.switchings:
-            change, now = steps.by_knob @ moves.T, steps.at(position)
-            if change.any():
-                switched, each = programme.variables(np.full(len(now), _SWITCHING)), np.eye(len(now))
-                for way in (-1, 1):
-                    programme.require({taken: way * change, switched: -each}, -way * now)
-                programme.require({switched: np.ones((1, len(now)))}, np.array([most]))
-                programme.require({switched: each[1:] + each[:-1]}, self.rules.in_two_hours(steps))
-        for hours, most in self.rules.lamp_hours:
-            programme.require({taken: hours.by_knob @ moves.T}, most - hours.at(position))
-        for spans in self.rules.nights:
-            # An hour's lamps are off if the span that is chosen as the dark period holds that hour.
-            chosen = programme.variables(np.zeros(len(spans.fixed)), most=1)
-            hourly = spans.by_knob.any(axis=0)
-            programme.require({taken: moves.T[hourly], chosen: spans.by_knob.T[hourly]}, 1 - position[hourly])
-            programme.require({chosen: -np.ones((1, len(spans.fixed)))}, np.array([-1]))
+    def _breed(self, leader: int, spread: float, firmness: float) -> None:
+        setpoints = [lever for lever in self.levers.values() if lever.column != LAMPS]
+        table = Table(self.objective, setpoints, self.lamps, self._plans[leader])
+        drawn = self._drawn(self._prices[leader], spread)
+        warmth, growth, harms = drawn[..., :1], np.exp(drawn[..., 1:2]), np.exp(drawn[..., 2:])
+        prices = np.concatenate([np.ones_like(warmth), -warmth, -growth, harms], -1)
+        is_held = self._random.random((len(drawn), len(setpoints) + 1)) < _HOLDING
+        plans, changes = table.best_at(prices, is_held)
+        # The table cannot judge the risks, but it can tell which draws give the crop about what it is owed.
+        cost, *owed = np.moveaxis(changes[..., :4], -1, 0)
+        cost = cost + (changes[..., 4:] * harms[..., 1:]).sum(axis=-1)
+        cost -= self.objective.crop_value / self.objective.bill * owed[1]
+        expected = Outcome(cost, np.zeros_like(cost), *(self._outcomes[2:, leader, None] + owed))
+        ranks = self.objective.score(expected, firmness).reshape(_GROUPS, _DRAWS).argsort(axis=1)
+        kept = (ranks[:, :_KEPT] + _DRAWS * np.arange(_GROUPS)[:, None]).ravel()
+        self._run(plans[kept], drawn[kept])
+
+    def _drawn(self, centre: np.ndarray, spread: float) -> np.ndarray:
+        """Array (draw, day, price) around a ``centre``. The days share half of each draw."""
+        days, count = centre.shape
+        shared, own = (self._random.normal(size=(_GROUPS, _DRAWS, each, count)) for each in (1, days))
+        noise = (shared + own) / 2**0.5
+        noise[..., 3:] = noise[:, :1, :, 3:]
+        sds = np.r_[_WARMTH_SD, _GROWTH_SD, _HEAT_SD, np.full(count - 3, _RISK_SD)]
+        return (centre + spread * sds * noise).reshape(-1, days, count)
+
+    def _join_days(self, firmness: float) -> None:
+        """Run the likeliest pairs of one plan's first day and another's second."""
+        if self._outcomes.shape[-1] == 1:
+            return
+        first, second = np.broadcast_arrays(self._outcomes[:, :, None, 0], self._outcomes[:, None, :, 1])
+        scores = self.objective.score(Outcome(*np.stack([first, second], axis=-1)), firmness)
+        ones, others = np.unravel_index(scores.argsort(axis=None)[: 50 * _JOINED], scores.shape)
+        plans = np.hstack([self._plans[ones, :DAY_HOURS], self._plans[others, DAY_HOURS:]])
+        self._run_new(plans, np.stack([self._prices[ones, 0], self._prices[others, 1]], axis=1))
+
+    def _edit(self, leader: int) -> None:
+        """Run every small edit, and then the likeliest pairs of them, since one often pays for another."""
+        base, prices = self._plans[leader], self._prices[leader]
+        edited = neighbours(base, self.levers.values())
+        if not len(edited := edited[self._allows(edited)] if len(edited) else edited):
+            return
+        outcomes, is_moved = self._run(edited, prices), (edited != base).reshape(len(edited), -1)
+        both = outcomes[:, :, None] + outcomes[:, None] - self._outcomes[:, leader, None, None]
+        both[1] = both[1].clip(0)
+        clash = (is_moved.astype(np.float32) @ is_moved.T > 0) | np.tri(len(edited), dtype=bool)
+        scores = np.where(clash, np.inf, self.objective.score(Outcome(*both), FIRM))
+        ones, others = np.unravel_index(
+            scores.argsort(axis=None)[: min(4 * _JOINED, (~clash).sum())], scores.shape
+        )
+        plans = np.where(edited[ones] != base, edited[ones], edited[others])
+        self._run_new(plans, np.broadcast_to(prices, (len(plans), *prices.shape)))
+
+    def _run_new(self, plans: np.ndarray, prices: np.ndarray) -> None:
+        """The first few that are allowed, and have not been run."""
+        known, chosen = {plan.tobytes() for plan in self._plans}, list[int]()
+        for index in np.flatnonzero(self._allows(plans)):
+            if len(chosen) < _JOINED and (key := plans[index].tobytes()) not in known:
+                known.add(key)
+                chosen.append(index)
+        if chosen:
+            self._run(plans[chosen], prices[chosen])

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
-from hortcast.forecasters.harvest.steered import light_of
 from hortcast.forecasters.rollout import Rollout
 from hortcast.messages import Message
 from hortcast.site import Site
-from hortcast.steering.advice.search import Search
+from hortcast.steering.advice.search import BRIEF, Search
 from hortcast.steering.costs import Costs
 from hortcast.steering.crop import daily_kilos, days_gained
 from hortcast.steering.effects import LEVELS
 
-_LIGHT_SUMS = (0.7, 0.85, 1.0, 1.15)  # of the usual
+LEAST_GROWTH = -0.25  # the share of the usual growth that may be given up
+_GROWTHS = (LEAST_GROWTH, -0.12, 0.0, 0.1)  # likewise, along the curve
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +52,13 @@ class Trade:
         return self.price * self.kilos * days_gained(self.site, rollout, len(self.kilos), self.seed)
 
     def curve(self, search: Search, best: np.ndarray) -> pd.DataFrame:
-        """As ``Advice.curve``: the cheapest safe plan near the ``best`` one for each of some light sums."""
+        """As ``Advice.curve``: the cheapest safe plan near the ``best`` one for each of some amounts of growth."""
         objective, found = search.objective, [best]
-        for share in _LIGHT_SUMS:
-            held = replace(objective, light=share, crop_value=None)
-            found.append(Search(search.levers, search.rules, held, search.daily_cost).best(near=best))
-        rollout = objective.rollout.under(search.levers.plans(np.array(found)))
-        light = light_of(self.site, rollout).sum(axis=1)
+        for share in _GROWTHS:
+            held = replace(objective, aims=objective.aims._replace(growth=share), crop_value=0)
+            found.append(Search(held, search.levers, search.lamps, self.seed).best(BRIEF, near=best))
+        rollout = objective.rollout.under(np.array(found))
+        light = objective.canopy.light_in(rollout).sum(axis=1)
         cost = self.costs.priced(rollout).samples
         worth = self.worth(rollout)
         table = {"light": (100 * light[1:] / light[0]).round(), "cost": np.median(cost, axis=1)}

@@ -6,7 +6,7 @@ import pandas as pd
 from hortcast.crop.risk import hours_at_risk
 from hortcast.forecasters.energy.bill import tariff
 from hortcast.forecasters.energy.unmetered import estimate
-from hortcast.forecasters.harvest.steered import at_crop
+from hortcast.forecasters.harvest.steered import Canopy
 from hortcast.glossary import CLIMATE
 from hortcast.messages import Message
 from hortcast.periods import DAY, MOST_OF_A_DAY, WEEK, dates_of, midnights
@@ -36,8 +36,8 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[M
     times, notes = hours_of(site, dates), []
     hourly, day = site.hourly.reindex(times), dates_of(times, site.timezone)
     sun = hourly.reindex(columns=["radiation"])["radiation"].to_numpy()
-    light = at_crop(
-        site, sun, lambda name: hourly[name].to_numpy() if name in hourly else np.zeros(len(times))
+    light = Canopy.of(site).light(
+        sun, lambda name: hourly[name].to_numpy() if name in hourly else np.zeros(len(times))
     )
     hours = {
         "temperature": hourly.get("temp_air", np.nan),
