@@ -42,8 +42,11 @@ class ClimateEffects:
         bands = self.change[..., None] + self.effect_sd[..., None] * ndtri(LEVELS)
         return bands.clip(self.low[:, None, :, None], self.high[:, None, :, None])
 
-    def paths(self, usual: np.ndarray, plans: slice = slice(None)) -> dict[str, np.ndarray]:
-        """By variable, paths (run, path, hour): the ``usual`` ones (path, hour, variable), and each plan's."""
+    def paths(self, usual: np.ndarray, plans: slice = slice(None), wider: float = 1) -> dict[str, np.ndarray]:
+        """By variable, paths (run, path, hour): the ``usual`` ones (path, hour, variable), and each plan's.
+
+        The imagined houses lie ``wider`` apart by that factor.
+        """
         count, hours, _ = usual.shape
         paths = {}
         for index, name in enumerate(self.forecast.variables):
@@ -52,7 +55,7 @@ class ClimateEffects:
                 for part in (self.change, self.effect_sd, self.low[:, None], self.high[:, None])
             )
             own, change = usual[..., index].astype(np.float32), change[..., :hours]
-            apart = sd[..., :hours] * self.houses[:count, index, None].astype(np.float32)
+            apart = wider * sd[..., :hours] * self.houses[:count, index, None].astype(np.float32)
             if name == "relative_humidity" and "setpoint_humidity" in self.rollout.experience.logged:
                 limit = self.rollout.setting("setpoint_humidity")[:, None, :hours].astype(np.float32)
                 room = (np.concatenate([limit[:1], limit[1:][plans]]) - change - own).clip(0)

@@ -13,7 +13,7 @@ from hortcast.site import Site
 from hortcast.steering.advice import remarks
 from hortcast.steering.advice.lamps import Lamps
 from hortcast.steering.advice.levers import Lever
-from hortcast.steering.advice.objective import Objective
+from hortcast.steering.advice.objective import Objective, Outcome
 from hortcast.steering.advice.result import Saving, Step
 from hortcast.steering.advice.risks import Risks
 from hortcast.steering.advice.search import Search
@@ -82,7 +82,7 @@ def _weighed(objective: Objective, found: Choice, trade: Trade | None, unchanged
     rollout, costs, usual = objective.rollout, objective.costs, objective.rollout.settings[0]
     protective = [step.setting for step in found.steps if step.protects]
     plans = np.array([found.plan, np.where(np.isin(PLAN, protective), found.plan, usual)])
-    planned, outcome = rollout.under(plans), objective(np.array([usual, found.plan]))
+    planned, outcome = rollout.under(plans), Outcome.of(objective(np.array([usual, found.plan])))
     changes, of_protection = costs.priced(planned).samples
     saving = Saving.of(changes, costs.money)
     gain = Saving.of(changes - trade.worth(planned)[0], costs.money) if trade else saving

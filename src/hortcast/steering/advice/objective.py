@@ -22,6 +22,7 @@ _MINUTE = 5.0  # kWh, whose price is about that of a minute's work
 _SETTING = 0.003  # of the bill: a smaller saving is lost in the model's errors
 _LENT_WARMTH, _LENT_GROWTH = 0.25, 0.03  # what one day may leave to the other: in K, and as a share
 _WARMTH_UNIT, _GROWTH_UNIT, _HEAT_UNIT = 1.0, 0.1, 0.3  # one unit of violation: in K, and as shares
+OWN_PARTS = 4
 _YIELDING = 1.0  # the most that such a unit counts for against protecting the crop
 
 
@@ -29,15 +30,21 @@ class Outcome(NamedTuple):
     """Arrays (..., day). ``cost`` holds the trouble of entering a plan, and the likely risks that it leaves.
 
     Attributes:
-        violation: Of the risks.
+        violation: Of the risks, in all.
         warmth, growth, heat: Beside the usual plan's: in K, and as shares. ``heat`` counts only if it has no price.
     """
 
     cost: np.ndarray
-    violation: np.ndarray
     warmth: np.ndarray
     growth: np.ndarray
     heat: np.ndarray
+    violation: np.ndarray
+
+    @classmethod
+    def of(cls, parts: np.ndarray) -> Self:
+        """From an array (..., day, part): the first ``OWN_PARTS`` as here, and then each condition on a risk."""
+        cost, warmth, growth, heat = np.moveaxis(parts[..., :OWN_PARTS], -1, 0)
+        return cls(cost, warmth, growth, heat, parts[..., OWN_PARTS:].clip(0).sum(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +74,16 @@ class Objective:
         minute = _MINUTE * price / bill if site.config.floor_m2 else 0
         return cls(rollout, canopy, costs, risks, aims, bill, max(_SETTING, minute))
 
-    def __call__(self, plans: np.ndarray) -> Outcome:
-        """Of ``plans`` (plan, hour, ``PLAN``)."""
+    def __call__(self, plans: np.ndarray) -> np.ndarray:
+        """Array (plan, day, part) of ``plans`` (plan, hour, ``PLAN``), for ``Outcome.of``. Parts add up over edits."""
         rollout = self.rollout.under(plans)
         cost, warmth, _, heat = np.moveaxis(by_day(self._by_hour(rollout))[1:], -1, 0)
         growth, verdict = Growth.of(self.canopy, rollout, 0, 0).likely[1:], self.risks(rollout)
         cost = cost + self.trouble * effort(plans, rollout.settings[0])
         for watch, exposed in zip(self.risks.threats, verdict.exposed.T, strict=True):
             cost[:, watch.day] += exposed
-        return Outcome(cost - self.crop_value / self.bill * growth, verdict.violates, warmth, growth, heat)
+        cost -= self.crop_value / self.bill * growth
+        return np.dstack([cost, warmth, growth, heat, verdict.violations.reshape(*cost.shape, -1)])
 
     def score(self, outcome: Outcome, firmness: float) -> np.ndarray:
         """The lower the better. ``firmness`` is what a unit of violation counts for."""

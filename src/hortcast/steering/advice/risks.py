@@ -31,6 +31,8 @@ _CHANCE_UNIT, _HOURS_UNIT = 0.1, 1.0  # what counts as one unit of violation
 _REMOTE = 1.5  # spreads of the paths, beyond which the nearest of a few is taken to speak for all
 # What protection is worth, in days' bills for the whole chance: until a risk is unlikely, and from there to the goal.
 _UNLIKELY, _URGENT, _WANTED = 0.4, 5.0, 0.5
+_CONDITIONS = 3  # as ``Watch.violations`` lists them
+_TAILS, _SOFT = 1.4, 0.7  # what stretches a few paths to the tails of many; and rounds a threshold off, in spreads
 _HOURS_LEFT = 0.25  # the share of its hours beyond the threshold that a likely risk may keep
 Paths = Mapping[str, np.ndarray]
 
@@ -71,11 +73,29 @@ class Watch:
         margin, excess = risk.severity(self.limit, own, before, self.clock[hours])
         return margin, excess[..., early:]
 
+    def violations(self, chance: np.ndarray, worst: np.ndarray, hours: np.ndarray) -> np.ndarray:
+        """Array (condition, plan), from each run's ``chance`` and ``hours``, and each plan's ``worst`` rise."""
+        accept = self.limit.accept
+        over = [
+            (chance[1:] - max(chance[0] + _SAME, accept or _FAINT)) / _CHANCE_UNIT,
+            (worst - _AT_WORST) / _CHANCE_UNIT,
+            (hours[1:] - (1 + _SPARE_SHARE) * hours[0] - _SPARE_HOURS) / _HOURS_UNIT,
+        ]
+        holds = self.by_chance, self.by_chance and accept is None, self.by_hours and accept is None
+        return np.where(np.array(holds)[:, None], over, 0)
+
+    def exposure(self, chance: np.ndarray, hours: np.ndarray) -> np.ndarray:
+        """By plan, the days' bills that it would be worth to bring the risk to its goal."""
+        if self.limit.accept is not None:
+            return _URGENT * (chance[1:] - self.limit.accept).clip(0)
+        longer = (hours[1:] / (hours[0] or 1) - _HOURS_LEFT).clip(0)
+        return _URGENT * (chance[1:] - _UNLIKELY).clip(0) + _WANTED * ((chance[1:] - GOAL).clip(0) + longer)
+
 
 class Verdict(NamedTuple):
-    """The units (plan, day) by which a plan ``violates`` the risks, and the bills (plan, threat) left ``exposed``."""
+    """``violations`` (plan, day, limit, condition) must not be positive. ``exposed`` (plan, threat) is in bills."""
 
-    violates: np.ndarray
+    violations: np.ndarray
     exposed: np.ndarray
 
 
@@ -129,46 +149,34 @@ class Risks:
 
     def __call__(self, rollout: Rollout) -> Verdict:
         """Of each of a rollout's plans."""
-        effects = self._effects(rollout)
+        effects, days = self._effects(rollout), len(rollout.times) // DAY_HOURS
         paths = effects.paths(self._forecast.samples[:_QUICK_PATHS])
         few = {name: values[:, :_FEW_PATHS] for name, values in paths.items()}
-        violates = np.zeros((len(rollout.settings) - 1, len(rollout.times) // DAY_HOURS))
-        exposed = np.zeros((len(violates), len(threats := self.threats)))
+        count, violations, exposed = len(rollout.settings), [], {}
         for watch in self.watches:
-            margin, excess = watch.severity(few)
-            if max(margin.max(), excess.max()) < -_REMOTE * watch.spread:
-                continue
-            margin, excess = watch.severity(paths)
-            broken = expit(margin / (_BLUR * watch.spread))
-            chance, accept = broken.mean(axis=1), watch.limit.accept
-            if watch.by_hours:
-                hours = (0.5 + excess / (4 * _BLUR * watch.spread)).clip(0, 1).sum(axis=-1).mean(axis=-1)
-                more = hours[1:] - (1 + _SPARE_SHARE) * hours[0] - _SPARE_HOURS
-                violates[:, watch.day] += more.clip(0) / _HOURS_UNIT * (accept is None)
-                if watch.goal is not None and accept is None and hours[0]:
-                    exposed[:, threats.index(watch)] += _WANTED * (hours[1:] / hours[0] - _HOURS_LEFT).clip(0)
-            if watch.by_chance:
-                over = (chance[1:] - max(chance[0] + _SAME, accept or _FAINT)).clip(0)
-                if accept is None:
-                    over += (effects.by_house(broken[1:] - broken[0]).max(axis=1) - _AT_WORST).clip(0)
-                violates[:, watch.day] += over / _CHANCE_UNIT
-            if watch.goal is not None:
-                urgent, wanted = (
-                    chance[1:] - each for each in (_UNLIKELY if accept is None else accept, watch.goal)
-                )
-                exposed[:, threats.index(watch)] += _URGENT * urgent.clip(0) + _WANTED * wanted.clip(0)
-        return Verdict(violates, exposed)
+            chance, hours, worst = np.zeros(count), np.zeros(count), np.zeros(count - 1)
+            if max(each.max() for each in watch.severity(few)) > -_REMOTE * watch.spread:
+                margin, excess = watch.severity(paths)
+                broken = expit(margin / (_BLUR * watch.spread))
+                chance, worst = broken.mean(axis=1), effects.by_house(broken[1:] - broken[0]).max(axis=1)
+                if watch.by_hours:
+                    hours = (0.5 + excess / (4 * _BLUR * watch.spread)).clip(0, 1).mean(axis=1).sum(axis=-1)
+            violations.append(watch.violations(chance, worst, hours))
+            exposed[watch] = watch.exposure(chance, hours)
+        by_day = np.reshape(violations, (-1, days, _CONDITIONS, count - 1)).transpose(3, 1, 0, 2)
+        return Verdict(by_day, np.reshape([exposed[watch] for watch in self.threats], (-1, count - 1)).T)
 
     def pressure(self, rollout: Rollout) -> np.ndarray:
         """Array (run, hour, limit): how hard each hour presses on each limit, in spreads of the paths."""
-        paths, pressures = self._effects(rollout).paths(self._forecast.samples[:_FEW_PATHS]), []
-        for watch in self.watches:
-            if not watch.day:
-                limit = watch.limit
-                excess = limit.excess(risk.watched(limit, paths)) / watch.spread
-                beyond = np.log1p(np.exp(np.clip((-2 if limit.rule == "lack" else 2) * excess, -30, 30))) / 2
-                pressures.append(beyond.mean(axis=1) * np.isin(watch.clock, limit.clock_hours))
-        return np.stack(pressures, axis=-1) if pressures else np.zeros((*rollout.heat.shape, 0))
+        paths = self._effects(rollout).paths(self._forecast.samples[:_FEW_PATHS], wider=_TAILS)
+        watches = [watch for watch in self.watches if not watch.day]
+        pressures = np.zeros((*rollout.heat.shape, len(watches)), np.float32)
+        for index, watch in enumerate(watches):
+            limit, way = watch.limit, -1 if watch.limit.rule == "lack" else 1
+            excess = way * limit.excess(risk.watched(limit, paths)) / watch.spread
+            beyond = np.hypot(excess, _SOFT) + excess - np.hypot(_REMOTE, _SOFT) + _REMOTE
+            pressures[..., index] = beyond.clip(0).mean(axis=1) / 2 * np.isin(watch.clock, limit.clock_hours)
+        return pressures
 
     def _effects(self, rollout: Rollout) -> ClimateEffects:
         return ClimateEffects(self.site, rollout, self.baseline, self.seed)

@@ -1,33 +1,38 @@
 """The search for the cheapest plan that fails the crop in nothing.
 
 Each generation draws prices for what the crop is owed, takes the plan that is best at each, and runs it in full. The
-next one starts from the best so far, and draws nearer to its prices. Last, small edits are tried on that plan.
+next one starts from the best so far, with dearer prices for the risks that it raises. Then each round of edits runs
+every small change to the best plan, and puts together those that would do best if their effects added up.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hortcast.periods import DAY_HOURS
 from hortcast.steering.advice.lamps import Lamps
-from hortcast.steering.advice.levers import HEATING, LAMPS, VENTING, Lever, least_gap
+from hortcast.steering.advice.levers import HEATING, LAMPS, VENTING, Lever, is_on, is_sunny, least_gap
 from hortcast.steering.advice.neighbours import neighbours
-from hortcast.steering.advice.objective import Objective, Outcome
+from hortcast.steering.advice.objective import OWN_PARTS, Objective, Outcome
 from hortcast.steering.advice.proposals import Table
 
-# Each generation's spread of prices, and what a unit of violation counts for: little at first, since a good plan is
-# often reached by way of one that goes a little too far.
-THOROUGH = (1.0, 0.2), (0.8, 0.4), (0.6, 0.8), (0.5, 1.5), (0.4, 3.0)
-BRIEF = (0.7, 1.0), (0.5, 3.0)
-FIRM = 20.0
-_EDITS = 3  # rounds of them
-_GROUPS, _DRAWS, _KEPT = (
-    16,
-    8,
-    2,
-)  # sets of prices of risks; the other prices drawn with each; the plans that are run
-_JOINED = 12  # plans that are run, of those put together from others
+
+class Effort(NamedTuple):
+    """What a unit of violation counts for in each of the ``generations``, and in each round of ``edits``.
+
+    It is little at first, since a good plan is often reached by way of one that goes a little too far.
+    """
+
+    generations: tuple[float, ...]
+    edits: tuple[float, ...]
+
+
+THOROUGH, BRIEF = Effort((0.1, 0.15, 0.2), (0.3, 0.6, 1.5, 5, 20)), Effort((0.3,), (1, 20))
+_FIRM = 20.0
+_GROUPS, _DRAWS, _KEPT = 16, 8, 2  # sets of prices of risks; the other prices drawn with each; the plans that are run
+_JOINED, _BEAM, _DEPTH = 16, 6, 8  # plans that are run, of those put together; the sets kept, and their most edits
 _HOLDING = 0.25  # the chance that a draw leaves a lever where it is
+_NARROWING, _DEARER = 0.75, 1.0  # the spread of prices beside the last generation's; and a step in their logarithm
 # In days' bills: the first prices of a K, and of a day's growth, with their spreads. The rest are drawn as logarithms.
 _WARMTH, _WARMTH_SD = 0.06, 0.06
 _GROWTH, _GROWTH_SD, _HEAT, _HEAT_SD = 0.7, 0.6, 0.5, 1.0
@@ -37,39 +42,32 @@ _RISK, _THREAT, _RISK_SD = 0.004, 0.05, 1.8
 class Search:
     """It keeps every plan that it has run, with its outcome and the prices that led to each of its days."""
 
-    def __init__(
-        self, objective: Objective, levers: dict[str, Lever], lamps: Lamps | None, seed: int
-    ) -> None:
+    def __init__(self, objective: Objective, levers: dict[str, Lever], lamps: Lamps | None, seed: int) -> None:
         self.objective, self.levers, self.lamps = objective, levers, lamps
         self._random = np.random.default_rng([seed, 5])
-        watches, days = objective.risks.watches, len(objective.rollout.times) // DAY_HOURS
-        of_risks = np.reshape([_RISK if each.goal is None else _THREAT for each in watches], (-1, days)).T
-        first = [_WARMTH, np.log(_GROWTH), np.log(_HEAT)]
-        self._plans, self._prices = (
-            objective.rollout.settings[:1],
-            np.c_[[first] * days, np.log(of_risks)][None],
-        )
-        self._outcomes = np.array(objective(self._plans))
+        watches, self._days = objective.risks.watches, len(objective.rollout.times) // DAY_HOURS
+        of_risks = np.reshape([_RISK if each.goal is None else _THREAT for each in watches], (-1, self._days))
+        first = [[_WARMTH, np.log(_GROWTH), np.log(_HEAT)]] * self._days
+        self._plans, self._prices = objective.rollout.settings[:1], np.c_[first, np.log(of_risks.T)][None]
+        self._parts = objective(self._plans)
 
-    def best(
-        self, generations: Sequence[tuple[float, float]] = THOROUGH, near: np.ndarray | None = None
-    ) -> np.ndarray:
+    def best(self, effort: Effort = THOROUGH, near: np.ndarray | None = None) -> np.ndarray:
         """The best plan (hour, ``PLAN``) that it comes by; the usual one if none is better."""
         if near is not None:
             self._run(near[None], self._prices)
-        for spread, firmness in generations:
-            self._breed(self._leader(firmness), spread, firmness)
+        for generation, firmness in enumerate(effort.generations):
+            self._breed(self._leader(firmness), _NARROWING**generation, firmness)
             self._join_days(firmness)
-        self._join_days(FIRM)
-        for _ in range(_EDITS):
-            self._edit(leader := self._leader(FIRM))
-            if self._leader(FIRM) == leader:
-                break
-        return self._plans[self._leader(FIRM)]
+        for firmness in effort.edits:
+            self._edit(self._leader(firmness), firmness)
+        self._join_days(_FIRM)
+        return self._plans[self._leader(_FIRM)]
+
+    def _scores(self, parts: np.ndarray, firmness: float) -> np.ndarray:
+        return self.objective.score(Outcome.of(parts), firmness)
 
     def _leader(self, firmness: float) -> int:
-        scores = self.objective.score(Outcome(*self._outcomes), firmness)
-        return int(np.where(self._allows(self._plans), scores, np.inf).argmin())
+        return int(np.where(self._allows(self._plans), self._scores(self._parts, firmness), np.inf).argmin())
 
     def _allows(self, plans: np.ndarray) -> np.ndarray:
         is_allowed = np.ones(len(plans), bool)
@@ -79,68 +77,11 @@ class Search:
         return is_allowed & self.lamps.allow(plans[..., LAMPS]) if self.lamps else is_allowed
 
     def _run(self, plans: np.ndarray, prices: np.ndarray) -> np.ndarray:
-        """Their outcomes (part, plan, day)."""
-        outcomes = np.array(self.objective(plans))
-        prices = np.broadcast_to(prices, (len(plans), *self._prices.shape[1:]))
-        self._plans, self._prices = (
-            np.concatenate([self._plans, plans]),
-            np.concatenate([self._prices, prices]),
-        )
-        self._outcomes = np.concatenate([self._outcomes, outcomes], axis=1)
-        return outcomes
-
-    def _breed(self, leader: int, spread: float, firmness: float) -> None:
-        setpoints = [lever for lever in self.levers.values() if lever.column != LAMPS]
-        table = Table(self.objective, setpoints, self.lamps, self._plans[leader])
-        drawn = self._drawn(self._prices[leader], spread)
-        warmth, growth, harms = drawn[..., :1], np.exp(drawn[..., 1:2]), np.exp(drawn[..., 2:])
-        prices = np.concatenate([np.ones_like(warmth), -warmth, -growth, harms], -1)
-        is_held = self._random.random((len(drawn), len(setpoints) + 1)) < _HOLDING
-        plans, changes = table.best_at(prices, is_held)
-        # The table cannot judge the risks, but it can tell which draws give the crop about what it is owed.
-        cost, *owed = np.moveaxis(changes[..., :4], -1, 0)
-        cost = cost + (changes[..., 4:] * harms[..., 1:]).sum(axis=-1)
-        cost -= self.objective.crop_value / self.objective.bill * owed[1]
-        expected = Outcome(cost, np.zeros_like(cost), *(self._outcomes[2:, leader, None] + owed))
-        ranks = self.objective.score(expected, firmness).reshape(_GROUPS, _DRAWS).argsort(axis=1)
-        kept = (ranks[:, :_KEPT] + _DRAWS * np.arange(_GROUPS)[:, None]).ravel()
-        self._run(plans[kept], drawn[kept])
-
-    def _drawn(self, centre: np.ndarray, spread: float) -> np.ndarray:
-        """Array (draw, day, price) around a ``centre``. The days share half of each draw."""
-        days, count = centre.shape
-        shared, own = (self._random.normal(size=(_GROUPS, _DRAWS, each, count)) for each in (1, days))
-        noise = (shared + own) / 2**0.5
-        noise[..., 3:] = noise[:, :1, :, 3:]
-        sds = np.r_[_WARMTH_SD, _GROWTH_SD, _HEAT_SD, np.full(count - 3, _RISK_SD)]
-        return (centre + spread * sds * noise).reshape(-1, days, count)
-
-    def _join_days(self, firmness: float) -> None:
-        """Run the likeliest pairs of one plan's first day and another's second."""
-        if self._outcomes.shape[-1] == 1:
-            return
-        first, second = np.broadcast_arrays(self._outcomes[:, :, None, 0], self._outcomes[:, None, :, 1])
-        scores = self.objective.score(Outcome(*np.stack([first, second], axis=-1)), firmness)
-        ones, others = np.unravel_index(scores.argsort(axis=None)[: 50 * _JOINED], scores.shape)
-        plans = np.hstack([self._plans[ones, :DAY_HOURS], self._plans[others, DAY_HOURS:]])
-        self._run_new(plans, np.stack([self._prices[ones, 0], self._prices[others, 1]], axis=1))
-
-    def _edit(self, leader: int) -> None:
-        """Run every small edit, and then the likeliest pairs of them, since one often pays for another."""
-        base, prices = self._plans[leader], self._prices[leader]
-        edited = neighbours(base, self.levers.values())
-        if not len(edited := edited[self._allows(edited)] if len(edited) else edited):
-            return
-        outcomes, is_moved = self._run(edited, prices), (edited != base).reshape(len(edited), -1)
-        both = outcomes[:, :, None] + outcomes[:, None] - self._outcomes[:, leader, None, None]
-        both[1] = both[1].clip(0)
-        clash = (is_moved.astype(np.float32) @ is_moved.T > 0) | np.tri(len(edited), dtype=bool)
-        scores = np.where(clash, np.inf, self.objective.score(Outcome(*both), FIRM))
-        ones, others = np.unravel_index(
-            scores.argsort(axis=None)[: min(4 * _JOINED, (~clash).sum())], scores.shape
-        )
-        plans = np.where(edited[ones] != base, edited[ones], edited[others])
-        self._run_new(plans, np.broadcast_to(prices, (len(plans), *prices.shape)))
+        """Their parts."""
+        parts, prices = self.objective(plans), np.broadcast_to(prices, (len(plans), *self._prices.shape[1:]))
+        self._plans, self._parts = np.concatenate([self._plans, plans]), np.concatenate([self._parts, parts])
+        self._prices = np.concatenate([self._prices, prices])
+        return parts
 
     def _run_new(self, plans: np.ndarray, prices: np.ndarray) -> None:
         """The first few that are allowed, and have not been run."""
@@ -150,4 +91,93 @@ class Search:
                 known.add(key)
                 chosen.append(index)
         if chosen:
-            self._run(plans[chosen], prices[chosen])
+            self._run(plans[chosen], prices[chosen] if prices.ndim == plans.ndim else prices)
+
+    def _breed(self, leader: int, spread: float, firmness: float) -> None:
+        setpoints = [lever for lever in self.levers.values() if lever.column != LAMPS]
+        table = Table(self.objective, setpoints, self.lamps, self._plans[leader])
+        drawn = self._drawn(leader, spread)
+        prices = np.dstack([np.ones(drawn.shape[:2]), -drawn[..., 0], -np.exp(drawn[..., 1]), np.exp(drawn[..., 2:])])
+        is_held = self._random.random((len(drawn), len(setpoints) + 1)) < _HOLDING
+        plans, changes = table.best_at(prices, is_held)
+        # The table cannot judge the risks, but it can tell which draws give the crop about what it is owed.
+        expected = self._parts[leader, :, :OWN_PARTS] + changes[..., :OWN_PARTS]
+        expected[..., 0] += (changes * prices)[..., OWN_PARTS:].sum(axis=-1)
+        expected[..., 0] -= self.objective.crop_value / self.objective.bill * changes[..., 2]
+        ranks = self._scores(expected, firmness).reshape(_GROUPS, _DRAWS).argsort(axis=1)
+        kept = (ranks[:, :_KEPT] + _DRAWS * np.arange(_GROUPS)[:, None]).ravel()
+        self._run(plans[kept], drawn[kept])
+
+    def _drawn(self, leader: int, spread: float) -> np.ndarray:
+        """Array (draw, day, price) around a leader's. The days share half of each draw."""
+        centre, own_sds = self._prices[leader].copy(), [_WARMTH_SD, _GROWTH_SD, _HEAT_SD]
+        of_risks, count = slice(len(own_sds), None), centre.shape[1]
+        if limits := count - len(own_sds):
+            violations = self._parts[leader, :, OWN_PARTS:].reshape(self._days, limits, -1)
+            centre[:, of_risks] += _DEARER * (violations > 0).any(axis=-1)
+        shared, own = (self._random.normal(size=(_GROUPS, _DRAWS, each, count)) for each in (1, self._days))
+        noise = (shared + own) / 2**0.5
+        noise[..., of_risks] = noise[:, :1, :, of_risks]
+        return (centre + spread * np.r_[own_sds, [_RISK_SD] * limits] * noise).reshape(-1, *centre.shape)
+
+    def _join_days(self, firmness: float) -> None:
+        """Run the likeliest pairs of one plan's first day and another's second."""
+        if self._days == 1:
+            return
+        outcome = np.array(Outcome.of(self._parts), np.float32)
+        pairs = np.stack(np.broadcast_arrays(outcome[:, :, None, 0], outcome[:, None, :, 1]), axis=-1)
+        scores = self.objective.score(Outcome(*pairs), firmness)
+        ones, others = np.unravel_index(_least(scores, 20 * _JOINED), scores.shape)
+        plans = np.hstack([self._plans[ones, :DAY_HOURS], self._plans[others, DAY_HOURS:]])
+        self._run_new(plans, np.stack([self._prices[ones, 0], self._prices[others, 1]], axis=1))
+
+    def _edit(self, leader: int, firmness: float) -> None:
+        base, prices = self._plans[leader], self._prices[leader]
+        edited, changes = self._edits_of(leader)
+        if not len(edited):
+            return
+        is_moved = (edited != base).reshape(len(edited), -1).astype(np.float32)
+        clashes, sets = is_moved @ is_moved.T > 0, np.zeros((1, len(edited)), bool)
+        found, expected = [], []
+        for _ in range(_DEPTH):
+            so_far = (self._parts[leader] + np.tensordot(sets, changes, 1)).astype(np.float32)
+            scores = np.where(sets @ clashes, np.inf, self._scores(so_far[:, None] + changes, firmness))
+            best = _least(scores, 3 * _BEAM)
+            best = best[np.isfinite(scores.flat[best])]
+            if not len(best):
+                break
+            longer = sets[best // len(edited)] | np.eye(len(edited), dtype=bool)[best % len(edited)]
+            distinct = np.sort(np.unique(longer, axis=0, return_index=True)[1])[:_BEAM]
+            sets = longer[distinct]
+            found += list(sets)
+            expected += list(scores.flat[best[distinct]] + np.arange(len(sets)))  # each size's best comes first
+        plans = np.repeat(base[None], len(found), axis=0)
+        for plan, index in zip(plans, np.argsort(expected), strict=True):
+            for edit in edited[found[index]]:
+                plan[edit != base] = edit[edit != base]
+        self._run_new(plans, prices)
+
+    def _edits_of(self, leader: int) -> tuple[np.ndarray, np.ndarray]:
+        """The plans with one edit, and what each adds to the parts. One run serves for an edit of each day."""
+        base = self._plans[leader]
+        phases = np.where(is_sunny(self.objective.rollout), 2, is_on(base[:, LAMPS]))
+        by_day = []
+        for start in range(0, len(base), DAY_HOURS):
+            day = slice(start, start + DAY_HOURS)
+            edits = neighbours(base, self.levers.values(), day, phases[day])
+            plans = np.repeat(base[None], len(edits), axis=0)
+            plans[:, day] = edits
+            by_day.append(plans[self._allows(plans)])
+        runs = np.repeat(base[None], max(map(len, by_day)), axis=0)
+        for plans in by_day:
+            runs[: len(plans)] = np.where(plans != base, plans, runs[: len(plans)])
+        added = self._run(runs, self._prices[leader]) - self._parts[leader] if len(runs) else self._parts[:0]
+        own_day = np.eye(self._days)[..., None]
+        changes = [added[: len(plans)] * own_day[day] for day, plans in enumerate(by_day)]
+        return np.concatenate(by_day), np.concatenate(changes).astype(np.float32)
+
+
+def _least(scores: np.ndarray, count: int) -> np.ndarray:
+    """The flat indices of the lowest scores, in their order."""
+    some = scores.argpartition(min(count, scores.size - 1), axis=None)[:count]
+    return some[scores.flat[some].argsort(kind="stable")]

@@ -18,6 +18,7 @@ _OTHER_PLAN = 0.3  # K by which the hours must differ on average, for the plan t
 # K by which the network may miss the mean of some days: that of a change, and that of a house with nothing amiss.
 _OWN_ERROR, _FAILURE = 0.05, 0.4
 _ALIKE = 10  # W/m² of sun, within which lamps would do the same
+_SAME_GROWTH = 0.02  # days' worth, by which it is not known what the usual plan would have grown
 _MAKING_UP_DAYS = 2  # in one, each day's make-up would swing a later one's the other way, without end
 _MOST_MADE_UP, _MOST_SPENT = 0.1, 0.03  # of a day's growth
 
@@ -45,9 +46,10 @@ class Shortfall:
     def aims(self, swing: float) -> Aims:
         """Half of it a day, and no more than ``swing`` K. Days that were ``COOLER`` lacked nothing."""
         lacked = self.warmth - np.clip(self.warmth, 0, COOLER * self.days)
+        stunted = self.growth - np.clip(self.growth, -_SAME_GROWTH, _SAME_GROWTH)
         return Aims(
             float(np.clip(lacked / _MAKING_UP_DAYS, -swing, swing)),
-            float(np.clip(self.growth / _MAKING_UP_DAYS, -_MOST_SPENT, _MOST_MADE_UP)),
+            float(np.clip(stunted / _MAKING_UP_DAYS, -_MOST_SPENT, _MOST_MADE_UP)),
         )
 
 
