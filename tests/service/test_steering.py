@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from hortcast.service.store.schedules import as_rows
-from hortcast.service.work.advice_log import without_advice
+from hortcast.service.work.advice_log import savings, with_outcomes, without_advice
 from hortcast.simulate.showcase import write_showcase
 
 HOURS = 20 * 24
@@ -78,6 +78,8 @@ def test_advice_is_kept_and_later_shows_whether_it_was_followed(service, start, 
     assert service.post(address, json={}).json() == given
     (record,) = service.get(address).json()
     assert (record["followed"]["verdict"], record["predicted"][0]["measured"]) == ("not known", None)
+    assert not record["followed"]["is_over"]
+    assert service.get(f"/sites/{name}/savings").json()["total"] == []
 
     write_showcase(tmp_path / "exports", tmp_path / "prices", greenhouse.now)
     rows = pd.read_csv(tmp_path / "exports/simulated-climate.csv", index_col=0, parse_dates=True)[-96:].shift(
@@ -91,21 +93,26 @@ def test_advice_is_kept_and_later_shows_whether_it_was_followed(service, start, 
         "Lamps (%)": "lamps",
         "Energy screen (%)": "screen_energy",
         "CO2 setpoint (ppm)": "setpoint_co2",
+        "Humidity setpoint (%)": "setpoint_humidity",
     }
     for plan, verdict in (("usual", "not followed"), ("plan", "followed")):
         settings = pd.DataFrame(given[plan]).reindex(np.arange(96) // 4)
         logged = rows.assign(**{old: settings[new].to_numpy() for old, new in columns.items()})
-        service.send_rows(
-            logged.drop(columns="Humidity setpoint (%)"), name, corrects=True
-        ).raise_for_status()
+        service.send_rows(logged, name, corrects=True).raise_for_status()
         (record,) = service.get(address).json()
-        assert record["followed"]["verdict"] == verdict
+        assert (record["followed"]["verdict"], record["followed"]["is_over"]) == (verdict, True)
+        assert record["followed"]["settings"]["lamps"] == verdict
+        totals = [total["middle"] for total in service.get(f"/sites/{name}/savings").json()["total"]]
+        saved = sum(step["saving"]["middle"] for step in given["steps"] if step["saving"])
+        assert totals == pytest.approx([saved] if plan == "plan" else [])
     predicted = pd.DataFrame(record["predicted"]).set_index("quantity")
     assert predicted.loc["temp_air", "measured"] == pytest.approx(rows.iloc[:, 0].mean(), abs=0.01)
     assert predicted.loc["heat", ["date", "measured"]].tolist() == ["2026-02-10", 2.5]
     assert predicted["q50"].tolist() == [row["q50"] for row in given["predicted"]]
     assert service.get(f"{address}/{given['id']}/plan.csv").text.startswith("time,setpoint_heating")
-    assert "00:00: followed" in service.get(f"/sites/{name}/plans").text
+    page = service.get(f"/sites/{name}/plans").text
+    assert "00:00: followed<" in page
+    assert "the advice that you followed saved about" in page
 
     greenhouse.now += pd.Timedelta(hours=6)
     stale = service.post(address).json()
@@ -138,6 +145,25 @@ def test_advice_that_was_followed_does_not_become_the_usual_plan(north):
     plan = site.hourly[["lamps"]].iloc[-24:].rename_axis("time")
     record = {"plan": as_rows(plan, "UTC"), "usual": as_rows(100 - plan.round(-2), "UTC")}
     assert without_advice(site, [record]).hourly["lamps"].iloc[-24:].equals(100 - plan["lamps"].round(-2))
+
+
+def test_an_hour_is_counted_once_and_advice_is_followed_so_far_until_it_is_over(north):
+    site = north.live.bulletins.site(north.live.store.entry("north"))
+    hours = pd.date_range(site.hourly.index[-6], periods=24, freq="h", name="time")
+    plan = site.hourly[["setpoint_heating"]].reindex(hours).ffill()
+    saving = {"low": 40.0, "middle": 100.0, "high": 120.0, "money": "EUR"}
+    period = {"setting": "setpoint_heating", "end": (hours[-1] + hours.freq).isoformat()}
+    record = {
+        "plan": as_rows(plan, "UTC"),
+        "usual": as_rows(plan + 2, "UTC"),
+        "saving": saving,
+        "predicted": [],
+    }
+    record |= {"steps": [{"saving": saving, "periods": [period]}], "origin": hours[0].isoformat()}
+    total = savings([record, record], site)
+    assert (total["hours"], total["total"]) == (6, [{"low": 10, "middle": 25, "high": 30, "money": "EUR"}])
+    followed = with_outcomes([record], site)[0]["followed"]
+    assert (followed["settings"], followed["is_over"]) == ({"setpoint_heating": "followed"}, False)
 
 
 def test_sites_are_compared_over_a_period(north, greenhouse):

@@ -14,7 +14,7 @@ TARGETS = ["climate", "heat", "electricity", "harvest"]
 
 def test_the_usual_plan_repeats_a_steady_growers_day_and_passes_over_an_odd_one(site, weather):
     line = pd.Series(16.0 + 4 * site.hourly.index.hour.isin(range(6, 18)), site.hourly.index)
-    line.iloc[-24:] += 5
+    line.iloc[-48:-24] += 5
     usual = hc.usual_plan(replace(site, hourly=site.hourly.assign(setpoint_heating=line)), weather, hours=50)
     assert (usual.index == pd.date_range("2025-03-02 23:00", periods=50, freq="h", tz="UTC")).all()
     np.testing.assert_array_equal(usual["setpoint_heating"], 16 + 4 * usual.index.hour.isin(range(6, 18)))

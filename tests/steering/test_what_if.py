@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 import hortcast as hc
 from hortcast.config import SiteConfig
 from hortcast.crop import growth
+from hortcast.forecasters.rollout import Rollout
+from hortcast.glossary import PLAN
 from hortcast.messages import Amount, Message
+from hortcast.outlook import Outlook
 from hortcast.periods import name_hours
 from hortcast.steering.past_changes import past_changes
 
@@ -156,13 +159,37 @@ def test_prices_that_cannot_be_for_a_kwh_are_refused_and_no_saving_exceeds_the_u
     assert power.samples.min() >= -power.usual
 
 
-def test_an_unheated_house_says_that_it_cannot_follow_a_heating_setpoint(told, shared):
+@pytest.mark.parametrize("rise", [2, 8])
+def test_heating_that_a_house_is_not_seen_to_have_cannot_be_told(refused, shared, rise):
     table = pd.read_parquet(shared / "benchmark/tables-wide/tunnel.parquet")
     house = hc.Site.from_frames(table.loc[: table["temp_air"].idxmin()], timezone="Europe/Rome")
-    effects = hc.what_if(
-        house, {"heated": "heating +8 at night"}, hours=24, model=hc.fit(house, "climate", "yesterday")
-    )
-    assert told(effects.cautions["heated"], "what_if.cannot_follow", setting="setpoint_heating")
+    model = hc.fit(house, "climate", "yesterday")
+    with refused("what_if.cannot_be_told", settings=["setpoint_heating"]):
+        hc.what_if(house, {"heated": f"heating +{rise} at night"}, hours=24, model=model)
+
+
+def test_a_setpoint_that_is_beyond_the_boiler_gets_a_caution(told, ask):
+    effects, _ = ask({"hot": "temperature +20"}, hours=24)
+    assert told(effects.cautions["hot"], "what_if.cannot_follow", setting="setpoint_heating")
+
+
+def test_more_lamp_hours_than_a_day_has_room_for_are_named(told, ask):
+    effects, _ = ask({"all": "lamps +20 h", "some": "lamps +2 h"}, hours=24)
+    given = (effects.plans["all"]["lamps"] - effects.usual["lamps"]).sum() / 100
+    assert told(effects.cautions["all"], "change.fewer_hours", asked=20, given=pytest.approx(given, abs=0.01))
+    assert not told(effects.cautions["some"], "change.fewer_hours")
+
+
+@pytest.mark.parametrize("name", ["cucumber-sonoma", "lettuce-koala", "tomato-reference"])
+def test_a_drier_house_never_takes_less_heat_in_any_hour(shared, name):
+    table = real_table(shared, name)
+    house = hc.Site.from_frames(table.iloc[:700], timezone="Europe/Amsterdam")
+    rollout = Rollout.of(house, Outlook.of(house, table.iloc[700:][["temp_out", "radiation"]]), 48, [None])
+    plans = np.repeat(rollout.settings[:1], 4, axis=0)
+    plans[..., PLAN.index("setpoint_deficit")] += np.array([-0.5, 0, 1, 3])[:, None]
+    heat = rollout.under(plans).heat[1:]
+    assert np.diff(heat, axis=0).min() >= -0.01
+    assert heat[-1].sum() > 1.01 * heat[1].sum()
 
 
 def test_what_cannot_be_judged_is_named_and_has_no_figure(ask, without):

@@ -13,7 +13,7 @@ LAMPS = {"sodium": 1.8, "led": 2.8}
 SCREEN_SHADE = {"screen_energy": 0.25, "screen_blackout": 0.98}  # shares of sunlight that a shut screen stops
 # Nederhoff (1994): 100 ppm more at C ppm gives 1.5 · (1000 / C)² % more growth, so growth goes as exp(−150 / C).
 _CO2_SCALE = 150.0
-_HALF_SATURATED = 1000.0  # µmol/m²/s, a round figure for a closed canopy
+_HALF_SATURATED = 2000.0  # µmol/m²/s, a round figure for a closed canopy
 _EDGES = (1.1587, 1.3904)  # per K: how steeply growth falls at cold and warm daily means (Vanthoor, 2011)
 
 

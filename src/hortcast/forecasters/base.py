@@ -20,7 +20,7 @@ from hortcast.storage.results import MODEL_FILES, MODEL_HEADER, MODEL_WEIGHTS, p
 from hortcast.targets import step_of, target_named
 from hortcast.targets.base import Target
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _LOST_BLOCK = bytes(512)
 _MOST_SAMPLES = 100_000
 State = tuple[dict[str, Any], dict[str, np.ndarray]]

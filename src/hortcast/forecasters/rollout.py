@@ -165,7 +165,7 @@ def _runs(reading: Reading, usual: torch.Tensor, given: np.ndarray) -> dict[str,
 def _fresh_days(is_superseded: np.ndarray, is_habit: np.ndarray) -> dict[str, int]:
     """From arrays (``PLAN``, day) and (hour, ``PLAN``). One odd day in the past makes no change."""
     fresh = {}
-    for name, days, is_taken in zip(PLAN, is_superseded[:, ::-1], is_habit.all(axis=0), strict=True):
+    for name, days, is_taken in zip(PLAN, is_superseded[:, ::-1], np.all(is_habit, axis=0), strict=True):
         if days.any() and is_taken and days[days.argmax() :].mean() > 0.5:
             fresh[name] = int(days.argmax())
     return fresh

@@ -9,7 +9,7 @@ from hortcast.errors import InputError
 from hortcast.evaluation.own_backtests import Fits, replay_recent_climate
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
-from hortcast.forecasters.climate.pretrained import BlindPretrained
+from hortcast.forecasters.climate.pretrained import CalibratedOnDemand
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY_HOURS
@@ -81,8 +81,12 @@ def advise(
     outlook = replace(Outlook.of(site, weather, measured_weather=measured_weather), plan=stated)
     asked = pd.Timestamp.now("UTC") if now is None else site.time(now)
     asked = asked if stated is None else max(asked, stated.settings.index[0])
-    baseline = baseline_for(site, outlook, asked, model, PATHS, seed)
-    return advise_on(site, outlook, baseline, asked, prices=prices, usual=usual, hours=hours, seed=seed)
+    baseline = baseline_for(site, outlook, asked, model, PATHS, seed, is_tested=False)
+    advice = advise_on(site, outlook, baseline, asked, prices=prices, usual=usual, hours=hours, seed=seed)
+    # The replay of the past bears only on the status, and takes as long as the advice.
+    return replace(
+        advice, find_status=lambda: baseline_for(site, outlook, asked, baseline.model, PATHS, seed).status
+    )
 
 
 def baseline_for(
@@ -95,10 +99,10 @@ def baseline_for(
     is_tested: bool = True,
 ) -> Baseline:
     """Issue the bulletin that a question starts from."""
-    model = model or fit(site, "climate", QUICK_MODEL)
+    model = model or fit(site, "climate", CalibratedOnDemand)
     if model.target != "climate":
         raise InputError(Message("what_if.not_a_climate_model", target=model.target))
-    past = {"climate": replay_recent_climate(site, Fits(BlindPretrained, seed))} if is_tested else {}
+    past = {"climate": replay_recent_climate(site, Fits(CalibratedOnDemand, seed))} if is_tested else {}
     subjects, models = [HOURS, TWO_DAYS], {"climate": model}
     return baseline_in(
         issue(site, outlook, now, subjects, models=models, past=past, samples=samples, seed=seed)

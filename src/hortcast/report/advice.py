@@ -21,13 +21,17 @@ def advice_blocks(advice: Advice, reader: Reader, files: Block = None) -> list[B
         Action(
             Message("what_if.quantity", name=step.setting),
             entry_table(step.periods, reader),
-            step.saving and Message("effects.step_saving", saving=step.saving.message),
+            Message("effects.step_saving", saving=step.saving.message) if step.saving else None,
             step.reason,
         )
         for step in advice.steps
     ]
     headline = Lead(advice.headline) if advice.is_given else Note(advice.headline)
-    blocks: list[Block] = [headline, *(Note(threat.message) for threat in advice.threats[1:]), Grid(actions)]
+    blocks: list[Block] = [
+        headline,
+        *(Note(threat.message) for threat in advice.further_threats),
+        Grid(actions),
+    ]
     if actions:
         blocks += [Message("effects.by_hand"), files]
     blocks += [Bullets(advice.notes), Section(Message("effects.timeline"), _timeline(advice, reader))]

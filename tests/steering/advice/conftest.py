@@ -7,7 +7,6 @@ import pytest
 
 import hortcast as hc
 from hortcast.config import config_from
-from hortcast.pipeline import questions
 from hortcast.pipeline.ahead import outlook_for
 from hortcast.simulate.showcase import PRICES, write_showcase
 
@@ -38,18 +37,3 @@ def house(tmp_path_factory):
         advise=advise,
         advice=functools.cache(advise),
     )
-
-
-@pytest.fixture(scope="module", autouse=True)
-def replayed_once():
-    """Each question replays the house's past for its status, which for the same readings is the same."""
-    replay, replayed = questions.replay_recent_climate, {}
-
-    def once(site, fits):
-        if id(site.hourly) not in replayed:
-            replayed[id(site.hourly)] = site, replay(site, fits)
-        return replayed[id(site.hourly)][1]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(questions, "replay_recent_climate", once)
-        yield

@@ -6,10 +6,10 @@ import pytest
 
 import hortcast as hc
 from hortcast.crop.risk import assess
-from hortcast.messages import Message
 from hortcast.periods import name_hours
 from hortcast.pipeline.ahead import outlook_for
 from hortcast.simulate.showcase import PRICES, write_showcase
+from hortcast.steering.advice.shortfall import COOLER
 
 HOUR = pd.Timedelta(hours=1)
 
@@ -36,7 +36,6 @@ def test_lamps_move_to_cheap_hours_and_the_crop_is_as_well_off(house):
     assert list(advice.plan) == list(house.usual)
     was, now = (plan["lamps"] for plan in (house.usual, advice.plan))
     assert np.average(hourly, weights=now) < 0.9 * np.average(hourly, weights=was)
-    assert now.sum() >= was.sum()
     assert abs(effect(advice, "temp_air")["q50"]) < 0.35
     assert effect(advice, "growth")["q50"] > -0.5
     assert effect(advice, "cost")["q50"] == pytest.approx(-advice.saving.middle)
@@ -44,34 +43,32 @@ def test_lamps_move_to_cheap_hours_and_the_crop_is_as_well_off(house):
     assert longest_dark(np.r_[now.iloc[12:], was.iloc[:12]]) >= 6
     assert (advice.plan["setpoint_vent"] > advice.plan["setpoint_heating"]).all()
     assert advice.plan["setpoint_heating"].min() >= 16
-    usual, advised = (
-        {
-            risk.name: risk.probability
-            for risk in assess(house.site, house.model.predict(house.site, house.weather, plan=plan))
-        }
-        for plan in (house.usual, advice.plan)
-    )
-    assert all(advised[name] <= max(usual[name], 0.03) + 0.02 for name in usual)
+    for name, risk in advice.effects.quantities.items():
+        if name.startswith("risk_"):
+            assert risk.usual + risk.samples.mean() <= max(risk.usual, 3) + 2
+            assert effect(advice, name)["q95"] <= 15
 
 
 def test_a_few_periods_entered_by_hand_make_the_plan(told, house):
     advice, entered = house.advice(), house.usual.copy()
     for period in advice.periods().itertuples():
         hours = (entered.index >= period.start) & (entered.index < period.end)
-        now = entered.loc[hours, period.setting]
-        entered.loc[hours, period.setting] = now + period.change if pd.isna(period.level) else period.level
+        entered.loc[hours, period.setting] = period.level
+        assert period.level % 0.5 == 0
     pd.testing.assert_frame_equal(entered, advice.plan, atol=1e-3)
-    assert 1 <= len(advice.steps) <= 6
+    assert 1 <= len(advice.steps) == len({step.setting for step in advice.steps}) <= 6
+    assert all(len(step.periods) <= 4 for step in advice.steps)
     assert np.count_nonzero(np.diff(advice.plan["lamps"])) <= 4
     assert sum(step.saving.middle for step in advice.steps) == pytest.approx(advice.saving.middle, rel=0.2)
     first = advice.steps[0]
-    assert told(first.action, "advice.lever_lamps") or told(first.action, "advice.flip_lamps")
+    assert first.setting == "lamps"
+    assert set(advice.periods().query("step == 1")["enter"]) == {"on", "off"}
     assert told(first.message, "advice.saving", saves=True)
     assert first.reason.code == "advice.cheaper_power"
 
 
-def test_the_same_question_gets_the_same_advice(house):
-    assert repr(house.advise()) == repr(house.advice())
+def test_the_same_question_gets_the_same_advice_with_a_model_or_without(house):
+    assert repr(house.advise(model=None)) == repr(house.advice())
 
 
 def test_two_days_are_advised_and_the_rest_of_a_longer_plan_stays(house):
@@ -83,14 +80,45 @@ def test_two_days_are_advised_and_the_rest_of_a_longer_plan_stays(house):
     assert all(longest_dark(advice.plan["lamps"].to_numpy()[noon : noon + 24]) >= 6 for noon in (12, 36))
 
 
-def test_with_nothing_to_gain_the_advice_is_to_change_nothing(refused, told, house):
-    advice = house.advise(prices=None, settings={"prices": {"electricity_per_kwh": 0.1}})
+def test_with_nothing_to_gain_the_advice_is_to_change_nothing(told, house):
+    settings = {"prices": {"electricity_per_kwh": 0.1}, "advice": {"keep": ["lamps"]}}
+    advice = house.advise(prices=None, settings=settings)
     assert (advice.is_given, advice.steps, advice.saving) == (True, (), None)
     assert advice.headline.code == "advice.none_found"
     assert advice.plan.equals(house.usual)
     assert told(advice.notes, "advice.heat_unpriced")
-    with refused("advice.needs_costs"):
-        house.advise(prices=None, settings={"prices": {}})
+    unpriced = house.advise(prices=None, settings={"prices": {}})
+    assert (unpriced.is_given, unpriced.headline.code) == (True, "advice.no_risk_likely")
+    assert told(unpriced.notes, "advice.cannot_save")
+
+
+def test_two_days_save_no_less_than_one_and_nothing_is_printed(house, capfd):
+    two = house.advise(usual=hc.usual_plan(house.site, house.weather, 48))
+    assert two.saving.middle > house.advice().saving.middle
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_step_that_saves_less_than_a_minutes_work_is_left_out(house):
+    assert house.advice().steps
+    assert not house.advise(settings={"area_m2": 2}).steps
+
+
+def test_dearer_lamps_give_way_to_co2_and_growth_is_kept(house):
+    prices = {"heat_per_kwh": 0.02, "electricity_per_kwh": 0.3, "co2_per_kg": 0.02}
+    advice = house.advise(prices=None, settings={"prices": prices})
+    assert advice.plan["lamps"].sum() < house.usual["lamps"].sum()
+    assert effect(advice, "dosing")["q50"] > 0
+    assert effect(advice, "growth")["q50"] > -0.5
+
+
+def test_standing_changes_are_few_sure_and_keep_to_the_site_file(told, house):
+    standing = house.advice().standing
+    assert 1 <= len(standing) <= 3
+    savings = [change.saving.middle for change in standing]
+    assert savings == sorted(savings, reverse=True)
+    assert all(change.saving.low > 0 and change.days == 14 for change in standing)
+    keep = [name for name in house.usual if name != "lamps"]
+    assert house.advise(settings={"advice": {"keep": keep}}).standing == ()
 
 
 def test_a_saving_within_the_doubt_is_not_advised(house, monkeypatch):
@@ -156,15 +184,15 @@ def test_hours_that_have_passed_stay_as_usual(house):
     assert late.iloc[:3].equals(house.usual.iloc[:3])
 
 
-def test_warmth_and_light_that_earlier_days_lacked_are_made_up(told, house):
+def test_warmth_and_growth_that_earlier_days_lacked_are_made_up(told, house):
     cool = house.advise(lately(house, setpoint_heating=-1.5, setpoint_vent=-1.5, temp_air=-1.5))
-    assert effect(cool, "temp_air")["q50"] > 0.4
+    assert effect(cool, "temp_air")["q50"] > 0.5 - COOLER - 0.02
     assert told(cool.notes, "advice.warmth_carried", cooler=True)
-    dark = house.advise(lately(house, 24, lamps=-100))
-    assert dark.plan["lamps"].sum() >= house.usual["lamps"].sum() + 200
-    assert told(dark.notes, "advice.light_carried")
+    dark = house.advise(lately(house, 18, lamps=-100))
+    assert effect(dark, "growth")["q50"] > 9
+    assert told(dark.notes, "advice.growth_carried")
     assert not told(house.advice().notes, "advice.warmth_carried")
-    assert not told(house.advice().notes, "advice.light_carried")
+    assert not told(house.advice().notes, "advice.growth_carried")
 
 
 def test_the_site_file_bounds_the_advice(refused, house):
@@ -238,7 +266,7 @@ def test_a_real_house_gets_advice_within_what_it_has_done(told, shared):
     assert not told(advice.notes, "plan.far_outside")
 
 
-def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(told, house):
+def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(house):
     tables = {
         name: getattr(house.site, name).drop(columns=["lamps", "electricity"], errors="ignore")
         for name in ("hourly", "daily")
@@ -247,16 +275,15 @@ def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(to
         screen_energy=[95.0] * 6 + [30.0] + [0.0] * 14 + [95.0] * 3
     )
     advice = house.advise(replace(house.site, **tables), usual=usual)
-    assert told(
-        advice.steps[0].action, "advice.switch", lever=Message("advice.lever_screen"), was_in_part=True
-    )
+    row = advice.periods().query("setting == 'screen_energy'").iloc[0]
+    assert (row["enter"], row["was"], row["start"].hour) == ("95 % shut", "30 to 95 %", 0)
     assert advice.plan["screen_energy"].iloc[6] == 95
 
 
 def test_without_a_record_of_the_sun_lamps_that_were_off_by_day_are_no_shortfall(told, house):
     sunless = replace(house.site, hourly=house.site.hourly.drop(columns="radiation"))
     usual = house.usual.assign(lamps=[0.0] * 6 + [100.0] * 14 + [0.0] * 4)
-    assert not told(house.advise(sunless, usual=usual).notes, "advice.light_carried")
+    assert not told(house.advise(sunless, usual=usual).notes, "advice.growth_carried")
 
 
 def test_a_model_that_ignores_plans_cannot_judge_their_risks(refused, house):

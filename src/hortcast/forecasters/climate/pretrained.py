@@ -76,11 +76,14 @@ class Pretrained(ClimateForecaster):
 
     def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
         super().calibrate(site, trust_days, first_row)
+        self._calibrate_plans(site, trust_days, first_row)
+        self.calibrate_quarters(site, trust_days, first_row)
+
+    def _calibrate_plans(self, site: Site, trust_days: float, first_row: int) -> None:
         self.planned_spread = np.ones(self.spread.shape[1])
         if len(rows := recent_rows(site, first_row, _PLANNED_STRIDE)):
             as_set = replay(site, rows, RECORDS, self.context_hours, HORIZON, as_set=True)
             self.planned_spread[:] = self._spread_for(*as_set, trust_days)
-        self.calibrate_quarters(site, trust_days, first_row)
 
     def distribution(self, windows: Windows) -> Distribution:
         if windows.quarters is None:
@@ -149,14 +152,31 @@ class Pretrained(ClimateForecaster):
         return model
 
 
-class BlindPretrained(Pretrained):
-    """The same for hourly forecasts without weather or a plan, as replays are. It fits in a quarter of the time."""
+class CalibratedOnDemand(Pretrained):
+    """The same for one question's hourly forecasts, and not to be saved.
+
+    Of its three spreads (blind, with weather and under a plan) it works out only those that are asked for.
+    """
 
     name = "pretrained"
 
     def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
-        if replayed := self.recent_windows(site, first_row):
-            self.spread[0] = self._spread_for(replayed[0].blind(), replayed[1], trust_days)
+        self._asked = site, trust_days, first_row
+        self.spread, self.planned_spread = np.full_like(self.spread, np.nan), np.full(len(CLIMATE), np.nan)
+
+    def calibrated(self, own: Distribution, windows: Windows) -> Distribution:
+        site, trust_days, first_row = self._asked
+        if windows.plan is None:
+            for has_weather in np.unique(~np.isnan(windows.ahead).all(axis=-1)).tolist():
+                if np.isnan(self.spread[int(has_weather)]).any():
+                    past, measured = self.recent_windows(site, first_row) or (None, np.empty(0))
+                    given = past and (past if has_weather else past.blind())
+                    self.spread[int(has_weather)] = (
+                        self._spread_for(given, measured, trust_days) if given else 1
+                    )
+        elif np.isnan(self.planned_spread).any():
+            self._calibrate_plans(site, trust_days, first_row)
+        return super().calibrated(own, windows)
 
 
 def _in_batches(network: torch.nn.Module, size: int, *arrays: np.ndarray) -> list[torch.Tensor]:

@@ -121,7 +121,7 @@ def advice_part(request: Request, advice: Advice, number: int | None) -> str:
 def _total(savings: dict[str, Any]) -> Message | None:
     if not savings["total"]:
         return None
-    amounts = [Saving(**total).message for total in savings["total"]]
+    amounts = [Saving(**total).in_words(is_past=True) for total in savings["total"]]
     return Message("page.running_total", amounts=amounts, since=pd.Timestamp(savings["since"]))
 
 

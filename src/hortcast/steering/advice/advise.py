@@ -66,14 +66,16 @@ def advise_on(
         choice = Choice(rollout.settings[0], Message("advice.withheld", reason=doubt))
     else:
         is_free = rollout.times.isin(shown.index) & (rollout.times + HOUR / 2 >= now)
-        levers = levers_of(site, rollout, costs, list(shown.columns), is_free, bool(risks.threats))
+        levers = levers_of(site, rollout, costs, list(shown.columns), is_free, risks.harms)
         choice = choose(site, rollout, levers, costs, risks, seed)
     planned = rollout.under(choice.plan[None])
     effects = effects_of(site, planned, [SCENARIO], baseline, costs, seed)
     has_settings = not set(levers).isdisjoint(rollout.experience.logged)
-    threats = () if doubt else threats_under(risks, planned, has_settings)
+    # One silent sensor withholds the plan, but must not hide a risk that the others show.
+    is_watched = status.is_current if status.needs_attention else not doubt
+    threats = threats_under(risks, planned, has_settings) if is_watched else ()
     headline = choice.verdict
-    if threats:  # beside which "change nothing" would read as "all is well"
+    if threats and not doubt:  # beside which "change nothing" would read as "all is well"
         headline = Message.joined(threats[0].message, choice.verdict if choice.steps else None)
     changed = pd.DataFrame(choice.plan.round(3), rollout.times, PLAN).where(
         choice.plan != rollout.settings[0]
@@ -84,7 +86,7 @@ def advise_on(
     power = costs.items["electricity"].price if "electricity" in costs.items else np.nan
     conditions = pd.DataFrame({"price": power, "radiation": rollout.sun}, rollout.times)
     return Advice(
-        status=status,
+        find_status=lambda: status,
         headline=headline,
         steps=choice.steps,
         plan=changed.reindex(index=shown.index, columns=shown.columns).fillna(shown),

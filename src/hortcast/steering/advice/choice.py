@@ -81,15 +81,16 @@ def choose(
 def _weighed(objective: Objective, found: Choice, trade: Trade | None, unchanged: Choice) -> Choice:
     rollout, costs, usual = objective.rollout, objective.costs, objective.rollout.settings[0]
     protective = [step.setting for step in found.steps if step.protects]
-    plans = np.array([found.plan, np.where(np.isin(PLAN, protective), found.plan, usual)])
+    dear = [step.setting for step in found.steps if step.protects and step.saving and step.saving.middle < 0]
+    plans = np.array([found.plan, np.where(np.isin(PLAN, dear), usual, found.plan)])
     planned, outcome = rollout.under(plans), Outcome.of(objective(np.array([usual, found.plan])))
-    changes, of_protection = costs.priced(planned).samples
+    changes, unprotected = costs.priced(planned).samples
     saving = Saving.of(changes, costs.money)
     gain = Saving.of(changes - trade.worth(planned)[0], costs.money) if trade else saving
     owed = objective.score(outcome, firmness=1) - objective.score(outcome, firmness=0)
     if gain.low <= 0 and not protective and owed[0] - owed[1] < _WORTH_MENDING:
         return replace(unchanged, verdict=Message("advice.unsure_saving", gain=gain.message))
-    is_apart = protective and len(protective) < len(found.steps)
+    is_apart, of_protection = 0 < len(dear) < len(found.steps), changes - unprotected
     verdict = Message.joined(
         Message("advice.protection", saving=Saving.of(of_protection, costs.money).message)
         if is_apart
@@ -99,7 +100,7 @@ def _weighed(objective: Objective, found: Choice, trade: Trade | None, unchanged
             saving=saving.message,
             hours=len(rollout.times),
             start=rollout.experience.times[0],
-            is_in_all=bool(is_apart),
+            is_in_all=is_apart,
         ),
         Message("advice.with_kilos", gain=gain.message) if trade else None,
         Message("advice.for_the_crop") if gain.low <= 0 and not protective else None,

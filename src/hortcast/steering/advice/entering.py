@@ -6,6 +6,7 @@ from hortcast.periods import DAY_HOURS
 
 # A row costs this share of what it takes to open a setting at all.
 ROW = 0.4
+MOST_ROWS = 4  # for one setting in a day
 
 
 def starts_of(levels: np.ndarray) -> np.ndarray:
@@ -25,10 +26,13 @@ def rows_of(levels: np.ndarray, usual: np.ndarray) -> list[slice]:
     return [hours for hours in map(slice, edges, edges[1:]) if (levels[hours] != usual[hours]).any()]
 
 
+def daily_rows(plans: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Array (plan, day, setting) for ``plans`` (plan, hour, setting)."""
+    by_day = (x.reshape(*x.shape[:-2], -1, DAY_HOURS, x.shape[-1]).swapaxes(-1, -2) for x in (plans, usual))
+    return rows_in(*by_day)
+
+
 def effort(plans: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Array (plan, day), in settings to open, of ``plans`` (plan, hour, setting)."""
-    plans, usual = (
-        x.reshape(*x.shape[:-2], -1, DAY_HOURS, x.shape[-1]).swapaxes(-1, -2) for x in (plans, usual)
-    )
-    rows = rows_in(plans, usual)
+    """Array (plan, day), in settings to open."""
+    rows = daily_rows(plans, usual)
     return ((rows > 0) + ROW * rows).sum(axis=-1)

@@ -10,7 +10,7 @@ from hortcast.crop.growth import traits_of
 from hortcast.forecasters.rollout import Rollout
 from hortcast.periods import DAY, DAY_HOURS, HOUR, WEEK_DAYS, dates_of, spans_of
 from hortcast.site import Site
-from hortcast.steering.advice.entering import rows_in
+from hortcast.steering.advice.entering import MOST_ROWS, rows_in
 from hortcast.steering.advice.levers import Lever, is_on, is_sunny
 
 _MOST_SWITCHINGS = 4  # in a day, which makes two periods
@@ -49,7 +49,8 @@ class Lamps:
             days = np.vstack([usual, np.where(self._is_free[hours], self.on * _patterns(), usual)])
             lit = np.c_[np.tile(is_on(earlier), (len(days), 1)), is_on(days)]
             days = days[self._allow_last_day(lit) | (np.arange(len(days)) == 0)].astype(np.float32)
-            self._known[key] = days, rows_in(days, usual)
+            rows = rows_in(days, usual.astype(np.float32))
+            self._known[key] = days[rows <= MOST_ROWS], rows[rows <= MOST_ROWS]
         return self._known[key]
 
     def _allow_last_day(self, lit: np.ndarray) -> np.ndarray:

@@ -34,23 +34,40 @@ class _Reach(NamedTuple):
 
     Attributes:
         to_save, to_protect: How far it may go from the usual plan.
+        lower_against, higher_against: The harms, as ``Limit.harm`` names them, that each way protects from.
         beyond: How far a saving may take it beyond all that the house has done at that time of day.
     """
 
     step: float
     to_save: float
-    to_protect: float
     beyond: float
+    to_protect: float
+    lower_against: set[str]
+    higher_against: set[str]
 
 
 _SETPOINTS = {
-    "setpoint_heating": _Reach(0.5, to_save=3, to_protect=6, beyond=2),
-    "setpoint_vent": _Reach(1, to_save=5, to_protect=8, beyond=3),
-    "setpoint_co2": _Reach(100, to_save=800, to_protect=800, beyond=200),
-    "setpoint_humidity": _Reach(1, to_save=3, to_protect=16, beyond=3),
-    "setpoint_deficit": _Reach(0.5, to_save=1, to_protect=3, beyond=1),
-    "setpoint_pipe_rail": _Reach(5, to_save=10, to_protect=45, beyond=10),
-    "setpoint_vent_min": _Reach(5, to_save=0, to_protect=15, beyond=0),
+    "setpoint_heating": _Reach(
+        0.5, to_save=3, beyond=2, to_protect=6, lower_against={"heat"}, higher_against={"cold", "damp"}
+    ),
+    "setpoint_vent": _Reach(
+        1, to_save=5, beyond=3, to_protect=8, lower_against={"heat", "damp"}, higher_against={"cold"}
+    ),
+    "setpoint_co2": _Reach(
+        100, to_save=800, beyond=200, to_protect=400, lower_against={"fumes"}, higher_against={"hunger"}
+    ),
+    "setpoint_humidity": _Reach(
+        1, to_save=3, beyond=3, to_protect=12, lower_against={"damp"}, higher_against={"drought"}
+    ),
+    "setpoint_deficit": _Reach(
+        0.5, to_save=1, beyond=1, to_protect=2, lower_against={"drought"}, higher_against={"damp"}
+    ),
+    "setpoint_pipe_rail": _Reach(
+        5, to_save=10, beyond=10, to_protect=45, lower_against={"heat"}, higher_against={"cold", "damp"}
+    ),
+    "setpoint_vent_min": _Reach(
+        5, to_save=0, beyond=0, to_protect=15, lower_against={"cold"}, higher_against={"damp"}
+    ),
 }
 
 
@@ -68,20 +85,23 @@ class Lever:
 
 
 def levers_of(
-    site: Site, rollout: Rollout, costs: Costs, names: list[str], is_free: np.ndarray, protects: bool
+    site: Site, rollout: Rollout, costs: Costs, names: list[str], is_free: np.ndarray, harms: set[str]
 ) -> dict[str, Lever]:
-    """Those among ``names`` that can move in the hours that are free, with heating before venting."""
+    """Those among ``names`` that can move in the hours that are free, with heating before venting.
+
+    They reach further against the ``harms`` that are likely.
+    """
     experience, levers = rollout.experience, {}
     names = [name for name in names if name in experience.known and name not in site.config.advice.keep]
     for name in (*_SETPOINTS, "screen_energy", "lamps"):
         if name not in names or (name in experience.implied and not follows(rollout, name)):
             continue
         if name in _SETPOINTS:
-            levels = _setpoint_levels(site, rollout, costs, name, protects)
+            levels = _setpoint_levels(site, rollout, costs, name, harms)
         elif name == "lamps":
             levels = _lamp_levels(site, rollout, costs)
         else:
-            levels = _screen_levels(site, rollout, protects)
+            levels = _screen_levels(site, rollout, "damp" in harms)
         levels = np.where(is_free[:, None], levels, np.nan)
         if not np.isnan(levels).all():
             levers[name] = Lever(name, np.c_[rollout.setting(name)[0], levels])
@@ -110,20 +130,19 @@ def is_sunny(rollout: Rollout) -> np.ndarray:
     return np.where(np.isnan(rollout.sun), ~is_night, rollout.sun >= DARK_SUN)
 
 
-def _setpoint_levels(site: Site, rollout: Rollout, costs: Costs, name: str, protects: bool) -> np.ndarray:
-    """Within the site file's bounds; or else within the crop's, and near to what the house has done."""
+def _setpoint_levels(site: Site, rollout: Rollout, costs: Costs, name: str, harms: set[str]) -> np.ndarray:
+    """Within its bounds; and near to what the house has done, unless it goes the way that works against a harm."""
     reach, usual, column = _SETPOINTS[name], rollout.setting(name)[0], PLAN.index(name)
-    far, experience = reach.to_protect if protects else reach.to_save, rollout.experience
-    low, high = (np.full_like(usual, bound) for bound in bounds_of(site, name))
-    if name not in site.config.advice.bounds and (not protects or name == "setpoint_co2"):
+    (least, most), experience = bounds_of(site, name), rollout.experience
+    low, high = usual - reach.to_save, usual + reach.to_save
+    if name not in site.config.advice.bounds:
         low = np.fmax(low, experience.low[:, column] - reach.beyond)
         high = np.fmin(high, experience.high[:, column] + reach.beyond)
     if name == "setpoint_co2" and "dosing" not in costs.items:  # which would otherwise look free
         high = np.minimum(high, usual.max())
-    low, high = (
-        np.maximum(np.minimum(low, usual), usual - far),
-        np.minimum(np.maximum(high, usual), usual + far),
-    )
+    low = usual - reach.to_protect if harms & reach.lower_against else low
+    high = usual + reach.to_protect if harms & reach.higher_against else high
+    low, high = np.minimum(np.maximum(low, least), usual), np.maximum(np.minimum(high, most), usual)
     levels = reach.step * np.arange(np.ceil(low.min() / reach.step), np.floor(high.max() / reach.step) + 1)
     if name in OFF_AT_ZERO:
         levels = levels[(levels == 0) | (levels >= _COOLEST_PIPE)]
@@ -151,12 +170,12 @@ def _lamp_levels(site: Site, rollout: Rollout, costs: Costs) -> np.ndarray:
     return np.where((may_switch & ~is_barred)[:, None], [0, _in_full(usual).round()], np.nan)
 
 
-def _screen_levels(site: Site, rollout: Rollout, protects: bool) -> np.ndarray:
+def _screen_levels(site: Site, rollout: Rollout, is_damp: bool) -> np.ndarray:
     """Open, with a gap, and shut. One that is shut at night may be there to keep the lamps' light in."""
     usual, sunny = rollout.setting("screen_energy")[0], is_sunny(rollout)
     week = site.hourly["screen_energy"].to_numpy(float)[-WEEK_DAYS * DAY_HOURS :]
     shut = _SCREEN_STEP * ((_in_full(usual) or _in_full(week)) / _SCREEN_STEP).round()
-    levels = np.tile([0, shut - _SCREEN_GAP if protects else np.nan, shut], (len(usual), 1))
+    levels = np.tile([0, shut - _SCREEN_GAP if is_damp else np.nan, shut], (len(usual), 1))
     levels[~sunny, 0] = np.nan
     return np.where((((rollout.sun < _LOW_SUN) | ~sunny) & (shut > _SCREEN_GAP))[:, None], levels, np.nan)
 

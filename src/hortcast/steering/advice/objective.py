@@ -97,12 +97,12 @@ class Objective:
                 (-growth, _LENT_GROWTH),
             )
         )
-        harms = {watch.limit.harm for watch in self.risks.threats}
+        harms = self.risks.harms
         # A house cannot be kept from heat without being cooler, nor from cold without being warmer.
         owed = (too_cool * ("heat" not in harms) + too_warm * ("cold" not in harms)) / _WARMTH_UNIT
         owed += stunted / _GROWTH_UNIT + outcome.heat.clip(0).sum(axis=-1) / _HEAT_UNIT
-        of_crop = min(firmness, _YIELDING) if harms else firmness
-        return outcome.cost.sum(axis=-1) + firmness * outcome.violation.sum(axis=-1) + of_crop * owed
+        firmness = min(firmness, _YIELDING) if harms else firmness
+        return outcome.cost.sum(axis=-1) + firmness * (outcome.violation.sum(axis=-1) + owed)
 
     def features(self, plans: np.ndarray) -> np.ndarray:
         """Array (plan, hour, feature): each hour's part in cost, warmth, growth and heat, and its pressure on risks."""

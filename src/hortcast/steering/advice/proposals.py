@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hortcast.periods import DAY_HOURS
-from hortcast.steering.advice.entering import ROW
+from hortcast.steering.advice.entering import MOST_ROWS, ROW, daily_rows
 from hortcast.steering.advice.lamps import Lamps
 from hortcast.steering.advice.levers import HEATING, LAMPS, VENTING, Lever, least_gap
 from hortcast.steering.advice.objective import Objective, by_day
 
+_DEARER_ROWS = (1, 5, 25, 125)
 _HELD = 1e3  # what holds a lever to where it stands, wherever that is allowed
 
 
@@ -72,17 +73,28 @@ class Table:
             plans[..., LAMPS] = np.where(is_held[:, -1:], self.base[:, LAMPS], chosen)
             more = (plans[..., LAMPS] - self.base[:, LAMPS]) / self.lamps.on
             changes += more[..., None] * (self._own[1] - self._own[0])
-            lit = (plans[..., LAMPS].T > self.lamps.on / 2).astype(int)
+            lit = (self.lamps.on / 2 < plans[..., LAMPS].T).astype(int)
         for lever, both, added, holds in zip(self.levers, costs, self._added, is_held.T, strict=False):
             cost = np.where(lit[..., None], both[-1], both[0])
             cost += _HELD * holds[:, None] * (lever.options != self.base[:, lever.column, None])[:, None]
             if lever.column == VENTING:
                 cost[lever.options[:, None] < (plans[..., HEATING] + self._gap).T[..., None]] = np.inf
-            options = _cheapest_path(cost, self._row)
+            options = self._few_rows(lever, cost)
             plans[..., lever.column] = lever.options[hours, options.T]
             is_moved = plans[..., lever.column] != self.base[:, lever.column]
             changes += added[lit.T, hours, :, options.T] * is_moved[..., None]
         return Proposals(plans, by_day(changes))
+
+    def _few_rows(self, lever: Lever, cost: np.ndarray) -> np.ndarray:
+        """The options (hour, plan) of least ``cost``, with rows made dearer wherever there are too many."""
+        options, is_open = np.zeros(cost.shape[:2], int), np.ones(cost.shape[1], bool)
+        for dearer in _DEARER_ROWS:
+            options[:, is_open] = _cheapest_path(cost[:, is_open], dearer * self._row)
+            levels = np.take_along_axis(lever.options, options, axis=1).T
+            is_open = daily_rows(levels[..., None], lever.options[:, :1]).max(axis=(1, 2)) > MOST_ROWS
+            if not is_open.any():
+                break
+        return options
 
     def _lamps_at(self, lamps: Lamps, burning: np.ndarray) -> np.ndarray:
         """The lamps (plan, hour) for what ``burning`` costs in each hour. Each day is to follow the base's."""

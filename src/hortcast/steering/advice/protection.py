@@ -57,7 +57,8 @@ def _threat(risks: Risks, watch: Watch, planned: Rollout, has_settings: bool) ->
         span = len(likely) and Message(
             "advice.period", start=likely[0], end=likely[-1] + HOUR, names_day=True
         )
-        remedy = _remedy(watch, own, span or None)
+        is_cold = any((other.day, other.limit.harm) == (watch.day, "cold") for other in risks.threats)
+        remedy = _remedy(watch, own, span or None, is_cold)
     if watch.limit.accept is not None and chance > watch.limit.accept + _MISSED:
         outcome = Message.joined(outcome, Message("advice.limit_missed", allowed=watch.limit.accept))
     return Threat(
@@ -82,7 +83,7 @@ def _likely_hours(margin: np.ndarray, excess: np.ndarray) -> np.ndarray:
     return is_likely & (stretch == np.bincount(stretch, is_likely).argmax())
 
 
-def _remedy(watch: Watch, paths: Paths, hours: Message | None) -> Message:
+def _remedy(watch: Watch, paths: Paths, hours: Message | None, is_cold: bool) -> Message:
     limit = watch.limit
     values = risk.watched(limit, paths)[:, watch.hours]
     extreme = np.median(values.max(axis=1) if limit.below is None else values.min(axis=1))
@@ -90,6 +91,7 @@ def _remedy(watch: Watch, paths: Paths, hours: Message | None) -> Message:
     return Message(
         f"advice.by_hand_{limit.harm}",
         hours=hours,
+        is_cold=is_cold,
         extreme=Amount(float(extreme), WATCHED[limit.variable].unit, decimals=0),
         warming=warming and Amount(warming, "°C", is_change=True),
     )
@@ -109,7 +111,7 @@ def _warming_for(watch: Watch, paths: Paths) -> float | None:
 
 def on_other_risks(risks: Risks, rollout: Rollout, effects: Effects) -> list[Message]:
     """Those that are possible but not likely, those that the plan may make likelier, and those not judged."""
-    possible = {}
+    possible: dict[str, Message] = {}
     for watch in risks.watches:
         least = risk.WORTH_NAMING if watch.name == "frost" else _POSSIBLE
         if watch.by_chance and watch.goal is None and least <= watch.usual <= risk.LIKELY:

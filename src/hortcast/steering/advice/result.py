@@ -1,6 +1,8 @@
 """What ``advise`` found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,10 +36,14 @@ class Saving:
     @property
     def message(self) -> Message:
         """Such as "saves about 560 EUR (430 to 710)"."""
+        return self.in_words(is_past=False)
+
+    def in_words(self, is_past: bool) -> Message:
+        """The same in either tense."""
         way = 1 if self.middle >= 0 else -1
         amounts = way * self.middle, *sorted([way * self.low, way * self.high])
         middle, low, high = Amount.alike(amounts, self.money, figures=2)
-        return Message("advice.saving", saves=way > 0, middle=middle, low=low, high=high)
+        return Message("advice.saving", saves=way > 0, is_past=is_past, middle=middle, low=low, high=high)
 
     def __str__(self) -> str:
         return self.message
@@ -139,7 +145,7 @@ class Advice:
             cheapest plan found, and in ``harvest`` (kg/m²) and ``margin``, with ``_q05`` and ``_q95`` for those two.
     """
 
-    status: Status
+    find_status: Callable[[], Status]
     headline: Message
     steps: tuple[Step, ...]
     plan: pd.DataFrame
@@ -156,10 +162,20 @@ class Advice:
     conditions: pd.DataFrame
     curve: pd.DataFrame | None = None
 
+    @cached_property
+    def status(self) -> Status:
+        """That of the forecast that it rests on. The first reading may take a second, to replay the house's past."""
+        return self.find_status()
+
+    @property
+    def further_threats(self) -> tuple[Threat, ...]:
+        """Those that the headline does not tell."""
+        return self.threats[1:] if self.is_given else self.threats
+
     def __repr__(self) -> str:
         steps = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
         standing = [Message("advice.standing_intro", days=self.standing[0].days)] if self.standing else []
-        lines = [self.headline, *self.threats[1:], *steps, *self.notes, *standing, *self.standing]
+        lines = [self.headline, *self.further_threats, *steps, *self.notes, *standing, *self.standing]
         return "\n".join(map(str, lines))
 
     def periods(self) -> pd.DataFrame:

@@ -30,9 +30,13 @@ _BLUR = (
 _CHANCE_UNIT, _HOURS_UNIT = 0.1, 1.0  # what counts as one unit of violation
 _REMOTE = 1.5  # spreads of the paths, beyond which the nearest of a few is taken to speak for all
 # What protection is worth, in days' bills for the whole chance: until a risk is unlikely, and from there to the goal.
-_UNLIKELY, _URGENT, _WANTED = 0.4, 5.0, 0.5
+_UNLIKELY, _URGENT, _WANTED = 0.45, 1.5, 0.3
+_DIRE = 5.0  # in place of the first, for a grower's own limit, and for cold and heat, which harm in a single spell
 _CONDITIONS = 3  # as ``Watch.violations`` lists them
-_TAILS, _SOFT = 1.4, 0.7  # what stretches a few paths to the tails of many; and rounds a threshold off, in spreads
+_TAILS, _SOFT = (
+    1.4,
+    0.7,
+)  # what stretches a few paths to the tails of many; and rounds a threshold off, in spreads
 _HOURS_LEFT = 0.25  # the share of its hours beyond the threshold that a likely risk may keep
 Paths = Mapping[str, np.ndarray]
 
@@ -87,9 +91,10 @@ class Watch:
     def exposure(self, chance: np.ndarray, hours: np.ndarray) -> np.ndarray:
         """By plan, the days' bills that it would be worth to bring the risk to its goal."""
         if self.limit.accept is not None:
-            return _URGENT * (chance[1:] - self.limit.accept).clip(0)
+            return _DIRE * (chance[1:] - self.limit.accept).clip(0)
         longer = (hours[1:] / (hours[0] or 1) - _HOURS_LEFT).clip(0)
-        return _URGENT * (chance[1:] - _UNLIKELY).clip(0) + _WANTED * ((chance[1:] - GOAL).clip(0) + longer)
+        urgency = _DIRE if self.limit.harm in ("cold", "heat") else _URGENT
+        return urgency * (chance[1:] - _UNLIKELY).clip(0) + _WANTED * ((chance[1:] - GOAL).clip(0) + longer)
 
 
 class Verdict(NamedTuple):
@@ -142,6 +147,11 @@ class Risks:
         return sorted(
             (watch for watch in self.watches if watch.goal is not None), key=lambda watch: watch.day
         )
+
+    @property
+    def harms(self) -> set[str]:
+        """The kinds of the ``threats``."""
+        return {watch.limit.harm for watch in self.threats}
 
     def paths(self, rollout: Rollout, day: int) -> Paths:
         """All of one day's paths (run, path, hour)."""

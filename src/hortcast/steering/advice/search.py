@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hortcast.periods import DAY_HOURS
+from hortcast.steering.advice.entering import MOST_ROWS, daily_rows
 from hortcast.steering.advice.lamps import Lamps
 from hortcast.steering.advice.levers import HEATING, LAMPS, VENTING, Lever, is_on, is_sunny, least_gap
 from hortcast.steering.advice.neighbours import neighbours
@@ -29,10 +30,21 @@ class Effort(NamedTuple):
 
 THOROUGH, BRIEF = Effort((0.1, 0.15, 0.2), (0.3, 0.6, 1.5, 5, 20)), Effort((0.3,), (1, 20))
 _FIRM = 20.0
-_GROUPS, _DRAWS, _KEPT = 16, 8, 2  # sets of prices of risks; the other prices drawn with each; the plans that are run
-_JOINED, _BEAM, _DEPTH = 16, 6, 8  # plans that are run, of those put together; the sets kept, and their most edits
+_GROUPS, _DRAWS, _KEPT = (
+    16,
+    8,
+    2,
+)  # sets of prices of risks; the other prices drawn with each; the plans that are run
+_JOINED, _BEAM, _DEPTH = (
+    16,
+    6,
+    8,
+)  # plans that are run, of those put together; the sets kept, and their most edits
 _HOLDING = 0.25  # the chance that a draw leaves a lever where it is
-_NARROWING, _DEARER = 0.75, 1.0  # the spread of prices beside the last generation's; and a step in their logarithm
+_NARROWING, _DEARER = (
+    0.75,
+    1.0,
+)  # the spread of prices beside the last generation's; and a step in their logarithm
 # In days' bills: the first prices of a K, and of a day's growth, with their spreads. The rest are drawn as logarithms.
 _WARMTH, _WARMTH_SD = 0.06, 0.06
 _GROWTH, _GROWTH_SD, _HEAT, _HEAT_SD = 0.7, 0.6, 0.5, 1.0
@@ -42,7 +54,9 @@ _RISK, _THREAT, _RISK_SD = 0.004, 0.05, 1.8
 class Search:
     """It keeps every plan that it has run, with its outcome and the prices that led to each of its days."""
 
-    def __init__(self, objective: Objective, levers: dict[str, Lever], lamps: Lamps | None, seed: int) -> None:
+    def __init__(
+        self, objective: Objective, levers: dict[str, Lever], lamps: Lamps | None, seed: int
+    ) -> None:
         self.objective, self.levers, self.lamps = objective, levers, lamps
         self._random = np.random.default_rng([seed, 5])
         watches, self._days = objective.risks.watches, len(objective.rollout.times) // DAY_HOURS
@@ -67,13 +81,16 @@ class Search:
         return self.objective.score(Outcome.of(parts), firmness)
 
     def _leader(self, firmness: float) -> int:
-        return int(np.where(self._allows(self._plans), self._scores(self._parts, firmness), np.inf).argmin())
+        order = self._scores(self._parts, firmness).argsort(kind="stable")
+        return next(int(index) for index in order if self._allows(self._plans[[index]])[0])
 
     def _allows(self, plans: np.ndarray) -> np.ndarray:
-        is_allowed = np.ones(len(plans), bool)
+        if not len(plans):
+            return np.zeros(0, bool)
+        is_allowed = daily_rows(plans, self.objective.rollout.settings[0]).max(axis=(1, 2)) <= MOST_ROWS
         if "setpoint_vent" in (*self.levers, *self.objective.rollout.experience.logged):
             gap = plans[..., VENTING] - plans[..., HEATING]
-            is_allowed = (gap >= least_gap(self.objective.rollout)).all(axis=1)
+            is_allowed &= (gap >= least_gap(self.objective.rollout)).all(axis=1)
         return is_allowed & self.lamps.allow(plans[..., LAMPS]) if self.lamps else is_allowed
 
     def _run(self, plans: np.ndarray, prices: np.ndarray) -> np.ndarray:
@@ -86,7 +103,7 @@ class Search:
     def _run_new(self, plans: np.ndarray, prices: np.ndarray) -> None:
         """The first few that are allowed, and have not been run."""
         known, chosen = {plan.tobytes() for plan in self._plans}, list[int]()
-        for index in np.flatnonzero(self._allows(plans)):
+        for index in np.flatnonzero(self._allows(plans)).tolist():
             if len(chosen) < _JOINED and (key := plans[index].tobytes()) not in known:
                 known.add(key)
                 chosen.append(index)
@@ -97,7 +114,9 @@ class Search:
         setpoints = [lever for lever in self.levers.values() if lever.column != LAMPS]
         table = Table(self.objective, setpoints, self.lamps, self._plans[leader])
         drawn = self._drawn(leader, spread)
-        prices = np.dstack([np.ones(drawn.shape[:2]), -drawn[..., 0], -np.exp(drawn[..., 1]), np.exp(drawn[..., 2:])])
+        prices = np.dstack(
+            [np.ones(drawn.shape[:2]), -drawn[..., 0], -np.exp(drawn[..., 1]), np.exp(drawn[..., 2:])]
+        )
         is_held = self._random.random((len(drawn), len(setpoints) + 1)) < _HOLDING
         plans, changes = table.best_at(prices, is_held)
         # The table cannot judge the risks, but it can tell which draws give the crop about what it is owed.
@@ -150,7 +169,9 @@ class Search:
             distinct = np.sort(np.unique(longer, axis=0, return_index=True)[1])[:_BEAM]
             sets = longer[distinct]
             found += list(sets)
-            expected += list(scores.flat[best[distinct]] + np.arange(len(sets)))  # each size's best comes first
+            expected += list(
+                scores.flat[best[distinct]] + np.arange(len(sets))
+            )  # each size's best comes first
         plans = np.repeat(base[None], len(found), axis=0)
         for plan, index in zip(plans, np.argsort(expected), strict=True):
             for edit in edited[found[index]]:

@@ -77,8 +77,8 @@ def _as_usual(past: Rollout, ahead: Rollout) -> np.ndarray:
     for name in set(ahead.experience.logged) - set(ahead.fresh_days):
         usual = ahead.setting(name)[0].reshape(-1, DAY_HOURS)
         if name in SWITCHED:
-            suns = (np.nan_to_num(sun) for sun in (ahead.sun.reshape(usual.shape), past.sun))
-            as_usual[:, PLAN.index(name)] = _switched(usual, *suns, past.setting(name)[0])
+            coming, sun = np.nan_to_num(ahead.sun).reshape(usual.shape), np.nan_to_num(past.sun)
+            as_usual[:, PLAN.index(name)] = _switched(usual, coming, sun, past.setting(name)[0])
         else:
             as_usual[:, PLAN.index(name)] = np.resize(usual.mean(axis=0), len(as_usual))
     return as_usual

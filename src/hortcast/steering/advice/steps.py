@@ -39,10 +39,9 @@ def steps_of(objective: Objective, plan: np.ndarray) -> tuple[Step, ...]:
         periods = tuple(
             Period.of(name, times[hours], float(now[hours][0]), was[hours]) for hours in rows_of(now, was)
         )
+        reason = _by_price(rollout, costs, now) if name == "lamps" else None
         if name in protective:
             reason = Message("advice.why_protect", risks=list(dict.fromkeys(protective[name])))
-        else:
-            reason = _by_price(rollout, costs, now) if name == "lamps" else None
         action = Message("advice.action", setting=name, rows=_in_words(periods, times))
         steps.append(
             Step(action, reason or _by_direction(name, now - was), saving, periods, name in protective)
