@@ -24,10 +24,16 @@ DEVELOPMENT = {
     "september": {"start": "2010-09-10", "lamp_power": 80, "leakage": 1.3},
     "november": {"start": "2010-11-15", "lamp_power": 90, "leakage": 1.5, "vent_band": 4},
 }
+DEVELOPMENT_UNLIT = {
+    "unlit january": {"start": "2010-01-25", "lamp_power": 0, "leakage": 1.4},
+    "unlit october": {"start": "2010-10-15", "lamp_power": 0, "leakage": 0.8},
+}
+DEVELOPMENT_DAMP = {"start": "2010-10-05", "lamp_power": 0, "leakage": 0.7, "vent_band": 6}
+NO_LIMIT = 97  # the humidity limit of a grower who sets none
 
 
-def follow(referee, settings):
-    """The referee's result, with the seconds that one advice takes and its number of steps for the first day."""
+def follow(referee, settings, **options):
+    """The referee's result, with the seconds that one advice takes and its rows to enter on the first day."""
     config = SiteConfig(
         crop="tomato", prices={"heat_per_kwh": referee.HEAT_PRICE, "co2_per_kg": referee.CO2_PRICE}
     )
@@ -38,7 +44,7 @@ def follow(referee, settings):
         site = hc.Site.from_frames(history, timezone="UTC", config=config)
         advice = hc.advise(site, weather, prices=prices, usual=usual, now=usual.index[0])
         seconds.append(time.perf_counter() - start)
-        steps.append(sum(step.periods[0].start < usual.index[24] for step in advice.steps))
+        steps.append(sum(start < usual.index[24] for start in advice.periods()["start"]))
         return advice.plan
 
     def noted(record, prices):
@@ -48,13 +54,13 @@ def follow(referee, settings):
         return outcomes[-1]
 
     referee._outcome = noted
-    result = referee.advice(settings, advise)
+    result = referee.advice(settings, advise, **options)
     referee._outcome, (ours, theirs) = outcome_of, outcomes
     return result | {
         "of_it_by_lamps": (theirs["power"] - ours["power"]) / theirs["cost"],
         "of_it_by_heat": referee.HEAT_PRICE * (theirs["heat"] - ours["heat"]) / theirs["cost"],
         "harmless": float(referee.harmless(result)),
-        "steps_a_day": np.mean(steps),
+        "rows_a_day": np.mean(steps),
         "median_seconds": np.median(seconds),
         "most_seconds": max(seconds[1:]),  # the first has the imports in it
     }
@@ -63,15 +69,17 @@ def follow(referee, settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
-    parser.add_argument(
-        "--development", action="store_true", help="the six houses on which advice was designed"
-    )
+    parser.add_argument("--development", action="store_true", help="the houses on which advice was designed")
     options = parser.parse_args()
     sys.path.insert(0, str(options.shared / "benchmark"))
     referee = import_module("referee_greenlight")
-    houses = DEVELOPMENT if options.development else referee.HOUSES
-    table = pd.DataFrame({name: follow(referee, settings) for name, settings in houses.items()})
-    print(table.assign(mean=table.mean(axis=1)).round(3).to_string())
+    lit, unlit, damp = referee.HOUSES, referee.UNLIT, referee.DAMP
+    if options.development:
+        lit, unlit, damp = DEVELOPMENT, DEVELOPMENT_UNLIT, DEVELOPMENT_DAMP
+    for houses in (lit, unlit):
+        table = pd.DataFrame({name: follow(referee, settings) for name, settings in houses.items()})
+        print(table.assign(mean=table.mean(axis=1)).round(3).to_string(), flush=True)
+    print(pd.DataFrame({"damp": follow(referee, damp, humidity_limit=NO_LIMIT)}).round(3).to_string())
 
 
 if __name__ == "__main__":

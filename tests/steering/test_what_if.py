@@ -168,8 +168,11 @@ def test_heating_that_a_house_is_not_seen_to_have_cannot_be_told(refused, shared
         hc.what_if(house, {"heated": f"heating +{rise} at night"}, hours=24, model=model)
 
 
-def test_a_setpoint_that_is_beyond_the_boiler_gets_a_caution(told, ask):
-    effects, _ = ask({"hot": "temperature +20"}, hours=24)
+def test_a_setpoint_that_is_logged_and_never_reached_gets_a_caution(told, shared):
+    table = pd.read_parquet(shared / "benchmark/tables-wide/tunnel.parquet").assign(setpoint_heating=5.0)
+    house = hc.Site.from_frames(table.loc[: table["temp_air"].idxmin()], timezone="Europe/Rome")
+    model = hc.fit(house, "climate", "yesterday")
+    effects = hc.what_if(house, {"hot": "heating +8 at night"}, hours=24, model=model)
     assert told(effects.cautions["hot"], "what_if.cannot_follow", setting="setpoint_heating")
 
 

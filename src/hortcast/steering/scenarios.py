@@ -88,7 +88,9 @@ def require_possible(name: str, plan: Plan, rollout: Rollout, run: int) -> None:
 
 def require_answer(name: str, rollout: Rollout, run: int) -> None:
     """Refuse a plan whose effect cannot be told, since it moves a setpoint that the house is not seen to follow."""
-    if untold := ignored(rollout, rollout.settings[run]):
+    if untold := ignored(
+        rollout, np.where(np.isnan(rollout.given[run - 1]), rollout.settings[0], rollout.settings[run])
+    ):
         with _naming(name):
             raise InputError(Message("what_if.cannot_be_told", settings=untold))
 

@@ -276,7 +276,7 @@ def test_an_unlit_house_is_advised_on_its_screen_in_words_that_match_the_plan(ho
     )
     advice = house.advise(replace(house.site, **tables), usual=usual)
     row = advice.periods().query("setting == 'screen_energy'").iloc[0]
-    assert (row["enter"], row["was"], row["start"].hour) == ("95 % shut", "30 to 95 %", 0)
+    assert (row["enter"], row["was"], row["start"].hour) == ("95 % shut", "95 % shut 00:00 to 06:00", 0)
     assert advice.plan["screen_energy"].iloc[6] == 95
 
 

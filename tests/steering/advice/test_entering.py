@@ -23,7 +23,7 @@ def test_a_row_is_a_stretch_of_one_level_that_holds_a_change():
 @pytest.mark.parametrize(
     ("setting", "level", "usual", "enter", "was"),
     [
-        ("lamps", 100, [0, 0, 100, 100, 0, 40], "on", "on 02:00 to 04:00 and 05:00 to 06:00"),
+        ("lamps", 100, [0, 20, 100, 100, 0, 90], "on", "on 02:00 to 04:00 and 05:00 to 06:00"),
         ("lamps", 0, [100] * 6, "off", "on"),
         ("screen_energy", 90, [0] * 6, "90 % shut", "open"),
         ("setpoint_heating", 17.5, [21.067] * 6, "17.5 °C", "21.1 °C"),

@@ -20,10 +20,8 @@ HEATING, VENTING, LAMPS = (PLAN.index(name) for name in ("setpoint_heating", "se
 DARK_SUN = 20  # W/m² outside
 _LOW_SUN = 150  # W/m², above which a screen is there to shade, and is left alone
 _IN_FULL = 0.75  # the quantile of the hours on that lies above those which are on in part
-_SCREEN_STEP, _SCREEN_GAP = (
-    5,
-    10,
-)  # %: what a screen's position is rounded to, and the gap that lets moisture out
+_SCREEN_STEP = 5  # %, to which a screen's position is rounded
+_SCREEN_GAP = 10  # %, which lets moisture out
 _LEAST_GAP = 1.0  # K between the heating and ventilation setpoints, unless the usual plan has less
 _CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
 _COOLEST_PIPE = 25  # °C, under which a pipe may as well be off

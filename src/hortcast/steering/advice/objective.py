@@ -12,7 +12,7 @@ from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.steering.advice.entering import effort
 from hortcast.steering.advice.risks import Risks
-from hortcast.steering.advice.shortfall import COOLER, WARMER, Aims
+from hortcast.steering.advice.shortfall import COOLER, SLOWER, WARMER, Aims
 from hortcast.steering.costs import Costs
 
 # A search seeks out the model's errors. So heat that a plan saves counts for less, and heat that it adds for more.
@@ -94,7 +94,7 @@ class Objective:
             for missed, lent in (
                 (-warmth - COOLER, _LENT_WARMTH),
                 (warmth - WARMER, _LENT_WARMTH),
-                (-growth, _LENT_GROWTH),
+                (-growth - SLOWER, _LENT_GROWTH),
             )
         )
         harms = self.risks.harms

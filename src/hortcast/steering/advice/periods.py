@@ -57,12 +57,11 @@ class Period:
     def was(self) -> Message:
         """Such as "18 to 21 °C", or "on 04:00 to 18:00"."""
         low, high = (self._amount(extreme(self.usual)) for extreme in (min, max))
-        if self.setting in SWITCHED and len(set(is_on(np.array(self.usual)))) > 1:
-            edges = [
-                [self.start + hour * HOUR for hour in span] for span in spans_of(is_on(np.array(self.usual)))
-            ]
+        was_on = np.array(self.usual) > high.value / 2
+        if self.setting in SWITCHED and is_on(np.array(high.value)) and not was_on.all():
+            edges = [[self.start + hour * HOUR for hour in span] for span in spans_of(was_on)]
             spans = [Message("advice.period", start=start, end=end, names_day=False) for start, end in edges]
-            return Message("advice.was_in_spans", state=self._value(100), spans=spans)
+            return Message("advice.was_in_spans", state=self._value(high.value), spans=spans)
         if round(low.value, 1) == round(high.value, 1):
             return self._value(high.value)
         return Message(

@@ -22,7 +22,8 @@ GOAL = 0.2  # the chance to which a likely risk is brought down
 _QUICK_PATHS, _FEW_PATHS = 160, 12
 _SAME, _FAINT = 0.01, 0.03  # a rise in a chance, and a chance, that the paths cannot tell from none
 _AT_WORST = 0.1  # the rise in the fifth of the imagined houses that take a plan worst
-_SPARE_HOURS, _SPARE_SHARE = 0.1, 0.05  # a day, and of the usual ones, that a plan may add beyond a threshold
+# What a plan may add to the expected hours beyond a threshold: in a day, and as a share of the usual ones.
+_SPARE_HOURS, _SPARE_SHARE = 0.25, 0.05
 _DIP = 2  # K under the lowest heating setpoint that advice sets
 _BLUR = (
     0.12  # of the paths' spread, over which a threshold is smoothed, so that few paths give a steady chance
@@ -33,10 +34,8 @@ _REMOTE = 1.5  # spreads of the paths, beyond which the nearest of a few is take
 _UNLIKELY, _URGENT, _WANTED = 0.45, 1.5, 0.3
 _DIRE = 5.0  # in place of the first, for a grower's own limit, and for cold and heat, which harm in a single spell
 _CONDITIONS = 3  # as ``Watch.violations`` lists them
-_TAILS, _SOFT = (
-    1.4,
-    0.7,
-)  # what stretches a few paths to the tails of many; and rounds a threshold off, in spreads
+_TAILS = 1.4  # what stretches a few paths to the tails of many
+_SOFT = 0.7  # spreads, over which pressure sets in
 _HOURS_LEFT = 0.25  # the share of its hours beyond the threshold that a likely risk may keep
 Paths = Mapping[str, np.ndarray]
 
@@ -50,6 +49,7 @@ class Watch:
         spread: That of how far the usual paths are from breaking it.
         goal: The chance to which it is to be brought down, if any.
         by_chance, by_hours: Whether a plan is held to its chance, and to its expected hours beyond the threshold.
+        is_mild: Whether it only warns of a graver limit on humidity, so that it is worth less to keep.
     """
 
     name: str
@@ -62,6 +62,7 @@ class Watch:
     goal: float | None = None
     by_chance: bool = True
     by_hours: bool = False
+    is_mild: bool = False
 
     @property
     def hours(self) -> slice:
@@ -93,7 +94,7 @@ class Watch:
         if self.limit.accept is not None:
             return _DIRE * (chance[1:] - self.limit.accept).clip(0)
         longer = (hours[1:] / (hours[0] or 1) - _HOURS_LEFT).clip(0)
-        urgency = _DIRE if self.limit.harm in ("cold", "heat") else _URGENT
+        urgency = 0 if self.is_mild else _DIRE if self.limit.harm in ("cold", "heat") else _URGENT
         return urgency * (chance[1:] - _UNLIKELY).clip(0) + _WANTED * ((chance[1:] - GOAL).clip(0) + longer)
 
 
@@ -125,8 +126,13 @@ class Risks:
                 watch = Watch(name, limit, day, before, clock, by_chance=bool(name))
                 margin = watch.severity(risk.paths_of(self.forecast_of(day)))[0]
                 watch = replace(watch, usual=float((margin > 0).mean()), spread=float(margin.std()) + 1e-3)
+                is_mild = (
+                    limit.variable == "relative_humidity" and limit.rule == "spell" and name not in counted
+                )
                 by_hours = name in (*counted, "") or watch.usual > risk.LIKELY
-                self.watches.append(replace(watch, goal=self._goal_for(watch), by_hours=by_hours))
+                self.watches.append(
+                    replace(watch, goal=self._goal_for(watch), by_hours=by_hours, is_mild=is_mild)
+                )
 
     def _goal_for(self, watch: Watch) -> float | None:
         if (accept := watch.limit.accept) is not None:

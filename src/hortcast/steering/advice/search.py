@@ -28,23 +28,15 @@ class Effort(NamedTuple):
     edits: tuple[float, ...]
 
 
-THOROUGH, BRIEF = Effort((0.1, 0.15, 0.2), (0.3, 0.6, 1.5, 5, 20)), Effort((0.3,), (1, 20))
+THOROUGH, BRIEF = Effort((0.03, 0.06, 0.1), (0.15, 0.4, 1.5, 5, 20)), Effort((0.3,), (1, 20))
 _FIRM = 20.0
-_GROUPS, _DRAWS, _KEPT = (
-    16,
-    8,
-    2,
-)  # sets of prices of risks; the other prices drawn with each; the plans that are run
-_JOINED, _BEAM, _DEPTH = (
-    16,
-    6,
-    8,
-)  # plans that are run, of those put together; the sets kept, and their most edits
-_HOLDING = 0.25  # the chance that a draw leaves a lever where it is
-_NARROWING, _DEARER = (
-    0.75,
-    1.0,
-)  # the spread of prices beside the last generation's; and a step in their logarithm
+_GROUPS, _DRAWS = 16, 8  # sets of prices of risks, and the other prices that are drawn with each
+_KEPT = 2  # plans of each group that are run
+_JOINED = 16  # plans that are run, of those put together from others
+_BEAM, _DEPTH = 6, 12  # sets of edits that are carried on, and the most edits in one
+_HOLDING = 0.15  # the chance that a draw leaves a lever where it is
+_NARROWING = 0.85  # the spread of prices beside the last generation's
+_DEARER = 1.0  # the step in the logarithm of the price of a risk that the best plan raises
 # In days' bills: the first prices of a K, and of a day's growth, with their spreads. The rest are drawn as logarithms.
 _WARMTH, _WARMTH_SD = 0.06, 0.06
 _GROWTH, _GROWTH_SD, _HEAT, _HEAT_SD = 0.7, 0.6, 0.5, 1.0

@@ -11,9 +11,10 @@ from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN, SWITCHED
 from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
-from hortcast.steering.advice.levers import is_on
+from hortcast.steering.advice.levers import is_on, is_sunny
 
 COOLER, WARMER = 0.15, 0.25  # K by which days may miss their aim, which is about a thermometer's error
+SLOWER = 0.004  # likewise the share of growth, which is far less than its rules can tell
 _OTHER_PLAN = 0.3  # K by which the hours must differ on average, for the plan to have been another
 # K by which the network may miss the mean of some days: that of a change, and that of a house with nothing amiss.
 _OWN_ERROR, _FAILURE = 0.05, 0.4
@@ -44,11 +45,10 @@ class Shortfall:
     growth: float = 0.0
 
     def aims(self, swing: float) -> Aims:
-        """Half of it a day, and no more than ``swing`` K. Days that were ``COOLER`` lacked nothing."""
-        lacked = self.warmth - np.clip(self.warmth, 0, COOLER * self.days)
+        """Half of it a day, and no more than ``swing`` K."""
         stunted = self.growth - np.clip(self.growth, -_SAME_GROWTH, _SAME_GROWTH)
         return Aims(
-            float(np.clip(lacked / _MAKING_UP_DAYS, -swing, swing)),
+            float(np.clip(self.warmth / _MAKING_UP_DAYS, -swing, swing)),
             float(np.clip(stunted / _MAKING_UP_DAYS, -_MOST_SPENT, _MOST_MADE_UP)),
         )
 
@@ -77,7 +77,7 @@ def _as_usual(past: Rollout, ahead: Rollout) -> np.ndarray:
     for name in set(ahead.experience.logged) - set(ahead.fresh_days):
         usual = ahead.setting(name)[0].reshape(-1, DAY_HOURS)
         if name in SWITCHED:
-            coming, sun = np.nan_to_num(ahead.sun).reshape(usual.shape), np.nan_to_num(past.sun)
+            coming, sun = np.nan_to_num(ahead.sun).reshape(usual.shape), np.where(is_sunny(past), past.sun, 0)
             as_usual[:, PLAN.index(name)] = _switched(usual, coming, sun, past.setting(name)[0])
         else:
             as_usual[:, PLAN.index(name)] = np.resize(usual.mean(axis=0), len(as_usual))
@@ -88,7 +88,7 @@ def _switched(usual: np.ndarray, coming: np.ndarray, sun: np.ndarray, as_set: np
     """Lamps or a screen in the past ``sun``, from their ``usual`` days (day, hour) in the ``coming`` sun.
 
     A climate computer has them on at certain times of day, unless the sun passes a threshold. Where the days ahead
-    do not show which side of that an hour was on, it stays as it was set.
+    do not show which side of that an hour was on, or its sun is not known, it stays as it was set.
     """
     was_on = is_on(usual)
     brightest = coming[was_on].max(initial=0) + _ALIKE
