@@ -27,9 +27,9 @@ from hortcast.site import Site
 _HOURS_AT_ONCE = 50_000  # over all plans, which bounds the memory
 _ROUNDING = 1e-3  # a smaller difference between two runs is the arithmetic's, and no effect
 _SD_OF_LAPLACE = 2**0.5  # in its mean absolute errors
-# The network's uncertainty is learnt in our own simulator. In two houses of GreenLight's, which are not among the
+# The network's uncertainty is learnt in our own simulator. In houses of GreenLight's that are not among the
 # benchmark's, its 90 % ranges had to be this much wider to hold.
-_OTHER_PHYSICS = {"temp_air": 1.7, "relative_humidity": 1.3, "co2": 1.9}
+_OTHER_PHYSICS = {"temp_air": 1.7, "relative_humidity": 1.3, "co2": 2.2}
 
 
 @dataclass(frozen=True, eq=False)

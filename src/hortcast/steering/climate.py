@@ -13,7 +13,9 @@ from hortcast.steering.effects import LEVELS, Baseline, Effect, Findings
 
 # The setpoints that, with all else unchanged, can only move a variable their own way, and no further than they move.
 _FOLLOWS = {"temp_air": ("setpoint_heating", "setpoint_vent"), "co2": ("setpoint_co2",)}
-_LASTING = 0.75  # the share of an hour's uncertainty that is of the house, and so does not average out over the hours
+_LASTING = (
+    0.9  # the share of an hour's uncertainty that is of the house, and so does not average out over the hours
+)
 _DRIED = 0.6  # the share of a surprise above the humidity limit that drying takes away again
 _HOUSES = 5  # groups of paths, by what they take the house to be, over which a chance's effect varies
 POINTS = "% points"

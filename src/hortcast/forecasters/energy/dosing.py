@@ -37,4 +37,6 @@ def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.
     imbalance = _EFFECT_SD * random.normal(size=samples)
     day = np.zeros(len(rollout.times), int)
     dosing_in, rest = attrgetter("dosing"), np.zeros_like(size)
-    return Supply(rollout.times, day, rollout.dosing, dosing_in, size + 1e-12, rest, trust, imbalance, 0)
+    return Supply(
+        rollout.times, day, rollout.dosing, dosing_in, size + 1e-12, rest, trust, imbalance, rest[:, 0], 0
+    )

@@ -31,13 +31,14 @@ class _Prior(NamedTuple):
     rest_drift: float
     noise: float  # of a day by itself
     effect: float  # of the logarithm of a plan's effect, for what the house may do otherwise than the physics
+    besides: float  # of what any change may do to the use, however small its effect by the physics
     hourly: float  # of the logarithm of an hour's share of its day
     least_scale: float  # on the drifts and the noise, since days already seen fit better than those ahead
 
 
 _PRIORS = {
-    "heat": _Prior(0.2, 0.1, 0.25, 0.1, 0.05, effect=0.3, hourly=0.25, least_scale=0.8),
-    "electricity": _Prior(0.15, 0.03, 0.1, 0.03, 0.02, effect=0.04, hourly=0.02, least_scale=0.1),
+    "heat": _Prior(0.2, 0.1, 0.25, 0.1, 0.05, effect=0.35, besides=0.004, hourly=0.25, least_scale=0.8),
+    "electricity": _Prior(0.15, 0.03, 0.1, 0.03, 0.02, effect=0.04, besides=0, hourly=0.02, least_scale=0.1),
 }
 _SIZE_DAYS, _REST_DAYS = 15, 5  # in which each drift forgets
 _RECALL = 0.85  # a day's weight beside the next one's, in the ratio of use to demand
@@ -59,6 +60,7 @@ class Supply:
         demand_in: Gives the demand in a rollout's own hours.
         trust: A factor (sample, 1) on a plan's effect.
         imbalance: (sample): the share by which what a plan adds may outweigh what it saves, or the other way.
+        besides: (sample): the share of the usual use that any plan which changes the demand may add to its effect.
     """
 
     times: pd.DatetimeIndex
@@ -69,6 +71,7 @@ class Supply:
     rest: np.ndarray
     trust: np.ndarray
     imbalance: np.ndarray
+    besides: np.ndarray
     unevenness: float
 
     @classmethod
@@ -109,7 +112,8 @@ class Supply:
         rest *= _covered(day)
         trust = np.exp(prior.effect * random.normal(size=(samples, 1)))
         imbalance = 2**0.5 * prior.effect * random.normal(size=samples)
-        return cls(times, day, demand, demand_in, size, rest, trust, imbalance, prior.hourly)
+        besides = prior.besides * random.spawn(1)[0].normal(size=samples)
+        return cls(times, day, demand, demand_in, size, rest, trust, imbalance, besides, prior.hourly)
 
     def under(self, rollout: Rollout) -> Self:
         """The same for other plans in the same house and hours."""
@@ -157,7 +161,11 @@ class Supply:
         change = weights * (self.demand[run] - self.demand[0])
         cancelling = 0 if goes_one_way else min(change.clip(0).sum(), -change.clip(max=0).sum())
         net = self.size @ np.bincount(self.day, change)
-        return self.trust[:, 0] * net + self.imbalance * cancelling * self.size.mean(axis=1)
+        usual = np.abs(weights) @ self.demand[0] if change.any() else 0
+        effect = self.trust[:, 0] * net + (
+            self.imbalance * cancelling + self.besides * usual
+        ) * self.size.mean(axis=1)
+        return np.where(effect * net < 0, 0, effect) if goes_one_way else effect
 
     def _shape(self, run: int) -> np.ndarray:
         """What each hour is expected to take, in proportion."""
