@@ -29,7 +29,7 @@ def advice_blocks(advice: Advice, reader: Reader, files: Block = None) -> list[B
     headline = Lead(advice.headline) if advice.is_given else Note(advice.headline)
     blocks: list[Block] = [
         headline,
-        *(Note(threat.message) for threat in advice.further_threats),
+        *(Note(threat.message) for threat in advice.threats[1:]),
         Grid(actions),
     ]
     if actions:

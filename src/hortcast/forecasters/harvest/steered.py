@@ -23,7 +23,7 @@ _LIGHT_SD, _CO2_SD, _WARMTH_SD, _TYPICAL_LAMPS_SD = 0.25, 0.4, 0.6, 0.35
 _WARMTH_SHARE = 0.5  # of the rules on temperature that is believed: they overstate what real crops show
 _PER_KELVIN = 0.01  # what 1 K may do to growth, either way, where the rules say that it does nothing
 _UNMEASURED_SUN = 400.0  # W/m² at noon of a day of twelve hours, in a house without a record of the sun
-_DIM = 10.0  # µmol/m²/s, so that a ratio of two dark days is finite
+_DIM = 1.0  # µmol/m²/s, so that a ratio of two dark days is finite
 _LEAST_SPAN = 5  # K above the base temperature
 
 

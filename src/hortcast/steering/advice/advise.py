@@ -75,8 +75,8 @@ def advise_on(
     is_watched = status.is_current if status.needs_attention else not doubt
     threats = threats_under(risks, planned, has_settings) if is_watched else ()
     headline = choice.verdict
-    if threats and not doubt:  # beside which "change nothing" would read as "all is well"
-        headline = Message.joined(threats[0].message, choice.verdict if choice.steps else None)
+    if threats:  # beside which "change nothing" would read as "all is well"
+        headline = Message.joined(threats[0].message, choice.verdict if choice.steps or doubt else None)
     changed = pd.DataFrame(choice.plan.round(3), rollout.times, PLAN).where(
         choice.plan != rollout.settings[0]
     )

@@ -24,7 +24,10 @@ _SCREEN_STEP = 5  # %, to which a screen's position is rounded
 _SCREEN_GAP = 10  # %, which lets moisture out
 _LEAST_GAP = 1.0  # K between the heating and ventilation setpoints, unless the usual plan has less
 _CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
-_COOLEST_PIPE = 25  # °C, under which a pipe may as well be off
+_FIRST_LIMIT = 1  # % above that, to which a higher limit may be brought down at once
+_COOLEST_PIPE, _HOTTEST_PIPE = 25, 50  # °C: a cooler pipe may as well be off, and a hotter one is no minimum
+# The way in which each setting dries. What that costs differs too much between houses to be traded for a saving.
+_DRIES = {"setpoint_humidity": -1, "setpoint_deficit": 1, "setpoint_pipe_rail": 1}
 
 
 class _Reach(NamedTuple):
@@ -55,10 +58,10 @@ _SETPOINTS = {
         100, to_save=800, beyond=200, to_protect=400, lower_against={"fumes"}, higher_against={"hunger"}
     ),
     "setpoint_humidity": _Reach(
-        1, to_save=3, beyond=3, to_protect=12, lower_against={"damp"}, higher_against={"drought"}
+        1, to_save=3, beyond=3, to_protect=3, lower_against={"damp"}, higher_against={"drought"}
     ),
     "setpoint_deficit": _Reach(
-        0.5, to_save=1, beyond=1, to_protect=2, lower_against={"drought"}, higher_against={"damp"}
+        0.5, to_save=1, beyond=1, to_protect=1.5, lower_against={"drought"}, higher_against={"damp"}
     ),
     "setpoint_pipe_rail": _Reach(
         5, to_save=10, beyond=10, to_protect=45, lower_against={"heat"}, higher_against={"cold", "damp"}
@@ -138,8 +141,12 @@ def _setpoint_levels(site: Site, rollout: Rollout, costs: Costs, name: str, harm
         high = np.fmin(high, experience.high[:, column] + reach.beyond)
     if name == "setpoint_co2" and "dosing" not in costs.items:  # which would otherwise look free
         high = np.minimum(high, usual.max())
-    low = usual - reach.to_protect if harms & reach.lower_against else low
-    high = usual + reach.to_protect if harms & reach.higher_against else high
+    low, high = (usual if _DRIES.get(name) == way else bound for way, bound in ((-1, low), (1, high)))
+    if harms & reach.lower_against:
+        # A limit that is just under the risk's own does most of what a lower one would, for far less heat.
+        low = np.minimum(usual - reach.to_protect, most + _FIRST_LIMIT if name == "setpoint_humidity" else np.inf)
+    if harms & reach.higher_against:
+        high = np.minimum(usual + reach.to_protect, _HOTTEST_PIPE if name in OFF_AT_ZERO else np.inf)
     low, high = np.minimum(np.maximum(low, least), usual), np.maximum(np.minimum(high, most), usual)
     levels = reach.step * np.arange(np.ceil(low.min() / reach.step), np.floor(high.max() / reach.step) + 1)
     if name in OFF_AT_ZERO:

@@ -12,13 +12,14 @@ from hortcast.periods import DAY_HOURS
 from hortcast.site import Site
 from hortcast.steering.advice.entering import effort
 from hortcast.steering.advice.risks import Risks
-from hortcast.steering.advice.shortfall import COOLER, SLOWER, WARMER, Aims
+from hortcast.steering.advice.shortfall import COOLER, WARMER, Aims
 from hortcast.steering.costs import Costs
 
 # A search seeks out the model's errors. So heat that a plan saves counts for less, and heat that it adds for more.
 _HEAT_DISTRUST = 0.15
 _LEAST_BILL = 0.5  # kWh/m² a day, whose price stands in for a smaller bill, as in summer
 _MINUTE = 5.0  # kWh, whose price is about that of a minute's work
+_UNPRICED_CO2 = 0.03  # what a usual day's CO₂ more counts for, if it has no price
 _SETTING = 0.003  # of the bill: a smaller saving is lost in the model's errors
 _LENT_WARMTH, _LENT_GROWTH = 0.25, 0.03  # what one day may leave to the other: in K, and as a share
 _WARMTH_UNIT, _GROWTH_UNIT, _HEAT_UNIT = 1.0, 0.1, 0.3  # one unit of violation: in K, and as shares
@@ -94,7 +95,7 @@ class Objective:
             for missed, lent in (
                 (-warmth - COOLER, _LENT_WARMTH),
                 (warmth - WARMER, _LENT_WARMTH),
-                (-growth - SLOWER, _LENT_GROWTH),
+                (-growth, _LENT_GROWTH),
             )
         )
         harms = self.risks.harms
@@ -117,6 +118,8 @@ class Objective:
             change = item.expected(rollout)
             distrusted = change + _HEAT_DISTRUST * np.abs(change) if name == "heat" else change
             cost[1:] += self.costs.area * distrusted * np.nan_to_num(item.price) / self.bill
+        if "dosing" not in self.costs.items:
+            cost += _UNPRICED_CO2 * (rollout.dosing - rollout.dosing[0]).clip(0) / (rollout.dosing[0].mean() * DAY_HOURS + 1)
         air, _, co2 = np.moveaxis(rollout.climate, -1, 0)
         fixed = by_hourly_light(self.canopy.light_in(rollout))
         if "co2" in rollout.variables:

@@ -62,7 +62,7 @@ class Period:
             edges = [[self.start + hour * HOUR for hour in span] for span in spans_of(was_on)]
             spans = [Message("advice.period", start=start, end=end, names_day=False) for start, end in edges]
             return Message("advice.was_in_spans", state=self._value(high.value), spans=spans)
-        if round(low.value, 1) == round(high.value, 1):
+        if self.setting in SWITCHED or round(low.value, 1) == round(high.value, 1):
             return self._value(high.value)
         return Message(
             "advice.was_between", low=low, high=high, is_off=Reader.is_off(low.value, self.setting)

@@ -34,6 +34,7 @@ def _threat(risks: Risks, watch: Watch, planned: Rollout, has_settings: bool) ->
         if (other.day, other.limit.harm) == (watch.day, watch.limit.harm)
         and other.name not in ("", watch.name)
         and other.goal is None
+        and watch.usual > risk.LIKELY
         and other.usual > risk.LIKELY
     ]
     statement = Message(
@@ -46,11 +47,11 @@ def _threat(risks: Risks, watch: Watch, planned: Rollout, has_settings: bool) ->
     )
     outcome = remedy = None
     if watch.usual - chance >= _LOWERED:
-        outcome = Message("advice.brought_down", chance=risk.chance(chance))
+        outcome = Message("advice.brought_down", label=watch.limit.label, chance=risk.chance(chance))
     elif hours[0] - hours[1] >= _SHORTENED:
         outcome = Message("advice.shortened", before=round(hours[0]), after=round(hours[1]))
     elif has_settings:
-        outcome = Message("advice.beyond_settings")
+        outcome = Message("advice.only_a_warning" if watch.is_mild else "advice.beyond_settings")
     if chance > risk.LIKELY:
         own = {name: values[1] for name, values in paths.items()}
         likely = times[_likely_hours(margin[1], excess[1])]
@@ -77,10 +78,11 @@ def _as_risk(risks: Risks, watch: Watch, rollout: Rollout) -> risk.Risk:
 
 
 def _likely_hours(margin: np.ndarray, excess: np.ndarray) -> np.ndarray:
-    """The longest stretch that is beyond the threshold in most of the paths that break the limit."""
+    """The first long stretch that is beyond the threshold in most of the paths that break the limit."""
     is_likely = 2 * (excess[margin > 0] > 0).sum(axis=0) > (margin > 0).sum()
     stretch = np.cumsum(~is_likely)
-    return is_likely & (stretch == np.bincount(stretch, is_likely).argmax())
+    lengths = np.bincount(stretch, is_likely)
+    return is_likely & (stretch == (lengths >= lengths.max() / 3).argmax())
 
 
 def _remedy(watch: Watch, paths: Paths, hours: Message | None, is_cold: bool) -> Message:

@@ -167,15 +167,10 @@ class Advice:
         """That of the forecast that it rests on. The first reading may take a second, to replay the house's past."""
         return self.find_status()
 
-    @property
-    def further_threats(self) -> tuple[Threat, ...]:
-        """Those that the headline does not tell."""
-        return self.threats[1:] if self.is_given else self.threats
-
     def __repr__(self) -> str:
         steps = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
         standing = [Message("advice.standing_intro", days=self.standing[0].days)] if self.standing else []
-        lines = [self.headline, *self.further_threats, *steps, *self.notes, *standing, *self.standing]
+        lines = [self.headline, *self.threats[1:], *steps, *self.notes, *standing, *self.standing]
         return "\n".join(map(str, lines))
 
     def periods(self) -> pd.DataFrame:

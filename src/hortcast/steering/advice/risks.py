@@ -25,14 +25,14 @@ _AT_WORST = 0.1  # the rise in the fifth of the imagined houses that take a plan
 # What a plan may add to the expected hours beyond a threshold: in a day, and as a share of the usual ones.
 _SPARE_HOURS, _SPARE_SHARE = 0.25, 0.05
 _DIP = 2  # K under the lowest heating setpoint that advice sets
-_BLUR = (
-    0.12  # of the paths' spread, over which a threshold is smoothed, so that few paths give a steady chance
-)
+_BLUR = 0.12  # of the paths' spread, by which a threshold is smoothed, so that few give a steady chance
 _CHANCE_UNIT, _HOURS_UNIT = 0.1, 1.0  # what counts as one unit of violation
 _REMOTE = 1.5  # spreads of the paths, beyond which the nearest of a few is taken to speak for all
 # What protection is worth, in days' bills for the whole chance: until a risk is unlikely, and from there to the goal.
-_UNLIKELY, _URGENT, _WANTED = 0.45, 1.5, 0.3
-_DIRE = 5.0  # in place of the first, for a grower's own limit, and for cold and heat, which harm in a single spell
+_UNLIKELY, _URGENT, _WANTED = 0.35, 1.0, 0.25
+_DIRE = 5.0  # in place of the first, for a grower's own limit, and for cold and heat
+_MILD = 0.1  # in place of both, for a limit that only warns of a graver one
+_EASED = 0.1  # the fall in a chance that is worth nothing yet
 _CONDITIONS = 3  # as ``Watch.violations`` lists them
 _TAILS = 1.4  # what stretches a few paths to the tails of many
 _SOFT = 0.7  # spreads, over which pressure sets in
@@ -69,6 +69,11 @@ class Watch:
         """Those of its day."""
         return slice(DAY_HOURS * self.day, DAY_HOURS * (self.day + 1))
 
+    @property
+    def is_dire(self) -> bool:
+        """Whether a single spell can do lasting harm."""
+        return self.limit.harm in ("cold", "heat")
+
     def severity(self, paths: Paths) -> tuple[np.ndarray, np.ndarray]:
         """As ``risk.severity``. A later day starts early enough to hold the spells that run into it."""
         early = self.limit.hours if self.day and self.limit.rule == "spell" else 0
@@ -93,9 +98,12 @@ class Watch:
         """By plan, the days' bills that it would be worth to bring the risk to its goal."""
         if self.limit.accept is not None:
             return _DIRE * (chance[1:] - self.limit.accept).clip(0)
-        longer = (hours[1:] / (hours[0] or 1) - _HOURS_LEFT).clip(0)
-        urgency = 0 if self.is_mild else _DIRE if self.limit.harm in ("cold", "heat") else _URGENT
-        return urgency * (chance[1:] - _UNLIKELY).clip(0) + _WANTED * ((chance[1:] - GOAL).clip(0) + longer)
+        left = np.minimum(chance[1:], chance[0] - _EASED)
+        longer = (hours[1:] / (hours[0] or 1)).clip(_HOURS_LEFT, 1 - 2 * _EASED) - _HOURS_LEFT
+        if self.is_mild:
+            return _MILD * (left - GOAL).clip(0)
+        urgency = _DIRE if self.is_dire else _URGENT
+        return urgency * (left - _UNLIKELY).clip(0) + _WANTED * ((left - GOAL).clip(0) + longer)
 
 
 class Verdict(NamedTuple):
@@ -138,7 +146,7 @@ class Risks:
         if (accept := watch.limit.accept) is not None:
             return accept if watch.usual > accept else None
         is_led = any(
-            other.goal is not None and (other.day, other.limit.harm) == (watch.day, watch.limit.harm)
+            other.goal is not None and other.usual > risk.LIKELY and (other.day, other.limit.harm) == (watch.day, watch.limit.harm)
             for other in self.watches
         )
         return GOAL if watch.by_chance and watch.usual > risk.LIKELY and not is_led else None
@@ -151,13 +159,13 @@ class Risks:
     def threats(self) -> list[Watch]:
         """Those that are to be brought down, day by day, the gravest first."""
         return sorted(
-            (watch for watch in self.watches if watch.goal is not None), key=lambda watch: watch.day
+            (watch for watch in self.watches if watch.goal is not None), key=lambda watch: (watch.day, not watch.is_dire)
         )
 
     @property
     def harms(self) -> set[str]:
-        """The kinds of the ``threats``."""
-        return {watch.limit.harm for watch in self.threats}
+        """The kinds of the ``threats`` for which a plan may go further than it would to save."""
+        return {watch.limit.harm for watch in self.threats if not watch.is_mild or watch.limit.accept is not None}
 
     def paths(self, rollout: Rollout, day: int) -> Paths:
         """All of one day's paths (run, path, hour)."""

@@ -14,14 +14,13 @@ from hortcast.site import Site
 from hortcast.steering.advice.levers import is_on, is_sunny
 
 COOLER, WARMER = 0.15, 0.25  # K by which days may miss their aim, which is about a thermometer's error
-SLOWER = 0.004  # likewise the share of growth, which is far less than its rules can tell
 _OTHER_PLAN = 0.3  # K by which the hours must differ on average, for the plan to have been another
 # K by which the network may miss the mean of some days: that of a change, and that of a house with nothing amiss.
 _OWN_ERROR, _FAILURE = 0.05, 0.4
 _ALIKE = 10  # W/m² of sun, within which lamps would do the same
 _SAME_GROWTH = 0.02  # days' worth, by which it is not known what the usual plan would have grown
 _MAKING_UP_DAYS = 2  # in one, each day's make-up would swing a later one's the other way, without end
-_MOST_MADE_UP, _MOST_SPENT = 0.1, 0.03  # of a day's growth
+_MOST_MADE_UP, _MOST_SPENT = 0.1, 0.02  # of a day's growth
 
 
 class Aims(NamedTuple):

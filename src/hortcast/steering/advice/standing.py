@@ -16,7 +16,7 @@ from hortcast.periods import DAY_HOURS, WEEK_DAYS
 from hortcast.site import Site
 from hortcast.steering.advice.levers import bounds_of, is_on, is_sunny
 from hortcast.steering.advice.result import Saving, StandingChange
-from hortcast.steering.advice.shortfall import COOLER, SLOWER, WARMER
+from hortcast.steering.advice.shortfall import COOLER, WARMER
 from hortcast.steering.climate import imagined_houses
 from hortcast.steering.costs import Costs
 from hortcast.steering.parser import for_longer
@@ -24,6 +24,7 @@ from hortcast.steering.parser import for_longer
 _MOST, _WORTH = 3, 0.01  # changes that are named, and the share of the bill that each must save
 _MEASURED = 0.8  # the share of the hours in which the climate must have been measured
 _SPARE_HOURS = 0.25  # at risk, that a day may gain
+_SLOWER = 0.005  # the share of growth that may be lost, since a few sizes cannot hit it exactly
 _HOUSES = 8
 
 
@@ -120,4 +121,4 @@ def _is_harmless(site: Site, past: Rollout, seed: int) -> np.ndarray:
     at_risk = np.broadcast_to(in_spells(site, paths, past.experience.times.hour.to_numpy()), moved.shape[:-1])
     more_hours = DAY_HOURS * (at_risk[1:].mean(axis=(1, 2)) - at_risk[0].mean())
     warmth, gain = growth.warming[1:].mean(axis=1), growth.likely[1:].mean(axis=1)
-    return (warmth >= -COOLER) & (warmth <= WARMER) & (gain >= -SLOWER) & (more_hours <= _SPARE_HOURS)
+    return (warmth >= -COOLER) & (warmth <= WARMER) & (gain >= -_SLOWER) & (more_hours <= _SPARE_HOURS)

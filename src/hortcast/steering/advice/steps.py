@@ -15,7 +15,7 @@ from hortcast.steering.costs import Costs
 
 # Each step's saving is on top of those before it, and the vents must make way before the heating can rise.
 _FIRST = ("lamps", "screen_energy", "setpoint_vent")
-_PROTECTS = 0.03  # days' bills of exposure to likely risks, that a step must take away to be named for it
+_PROTECTS = 0.015  # days' bills of exposure to likely risks, that a step must take away to be named for it
 _CHEAPER = 0.99  # of the usual price, for that to be the reason
 _MOVED = 0.25  # of all that a step changes, under which its net change is none
 
