@@ -24,7 +24,7 @@ _SCREEN_STEP = 5  # %, to which a screen's position is rounded
 _SCREEN_GAP = 10  # %, which lets moisture out
 _LEAST_GAP = 1.0  # K between the heating and ventilation setpoints, unless the usual plan has less
 _CO2_SETPOINTS, _HUMID_MARGIN = (400, 1200), 1  # ppm; % under the crop's lowest limit on humidity
-_FIRST_LIMIT = 1  # % above that, to which a higher limit may be brought down at once
+_FIRST_LIMIT = 2  # % above that, to which a higher limit may be brought down at once
 _COOLEST_PIPE, _HOTTEST_PIPE = 25, 50  # °C: a cooler pipe may as well be off, and a hotter one is no minimum
 # The way in which each setting dries. What that costs differs too much between houses to be traded for a saving.
 _DRIES = {"setpoint_humidity": -1, "setpoint_deficit": 1, "setpoint_pipe_rail": 1}

@@ -15,8 +15,9 @@ from hortcast.steering.advice.risks import Risks
 from hortcast.steering.advice.shortfall import COOLER, WARMER, Aims
 from hortcast.steering.costs import Costs
 
-# A search seeks out the model's errors. So heat that a plan saves counts for less, and heat that it adds for more.
-_HEAT_DISTRUST = 0.15
+# A search seeks out the model's errors. So what a plan gains in an hour counts for this much less, and what it loses
+# for this much more: of heat, and of warmth, since a boiler is slower to raise the air than the network has it.
+_HEAT_DISTRUST, _WARMTH_DISTRUST = 0.07, 0.1
 _LEAST_BILL = 0.5  # kWh/m² a day, whose price stands in for a smaller bill, as in summer
 _MINUTE = 5.0  # kWh, whose price is about that of a minute's work
 _UNPRICED_CO2 = 0.03  # what a usual day's CO₂ more counts for, if it has no price
@@ -128,7 +129,7 @@ class Objective:
             usual = max(rollout.heat[0].mean() * DAY_HOURS, 1000 * _LEAST_BILL)
             heat = (rollout.heat - rollout.heat[0]) / usual
         growth = (fixed - fixed[0]) / by_day(fixed[..., None])[0].repeat(DAY_HOURS)
-        return np.stack([cost, (air - air[0]) / DAY_HOURS, growth, heat], axis=-1)
+        return np.stack([cost, (air - air[0] - _WARMTH_DISTRUST * np.abs(air - air[0])) / DAY_HOURS, growth, heat], axis=-1)
 
 
 def by_day(hourly: np.ndarray) -> np.ndarray:
