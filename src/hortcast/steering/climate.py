@@ -16,7 +16,9 @@ _FOLLOWS = {"temp_air": ("setpoint_heating", "setpoint_vent"), "co2": ("setpoint
 _LASTING = (
     0.9  # the share of an hour's uncertainty that is of the house, and so does not average out over the hours
 )
-_DRIED = 0.6  # the share of a surprise above the humidity limit that drying takes away again
+# Control takes back a share of any surprise that goes this way past a setting, by more than this.
+_HELD_BY = {"relative_humidity": ("setpoint_humidity", 1, 0), "temp_air": ("setpoint_heating", -1, 1)}
+_TAKEN_BACK = 0.6
 _HOUSES = 5  # groups of paths, by what they take the house to be, over which a chance's effect varies
 POINTS = "% points"
 
@@ -58,10 +60,11 @@ class ClimateEffects:
             )
             own, change = usual[..., index].astype(np.float32), change[..., :hours]
             apart = wider * sd[..., :hours] * self.houses[:count, index, None].astype(np.float32)
-            if name == "relative_humidity" and "setpoint_humidity" in self.rollout.experience.logged:
-                limit = self.rollout.setting("setpoint_humidity")[:, None, :hours].astype(np.float32)
-                room = (np.concatenate([limit[:1], limit[1:][plans]]) - change - own).clip(0)
-                apart -= _DRIED * (apart - room).clip(0)
+            setting, way, beyond = _HELD_BY.get(name, ("", 0, 0))
+            if setting in self.rollout.experience.logged:
+                held = self.rollout.setting(setting)[:, None, :hours].astype(np.float32) + way * beyond
+                room = (way * (np.concatenate([held[:1], held[1:][plans]]) - change - own)).clip(0)
+                apart -= way * _TAKEN_BACK * (way * apart - room).clip(0)
             moved = (change + apart).clip(low, high) + own
             paths[name] = moved.clip(*QUANTITIES[name].bounds)
         return paths

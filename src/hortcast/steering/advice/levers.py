@@ -144,7 +144,9 @@ def _setpoint_levels(site: Site, rollout: Rollout, costs: Costs, name: str, harm
     low, high = (usual if _DRIES.get(name) == way else bound for way, bound in ((-1, low), (1, high)))
     if harms & reach.lower_against:
         # A limit that is just under the risk's own does most of what a lower one would, for far less heat.
-        low = np.minimum(usual - reach.to_protect, most + _FIRST_LIMIT if name == "setpoint_humidity" else np.inf)
+        low = np.minimum(
+            usual - reach.to_protect, most + _FIRST_LIMIT if name == "setpoint_humidity" else np.inf
+        )
     if harms & reach.higher_against:
         high = np.minimum(usual + reach.to_protect, _HOTTEST_PIPE if name in OFF_AT_ZERO else np.inf)
     low, high = np.minimum(np.maximum(low, least), usual), np.maximum(np.minimum(high, most), usual)

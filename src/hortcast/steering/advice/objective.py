@@ -120,7 +120,11 @@ class Objective:
             distrusted = change + _HEAT_DISTRUST * np.abs(change) if name == "heat" else change
             cost[1:] += self.costs.area * distrusted * np.nan_to_num(item.price) / self.bill
         if "dosing" not in self.costs.items:
-            cost += _UNPRICED_CO2 * (rollout.dosing - rollout.dosing[0]).clip(0) / (rollout.dosing[0].mean() * DAY_HOURS + 1)
+            cost += (
+                _UNPRICED_CO2
+                * (rollout.dosing - rollout.dosing[0]).clip(0)
+                / (rollout.dosing[0].mean() * DAY_HOURS + 1)
+            )
         air, _, co2 = np.moveaxis(rollout.climate, -1, 0)
         fixed = by_hourly_light(self.canopy.light_in(rollout))
         if "co2" in rollout.variables:
@@ -129,7 +133,10 @@ class Objective:
             usual = max(rollout.heat[0].mean() * DAY_HOURS, 1000 * _LEAST_BILL)
             heat = (rollout.heat - rollout.heat[0]) / usual
         growth = (fixed - fixed[0]) / by_day(fixed[..., None])[0].repeat(DAY_HOURS)
-        return np.stack([cost, (air - air[0] - _WARMTH_DISTRUST * np.abs(air - air[0])) / DAY_HOURS, growth, heat], axis=-1)
+        return np.stack(
+            [cost, (air - air[0] - _WARMTH_DISTRUST * np.abs(air - air[0])) / DAY_HOURS, growth, heat],
+            axis=-1,
+        )
 
 
 def by_day(hourly: np.ndarray) -> np.ndarray:

@@ -146,7 +146,9 @@ class Risks:
         if (accept := watch.limit.accept) is not None:
             return accept if watch.usual > accept else None
         is_led = any(
-            other.goal is not None and other.usual > risk.LIKELY and (other.day, other.limit.harm) == (watch.day, watch.limit.harm)
+            other.goal is not None
+            and other.usual > risk.LIKELY
+            and (other.day, other.limit.harm) == (watch.day, watch.limit.harm)
             for other in self.watches
         )
         return GOAL if watch.by_chance and watch.usual > risk.LIKELY and not is_led else None
@@ -159,13 +161,16 @@ class Risks:
     def threats(self) -> list[Watch]:
         """Those that are to be brought down, day by day, the gravest first."""
         return sorted(
-            (watch for watch in self.watches if watch.goal is not None), key=lambda watch: (watch.day, not watch.is_dire)
+            (watch for watch in self.watches if watch.goal is not None),
+            key=lambda watch: (watch.day, not watch.is_dire),
         )
 
     @property
     def harms(self) -> set[str]:
         """The kinds of the ``threats`` for which a plan may go further than it would to save."""
-        return {watch.limit.harm for watch in self.threats if not watch.is_mild or watch.limit.accept is not None}
+        return {
+            watch.limit.harm for watch in self.threats if not watch.is_mild or watch.limit.accept is not None
+        }
 
     def paths(self, rollout: Rollout, day: int) -> Paths:
         """All of one day's paths (run, path, hour)."""
