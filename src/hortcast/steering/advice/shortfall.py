@@ -17,6 +17,7 @@ COOLER, WARMER = 0.15, 0.25  # K by which days may miss their aim, which is abou
 _OTHER_PLAN = 0.3  # K by which the hours must differ on average, for the plan to have been another
 # K by which the network may miss the mean of some days: that of a change, and that of a house with nothing amiss.
 _OWN_ERROR, _FAILURE = 0.05, 0.4
+_COOL_DAYS = 0.25  # the quantile of the days that stand least above their setpoint
 _ALIKE = 10  # W/m² of sun, within which lamps would do the same
 _SAME_GROWTH = 0.02  # days' worth, by which it is not known what the usual plan would have grown
 _MAKING_UP_DAYS = 2  # in one, each day's make-up would swing a later one's the other way, without end
@@ -65,9 +66,22 @@ def shortfall_of(site: Site, canopy: Canopy, ahead: Rollout) -> Shortfall:
     was_other = np.abs(would_be - was).mean() > _OTHER_PLAN
     own_error = (-_OWN_ERROR, _OWN_ERROR) if was_other else (-np.inf, _FAILURE)
     warmth = (would_be - was).mean() + missed - np.clip(missed, *own_error)
+    if was_other and "setpoint_heating" in past.experience.logged:
+        warmth = np.fmax(warmth, _under_the_setpoint(site, past))
     light = canopy.light_in(past)[1].reshape(days, DAY_HOURS).mean(axis=1) / canopy.light_in(ahead)[0].mean()
     lacked = -np.expm1(-Growth.of(canopy, past, 0, 0).likely[1]) @ light
     return Shortfall(days, days * float(warmth), float(lacked))
+
+
+def _under_the_setpoint(site: Site, past: Rollout) -> float:
+    """The K by which the days were cooler than the usual heating setpoint keeps this house on most days.
+
+    Days of steep steps teach the network that the boiler is weak, and it then has the usual plan too cool.
+    """
+    weeks = site.hourly.reindex(index=past.past.index, columns=["temp_air", "setpoint_heating"])
+    above = (weeks["temp_air"] - weeks["setpoint_heating"]).groupby(np.arange(len(weeks)) // DAY_HOURS).mean()
+    measured = weeks["temp_air"].reindex(past.times)
+    return (past.setting("setpoint_heating")[1] - measured).mean() + min(above.quantile(_COOL_DAYS), 0)
 
 
 def _as_usual(past: Rollout, ahead: Rollout) -> np.ndarray:
