@@ -24,6 +24,15 @@ def missing(reason):
 
 
 @pytest.fixture(scope="session")
+def program():
+    """The path of a program that `.ci/servers` installs."""
+    folders = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    return lambda name: (
+        shutil.which(name, path=folders) or missing(f"{name} is not installed; run .ci/servers")
+    )
+
+
+@pytest.fixture(scope="session")
 def shared():
     """The folder of real data and referees, which is not part of the repository."""
     folder = Path(os.environ.get("HORTCAST_SHARED", Path(__file__).parents[2] / "shared"))

@@ -1,17 +1,22 @@
 import contextlib
+import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from paho.mqtt import publish
+from websockets.sync.client import connect
 
 from hortcast.service.app import create_app
 from hortcast.service.work.live import Live
@@ -134,6 +139,110 @@ def loopback():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield mock
         server.shutdown()
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not come about"
+        time.sleep(0.05)
+    return found
+
+
+@pytest.fixture(scope="session")
+def until():
+    """Wait for a function to give something true, and give that."""
+    return wait_for
+
+
+class Server:
+    """A real program on a free port of loopback. It can be killed, and started again on that port."""
+
+    def __init__(self, folder):
+        self.folder, self.port, self.command, self.process = folder, self.free_port(), [], None
+
+    @staticmethod
+    def free_port():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return listener.getsockname()[1]
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log)
+        wait_for(self.is_listening, 120)
+
+    def is_listening(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
+@pytest.fixture
+def new_server(tmp_path_factory):
+    """Make a `Server`, whose `command` is still to be set. It is killed after the test."""
+    servers = []
+    yield lambda: servers.append(Server(tmp_path_factory.mktemp("server"))) or servers[-1]
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture
+def broker(new_server, program):
+    """mosquitto, which saves its sessions at each change. `publish` returns once it has the message."""
+    server = new_server()
+    (server.folder / "mosquitto.conf").write_text(
+        f"listener {server.port} 127.0.0.1\nallow_anonymous true\nuser root\nmax_queued_messages 100000\n"
+        "persistence true\nautosave_on_changes true\nautosave_interval 1\n"
+    )
+    server.command, server.url = (
+        [program("mosquitto"), "-c", "mosquitto.conf"],
+        f"mqtt://127.0.0.1:{server.port}",
+    )
+    server.publish = lambda topic, payload, retain=False: publish.single(
+        topic,
+        json.dumps(payload) if isinstance(payload, dict) else payload,
+        1,
+        retain,
+        "127.0.0.1",
+        server.port,
+    )
+    server.start()
+    return server
+
+
+@pytest.fixture(scope="session")
+def home_assistant(tmp_path_factory, program, shared):
+    """Home Assistant, with a read-only `token`. `admin` is a client of its REST API, and `ask` uses its WebSocket."""
+    python = program(str(Path.home() / ".cache/hortcast-tests/home-assistant/bin/python"))
+    server = Server(tmp_path_factory.mktemp("home-assistant"))
+    server.command = [python, shared / "connections/start_ha.py", ".", str(server.port)]
+    server.url = f"http://127.0.0.1:{server.port}"
+    try:
+        server.start()
+        server.token, admin = (
+            wait_for(lambda file=server.folder / f"{name}.token": file.exists() and file.read_text())
+            for name in ("reader", "admin")
+        )
+        headers = {"Authorization": f"Bearer {admin}"}
+        server.admin = httpx.Client(base_url=f"{server.url}/api", headers=headers, timeout=90)
+        wait_for(lambda: server.admin.get("/config").json()["state"] == "RUNNING")
+
+        def ask(**message):
+            with connect(f"ws://127.0.0.1:{server.port}/api/websocket", proxy=None) as websocket:
+                for said in ({"type": "auth", "access_token": admin}, {"id": 1} | message):
+                    websocket.recv()
+                    websocket.send(json.dumps(said))
+                return json.loads(websocket.recv())
+
+        server.ask = ask
+        yield server
+    finally:
+        server.kill()
 
 
 @pytest.fixture

@@ -39,7 +39,17 @@ study.command()(across)
 
 _EXTRAS = {
     "study": ("captum", "huggingface_hub", "optuna", "sklearn", "statsmodels"),
-    "service": ("fastapi", "platformdirs", "prometheus_client", "pyzstd", "uvicorn"),
+    "service": (
+        "apprise",
+        "argon2",
+        "fastapi",
+        "paho",
+        "platformdirs",
+        "prometheus_client",
+        "pyzstd",
+        "uvicorn",
+        "websockets",
+    ),
     "fleet": ("dask", "distributed"),
     "onnx": ("onnx", "onnxruntime", "onnxscript"),
 }

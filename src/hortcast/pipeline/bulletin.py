@@ -98,12 +98,16 @@ class Issued:
 
 @dataclass(frozen=True, eq=False)
 class Bulletin:
-    """What was ``issued`` of each subject, why any failed, and the ``models`` by target; as it stands ``now``."""
+    """What was ``issued`` of each subject, why any failed, and the ``models`` by target; as it stands ``now``.
+
+    ``inputs`` is the status of what brings its readings.
+    """
 
     now: pd.Timestamp
     issued: dict[Subject, Issued] = field(default_factory=dict)
     failures: dict[Subject, InputError] = field(default_factory=dict)
     models: dict[str, Forecaster] = field(default_factory=dict)
+    inputs: Status = field(default_factory=Status)
 
     def __getitem__(self, subject: Subject) -> Issued:
         """Raises what kept it from being issued."""
@@ -113,17 +117,17 @@ class Bulletin:
 
     def __or__(self, other: "Bulletin") -> "Bulletin":
         parts = self.issued | other.issued, self.failures | other.failures, self.models | other.models
-        return Bulletin(max(self.now, other.now), *parts)
+        return Bulletin(max(self.now, other.now), *parts, self.inputs & other.inputs)
 
-    def at(self, now: pd.Timestamp) -> "Bulletin":
+    def at(self, now: pd.Timestamp, inputs: Status) -> "Bulletin":
         """The same forecasts, as they stand at a later time."""
-        return replace(self, now=now)
+        return replace(self, now=now, inputs=inputs)
 
     def status(self, subject: Subject = HOURS) -> Status:
         """Whether one forecast can be relied on."""
         if subject in self.failures:
-            return failed(self.failures[subject].message)
-        return self.issued[subject].status(self.now)
+            return failed(self.failures[subject].message) & self.inputs
+        return self.issued[subject].status(self.now) & self.inputs
 
     @property
     def statuses(self) -> dict[str, Status]:

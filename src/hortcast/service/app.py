@@ -20,7 +20,7 @@ from hortcast.errors import Damaged, InputError, NotEnoughData
 from hortcast.evaluation.status import failed
 from hortcast.messages import API, Message
 from hortcast.service.pages.frame import error_page, wants_page
-from hortcast.service.routes import forecasts, pages, readings, sites
+from hortcast.service.routes import connections, forecasts, pages, places, readings, recipients, sites
 from hortcast.service.routes import steering as steering_routes
 from hortcast.service.routes.common import guarded_router
 from hortcast.service.routes.guard import Guard
@@ -30,7 +30,6 @@ from hortcast.service.store.database import Conflict, UnknownImport, UnknownSite
 from hortcast.service.work.bulletins import NoForecast
 from hortcast.service.work.live import Live
 from hortcast.service.work.reports import Reports
-from hortcast.service.work.steering import Steering
 from hortcast.service.work.worker import logger
 
 # How many requests of each kind are worked on at once, which bounds their memory. Readings wait for no other kind.
@@ -71,12 +70,15 @@ def create_app(live: Live, token: str) -> FastAPI:
 
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(title="hortcast", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.live, app.state.steering, app.state.reports = live, Steering(live), Reports(live)
+    app.state.live, app.state.steering, app.state.reports = live, live.steering, Reports(live)
     app.state.sessions, app.state.registry = Sessions(token), CollectorRegistry()
     app.state.registry.register(SiteGauges(live))
     for routes in (
         sites.router,
         readings.router,
+        connections.router,
+        places.router,
+        recipients.router,
         forecasts.router,
         steering_routes.router,
         pages.router,

@@ -1,5 +1,6 @@
 // Gives each form the job that it names.
 import { keepDrawing } from "./charts.js";
+import { send } from "./forms.js";
 import { advise, compare, onSubmit, report, whatIf } from "./questions.js";
 import { keepRenewing } from "./renewal.js";
 import { addressOf, ask, leave, root, say, showFlash } from "./requests.js";
@@ -40,8 +41,8 @@ const undo = (form) =>
     leave(location.pathname, say("script.undone", form.dataset));
   });
 
-const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, settings, takeBack, undo, whatIf };
-const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form));
+const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, send, settings, takeBack, undo, whatIf };
+const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form, giveJobs));
 keepRenewing(giveJobs);
 giveJobs(document);
 document.querySelectorAll("[data-fetches]").forEach(fetchOnOpening);

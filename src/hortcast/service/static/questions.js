@@ -5,7 +5,7 @@ const POLL_MS = 1000;
 
 export function onSubmit(form, words, work) {
   form.addEventListener("submit", (event) => {
-    if (event.submitter?.formMethod === "dialog") return;
+    if (event.submitter?.formMethod === "dialog" || event.target !== form) return; // a form within its answer has its own
     event.preventDefault();
     doing(form, words, work);
   });

@@ -6,6 +6,7 @@ import time
 import zlib
 from contextlib import suppress
 from dataclasses import replace
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from hortcast.messages import Message
 from hortcast.quality.grids import DAY_S
 from hortcast.storage.packing import checksum, pack
 
-SCHEMA_VERSION = 5
+SCHEMA_VERSION = 6
 # A reading's second of its day, the number of the import that gave it, and its value.
 STORED_POINT = np.dtype([("time", "<u4"), ("source", "<u4"), ("value", "<f8")])
 _UNSOURCED_POINT = np.dtype([("time", "<i8"), ("value", "<f8")])
@@ -216,14 +217,21 @@ def to_version_5(connection: sqlite3.Connection) -> None:
         _first_import(connection, number, settings)
 
 
+def to_version_6(connection: sqlite3.Connection) -> None:
+    """Add the tables of a service that runs by itself."""
+    for subject in ("connections", "weather", "messages", "people"):
+        for statement in (files(__package__) / "tables" / f"{subject}.sql").read_text("utf-8").split(";"):
+            connection.execute(statement)
+
+
 def _first_import(connection: sqlite3.Connection, site: int, settings: str) -> None:
     run = connection.execute
-    files: dict[str, int] = {}
+    arrivals: dict[str, int] = {}
     rows = run("SELECT id, heading, checksum FROM series WHERE site = ? ORDER BY id", [site]).fetchall()
     for number, heading, known in rows:
         with suppress(ValueError, TypeError):  # its site fails with the cause, and the others go on
             column, config = Column.from_text(heading), SiteConfig.model_validate_json(settings)
-            column = replace(column, arrival=files.setdefault(column.file, len(files)))
+            column = replace(column, arrival=arrivals.setdefault(column.file, len(arrivals)))
             # An answer was written into the description, where it could not be taken back.
             if said := setting_of(column.heading, config.for_file(column.path).columns):
                 own = meaning_of(column.heading)
@@ -254,4 +262,4 @@ def _column_of_version_1(text: str) -> Column:
     return Column(name, own, unit_row, quantity, unit, compartment, cultivar, sources, daily, on_change, tags)
 
 
-MIGRATIONS = {1: to_version_2, 2: to_version_3, 3: to_version_4, 4: to_version_5}
+MIGRATIONS = {1: to_version_2, 2: to_version_3, 3: to_version_4, 4: to_version_5, 5: to_version_6}

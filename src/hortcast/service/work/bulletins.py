@@ -15,6 +15,7 @@ import pandas as pd
 
 from hortcast.errors import Damaged, InputError, NotEnoughData
 from hortcast.evaluation.own_backtests import replay_recent
+from hortcast.evaluation.status import Status
 from hortcast.evaluation.track_record import memory_of
 from hortcast.glossary import TARGETS
 from hortcast.messages import Message
@@ -62,13 +63,21 @@ class _Kept(NamedTuple):
 
 
 class Bulletins:
-    """``on_issue`` is told each site's name when its hourly climate has been worked out anew."""
+    """``on_issue`` is told each site's name when its hourly climate has been worked out anew.
+
+    ``inputs_of`` gives the status of a site's connections.
+    """
 
     def __init__(
-        self, store: Store, clock: Callable[[], pd.Timestamp], on_issue: Callable[[str], None]
+        self,
+        store: Store,
+        clock: Callable[[], pd.Timestamp],
+        on_issue: Callable[[str], None],
+        inputs_of: Callable[[Entry], Status],
     ) -> None:
         self.models, self.locks = Models(store), Locks()
         self._store, self._clock, self._on_issue = store, clock, on_issue
+        self.inputs_of = inputs_of
         self._loaders = ThreadPoolExecutor(_LOADERS)
         # Apart, so that the loads which follow every post do not push out a record that someone is asking about.
         self._sites = {for_climate: lru_cache(_SITES_KEPT)(self._load) for for_climate in (True, False)}
@@ -81,7 +90,7 @@ class Bulletins:
         with self.locks.of(name):
             entry = self._store.entry(name)
             return reduce(or_, (self._kept(entry, subject).bulletin for subject in subjects)).at(
-                self._clock()
+                self._clock(), self.inputs_of(entry)
             )
 
     def whole(self, name: str) -> Bulletin:
@@ -108,7 +117,7 @@ class Bulletins:
         The hour's renewal is left to the background, so that a list of many sites is quick.
         """
         if (kept := self._hours.get(entry.id)) and kept.state[0] == entry.revision:
-            return kept.bulletin.at(self._clock())
+            return kept.bulletin.at(self._clock(), self.inputs_of(entry))
         try:
             return self.of(entry.name, [HOURS])
         except InputError as error:

@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from hortcast.config import SiteConfig, config_from
+from hortcast.config import SiteConfig
 from hortcast.errors import InputError
+from hortcast.evaluation.status import Status
 from hortcast.messages import Message
 from hortcast.pipeline.bulletin import HOURS
 from hortcast.service.store import forecasts
@@ -21,7 +22,10 @@ from hortcast.service.store.placement import Post
 from hortcast.service.store.readings import Readings
 from hortcast.service.work import importing
 from hortcast.service.work.bulletins import Bulletins
-from hortcast.service.work.webhook import Webhook
+from hortcast.service.work.fetching import Fetching
+from hortcast.service.work.messenger import Messenger
+from hortcast.service.work.patches import amended
+from hortcast.service.work.steering import Steering
 from hortcast.service.work.worker import Locks, Worker
 
 _TICK_SECONDS, _YIELDING_SECONDS = 20, 0.1
@@ -45,15 +49,18 @@ class Live:
         self.store, self.clock = Store(folder), clock
         self._defaults = defaults or SiteConfig()
         try:
-            self._webhook = Webhook(self.store, webhook) if webhook else None
+            self.messenger = Messenger(self, webhook)
         except InputError:
             self.store.close()
             raise
         self._writing = Locks()
-        self._follow_ups, self._replays, self._refits, self._alerts = self._workers = tuple(
-            map(Worker, (self._follow_up, self._replay, self._refit, self._alert))
+        self._follow_ups, self._replays, self._refits, self._alerts = self._own_workers = tuple(
+            map(Worker, (self._follow_up, self._replay, self._refit, self.messenger.announce))
         )
-        self.bulletins = Bulletins(self.store, clock, on_issue=self._alerts.ask)
+        self.bulletins = Bulletins(self.store, clock, self._alerts.ask, lambda entry: Status())
+        self.steering, self.fetching = Steering(self), Fetching(self)
+        self._duties = self.fetching, self.messenger
+        self._workers = [*self._own_workers, *(worker for duty in self._duties for worker in duty.workers)]
         self._closed = threading.Event()
         self._ticking = threading.Thread(target=self._keep_ticking, daemon=True)
         self.tick()
@@ -64,6 +71,7 @@ class Live:
         """Change a site while nothing else does, and have it forecast anew afterwards."""
         with self._writing.of(name):
             yield
+        self.fetching.ask(name)
         self._follow_ups.ask(name)
 
     def post(
@@ -137,10 +145,12 @@ class Live:
             self.bulletins.forget(entry)
 
     def tick(self) -> None:
-        """Have the background renew each climate forecast that is not of this hour."""
+        """Have the background renew each climate forecast that is not of this hour, and start what else is due."""
         for entry in self.store.entries():
             if not self.bulletins.is_current(entry):
                 self._follow_ups.ask(entry.name)
+        for duty in self._duties:
+            duty.tick()
 
     def settle(self) -> None:
         """Wait for all background work, and for what that sets going."""
@@ -154,6 +164,8 @@ class Live:
         self._ticking.join()
         for worker in self._workers:
             worker.stop()
+        for duty in self._duties:
+            duty.close()
         self.bulletins.close()
         self.store.close()
 
@@ -200,25 +212,6 @@ class Live:
             self.bulletins.models.refit(entry, self.bulletins.site(entry), bool(climate.forecast.weather))
             self._follow_ups.ask(name)
 
-    def _alert(self, name: str) -> None:
-        if self._webhook:
-            entry = self.store.entry(name)
-            self._webhook.announce(entry, self.bulletins.standing(entry))
-
-
-def amended(config: SiteConfig, changes: dict[str, Any]) -> SiteConfig:
-    """Some settings under a JSON merge patch."""
-    return config_from(_merged(config.model_dump(mode="json", exclude_unset=True), changes))
-
 
 def _with_zone(changes: dict[str, Any] | None, timezone: str | None) -> dict[str, Any]:
     return ({"timezone": timezone} if timezone else {}) | (changes or {})
-
-
-def _merged(present: Any, changes: Any) -> Any:
-    """Null removes a key, and so does a table that is left empty."""
-    if not isinstance(changes, dict):
-        return changes
-    table = present if isinstance(present, dict) else {}
-    table = table | {key: _merged(table.get(key), change) for key, change in changes.items()}
-    return {key: value for key, value in table.items() if value not in (None, {})}

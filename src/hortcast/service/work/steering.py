@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ from hortcast.service.store import schedules
 from hortcast.service.store.database import Entry
 from hortcast.service.work import advice_log
 from hortcast.service.work.bulletins import NoForecast
-from hortcast.service.work.live import Live, amended
+from hortcast.service.work.patches import amended
 from hortcast.site import Site
 from hortcast.steering.advice.advise import advise_on
 from hortcast.steering.advice.result import Advice
@@ -36,6 +36,9 @@ from hortcast.steering.what_if import try_scenarios
 from hortcast.targets import data_ends
 from hortcast.targets.climate import forecast_start
 
+if TYPE_CHECKING:
+    from hortcast.service.work.live import Live
+
 _HABIT, _MOST_RECORDS = 2 * WEEK, 400  # the advice that bears on a usual plan
 _MOST_COUNTED = 1000  # of the latest records, in the running total
 Prices = Mapping[str, float] | None
@@ -44,7 +47,7 @@ Prices = Mapping[str, float] | None
 class Steering:
     """What may be asked of the sites of a ``Live``."""
 
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: "Live") -> None:
         self.live, self.store = live, live.store
 
     def ahead(self, entry: Entry) -> tuple[Site, Outlook]:
