@@ -8,11 +8,12 @@ from starlette.requests import Request
 from hortcast.messages import Allow, Message, Reader
 from hortcast.messages.catalogue import entries
 from hortcast.report.page import Block, Note, Part, Section, templates
+from hortcast.service.access import actor_of
 from hortcast.service.pages.fields import compartments_in, fields_for
 from hortcast.service.pages.questions import one_at_a_time, remedies_of
 from hortcast.service.pages.unit_lists import units_by_quantity
 
-_TABS = ("page", "plans", "setup")
+_TABS = ("page", "plans", "connections", "setup")
 _TITLES = {404: "page.not_found", 405: "page.not_found", 500: "page.went_wrong", 507: "page.disk_full"}
 
 
@@ -56,6 +57,7 @@ def page(
         "on_browsers_clock": timezone is None,
         "script_words": entries("script"),
         "units": units_by_quantity(),
+        "actor": actor_of(request),
         "live": True,
         "signed_in": True,
     }
