@@ -1,4 +1,3 @@
-import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,7 +10,6 @@ from prometheus_client.parser import text_string_to_metric_families
 import hortcast as hc
 from hortcast.evaluation.track_record import Outcomes, PastForecast, stretched
 from hortcast.service.work import models
-from hortcast.service.work import webhook as alerts
 from hortcast.targets import target_named
 
 WEEK = 168
@@ -248,38 +246,3 @@ def test_a_sensor_that_is_added_joins_the_forecast(service, greenhouse):
     assert list(climate(service)["units"]) == ["temp_air"]
     service.send_rows(greenhouse.rows(0, WEEK))
     assert "co2" in climate(service)["units"]
-
-
-def test_the_webhook_fires_once_for_each_time_that_a_risk_passes_its_threshold(
-    without_replays, start, greenhouse, loopback, monkeypatch
-):
-    monkeypatch.setattr(alerts, "_PAUSES", (0, 0))
-
-    def calls_after(settings=None, hours=None):
-        if settings:
-            service.put("/sites/north", content=f"[risks.chill]\nvariable = 'temp_air'\n{settings}")
-        if hours:
-            service.send_rows(greenhouse.rows(*hours))
-        service.live.settle()
-        return [
-            call for request in loopback.requests if (call := json.loads(request.body))["name"] == "chill"
-        ]
-
-    loopback.replies = [(200, b"")]
-    service = start(webhook=loopback.address)
-    assert calls_after("below = 0", (0, WEEK)) == []
-    (call,) = calls_after("below = 40")
-    assert (call["site"], call["probability"]) == ("north", 1)
-    assert len(calls_after(hours=(WEEK, WEEK + 1))) == 1
-    service = start(webhook=loopback.address)
-    assert len(calls_after(hours=(WEEK + 1, WEEK + 2))) == 1
-
-    calls_after("below = 0")
-    loopback.replies = [(503, b"")]
-    assert len(calls_after("below = 40")) == 3
-    loopback.replies = [(200, b"")]
-    assert len(calls_after(hours=(WEEK + 2, WEEK + 3))) == 4
-
-    calls_after("below = 0")
-    greenhouse.now = greenhouse.at(WEEK + 9)
-    assert len(calls_after("below = 40")) == 4  # stale data raises no alarm

@@ -1,0 +1,131 @@
+"""All that a bulletin may raise an alert about. Anything else that should, such as a fault, is one more ``Alert``."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from hortcast.crop.risk import Risk, chance
+from hortcast.glossary import CLIMATE
+from hortcast.messages import API, Message
+from hortcast.periods import HOUR
+from hortcast.pipeline.bulletin import Bulletin, Issued
+from hortcast.service.work.notifications.letters import trouble_in
+
+_URGENT_HARMS = ("cold", "heat")
+# The hour at which one occasion of a risk gives way to the next: noon for what comes by night, dawn for the rest.
+_NIGHT_HARMS, _NOON, _DAWN = ("cold", "damp", "fumes"), 12, 5
+_VITAL = CLIMATE[:2]  # temperature and humidity, which most risks rest on
+
+
+class Notice(NamedTuple):
+    """One piece of news: a ``headline`` and a ``text`` for people, and a ``payload`` for the webhook."""
+
+    headline: Message
+    text: Message
+    payload: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Alert:
+    """How one ``topic`` of a house stands.
+
+    Attributes:
+        kind: Topics of one kind have one remedy, such as the risks of a damp night.
+        holds: None while it is not judged, or is too close to call.
+        occasion: One word for the night, day or state. Each is told anew.
+        is_urgent: Whether it is told in quiet hours too.
+        ending: What is said when it is over, if anything.
+    """
+
+    topic: str
+    kind: str
+    holds: bool | None
+    occasion: str
+    is_urgent: bool
+    notice: Notice
+    ending: Notice | None
+
+
+def alerts_in(site: str, bulletin: Bulletin) -> list[Alert]:
+    """Those of the status, and then the risks, likeliest first. Risks are left out while there is no forecast."""
+    alerts, climate = _of_status(site, bulletin), bulletin.climate
+    if climate and bulletin.status().is_current:
+        about = {"site": site, "origin": climate.data_end.isoformat()}
+        now = bulletin.now.tz_convert(climate.site.timezone)
+        alerts += [of_risk(risk, about, now) for risk in climate.risks]
+    return alerts
+
+
+def of_risk(risk: Risk, about: dict[str, str], now: pd.Timestamp) -> Alert:
+    """``about`` has the ``site`` and the forecast's ``origin``, and ``now`` is on the house's clock."""
+    limit, label = risk.limit, risk.limit.label
+    # It ends at half its threshold, so that a wobble stays one alert.
+    is_over, is_raised = risk.probability < limit.alert_at / 2, risk.probability >= limit.alert_at
+    turn = _NOON if limit.harm in _NIGHT_HARMS or risk.onset is None else _DAWN
+    occasion = str((max(risk.onset or now, now).tz_localize(None) - turn * HOUR).date())
+    identity = f"{about['site']}/{risk.name}/{about['origin']}"
+    spot = risk.worst_spot and risk.worst_spot.statement
+    notice = Notice(
+        Message("alert.risk", label=label, chance=chance(risk.probability)),
+        Message("briefing.risk", label=label, statement=risk.statement, spot=spot),
+        about | {"id": identity} | risk.summary(),
+    )
+    over = Message("alert.over", label=label, chance=chance(risk.probability), condition=limit.condition)
+    # Under another name, so that a program which acts on the risk's own does not take its end for a new alert.
+    payload = {
+        "id": f"{identity}/over",
+        "name": "over",
+        "risk": risk.name,
+        "label": label,
+        "probability": None,
+    }
+    ending = Notice(
+        Message("alert.is_over", label=label), over, about | payload | {"statement": API.words(over)}
+    )
+    holds = is_raised if is_raised or is_over else None
+    return Alert(
+        f"risk {risk.name}", limit.harm, holds, occasion, limit.harm in _URGENT_HARMS, notice, ending
+    )
+
+
+def _of_status(site: str, bulletin: Bulletin) -> list[Alert]:
+    """Each says the whole status as it is now, so several at once make one piece of news."""
+    status = bulletin.status()
+    payload = {
+        "id": f"{site}/status/{bulletin.now.isoformat()}",
+        "site": site,
+        "name": "status",
+        "label": status.headline,
+        "probability": None,
+        "statement": API.words(status.message),
+    }
+    if status.needs_attention:
+        notice = Notice(status.headline, trouble_in(bulletin), payload)
+    else:
+        notice = Notice(Message("alert.recovered"), Message("alert.watched_again"), payload)
+    alerts = [Alert("forecast", "forecast", not status.is_current, status.state, True, notice, notice)]
+    if bulletin.climate and status.is_current:
+        is_blind, lacking = status.needs_attention, _lacking(bulletin.climate)
+        is_urgent = bulletin.inputs.needs_attention or not lacking.isdisjoint(_VITAL)
+        alerts.append(Alert("sight", "sight", is_blind, status.state, is_urgent, notice, notice))
+        # A house that has long lacked one sensor must still be heard of when it loses another.
+        alerts += [
+            Alert(
+                f"sensor {name}",
+                name,
+                is_blind and name in lacking,
+                status.state,
+                name in _VITAL,
+                notice,
+                None,
+            )
+            for name in CLIMATE
+        ]
+    return alerts
+
+
+def _lacking(climate: Issued) -> set[str]:
+    """What the house measures, or needs to, and has no forecast of."""
+    expected = {*_VITAL, *(name for name in CLIMATE if name in climate.site.hourly)}
+    return expected - set(climate.forecast.variables)

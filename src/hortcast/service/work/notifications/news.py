@@ -1,0 +1,75 @@
+"""Which alerts are news to one receiver.
+
+What must wait for the morning is not queued. It is judged again then, so what has passed by that time is never sent.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hortcast.service.store.told import Told
+from hortcast.service.work.notifications.alerts import Alert, Notice
+
+_HOUR_S = 3600
+_RELAPSE_S = 12 * _HOUR_S  # an alert that comes back within this time of its end is one that comes and goes
+_STEADY_S = 4 * _HOUR_S  # and must then stay away so long before a person is told again that it is over
+_OCCASIONS_KEPT = 3  # a risk's onset may move to the next night, and back
+
+
+@dataclass
+class News:
+    """The alerts to send, the ends to send, what has then been told, and whether anything ``waits`` out the quiet."""
+
+    raised: list[Alert] = field(default_factory=list)
+    ended: list[Alert] = field(default_factory=list)
+    told: dict[str, Told] = field(default_factory=dict)
+    waits: bool = False
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Those of the alerts first, and none twice."""
+        every = [*(alert.notice for alert in self.raised), *(alert.ending for alert in self.ended)]
+        return list({notice.payload["id"]: notice for notice in every if notice}.values())
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether any of it cannot wait."""
+        return any(alert.is_urgent for alert in self.raised)
+
+
+def news_in(
+    alerts: Sequence[Alert], before: Mapping[str, Told], now: int, *, is_person: bool, is_quiet: bool = False
+) -> News:
+    """Hold what stands against what a receiver was told ``before``. A program hears of every change at once."""
+    news = News()
+    for alert in alerts:
+        told = before.get(alert.topic, Told())
+        alike = [before.get(other.topic, Told()) for other in alerts if other.kind == alert.kind]
+        after = told._replace(clear_since=None)
+        if alert.holds and told.stands and not told.occasions:  # an earlier release sent it
+            after = _raised(alert, told, now)
+        elif alert.holds and _is_new(alert, told, alike if is_person and not alert.is_urgent else [told]):
+            if is_quiet and not alert.is_urgent:
+                news.waits = True
+            else:
+                news.raised.append(alert)
+                after = _raised(alert, told, now)
+        elif alert.holds is False and told.stands:
+            after = told._replace(clear_since=told.clear_since or now)
+            if is_quiet and alert.ending:
+                news.waits = True
+            elif not (is_person and told.is_relapse and now - (told.clear_since or now) < _STEADY_S):
+                news.ended.append(alert)
+                after = Told(ended_at=now)
+        if after != told:
+            news.told[alert.topic] = after
+    return news
+
+
+def _is_new(alert: Alert, told: Told, alike: Sequence[Told]) -> bool:
+    """If it has begun; or if it goes on into a night of which nothing ``alike`` has told."""
+    return not told.stands or all(alert.occasion not in other.occasions for other in alike)
+
+
+def _raised(alert: Alert, told: Told, now: int) -> Told:
+    is_relapse = not told.stands and told.ended_at is not None and now - told.ended_at < _RELAPSE_S
+    return Told(True, (*told.occasions, alert.occasion)[-_OCCASIONS_KEPT:], is_relapse=is_relapse)
