@@ -42,7 +42,7 @@ def test_a_forecast_starts_where_the_data_ends(model, site, weather):
 def test_a_saved_model_forecasts_the_same(model, site, weather, tmp_path):
     model.save(tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {"model.json", "model.safetensors"}
-    assert json.loads((tmp_path / "model.json").read_text())["version"] == 4
+    assert json.loads((tmp_path / "model.json").read_text())["version"] == 5
     np.testing.assert_array_equal(
         hc.load(tmp_path).predict(site, weather).samples, model.predict(site, weather).samples
     )

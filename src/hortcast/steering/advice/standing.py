@@ -90,7 +90,7 @@ def _candidates(site: Site, past: Rollout, costs: Costs) -> Iterator[tuple[str, 
             is_shut = binary_propagation(
                 is_on(screen), mask=(past.sun < sun) & is_sunny(past) | is_on(screen)
             )
-            words = Message("advice.standing_screen", sun=sun)
+            words = Message("advice.standing_screen", sun=Amount(sun, "W/m²"))
             later = _Edit("screen_energy", np.where(is_shut & (past.sun < sun), screen.max(), screen), words)
             yield "screen", [later, *shifted("setpoint_heating", -cooler), *more_co2(dose)]
         for name, by in (("setpoint_humidity", 1), ("setpoint_deficit", -0.5), ("setpoint_pipe_rail", -5)):
