@@ -41,6 +41,13 @@ class Export:
         return _path(self.entry)
 
 
+def files_in(folder: Path, config: SiteConfig) -> list[Path]:
+    """The exports of a folder, with its archives unopened, since they may be half written."""
+    files = [_path(entry) for entry in _walk(folder, config, ReadingLog(), _MAX_DEPTH, opens_archives=False)]
+    limits.check(folder, "files", len(files), limits.MAX_FILES)
+    return files
+
+
 def find_exports(paths: Sequence[Path], config: SiteConfig, log: ReadingLog) -> list[Export]:
     """The files, each once. Of subfolders that are compartments, only the chosen one is entered."""
     if not paths:
@@ -105,7 +112,9 @@ def _opened(path: Path) -> Entry:
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else top
 
 
-def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Iterator[Entry]:
+def _walk(
+    folder: Entry, config: SiteConfig, log: ReadingLog, depth: int, opens_archives: bool = True
+) -> Iterator[Entry]:
     subfolders: dict[str, Entry] = {}
     archives: dict[str, Entry] = {}
     entries: list[Entry] = [*folder.iterdir()]
@@ -114,7 +123,7 @@ def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Ite
             log.passed_over[str(_path(entry))] = reason
         elif entry.is_dir():
             subfolders[entry.name] = entry
-        elif _ENDINGS.search(entry.name):
+        elif _ENDINGS.search(entry.name) or (entry.name.lower().endswith(".zip") and not opens_archives):
             yield entry
         elif isinstance(entry, Path) and entry.suffix.lower() == ".zip":
             if not (opened := _opened(entry)).is_dir():
@@ -125,7 +134,7 @@ def _walk(folder: Entry, config: SiteConfig, log: ReadingLog, depth: int) -> Ite
     # Apart, since an archive beside its own unpacked copy is no second compartment.
     for kind in (subfolders, archives):
         for subfolder in _chosen(folder, kind, config, log):
-            yield from _walk(subfolder, config, log, depth - 1)
+            yield from _walk(subfolder, config, log, depth - 1, opens_archives)
 
 
 def _why_not(entry: Entry, folder: Entry, config: SiteConfig, depth: int) -> Message | None:

@@ -7,6 +7,7 @@ from fastapi import HTTPException, Query, Request, Response
 from pydantic import AwareDatetime
 
 from hortcast.errors import InputError
+from hortcast.evaluation.status import Status
 from hortcast.messages import Message
 from hortcast.pipeline.bulletin import Subject
 from hortcast.report.downloads import forecast_table
@@ -54,7 +55,7 @@ def get_forecast(
         answer = stored
     else:
         raise HTTPException(404, Message("service.not_issued_by_then", target=target))
-    answer = as_of(answer, live.clock())
+    answer = as_of(answer, live.clock(), Status() if at else live.intake.status_of(live.store.entry(name)))
     return (
         answer
         if form == "json"
@@ -65,7 +66,9 @@ def get_forecast(
 @router.get("/sites/{name}/risks", response_model=schemas.Risks)
 def get_risks(name: Name, live: Service) -> dict[str, Any]:
     """The chance of each crop risk in the 24 hours from `origin`, likeliest first."""
-    answer = as_of(live.bulletins.answer(name, "climate"), live.clock())
+    answer = as_of(
+        live.bulletins.answer(name, "climate"), live.clock(), live.intake.status_of(live.store.entry(name))
+    )
     return {key: answer[key] for key in schemas.Risks.model_fields}
 
 

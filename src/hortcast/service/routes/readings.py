@@ -39,6 +39,12 @@ router = guarded_router()
 _MOST_LISTED = 1000
 
 
+class Import(schemas.Import):
+    """A post or a removal. `connection` is the id of the one that brought it, if any did."""
+
+    connection: str | None
+
+
 @router.post(
     "/sites/{name}/readings",
     openapi_extra=body("text/csv", "application/json"),
@@ -116,7 +122,7 @@ def delete_readings(
     return {"site": name, "import": made.number, "removed": made.changed}
 
 
-@router.get("/sites/{name}/imports", response_model=list[schemas.Import])
+@router.get("/sites/{name}/imports", response_model=list[Import])
 def list_imports(
     name: Name,
     live: Service,
@@ -135,6 +141,10 @@ async def delete_import(
     number: Annotated[int, Path(alias="id", ge=0, le=LARGEST_ID)],
     request: Request,
     live: Service,
+    since: Annotated[
+        int | None,
+        Query(ge=0, le=LARGEST_ID, description="Also those of the same connection from this id on."),
+    ] = None,
 ) -> None:
     """Take an import back: its readings go, those that it replaced return, and what was learnt from it is forgotten."""
-    await in_turn(request.app.state.readers, live.undo, name, number)
+    await in_turn(request.app.state.readers, live.undo, name, number, since)

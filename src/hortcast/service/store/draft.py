@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,7 @@ class Draft:
         self.unlearnt: dict[str, int] = {}
         self._added: tuple[Import, bytes | None] | None = None
         self._redone: list[Import] = []
-        self._undone: int | None = None
+        self._undone: set[int] = set()
         self._is_changed = self._changes_past = False
         earlier = entry.settings if entry else None
         reads_alike = earlier is None or earlier is config or earlier.of_reading() == config.of_reading()
@@ -76,7 +77,7 @@ class Draft:
         """Take a post in as the next import."""
         self.timezone = self.timezone or parsed.timezone
         made = replace(self._next(), filename=post.path.name, is_named=post.is_named, corrects=post.corrects)
-        made = replace(made, vouches=bool(post.new_sensors))
+        made = replace(made, vouches=bool(post.new_sensors), connection=post.connection)
         made, posting = self._lay(made, post, parsed)
         today, columns = int(self.now.timestamp()) // DAY_S, self.readings.columns
         since = {series: days_of(times)[0] + _PRESENT_DAYS for series, times in posting.changed.items()}
@@ -101,24 +102,36 @@ class Draft:
         self._is_changed = self._changes_past = True
         return self._added[0]
 
-    def undo(self, number: int) -> Import:
-        """Leave the site as if one import had never come."""
-        made = self.imports.get(number)
-        series = self._withdraw(made)
-        self._undone, self._is_changed, self._changes_past = number, True, True
-        self._lay_again(self.imports.since(number + 1), (), series)
-        self._hand_on(made)
-        return made
+    @property
+    def news(self) -> Import | None:
+        """The import that has been added, if it adds or changes any reading."""
+        return self._added[0] if self._added and self._is_changed else None
 
-    def _hand_on(self, undone: Import) -> None:
+    def undo(self, imports: list[Import]) -> None:
+        """Leave the site as if some imports, the oldest first, had never come."""
+        gone: dict[int, list[np.ndarray]] = defaultdict(list)
+        for made in imports:
+            for series, times in self._withdraw(made).items():
+                gone[series].append(times)
+        self._undone, self._is_changed, self._changes_past = {made.number for made in imports}, True, True
+        later = [made for made in self.imports.since(imports[0].number) if made.number not in self._undone]
+        self._lay_again(
+            later, (), {series: np.unique(np.concatenate(times)) for series, times in gone.items()}
+        )
+        kinds = self.imports.of_each_kind()
+        for made in kinds:
+            if made.number in self._undone:
+                self._hand_on(made, kinds)
+
+    def _hand_on(self, undone: Import, kinds: list[Import]) -> None:
         """A series that an undone import began is from now on that of the next which went on it."""
-        kinds, heirs = self.imports.of_each_kind(), {}
+        heirs = {}
         for series in self._spans(undone) if undone.layout else ():
             own = [made for made in kinds if made.layout and series in made.layout.series]
             if (
                 own
                 and own[0].number == undone.number
-                and (heir := self.imports.next_on(series, undone.number))
+                and (heir := self.imports.next_on(series, undone.number, self._undone))
             ):
                 heirs[self.readings.columns[series].export] = heir
         for series, column in list(self.readings.columns.items()):
@@ -140,8 +153,8 @@ class Draft:
             due, later = {(made.layout, made.filename) for made in kinds}, self.imports.since(kinds[0].number)
             self._lay_again(later, {made.number for made in later if (made.layout, made.filename) in due}, {})
 
-    def save(self) -> None:
-        """Store all of it, or nothing."""
+    def save(self, with_it: Callable[[], None] = lambda: None) -> None:
+        """Store all of it and what goes ``with_it``, or nothing."""
         store, before = self._store, self._entry
         with store.transaction():
             entry = store.find(self._name)
@@ -162,6 +175,7 @@ class Draft:
                 models.forget(store, entry, self.unlearnt["climate"])
             if self._is_changed:
                 store.touch(entry, self._changes_past)
+            with_it()
 
     @contextmanager
     def post_of(self, made: Import) -> Iterator[Post]:
@@ -170,7 +184,7 @@ class Draft:
             path = Path(scratch, UPLOADS, made.filename)
             path.parent.mkdir()
             path.write_bytes(self.imports.content(made.number))
-            yield Post(path, made.is_named, made.corrects)
+            yield Post(path, made.is_named, made.corrects, connection=made.connection)
 
     def _next(self) -> Import:
         return Import(1 + (self._entry.last_import if self._entry else 0), int(self.now.timestamp()))

@@ -5,7 +5,7 @@ repeats most of the last takes next to no room.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import astuple, dataclass, fields, replace
 from functools import lru_cache
@@ -64,6 +64,7 @@ class Import:
         leans: Whether it relies on what came before, as by repeating it. If that changes, it must be laid again.
         fills_past: Whether it changed hours that a model may have been fitted on.
         asks: Whether reading its file raised a question.
+        connection: The name of the one that brought it, if any did.
     """
 
     number: int
@@ -79,6 +80,7 @@ class Import:
     leans: bool = False
     fills_past: bool = False
     asks: bool = False
+    connection: str = ""
     layout: Layout | None = None
 
 
@@ -105,17 +107,23 @@ class Imports:
         """From that number on, the oldest first."""
         return self._where("number >= ? ORDER BY number", number)
 
+    def of_connection(self, name: str, first: int = 0, last: int | None = None) -> list[Import]:
+        """Those that a connection brought, from one number to another, the oldest first."""
+        return self._where(
+            "connection = ? AND number BETWEEN ? AND coalesce(?, number) ORDER BY number", name, first, last
+        )
+
     def of_each_kind(self) -> list[Import]:
         """For each layout and file name, the first."""
         firsts = "SELECT min(number) FROM imports WHERE site = ?1 GROUP BY layout, filename"
         return self._where(f"number IN ({firsts}) ORDER BY number")
 
-    def next_on(self, series: int, number: int) -> Import | None:
-        """The first after that number that went on a series."""
+    def next_on(self, series: int, number: int, besides: Collection[int]) -> Import | None:
+        """The first after that number that went on a series, ``besides`` some."""
         has_it = "EXISTS (SELECT 1 FROM json_each(about, '$[0]') WHERE value = ?)"
-        return next(
-            iter(self._where(f"number > ? AND {has_it} ORDER BY number LIMIT 1", number, series)), None
-        )
+        condition = f"number > ? AND number NOT IN (SELECT value FROM json_each(?)) AND {has_it}"
+        found = self._where(f"{condition} ORDER BY number LIMIT 1", number, json.dumps(list(besides)), series)
+        return found[0] if found else None
 
     def asking(self, most: int) -> list[Import]:
         """For some layouts, the latest whose file raised a question."""
@@ -154,14 +162,22 @@ class Imports:
             *(*_values(made), self._layout_number(made.layout), self._site, made.number),
         )
 
-    def delete(self, number: int) -> None:
-        """Within a transaction, take one off the record, with its bytes."""
-        base = self._stored(number)[1]
-        for (other,) in self._rows(
-            "SELECT number FROM imports WHERE site = ? AND base = ?", self._site, number
-        ):
-            self._rebased(other, base)
-        self._rows("DELETE FROM imports WHERE site = ? AND number = ?", self._site, number)
+    def delete(self, numbers: Collection[int]) -> None:
+        """Within a transaction, take some off the record, with their bytes."""
+        bases = dict(
+            self._rows("SELECT number, base FROM imports WHERE site = ? AND base NOT NULL", self._site)
+        )
+        for other, base in bases.items():
+            if base in numbers and other not in numbers:
+                while base in numbers:
+                    base = bases.get(base)
+                self._rebased(other, base)
+        going = "SELECT value FROM json_each(?)"
+        self._rows(
+            f"DELETE FROM imports WHERE site = ? AND number IN ({going})",
+            self._site,
+            json.dumps(list(numbers)),
+        )
         self._rows(
             "UPDATE sites SET last_backfill = "
             "(SELECT coalesce(max(number), 0) FROM imports WHERE site = ?1 AND fills_past) WHERE id = ?1",

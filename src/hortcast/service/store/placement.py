@@ -24,6 +24,7 @@ from hortcast.service.store.readings import ALL_DAYS, Readings, days_of
 MAX_COLUMNS = 500
 DAYS_AHEAD = 17  # of weather, which may be posted as a forecast
 _FEW_READINGS, _FEW_DAYS = 6, 2  # that may be corrected without saying so
+_LATELY = 30  # days
 _ANY_EXPORT: dict[str, Any] = {"file": "", "sheet": "", "arrival": 0, "is_vouched_for": False}
 Export = tuple[str, str, int]
 
@@ -36,12 +37,14 @@ class Post:
         is_named: Whether the path has the export's own name.
         corrects: Whether it is meant to replace what is stored.
         new_sensors: Whether it is from other sensors of this house. If None, its values must show that.
+        connection: The name of the one that brought it, if any did.
     """
 
     path: Path
     is_named: bool = False
     corrects: bool = False
     new_sensors: bool | None = None
+    connection: str = ""
 
 
 class Overlap:
@@ -134,7 +137,7 @@ class Placement:
             or [batch for batch in batches if not batch.column.meaning(self.config).is_outdoors]
             or batches
         )
-        alike = {batch: self._alike(batch.column) for batch in batches}
+        alike = {batch: self._going_on(batch) or self._alike(batch.column) for batch in batches}
         # In autumn's repeated hour, one logger has two values for each time.
         rivals = (
             set()
@@ -173,6 +176,24 @@ class Placement:
             if each.name == column.name
             and (each == column or (forms(each) & forms(column) and reads_alike(self.config, column, each)))
         ]
+
+    def _going_on(self, batch: Batch) -> list[int]:
+        """The series that a connection has just been adding to under a batch's heading.
+
+        What a bare name means depends on its neighbours, and a few minutes' readings may lack some of those.
+        """
+        if not self.post.connection:
+            return []
+        own, day = batch.column, days_of(batch.seconds)[0]
+        namesakes = [
+            series
+            for series, each in self.readings.columns.items()
+            if (each.file, each.sheet, each.heading, each.daily)
+            == (own.file, own.sheet, own.heading, own.daily)
+        ]
+        if namesakes == self._alike(own):
+            return namesakes
+        return [it for it in namesakes if len(self.readings.held(it, (day - _LATELY, day), self.number - 1))]
 
     def _timed_if_meant(self, batch: Batch, timezone: str) -> Batch:
         """A lone date in a column that has always come with times is midnight: some writers leave out 00:00."""

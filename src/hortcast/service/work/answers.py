@@ -41,12 +41,12 @@ def view_of(name: str, issued: Issued, by_sensor: bool = False) -> dict[str, Any
     )
 
 
-def as_of(answer: dict[str, Any], now: pd.Timestamp) -> dict[str, Any]:
-    """An answer with the age of its data, which leads its status and its notes if it is too old."""
+def as_of(answer: dict[str, Any], now: pd.Timestamp, inputs: Status) -> dict[str, Any]:
+    """An answer with the status of its ``inputs``, and its data's age, which leads its notes if it is too old."""
     end, minutes = pd.Timestamp(answer["data_ends"]), answer.get("step_minutes")
     age = by_age(target_named(answer["target"], minutes and minutes * _MINUTE), end, now)
     unknown = Status("untested", (Message("status.none_recorded"),))  # the first release recorded none
-    status = age & (Status.from_dict(answer["status"]) if "status" in answer else unknown)
+    status = age & (Status.from_dict(answer["status"]) if "status" in answer else unknown) & inputs
     head = {"status": None, "stale": not age.is_current, "data_age_hours": round((now - end) / HOUR, 2)}
     return head | answer | {"status": status.to_dict(), "notes": [*age.reasons, *answer["notes"]]}
 

@@ -33,6 +33,7 @@ def summary_of(made: Import, entry: Entry, readings: Readings) -> dict[str, Any]
         "kind": "removal" if not made.layout else "post" if made.filename else "earlier_release",
         "received_at": received,
         "filename": made.filename if made.is_named else None,
+        "connection": made.connection or None,
         "from": first,
         "to": last,
         "new": made.new,

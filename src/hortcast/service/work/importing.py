@@ -20,6 +20,7 @@ from hortcast.quality.grids import DAY_S
 from hortcast.quality.questions import Question
 from hortcast.service.store.database import Conflict
 from hortcast.service.store.draft import Draft, parse
+from hortcast.service.store.imports import Import
 from hortcast.service.store.loading import load, site_of
 from hortcast.service.store.placement import MAX_COLUMNS, Post
 from hortcast.service.store.posting import Posting
@@ -69,12 +70,14 @@ def add(draft: Draft, post: Post) -> tuple[dict[str, Any], Site]:
     return receipt, posted
 
 
-def undo(draft: Draft, number: int) -> None:
-    """Take an import back, and with it all that has been learnt since it came."""
-    made, columns = draft.undo(number), draft.readings.columns
-    is_by_date = made.layout and all(columns[it].daily for it in made.layout.series if it in columns)
-    if made.new or made.changed:
-        draft.unlearnt = {target: number for target in TARGETS if not (is_by_date and target == "climate")}
+def undo(draft: Draft, imports: list[Import]) -> None:
+    """Take some imports back, the oldest first, and with them all that has been learnt since they came."""
+    draft.undo(imports)
+    columns = draft.readings.columns
+    for made in reversed(imports):
+        is_by_date = made.layout and all(columns[it].daily for it in made.layout.series if it in columns)
+        if made.new or made.changed:
+            draft.unlearnt |= {it: made.number for it in TARGETS if not (is_by_date and it == "climate")}
 
 
 def unlearn_what_changed(draft: Draft) -> None:

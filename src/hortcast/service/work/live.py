@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError
-from hortcast.evaluation.status import Status
 from hortcast.messages import Message
 from hortcast.pipeline.bulletin import HOURS
 from hortcast.service.store import forecasts
@@ -23,6 +22,7 @@ from hortcast.service.store.readings import Readings
 from hortcast.service.work import importing
 from hortcast.service.work.bulletins import Bulletins
 from hortcast.service.work.fetching import Fetching
+from hortcast.service.work.intake.intake import Intake
 from hortcast.service.work.messenger import Messenger
 from hortcast.service.work.patches import amended
 from hortcast.service.work.steering import Steering
@@ -57,9 +57,10 @@ class Live:
         self._follow_ups, self._replays, self._refits, self._alerts = self._own_workers = tuple(
             map(Worker, (self._follow_up, self._replay, self._refit, self.messenger.announce))
         )
-        self.bulletins = Bulletins(self.store, clock, self._alerts.ask, lambda entry: Status())
+        self.intake = Intake(self)
+        self.bulletins = Bulletins(self.store, clock, self._alerts.ask, self.intake.status_of)
         self.steering, self.fetching = Steering(self), Fetching(self)
-        self._duties = self.fetching, self.messenger
+        self._duties = self.intake, self.fetching, self.messenger
         self._workers = [*self._own_workers, *(worker for duty in self._duties for worker in duty.workers)]
         self._closed = threading.Event()
         self._ticking = threading.Thread(target=self._keep_ticking, daemon=True)
@@ -69,10 +70,23 @@ class Live:
     @contextmanager
     def changing(self, name: str) -> Iterator[None]:
         """Change a site while nothing else does, and have it forecast anew afterwards."""
-        with self._writing.of(name):
+        with self.writing(name):
             yield
+        self.follow_up(name)
+
+    def writing(self, name: str) -> AbstractContextManager:
+        """Keep all else from changing a site."""
+        return self._writing.of(name)
+
+    def follow_up(self, name: str) -> None:
+        """Have a site that has changed forecast anew."""
         self.fetching.ask(name)
         self._follow_ups.ask(name)
+
+    @property
+    def is_closing(self) -> bool:
+        """Whether long work should stop."""
+        return self._closed.is_set()
 
     def post(
         self,
@@ -101,11 +115,25 @@ class Live:
             draft.save()
             return made
 
-    def undo(self, name: str, number: int) -> None:
-        """Leave a site as if one of its imports had never come."""
+    def undo(self, name: str, number: int, since: int | None = None) -> None:
+        """Leave a site as if one import had never come, nor those of the same connection ``since`` an earlier one."""
         with self.changing(name):
-            importing.undo(draft := self.draft(name), number)
+            made = (draft := self.draft(name)).imports.get(number)
+            is_run = since is not None and made.connection
+            run = (
+                draft.imports.of_connection(made.connection, min(since or 0, number), number)
+                if is_run
+                else [made]
+            )
+            importing.undo(draft, run)
             self._save(name, draft)
+
+    def undo_connection(self, name: str, connection: str) -> None:
+        """Leave a site as if a connection had never brought anything."""
+        with self.changing(name):
+            if imports := (draft := self.draft(name)).imports.of_connection(connection):
+                importing.undo(draft, imports)
+                self._save(name, draft)
 
     def configure(self, name: str, config: SiteConfig, create: bool = True) -> None:
         """Replace a site's settings, or create the site. Settings that name no time zone keep the present one."""
