@@ -19,22 +19,42 @@ from hortcast import __version__
 from hortcast.errors import Damaged, InputError, NotEnoughData
 from hortcast.evaluation.status import failed
 from hortcast.messages import API, Message
+from hortcast.service.access import actor_of
 from hortcast.service.pages.frame import error_page, wants_page
-from hortcast.service.routes import connections, forecasts, pages, places, readings, recipients, sites
+from hortcast.service.routes import (
+    account,
+    connections,
+    forecasts,
+    pages,
+    people,
+    places,
+    readings,
+    recipients,
+    signing_in,
+    sites,
+)
 from hortcast.service.routes import steering as steering_routes
 from hortcast.service.routes.common import guarded_router
 from hortcast.service.routes.guard import Guard
 from hortcast.service.routes.metrics import SiteGauges, Timing
 from hortcast.service.routes.sessions import Sessions
 from hortcast.service.store.database import Conflict, UnknownImport, UnknownSite
+from hortcast.service.store.people import UnknownPerson
 from hortcast.service.work.bulletins import NoForecast
 from hortcast.service.work.live import Live
 from hortcast.service.work.reports import Reports
 from hortcast.service.work.worker import logger
 
 # How many requests of each kind are worked on at once, which bounds their memory. Readings wait for no other kind.
-_AT_ONCE = {"readers": 4, "viewers": 2, "thinkers": 2}
-_STATUSES = {UnknownSite: 404, UnknownImport: 404, Conflict: 409, NotEnoughData: 409, Damaged: 409}
+_AT_ONCE = {"readers": 4, "viewers": 2, "thinkers": 2, "hashers": 2}
+_STATUSES = {
+    UnknownSite: 404,
+    UnknownImport: 404,
+    UnknownPerson: 404,
+    Conflict: 409,
+    NotEnoughData: 409,
+    Damaged: 409,
+}
 _REFUSED = (
     InputError,
     sqlite3.Error,
@@ -48,8 +68,12 @@ router = guarded_router()
 
 @router.get("/metrics", response_class=Response)
 def metrics(request: Request) -> Response:
-    """Metrics for Prometheus."""
-    return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)
+    """Metrics for Prometheus. Those of requests are for one who may view every site."""
+    actor, shown = actor_of(request), CollectorRegistry()
+    shown.register(SiteGauges(request.app.state.live, actor))
+    if actor.may("view"):
+        shown.register(request.app.state.registry)
+    return Response(generate_latest(shown), media_type=CONTENT_TYPE_LATEST)
 
 
 async def healthz() -> dict[str, str]:
@@ -71,8 +95,7 @@ def create_app(live: Live, token: str) -> FastAPI:
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(title="hortcast", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.live, app.state.steering, app.state.reports = live, live.steering, Reports(live)
-    app.state.sessions, app.state.registry = Sessions(token), CollectorRegistry()
-    app.state.registry.register(SiteGauges(live))
+    app.state.sessions, app.state.registry = Sessions(live, token), CollectorRegistry()
     for routes in (
         sites.router,
         readings.router,
@@ -82,6 +105,9 @@ def create_app(live: Live, token: str) -> FastAPI:
         forecasts.router,
         steering_routes.router,
         pages.router,
+        signing_in.router,
+        account.router,
+        people.router,
         router,
     ):
         app.include_router(routes)
@@ -89,7 +115,7 @@ def create_app(live: Live, token: str) -> FastAPI:
     app.mount("/static", StaticFiles(packages=[("hortcast.service", "static")]))
     for kind in (*_REFUSED, Exception):
         app.add_exception_handler(kind, _refusal)
-    app.add_middleware(Guard, sessions=app.state.sessions)
+    app.add_middleware(Guard, sessions=app.state.sessions, refusal=_refusal)
     app.add_middleware(Timing, registry=app.state.registry)
     return app
 

@@ -12,9 +12,16 @@ from hortcast.service.access import actor_of
 from hortcast.service.pages.fields import compartments_in, fields_for
 from hortcast.service.pages.questions import one_at_a_time, remedies_of
 from hortcast.service.pages.unit_lists import units_by_quantity
+from hortcast.service.passwords import SHORTEST
 
 _TABS = ("page", "plans", "connections", "setup")
-_TITLES = {404: "page.not_found", 405: "page.not_found", 500: "page.went_wrong", 507: "page.disk_full"}
+_TITLES = {
+    403: "people.not_allowed",
+    404: "page.not_found",
+    405: "page.not_found",
+    500: "page.went_wrong",
+    507: "page.disk_full",
+}
 
 
 def wants_page(request: Request) -> bool:
@@ -35,7 +42,7 @@ def reader_of(request: Request) -> Reader:
 
 def root_of(request: Request) -> str:
     """The way up to the overview. Every address is relative, so the service may sit under a proxy's path."""
-    return "../" * (request.url.path.count("/") - 1) or "./"
+    return "../" * (request.scope["path"].count("/") - 1) or "./"
 
 
 def page(
@@ -49,6 +56,7 @@ def page(
     """A whole page, which says when it was made on the clock of a house's ``timezone``, or else of the browser.
 
     With a ``house`` and a ``tab``, it has that house's tabs. One that ``renews`` keeps itself up to date.
+    One that ``offers_account`` starts with the form that makes one, for whoever is signed in without.
     """
     frame = {
         "root": root_of(request),
@@ -58,8 +66,9 @@ def page(
         "script_words": entries("script"),
         "units": units_by_quantity(),
         "actor": actor_of(request),
+        "shortest_password": SHORTEST,
         "live": True,
-        "signed_in": True,
+        "signed_in": "actor" in request.scope,
     }
     template = templates(reader_of(request), "hortcast.service").get_template("live.html")
     return template.render(
@@ -70,17 +79,6 @@ def page(
 def part(request: Request, blocks: Sequence[Block]) -> str:
     """Some blocks, for a script to put into a page."""
     return templates(reader_of(request), "hortcast.service").get_template("part.html").render(blocks=blocks)
-
-
-def sign_in_page(request: Request, was_wrong: bool = False) -> str:
-    """What a browser without a session gets."""
-    blocks = [
-        Note(Message("page.not_signed_in")) if was_wrong else None,
-        Part("sign-in.html", {"root": root_of(request)}),
-    ]
-    return page(
-        request, Message("page.sign_in"), "", [Section(Message("page.signed_out"), blocks)], signed_in=False
-    )
 
 
 def error_page(request: Request, status: int, message: Message) -> str:

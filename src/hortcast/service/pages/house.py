@@ -10,7 +10,8 @@ from hortcast.messages import Message
 from hortcast.pipeline.bulletin import Issued
 from hortcast.report.bulletin import bulletin_sections
 from hortcast.report.figures import notes_section
-from hortcast.report.page import Block, Link, Note, Part, Section
+from hortcast.report.page import Block, Note, Part, Section
+from hortcast.service.access import actor_of
 from hortcast.service.pages.frame import page, reader_of
 from hortcast.service.store.database import Entry
 from hortcast.service.work.showcase import is_simulated
@@ -21,21 +22,22 @@ from hortcast.steering.prices import on_dear_lamps
 def forecasts(request: Request, steering: Steering, name: str) -> str:
     """The status, tonight, the risks, the charts and the downloads."""
     entry, reader = steering.store.entry(name), reader_of(request)
-    bulletin = steering.live.bulletins.whole(name)
+    actor, bulletin = actor_of(request), steering.live.bulletins.whole(name)
     sections, climate = bulletin_sections(bulletin, reader), bulletin.climate
 
     def extend(section: str, *blocks: Block) -> None:
         sections[section] = replace(sections[section], blocks=[*sections[section].blocks, *blocks])
 
     if is_simulated(entry) and not bulletin.status().is_current:
-        extend("status", Part("demo.html", {"again": True}))
+        extend("status", Part("demo.html", {"again": True}) if actor.may("administer") else None)
     elif any(status.needs_attention for status in bulletin.statuses.values()):
-        extend("status", Link(Message("page.add_or_answer"), "setup"))
+        rights = {"may_connect": actor.may("administer"), "may_change": actor.may("change", name)}
+        extend("status", Part("mend.html", rights))
     if climate:
         extend("climate", notes_section(climate.site.log.notes, "page.done_to_readings"))
     if climate and not bulletin.status().needs_attention:
         extend("tonight", _on_lamps(steering, entry, climate), Part("ask.html", {}))
-    if not is_simulated(entry):
+    if actor.may("change", name) and not is_simulated(entry):
         sections["drop"] = Section(Message("page.add_newer"), [Part("drop.html", {"house": name})])
     if targets := [target for target, status in bulletin.statuses.items() if status.state != "failed"]:
         values = {"targets": targets, "has_report": request.app.state.reports.is_there(entry, reader)}

@@ -14,6 +14,7 @@ from hortcast.periods import DAY_HOURS, HOUR
 from hortcast.report.advice import advice_blocks, entry_table, evidence_for
 from hortcast.report.page import Block, Link, Note, Part, Section, Table
 from hortcast.report.what_if import basis_section, scenario_blocks
+from hortcast.service.access import actor_of
 from hortcast.service.pages.frame import page, part, reader_of
 from hortcast.service.pages.setup import questions_section
 from hortcast.service.work.steering import Steering
@@ -54,6 +55,7 @@ _OTHERS = (
 def plans(request: Request, steering: Steering, name: str, question: int = 1) -> str:
     """The button that asks for advice, the controls of what-if, and past advice; each only where it can work."""
     entry, reader = steering.store.entry(name), reader_of(request)
+    may_change = actor_of(request).may("change", name)
     try:
         site, outlook = steering.ahead(entry)
         rollout, prices = Rollout.of(site, outlook, DAY_HOURS, [None]), steering.prices_of(entry, site)
@@ -61,7 +63,8 @@ def plans(request: Request, steering: Steering, name: str, question: int = 1) ->
             site, rollout, replace(outlook, plan=None), with_surcharge(site, prices), _FEW_SAMPLES, 0
         )
     except InputError as reason:
-        blocks: list[Block] = [Note(reason.message), Link(Message("page.add_or_answer"), "setup")]
+        rights = {"may_connect": actor_of(request).may("administer"), "may_change": may_change}
+        blocks: list[Block] = [Note(reason.message), Part("mend.html", rights)]
         return page(
             request,
             name,
@@ -86,10 +89,13 @@ def plans(request: Request, steering: Steering, name: str, question: int = 1) ->
     advice.append(Part("prices.html", {"until": until}) if "electricity" in costs.items else None)
     past: list[Block] = [_outcome(record, reader) for record in steering.past_advice(name, _RECORDS_SHOWN)]
     planned = list(outlook.plan.settings.dropna(axis=1, how="all")) if outlook.plan else []
+    plan = Part("plan.html", {"settings": planned, "may_change": may_change})
     sections = [
         questions_section(request, steering.live, entry, unnamed_settings(site), question),
-        Section(Message("page.the_plan"), [Part("plan.html", {"settings": planned})]) if planned else None,
-        Section(Message("page.what_should_i_do"), advice),
+        Section(Message("page.the_plan"), [plan]) if planned else None,
+        Section(
+            Message("page.what_should_i_do"), advice if may_change else [Message("page.advice_needs_change")]
+        ),
         Section(Message("page.what_if"), [Part("what-if.html", {"sliders": sliders})]),
         Section(Message("page.earlier_advice"), [_total(steering.savings(name)), *past]) if past else None,
     ]

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 from hortcast.errors import InputError
 from hortcast.ingest import limits
 from hortcast.messages import Message
+from hortcast.service.access import actor_of
 from hortcast.service.routes.schemas import Refusal
 from hortcast.service.store.imports import UPLOADS
 from hortcast.service.work.live import Live
@@ -42,10 +43,20 @@ async def _name(name: str) -> str:
     return site_name(name)
 
 
+async def _create(
+    request: Request,
+    create: Annotated[
+        bool, Query(description="False refuses a site that is not there, where it would be made.")
+    ] = True,
+) -> bool:
+    """A house may be removed while a body is on its way, and only an owner's request then makes it anew."""
+    return create and actor_of(request).may("administer")
+
+
 Service = Annotated[Live, Depends(_live)]
 Steerer = Annotated[Steering, Depends(_steering)]
 Name = Annotated[str, Depends(_name)]
-Create = Annotated[bool, Query(description="False refuses a site that is not there, where it would be made.")]
+Create = Annotated[bool, Depends(_create)]
 Previews = Annotated[bool, Query(description="True stores nothing, and answers with what it would give.")]
 Answers = Annotated[
     str | None, Query(description="A JSON merge patch of the settings, which is saved only if the file is.")

@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hortcast.evaluation.status import STATES
+from hortcast.service.access import Actor
 from hortcast.service.work.live import Live
 
 _METHODS = ("GET", "POST", "PUT", "DELETE")
@@ -57,10 +58,10 @@ class Timing:
 
 
 class SiteGauges(Collector):
-    """Every site shows its status. One without a forecast for now shows no risks or scores."""
+    """Every site that the actor may view shows its status. One without a forecast for now shows no risks or scores."""
 
-    def __init__(self, live: Live) -> None:
-        self._live = live
+    def __init__(self, live: Live, actor: Actor) -> None:
+        self._live, self._actor = live, actor
 
     def collect(self) -> Iterator[Metric]:
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
@@ -79,7 +80,7 @@ class SiteGauges(Collector):
             for figure, meaning in _ERRORS.items()
             for variable, unit in _UNITS.items()
         }
-        entries = self._live.store.entries()
+        entries = self._actor.visible(self._live.store)
         for entry in entries:
             bulletin = self._live.bulletins.standing(entry)
             status, climate = bulletin.status(), bulletin.climate

@@ -1,18 +1,14 @@
-"""The pages that people read, and signing in to them."""
+"""The pages that people read."""
 
 from typing import Annotated
-from urllib.parse import parse_qs
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import HTMLResponse
 
-from hortcast.messages import Message
 from hortcast.service.pages import columns, frame, house, houses, setup, what_if
 from hortcast.service.routes.common import Before, Name, Service, Steerer, in_turn
-from hortcast.service.routes.sessions import LIFETIME_S, cookie_name
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
-_LONGEST_FORM = 4096  # bytes
 Question = Annotated[int, Query(ge=1)]  # which of the open ones is put
 
 
@@ -58,45 +54,3 @@ async def setup_page(
 def change_form(name: Name, request: Request, live: Service, series: Annotated[list[int], Query()]) -> str:
     """The form under a column's card. A page of hundreds would be slow if it held them all."""
     return frame.part(request, [columns.change_part(live, name, series)])
-
-
-@router.get("/sign-in")
-def follow_link(request: Request, code: str = "") -> Response:
-    """Sign in by the link that the service printed."""
-    return _signed_in(request, code)
-
-
-@router.post("/sign-in")
-async def post_token(request: Request) -> Response:
-    """Sign in with the token."""
-    content = b""
-    async for chunk in request.stream():
-        if len(content := content + chunk) > _LONGEST_FORM:
-            raise HTTPException(413, Message("service.long_token"))
-    return _signed_in(request, parse_qs(content.decode(errors="replace")).get("token", [""])[0].strip())
-
-
-@router.post("/sign-out")
-def sign_out(request: Request) -> Response:
-    """End the session."""
-    request.app.state.sessions.end(request)
-    response = RedirectResponse("./", 303)
-    response.delete_cookie(cookie_name(request))
-    return response
-
-
-def _signed_in(request: Request, secret: str) -> Response:
-    if (key := request.app.state.sessions.start(secret)) is None:
-        return HTMLResponse(
-            frame.sign_in_page(request, was_wrong=bool(secret)), 401, {"WWW-Authenticate": "Bearer"}
-        )
-    response = RedirectResponse("./", 303)
-    response.set_cookie(
-        cookie_name(request),
-        key,
-        LIFETIME_S,
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="lax",
-    )
-    return response

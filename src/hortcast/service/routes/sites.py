@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from hortcast.config import load_config
 from hortcast.errors import InputError
 from hortcast.ingest.site_file_draft import site_file_of
+from hortcast.service.access import actor_of
 from hortcast.service.pages import frame
 from hortcast.service.pages.previews import preview_blocks
 from hortcast.service.pages.settings import as_typed
@@ -35,9 +36,9 @@ router = guarded_router()
 
 
 @router.get("/sites")
-def list_sites(live: Service) -> list[str]:
-    """The sites' names."""
-    return [entry.name for entry in live.store.entries()]
+def list_sites(request: Request, live: Service) -> list[str]:
+    """The names of the sites that the asker may view."""
+    return [entry.name for entry in actor_of(request).visible(live.store)]
 
 
 @router.get("/sites/{name}", response_model=schemas.About)

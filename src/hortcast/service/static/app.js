@@ -41,7 +41,17 @@ const undo = (form) =>
     leave(location.pathname, say("script.undone", form.dataset));
   });
 
-const jobs = { add, advise, compare, demo, drop, prices, remove, removeDays, removePlan, report, send, settings, takeBack, undo, whatIf };
+/** Browsers give the clipboard only to pages on loopback, or over TLS. */
+const copy = (form) =>
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const text = form.querySelector("code");
+    getSelection().selectAllChildren(text);
+    const isCopied = await navigator.clipboard?.writeText(text.textContent).then(() => true, () => false);
+    form.querySelector("[role=status]").textContent = say(isCopied ? "script.copied" : "script.copy_by_hand");
+  });
+
+const jobs = { add, advise, compare, copy, demo, drop, prices, remove, removeDays, removePlan, report, send, settings, takeBack, undo, whatIf };
 const giveJobs = (part) => part.querySelectorAll("form[data-job]").forEach((form) => jobs[form.dataset.job](form, giveJobs));
 keepRenewing(giveJobs);
 giveJobs(document);

@@ -16,10 +16,11 @@ function contentOf(form) {
 
 /**
  * Sends the controls as JSON by `data-method` to `data-address`, in which `{name}` stands for a control. It first asks
- * `data-confirm`, and shows `data-working` meanwhile. A part of a page is shown; any other answer reloads with `data-done`.
+ * `data-confirm`, and shows `data-working` meanwhile. A part of a page is shown; any other answer reloads, or goes to
+ * `data-then`, with `data-done`.
  */
 export function send(form, giveJobs) {
-  const { method, address, working, done, confirm: question } = form.dataset;
+  const { method, address, working, done, then, confirm: question } = form.dataset;
   onSubmit(form, working, async (output) => {
     if (question && !confirm(question)) return output.replaceChildren();
     const content = contentOf(form);
@@ -29,7 +30,7 @@ export function send(form, giveJobs) {
     );
     if (method === "GET") Object.entries(content).forEach(([name, value]) => target.searchParams.set(name, value));
     const answer = await ask(method, target, ["GET", "DELETE"].includes(method) ? undefined : content);
-    if (!(Array.isArray(answer) && answer[0] instanceof Node)) return leave(location.pathname + location.search, done);
+    if (!(Array.isArray(answer) && answer[0] instanceof Node)) return leave(then ?? location.pathname + location.search, done);
     output.replaceChildren(...answer);
     giveJobs(output);
   });

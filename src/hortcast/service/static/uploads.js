@@ -160,20 +160,31 @@ export function add(form) {
   zone.value = JSON.stringify(own);
   if (!zone.value) zone.add(new Option(own, JSON.stringify(own), false, true));
   const files = new Map();
+  const connect = form.querySelector("button");
+  const usualPlace = form.querySelector("output").previousElementSibling;
   let started = null;
   onFiles(form, (dropped) => {
     if (form.dataset.busy) return;
     dropped.forEach((file) => files.set(`${file.name} ${file.size} ${file.lastModified}`, file));
     form.elements.name.value ||= asHouseName(dropped[0].name.replace(/\.\w+$/, ""));
+    usualPlace.after(form.querySelector("output"));
     form.querySelector("output").replaceChildren(...[...files.values()].map((file) => element("p", "file", file.name)));
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
+    // Enter presses the first button, so files that were dropped are read whichever it is.
+    const isToConnect = event.submitter === connect && !files.size;
+    (isToConnect ? connect : usualPlace).after(form.querySelector("output"));
     doing(form, say("script.starting"), async (output) => {
       const house = asHouseName(form.elements.name.value);
-      if (!files.size || !house) throw Refusal.saying(say(house ? "script.drop_first" : "script.name_needs_letter"));
+      if (!house) throw Refusal.saying(say("script.name_needs_letter"));
+      if (!files.size && !isToConnect) throw Refusal.saying(say("script.drop_first"));
       if (house !== started) await requireNew([house]);
       started = house;
+      if (isToConnect) {
+        await ask("PATCH", addressOf(house), { timezone: JSON.parse(zone.value) });
+        return leave(addressOf(house, "/connections"), say("script.house_added", { house }));
+      }
       const upload = new Upload(house, [...files.values()], output, JSON.parse(zone.value));
       await upload.run();
       for (const [key, file] of files) if (upload.unread.includes(file)) files.delete(key);

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.service.store.database import FILE_NAME, claim, connect
+from hortcast.service.store.schema import SCHEMA_VERSION
 from hortcast.storage.files import replacing
 
 _PATIENCE_S = 60  # for a running service to end a transaction
@@ -43,7 +44,10 @@ def restore(backup: Path, folder: Path) -> Path | None:
                 back_up(folder, kept)
             except InputError:
                 return _replace_damaged(new, path, kept)
-            _outdate_caches(new, kept)
+            new.execute("ATTACH ? AS old", [str(kept)])
+            _keep_people(new)
+            _outdate_caches(new)
+            new.execute("DETACH old")
             _write(new, path)
     return kept
 
@@ -86,9 +90,39 @@ def _replace_damaged(new: sqlite3.Connection, path: Path, kept: Path) -> Path:
     return kept
 
 
-def _outdate_caches(new: sqlite3.Connection, old: Path) -> None:
+def _keep_people(new: sqlite3.Connection) -> None:
+    """A restore must let in no person, password or token that has been shut out since, nor shut out those who came.
+
+    Only another store's backup brings its own people, if it has any.
+    """
+    if new.execute("PRAGMA old.user_version").fetchone()[0] != SCHEMA_VERSION:
+        return
+    is_another = new.execute("SELECT * FROM main.identity EXCEPT SELECT * FROM old.identity").fetchone()
+    if is_another and new.execute("SELECT 1 FROM main.people").fetchone():
+        return
+    new.executescript(
+        """
+        BEGIN;
+        CREATE TEMP TABLE in_both AS SELECT id FROM main.sites JOIN old.sites USING (id, name);
+        -- A house that comes back does so with the rights that people had to it.
+        CREATE TEMP TABLE kept_rights AS
+            SELECT * FROM old.rights WHERE site IN in_both UNION ALL
+            SELECT * FROM main.rights WHERE site NOT IN in_both AND person IN (SELECT id FROM old.people);
+        DELETE FROM main.people;
+        DELETE FROM main.sessions;
+        DELETE FROM main.sign_in_links;
+        UPDATE main.identity SET name = (SELECT name FROM old.identity);
+        INSERT INTO main.people SELECT * FROM old.people;
+        INSERT INTO main.sessions SELECT * FROM old.sessions;
+        INSERT INTO main.rights SELECT * FROM kept_rights;
+        INSERT INTO main.tokens SELECT * FROM old.tokens WHERE site IS NULL OR site IN in_both;
+        COMMIT;
+        """
+    )
+
+
+def _outdate_caches(new: sqlite3.Connection) -> None:
     """A service keeps things in memory by a site's number and revision, so none of those may come round again."""
-    new.execute("ATTACH ? AS old", [str(old)])
     ahead = new.execute("SELECT coalesce(max(revision), 0) FROM old.sites").fetchone()[0] + _REVISIONS_AHEAD
     for table in ("sites", "replays"):
         new.execute(
@@ -98,4 +132,3 @@ def _outdate_caches(new: sqlite3.Connection, old: Path) -> None:
     latest = new.execute(f"SELECT name, max(seq) FROM ({sequences}) GROUP BY name").fetchall()
     new.execute("DELETE FROM main.sqlite_sequence")
     new.executemany("INSERT INTO main.sqlite_sequence VALUES (?, ?)", latest)
-    new.execute("DETACH old")
