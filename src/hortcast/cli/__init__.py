@@ -5,9 +5,10 @@ import sys
 
 import typer
 
-from hortcast.cli import run, steps
+from hortcast.cli import run, steps, systemd
 from hortcast.cli.advise import advise
 from hortcast.cli.inspect import inspect
+from hortcast.cli.people import link, reset_password
 from hortcast.cli.pretrain import pretrain
 from hortcast.cli.serve import backup, restore, serve
 from hortcast.cli.steps import explain
@@ -31,6 +32,12 @@ app.command()(advise)
 app.command()(serve)
 app.command()(backup)
 app.command()(restore)
+app.command()(link)
+app.command("reset-password")(reset_password)
+service = typer.Typer(help="Keep `serve` running, as a service of systemd.", no_args_is_help=True)
+app.add_typer(service, name="service")
+service.command()(systemd.install)
+service.command()(systemd.remove)
 study = typer.Typer(help="Reproduce a published study on your own data.", no_args_is_help=True)
 app.add_typer(study, name="study")
 study.command()(microclimate)
