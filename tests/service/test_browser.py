@@ -374,7 +374,11 @@ def test_a_loggers_house_has_only_controls_that_work_and_they_hold_their_state(t
     expect(tab.locator(".chance.unjudged")).to_have_count(0)
     expect(tab.get_by_text("Not judged, for want of a sensor: CO₂ depletion.")).to_be_visible()
     tab.click("nav >> text=What if and advice")
-    assert tab.locator("main button").all_inner_texts() == ["Show the effect", "Start again"]
+    assert tab.locator("main button").all_inner_texts() == [
+        "Ask for advice",
+        "Show the effect",
+        "Start again",
+    ]
     assert tab.locator("[type=range], [type=file]").count() == 1
 
     slider, effect = tab.get_by_label("Night temperature"), tab.locator(".tile", has_text="Mean temperature")
