@@ -93,7 +93,9 @@ class Listener(Generic[_Key]):
         except Exception:
             logging.getLogger("hortcast").exception("A message from the broker could not be stored")
             self.trouble = Message("connections.message_not_stored")
-            cast(socket.socket, client.socket()).shutdown(socket.SHUT_RDWR)  # so that the broker sends it again
+            cast(socket.socket, client.socket()).shutdown(
+                socket.SHUT_RDWR
+            )  # so that the broker sends it again
             return
         client.ack(message.mid, message.qos)
         self._last_heard = self._clock()

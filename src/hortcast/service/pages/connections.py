@@ -8,8 +8,8 @@ from starlette.requests import Request
 from hortcast.connections import KINDS
 from hortcast.errors import Damaged
 from hortcast.messages import Allow, Message, Setting
-from hortcast.report.page import Link as PageLink
 from hortcast.report.page import Block, Part, Section
+from hortcast.report.page import Link as PageLink
 from hortcast.service.access import actor_of
 from hortcast.service.pages.fields import Field, compartments_in, fields_for
 from hortcast.service.pages.frame import is_from_script, page, wants_page

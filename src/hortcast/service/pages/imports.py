@@ -36,7 +36,9 @@ class _Axis(NamedTuple):
 
 def imports_section(store: Store, entry: Entry, readings: Readings, before: int | None) -> Section | None:
     """The latest imports, or those ``before`` one, each with the button that takes it back."""
-    latest, by_kind = Imports(store, entry.id).latest(_LISTED + 1, before), defaultdict(set)
+    offset_s = int(pd.Timestamp.now(entry.timezone or "UTC").utcoffset().total_seconds())
+    listed, by_kind = Imports(store, entry.id).latest_by_day(_LISTED + 1, before, offset_s), defaultdict(set)
+    latest = [made for _, made in listed]
     for series, days in readings.days_held().items():
         role = readings.columns[series].meaning(entry.config).role or "other"
         by_kind[_AS_KIND.get(role, role)].update(days)
@@ -51,7 +53,9 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
             for kind in _KINDS
             if kind in by_kind
         },
-        "imports": [_shown(summary_of(made, entry, readings), axis) for made in latest[:_LISTED]],
+        "imports": [
+            _shown(summary_of(made, entry, readings), since, axis) for since, made in listed[:_LISTED]
+        ],
     }
     older = (
         Link(Message("imports.older"), f"setup?before={latest[-2].number}#imports")
@@ -61,10 +65,13 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
     return Section(Message("imports.title"), [Part("imports.html", values), older])
 
 
-def _shown(made: dict[str, Any], axis: _Axis) -> dict[str, Any]:
+def _shown(made: dict[str, Any], since: int, axis: _Axis) -> dict[str, Any]:
     name = made["filename"] or Message(f"imports.name_of_{made['kind']}")
+    if made["connection"]:
+        name = Message("imports.name_of_a_day", connection=made["connection"], day=made["received_at"])
     return made | {
         "name": name,
+        "undone_at": f"{made['id']}?since={since}" if made["connection"] else made["id"],
         "bar": axis.bar(*(made[end].tz_localize(None).timestamp() // DAY_S for end in ("from", "to"))),
     }
 

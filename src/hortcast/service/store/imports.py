@@ -17,6 +17,7 @@ from hortcast.config import SiteConfig
 from hortcast.errors import Damaged
 from hortcast.ingest.columns.table import Heading
 from hortcast.messages import Message
+from hortcast.quality.grids import DAY_S
 from hortcast.service.store.database import Store, UnknownImport
 
 UPLOADS = "upload"  # the folder that a posted file is read in
@@ -102,6 +103,24 @@ class Imports:
     def latest(self, most: int, before: int | None = None) -> list[Import]:
         """The newest first."""
         return self._where("number < coalesce(?, number + 1) ORDER BY number DESC LIMIT ?", before, most)
+
+    def latest_by_day(self, most: int, before: int | None, offset_s: int) -> list[tuple[int, Import]]:
+        """As ``latest``, with all that a connection brought on one day summed up; each with its first number.
+
+        Args:
+            offset_s: How far the clock that the days go by is ahead of UTC.
+        """
+        day = f"iif(connection = '', number, (received_at + ?) / {DAY_S})"
+        groups = self._rows(
+            "SELECT min(number), max(number), min(first), max(last), sum(new), sum(changed) FROM imports "
+            f"WHERE site = ? GROUP BY connection, {day} HAVING max(number) < coalesce(?, max(number) + 1) "
+            "ORDER BY 2 DESC LIMIT ?",
+            *(self._site, offset_s, before, most),
+        )
+        return [
+            (since, replace(self.get(number), first=first, last=last, new=new, changed=changed))
+            for since, number, first, last, new, changed in groups
+        ]
 
     def since(self, number: int) -> list[Import]:
         """From that number on, the oldest first."""
