@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from hortcast.errors import InputError
 from hortcast.messages import Message
-from hortcast.service.store.database import FILE_NAME, claim, connect
+from hortcast.service.store.database import FILE_NAME, claim, connect, keep_private
 from hortcast.service.store.schema import SCHEMA_VERSION
 from hortcast.storage.files import replacing
 
@@ -77,6 +77,7 @@ def _copy(source: Path, target: Path) -> None:
 
 def _write(new: sqlite3.Connection, path: Path) -> None:
     with _naming(path), closing(sqlite3.connect(path, _PATIENCE_S)) as store:
+        keep_private(path)
         new.backup(store)
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -166,6 +166,7 @@ def connect(path: Path) -> sqlite3.Connection:
                 new.executescript(FIRST_SCHEMA)
         if not path.stat().st_size:
             raise Damaged(Message("service.store_is_empty", path=path))
+        keep_private(path)
         connection = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
         connection.text_factory = lambda text: text.decode(errors="replace")
         connection.create_function("crc", 1, crc, deterministic=True)
@@ -184,6 +185,12 @@ def connect(path: Path) -> sqlite3.Connection:
     except sqlite3.Error as error:
         raise InputError(Message("service.store_unopened", path=path, cause=str(error))) from error
     return connection
+
+
+def keep_private(path: Path) -> None:
+    """A store holds the keys to other services, and its folder may be open to all. SQLite's log takes its mode."""
+    with suppress(PermissionError):  # another user's file, or a drive that has no modes
+        path.chmod(0o600)
 
 
 def _migrate(connection: sqlite3.Connection, version: int) -> None:
