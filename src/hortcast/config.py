@@ -31,6 +31,7 @@ from hortcast.glossary import PLAN, QUANTITIES, SQUARE_FOOT, SWITCHED
 from hortcast.messages import Amount, Message
 from hortcast.messages.catalogue import entries
 from hortcast.periods import DAY_HOURS
+from hortcast.quality.bidding_zones import bidding_zone
 from hortcast.quality.typed_numbers import likely_range, typed_number
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -179,8 +180,9 @@ class Settings(BaseModel):
 
 
 class Location(Settings):
-    """Degrees north and east."""
+    """Degrees north and east. The ``name`` is only shown."""
 
+    name: str | None = Field(default=None, max_length=200)
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
     fetch_weather: bool = False  # the user's say-so to send the location to Open-Meteo
@@ -205,6 +207,7 @@ class Prices(Settings):
     surcharge_per_kwh: float = Field(default=0, ge=0)  # the taxes and fees on top of an exchange's prices
     co2_per_kg: float | None = Field(default=None, ge=0)
     crop_per_kg: float | None = Field(default=None, gt=0)
+    fetch_zone: Annotated[str, AfterValidator(bidding_zone)] | None = None  # the say-so to fetch its prices
     # What a file of prices may leave open. None of these overrules what a file says.
     column: str | None = Field(default=None, max_length=200)
     area: str | None = Field(default=None, max_length=200)  # the bidding zone
@@ -216,6 +219,12 @@ class Prices(Settings):
     def _has_both_rates(self) -> Self:
         if self.peak and self.electricity_per_kwh is None:
             raise InputError(Message("config.needs_off_peak"))
+        return self
+
+    @model_validator(mode="after")
+    def _fetches_its_own_currency(self) -> Self:
+        if self.fetch_zone and self.currency.casefold() not in ("eur", "euro", "€"):
+            raise InputError(Message("day_ahead.other_currency", currency=self.currency))
         return self
 
 

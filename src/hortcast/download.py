@@ -9,6 +9,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
 
@@ -17,6 +19,7 @@ import httpx
 from hortcast.errors import InputError
 from hortcast.messages import Message
 
+_LONGEST_REST = timedelta(days=1)
 _GZIP = zlib.MAX_WBITS | 16
 _is_downloading = ContextVar("is_downloading", default=False)
 logging.getLogger("httpx").addFilter(lambda record: not _is_downloading.get())  # it logs each address
@@ -26,6 +29,14 @@ class Unavailable(InputError):
     """A server gave no reply that can be used. The message says why, and never holds the address."""
 
 
+class Busy(Unavailable):
+    """Nor is the server to be asked again, for anything, until it has had its ``rest``."""
+
+    def __init__(self, message: str, rest: timedelta = timedelta(minutes=5)) -> None:
+        super().__init__(message)
+        self.rest = rest
+
+
 @dataclass(frozen=True)
 class Reply:
     """What a server answered, with any status. The names of its ``headers`` may be asked for in any case."""
@@ -33,6 +44,17 @@ class Reply:
     status: int
     headers: Mapping[str, str]
     body: bytes
+
+    def retry_after(self, now: datetime) -> timedelta:
+        """How long the server asks to be left alone (RFC 9110), up to a day."""
+        stated = self.headers.get("Retry-After", "").strip()
+        try:
+            if stated.isdecimal():
+                return min(timedelta(seconds=int(stated)), _LONGEST_REST)
+            until = parsedate_to_datetime(stated)
+        except (ValueError, OverflowError):
+            return timedelta()
+        return min(max(until.replace(tzinfo=until.tzinfo or UTC) - now, timedelta()), _LONGEST_REST)
 
 
 def get(

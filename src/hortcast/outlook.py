@@ -71,13 +71,20 @@ class Outlook:
         settings = read.plan if plan is None else Plan.of(site, plan)
         return replace(read, picks=dates, plan=settings, is_measured=read.is_measured and measured_weather)
 
+    @classmethod
+    def modelled(cls, site: Site, hours: pd.DataFrame) -> "Outlook":
+        """A weather model's forecast, as the site's own sensors would read it. Its units are not in doubt."""
+        columns = site.weather_bias.removed_from(hours).dropna(axis=1, how="all")
+        weather = {str(name): column.to_numpy(float) for name, column in columns.items()}
+        return cls(seconds_of(hours.index), weather, is_measured=False)
+
     def hours(self, site: Site, times: pd.DatetimeIndex) -> np.ndarray:
         """Array (hour, ``WEATHER``) at the hourly ``times``, with NaN where nothing is given."""
         if not self.is_daily:
             return np.column_stack([self._hourly(name, times) for name in WEATHER])
         dates = dates_of(times, site.timezone)
         means = self.days(site, dates).reindex(columns=WEATHER).set_axis(times)
-        recent = site.hourly.loc[times[0] - _RECENT : times[0] - HOUR].reindex(columns=WEATHER)
+        recent = site.for_models.hourly.loc[times[0] - _RECENT : times[0] - HOUR].reindex(columns=WEATHER)
         profile = recent.groupby(recent.index.hour).mean()
         shape = profile.reindex(times.hour).set_axis(times)
         hourly = means + shape - profile.mean()
@@ -93,7 +100,7 @@ class Outlook:
         times = pd.date_range(start, end, freq="h", inclusive="left")
         given = pd.DataFrame({name: self._hourly(name, times) for name in self.weather}, times)
         # The hours of the first day that have already passed are in the site.
-        hours = site.hourly.reindex(index=times, columns=given.columns).fillna(given)
+        hours = site.for_models.hourly.reindex(index=times, columns=given.columns).fillna(given)
         days = hours.groupby(dates_of(times, site.timezone))
         return days.mean().where(days.count() >= _HOURS_FOR_A_MEAN).reindex(dates)
 

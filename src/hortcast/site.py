@@ -3,17 +3,19 @@
 import textwrap
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import Self
 
 import pandas as pd
 
 from hortcast.config import SiteConfig
 from hortcast.errors import InputError, Withheld
-from hortcast.glossary import QUANTITIES, TARGETS, quantity_and_probe
+from hortcast.glossary import QUANTITIES, TARGETS, WEATHER, quantity_and_probe
 from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS, HOUR, date_of, midnight
 from hortcast.quality import frames, grids
 from hortcast.quality.log import ReadingLog
+from hortcast.quality.modelled import Bias, ModelledWeather
 from hortcast.quality.probes import ProbeFault, known_at
 from hortcast.quality.screening import without_false_saturation
 
@@ -35,6 +37,7 @@ class Site:
             spread over that day. Such a day's value was not measured, and was not known before that reading.
         sensors: Like ``hourly``, with a column for each probe, such as ``temp_air@North``, where there are several.
         probe_faults: When each of those was silent, drifting or moved.
+        modelled: The weather that a weather model gives for its place. Only ``for_models`` has it in its tables.
     """
 
     hourly: pd.DataFrame
@@ -50,6 +53,7 @@ class Site:
         default_factory=lambda: pd.DataFrame(index=grids.utc_grid(0, 0, grids.HOUR_S))
     )
     probe_faults: tuple[ProbeFault, ...] = ()
+    modelled: ModelledWeather | None = None
 
     @classmethod
     def from_frames(
@@ -153,7 +157,35 @@ class Site:
             spread={name: read[read < today] for name, read in self.spread.items()},
             sensors=self.sensors.loc[: time - HOUR],
             probe_faults=known_at(self.probe_faults, time),
+            modelled=self.modelled and self.modelled.before(time),
         )
+
+    @property
+    def for_models(self) -> Self:
+        """The same with modelled weather wherever none was measured: to learn from, and never to show or score."""
+        return self if self.modelled is None else self._filled
+
+    @property
+    def only_modelled(self) -> list[str]:
+        """The weather that it has from the weather model alone."""
+        if self.modelled is None:
+            return []
+        has, measured = self.modelled.hours.count(), self.hourly.count()
+        return [name for name in WEATHER if has[name] and not measured.get(name)]
+
+    @cached_property
+    def weather_bias(self) -> Bias:
+        """How its own sensors have differed from the weather model."""
+        return Bias.between(self.hourly, self.modelled.hours) if self.modelled else Bias({}, {})
+
+    @cached_property
+    def _filled(self) -> Self:
+        assert self.modelled
+        hours = self.weather_bias.removed_from(self.modelled.hours).dropna(axis=1, how="all")
+        hours = _with_gaps_filled(self.hourly.reindex(index=hours.index, columns=hours.columns), hours)
+        days = frames.with_days_of(hours, None, self.timezone)
+        hourly, daily = _with_gaps_filled(self.hourly, hours), _with_gaps_filled(self.daily, days)
+        return replace(self, hourly=hourly, daily=daily, modelled=None)
 
     def name_of(self, column: str) -> str:
         """The name that a column has here. An older saved model may know it by its heading."""
@@ -168,3 +200,11 @@ class Site:
         """Refuse a target that waits for the answer to a question."""
         if self.log.open_questions and (question := self.log.withheld.get(target)):
             raise Withheld(question)
+
+
+def _with_gaps_filled(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """The rows of ``own``, with the values and columns of ``other`` that it lacks."""
+    other = other.reindex(own.index)
+    return own.assign(
+        **{name: own[name].fillna(other[name]) if name in own else other[name] for name in other}
+    )

@@ -32,9 +32,10 @@ def advise(
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.plan_file import read_plan
     from hortcast.ingest.prices import read_prices
+    from hortcast.ingest.prices.day_ahead import prices_for
     from hortcast.ingest.weather_file import read_weather
     from hortcast.messages import IN_REPORT
-    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.ahead import gather
     from hortcast.report.advice import advice_blocks, evidence_for
     from hortcast.report.page import Note, Section, render
     from hortcast.report.status import status_section
@@ -44,8 +45,8 @@ def advise(
     site = read_site(paths, timezone, config, compartment, out, ADVICE_FILES, weather, [usual, prices])
     now = pd.Timestamp.now(site.timezone)
     asked, site = (site.time(at), site.before(at)) if at else (now, site)
-    outlook, source = outlook_for(site, read_weather(weather, site))
-    power = read_prices(prices, site) if prices else None
+    site, outlook, source = gather(site, read_weather(weather, site), is_replay=bool(at))
+    power, of_prices = (read_prices(prices, site), None) if prices else prices_for(site, asked)
     stated = None
     if usual:  # what it leaves out is as the records show, and may be advised on too
         given = read_plan(usual, site)
@@ -60,11 +61,13 @@ def advise(
         *evidence_for(advice, IN_REPORT),
     ]
     title = Message("effects.advice_title", name=site.config.name)
-    subtitle = Message.joined(Message("report.local_times", timezone=site.timezone), source)
+    subtitle = Message.joined(Message("report.local_times", timezone=site.timezone), source, of_prices)
     with publishing(out, ADVICE_FILES) as scratch:
         write_csv(scratch / PLAN_FILE, advice.plan.tz_convert(site.timezone).reset_index(names="time"))
         write_csv(scratch / PERIODS, advice.periods())
         write_csv(scratch / EFFECTS, advice.effects.to_frame())
         write_text(scratch / REPORT, render(title, subtitle, sections, now))
     say_status({"climate": advice.status})
+    for note in filter(None, (source, of_prices)):
+        typer.echo(note, err=True)
     typer.echo("\n".join([*replay, repr(advice), Message("command.wrote", paths=[out / REPORT])]))

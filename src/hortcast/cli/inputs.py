@@ -11,6 +11,7 @@ from hortcast.ingest import sound, survey
 from hortcast.messages import Message
 from hortcast.site import Site
 from hortcast.storage.results import claim
+from hortcast.weather import fetch_past_weather
 
 
 def read_site(
@@ -28,6 +29,14 @@ def read_site(
     site = sound(survey(paths, timezone, config, compartment, weather=weather))
     for question in site.log.questions:
         typer.echo(question, err=True)
+    return site
+
+
+def with_past_weather(site: Site) -> Site:
+    """The site with its place's modelled weather, if its site file asks for that; and a line on how that went."""
+    site, source = fetch_past_weather(site)
+    if source:
+        typer.echo(source, err=True)
     return site
 
 

@@ -42,10 +42,11 @@ def fit(
 ) -> None:
     """Fit a model, and save it in a folder."""
     import hortcast as hc
-    from hortcast.cli.inputs import read_site
+    from hortcast.cli.inputs import read_site, with_past_weather
     from hortcast.storage.results import MODEL_FILES
 
-    hc.fit(read_site(paths, timezone, config, compartment, out, MODEL_FILES), target, model, seed).save(out)
+    site = with_past_weather(read_site(paths, timezone, config, compartment, out, MODEL_FILES))
+    hc.fit(site, target, model, seed).save(out)
     typer.echo(Message("command.wrote", paths=[out]))
 
 
@@ -73,7 +74,7 @@ def forecast(
     from hortcast.cli.inputs import read_site, say_status
     from hortcast.ingest.plan_file import read_plan
     from hortcast.ingest.weather_file import read_weather
-    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.ahead import gather
     from hortcast.pipeline.bulletin import Subject
     from hortcast.pipeline.issuing import issue
     from hortcast.storage.files import write_csv
@@ -83,7 +84,7 @@ def forecast(
     model = hc.load(saved)
     name = forecast_file(SENSORS if by_sensor else model.target)
     site = read_site(paths, timezone, config, compartment, out, [name], weather, [plan])
-    outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
+    site, outlook, source = gather(site, read_weather(weather, site), picks or None)
     outlook = hc.Outlook.of(site, outlook, plan=read_plan(plan, site) if plan else None)
     subject, now = Subject(model.target, step_of(step), horizon), pd.Timestamp.now("UTC")
     bulletin = issue(site, outlook, now, [subject], models={model.target: model}, source=source, seed=seed)
@@ -113,7 +114,7 @@ def backtest(
 ) -> None:
     """Replay past forecasts in time order, beside the naive baselines."""
     import hortcast as hc
-    from hortcast.cli.inputs import read_site
+    from hortcast.cli.inputs import read_site, with_past_weather
     from hortcast.evaluation.own_backtests import MODEL, Fits, climate_backtest
     from hortcast.periods import HOUR
     from hortcast.pipeline.summary import scores_of
@@ -122,7 +123,7 @@ def backtest(
     from hortcast.targets import step_of
 
     names = [name.format(stem_of(target)) for name in (BACKTEST, SCORES)]
-    site = read_site(paths, timezone, config, compartment, out, names)
+    site = with_past_weather(read_site(paths, timezone, config, compartment, out, names))
     if target == "climate" and step_of(step) in (None, HOUR):
         past = climate_backtest(site, Fits(model, seed), measured_weather)
     else:
@@ -156,7 +157,7 @@ def explain(
     from hortcast.explanation.wording import sentences
     from hortcast.ingest.weather_file import read_weather
     from hortcast.messages import IN_REPORT
-    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.ahead import gather
     from hortcast.pipeline.bulletin import Subject
     from hortcast.pipeline.review import issue_and_review
     from hortcast.report.bulletin import bulletin_sections
@@ -168,7 +169,7 @@ def explain(
     names = [name.format(target) for name in EXPLANATION]
     site = read_site(paths, timezone, config, compartment, out, names, weather)
     now, subject = pd.Timestamp.now(site.timezone), Subject(target)
-    outlook, source = outlook_for(site, read_weather(weather, site), picks or None)
+    site, outlook, source = gather(site, read_weather(weather, site), picks or None)
     bulletin, review = issue_and_review(site, outlook, source, now, [subject], {target: model}, seed)
     status = bulletin[subject].status(now)
     found = review.explanations[target]

@@ -38,10 +38,11 @@ def what_if(
     from hortcast.glossary import unit
     from hortcast.ingest.plan_file import read_plan
     from hortcast.ingest.prices import read_prices
+    from hortcast.ingest.prices.day_ahead import prices_for
     from hortcast.ingest.weather_file import read_weather
     from hortcast.messages import IN_REPORT
     from hortcast.periods import DAY_HOURS
-    from hortcast.pipeline.ahead import outlook_for
+    from hortcast.pipeline.ahead import gather
     from hortcast.pipeline.questions import baseline_for
     from hortcast.report.page import render
     from hortcast.report.status import status_section
@@ -60,7 +61,7 @@ def what_if(
     if len(scenarios) > 1:
         scenarios[together] = "; ".join(scenarios)
     site = read_site(paths, timezone, config, compartment, out, WHAT_IF_FILES, weather, [plan, prices])
-    outlook, source = outlook_for(site, read_weather(weather, site))
+    site, outlook, source = gather(site, read_weather(weather, site))
     hours = days and days * DAY_HOURS
     refused = refusals(site, scenarios, outlook, hours)
     # Changes may be possible only together, or only apart. One that is neither is a mistake.
@@ -68,14 +69,14 @@ def what_if(
         raise next(iter(refused.values()))
     scenarios = {name: text for name, text in scenarios.items() if name not in refused}
     scenarios |= {plan.name: read_plan(plan, site)} if plan else {}
-    power = read_prices(prices, site) if prices else None
     now = pd.Timestamp.now(site.timezone)
+    power, of_prices = (read_prices(prices, site), None) if prices else prices_for(site, now)
     baseline = baseline_for(site, outlook, now, seed=seed)
     effects = try_scenarios(site, outlook, baseline, scenarios, prices=power, hours=hours, seed=seed)
     unjudged = [Message("what_if.refused", reason=reason.message) for reason in refused.values()]
     effects = replace(effects, notes=(*unjudged, *effects.notes))
 
-    subtitle = Message.joined(Message("report.local_times", timezone=site.timezone), source)
+    subtitle = Message.joined(Message("report.local_times", timezone=site.timezone), source, of_prices)
     sections = [
         status_section({"climate": baseline.status}),
         *what_if_sections(effects, past_changes(site), IN_REPORT),
@@ -92,6 +93,6 @@ def what_if(
     say_status({"climate": baseline.status})
     for name in scenarios:
         typer.echo("\n  ".join([f"{name}:", sentence(effects, name), *effects.cautions[name]]))
-    for note in (*effects.not_judged.values(), *effects.notes):
+    for note in filter(None, (source, of_prices, *effects.not_judged.values(), *effects.notes)):
         typer.echo(note, err=True)
     typer.echo(Message("command.wrote", paths=[out / REPORT]))

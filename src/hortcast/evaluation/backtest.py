@@ -17,6 +17,7 @@ from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
 from hortcast.glossary import WEATHER
 from hortcast.messages import Message
+from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR, date_of, name_length, steps_from
 from hortcast.site import Site
 from hortcast.targets import step_of, target_in
@@ -107,6 +108,7 @@ def backtest(
             ``seed`` and ``quantile_levels``. It returns a ``Forecast``, plain values for the steps, or quantiles.
         measured_weather: Whether to give the weather that really came, which no weather forecast matches.
             A frame of booleans, by hour or day ahead and by quantity, gives only that part of it.
+            Unless it is True, a weather forecast that the site has kept from the time is given instead.
         known_picks: Whether to give the dates on which the crop was really picked.
         step: "15min" or "1D" for the climate, and "1D" for a column that is logged by the hour.
         origins, refits: Where forecasts start, and how often to fit anew. The target has its own defaults.
@@ -150,7 +152,7 @@ def backtest(
     for name, run in made.items():
         forecasts = [run.forecasts[start] for start in shared]
         came = [measured[one.times[0]].loc[one.times, one.variables].to_numpy(float) for one in forecasts]
-        replays[name] = Replay(forecasts, came, run.had_weather)
+        replays[name] = Replay(forecasts, came, run.had_weather, frozenset(run.as_issued & set(shared)))
     return Backtest(kind, replays)
 
 
@@ -166,6 +168,7 @@ class _Run:
     forecasts: dict[pd.Timestamp, Forecast] = field(default_factory=dict)
     variables: set[str] = field(default_factory=set)
     had_weather: bool = False
+    as_issued: set[pd.Timestamp] = field(default_factory=set)
     lack: Message | None = None
 
     def replay(self, origins: list[pd.Timestamp], refits: int) -> None:
@@ -182,16 +185,24 @@ class _Run:
 
     def _forecast(self, model: Any, known: Site, origin: pd.Timestamp) -> Forecast:
         times = steps_from(origin, self.offered["horizon"], self.target.step, known.timezone)
-        offered = self.offered | {"weather": self._weather_after(origin)}
+        issued = self._issued_weather(known, origin)
+        offered = self.offered | {"weather": issued or self._weather_after(origin)}
         made = Question(self.target, known, times).put_to(model, offered)
-        self.had_weather |= made.weather != ()
+        if issued and made.weather != ():
+            self.as_issued.add(origin)
+        else:
+            self.had_weather |= made.weather != ()
         renamed = self.target.renamed(known, self.site)
         return replace(made, variables=[renamed.get(name, name) for name in made.variables])
+
+    def _issued_weather(self, known: Site, origin: pd.Timestamp) -> Outlook | None:
+        hours = known.modelled.forecast_at(origin) if known.modelled and self.weather is not True else None
+        return None if hours is None else Outlook.modelled(known, hours)
 
     def _weather_after(self, origin: pd.Timestamp) -> pd.DataFrame | None:
         if not isinstance(self.weather, pd.DataFrame) and not self.weather:
             return None
-        site, step, horizon = self.site, self.target.step, self.offered["horizon"]
+        site, step, horizon = self.site.for_models, self.target.step, self.offered["horizon"]
         if step < DAY:
             first = origin - (origin - site.hourly.index[0]) % HOUR
             hours = math.ceil((origin + horizon * step - first) / HOUR)

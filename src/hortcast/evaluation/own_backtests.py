@@ -23,6 +23,7 @@ from hortcast.targets.week import first_date
 
 MODEL = "hortcast"
 WITH_WEATHER = Message("chart.given_weather", model=MODEL)
+WITH_MODELLED = Message("weather.given_modelled", model=MODEL)
 WEEK_BASELINE = "last_week"
 _EVERY_ORIGIN = np.iinfo(np.int32).max
 
@@ -46,10 +47,11 @@ class Fits:
 
 
 def climate_backtest(site: Site, fits: Fits, with_weather: bool = False) -> Backtest:
-    """Blind, and ``with_weather`` a second time given the measured weather; and the baselines, under their titles."""
+    """As known at the time, and ``with_weather`` again given the weather that came; and the baselines, by title."""
     own = {MODEL: _climate_replay(site, fits)}
     if with_weather:
-        own[WITH_WEATHER] = _climate_replay(site, fits, measured_weather=True)
+        title = WITH_MODELLED if "temp_out" in site.only_modelled else WITH_WEATHER
+        own[title] = _climate_replay(site, fits, measured_weather=True)
     origins = [made.times[0] for made in own[MODEL].forecasts]
     rivals = backtest(site, "climate", {}, origins=origins, seed=fits.seed)
     titled = {rivals.target.baselines[name]: replay for name, replay in rivals.replays.items()}
@@ -116,7 +118,7 @@ def _climate_replay(site: Site, fits: Fits, **options: Any) -> Replay:
 def best_baselines(scores: pd.DataFrame) -> dict[str, tuple[str, bool]]:
     """For each variable of a summary: the baseline with the lowest mean error, and whether ours is lower still."""
     errors = scores.pivot(index="variable", columns="model", values="mae").loc[scores["variable"].unique()]
-    rivals = errors.drop(columns=[MODEL, WITH_WEATHER], errors="ignore").dropna(how="all")
+    rivals = errors.drop(columns=[MODEL, WITH_WEATHER, WITH_MODELLED], errors="ignore").dropna(how="all")
     return {
         name: (row.idxmin(), bool(errors.loc[name, MODEL] < row.min())) for name, row in rivals.iterrows()
     }

@@ -19,11 +19,13 @@ class Replay:
     Attributes:
         measured: For each forecast, an array (step, variable); NaN for what is not to be scored.
         measured_weather: Whether the forecasts were given the weather that really came.
+        as_issued: The origins of those that were given the weather forecast of that time instead.
     """
 
     forecasts: list[Forecast]
     measured: list[np.ndarray]
     measured_weather: bool
+    as_issued: frozenset[pd.Timestamp] = frozenset()
 
     def to_frame(self) -> pd.DataFrame:
         """The rows of every forecast, with ``origin`` and ``measured``."""

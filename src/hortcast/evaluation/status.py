@@ -83,6 +83,11 @@ def status_of(site: Site, forecast: Forecast, scores: Mapping[str, Score]) -> St
     return worst(findings)
 
 
+def lacks_weather(site: Site, forecast: Forecast) -> bool:
+    """Whether it was made without weather, though the grower has turned that on and so counts on it."""
+    return bool(site.config.location and site.config.location.fetch_weather and not forecast.weather)
+
+
 def by_age(target: Target, data_end: pd.Timestamp, now: pd.Timestamp) -> Status:
     """Stale if the data ends too long before ``now``. Times are told on the clock of ``data_end``."""
     if (span := now - data_end) <= target.stale_after:
@@ -134,6 +139,8 @@ def _sight(site: Site, forecast: Forecast) -> Status:
     absent = [name for name in CLIMATE[:2] if name not in forecast.variables and name not in silent]
     reasons += [Message("status.not_measured", variable=name) for name in absent]
     state: State = "partly_blind" if reasons else "ok"
+    if lacks_weather(site, forecast):
+        reasons.append(Message("weather.is_lacking"))
     reasons += [fault.message for fault in site.probe_faults if fault.until is None]
     if unjudged := [limit.label for limit in site_limits(site, forecast)[1].values()]:
         reasons.append(Message("status.risks_not_judged", risks=unjudged))

@@ -40,7 +40,7 @@ class PastForecast:
 
     Attributes:
         origin: In UTC seconds.
-        had_weather: For one that is replayed, that weather was the measured one.
+        had_weather: For one that is replayed, whether it was the weather that came, and no forecast of that time.
         bands: Array (variable, step) of ``BAND``.
         chances: See ``risks.chances_of``.
     """
@@ -64,10 +64,13 @@ class PastForecast:
 
 def past_forecasts(site: Site, replay: Replay) -> list[PastForecast]:
     """A backtest's forecasts as rows of the table."""
-    return [
-        PastForecast.of(made, made, assess(site, made) if made.target == "climate" else (), is_replayed=True)
-        for made in replay.forecasts
-    ]
+    rows = []
+    for made in replay.forecasts:
+        row = PastForecast.of(
+            made, made, assess(site, made) if made.target == "climate" else (), is_replayed=True
+        )
+        rows.append(replace(row, had_weather=False) if made.times[0] in replay.as_issued else row)
+    return rows
 
 
 @dataclass(frozen=True)

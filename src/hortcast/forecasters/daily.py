@@ -61,7 +61,7 @@ class DailyForecaster(Forecaster, ABC):
 
 def daily_weather(site: Site, outlook: Outlook, dates: pd.DatetimeIndex) -> pd.DataFrame:
     """The outlook's means of the local ``dates``, and where it has none, those that the site itself holds."""
-    own = site.daily.filter(WEATHER)
+    own = site.for_models.daily.filter(WEATHER)
     if list(own.index[-1:]) == [unfinished_day(site)]:  # means of hours are there only for whole days
-        own = own[:-1].combine_first(own.filter(site.hourly.columns))
+        own = own[:-1].combine_first(own.filter(site.for_models.hourly.columns))
     return outlook.days(site, dates).combine_first(own.reindex(dates).dropna(axis=1, how="all"))

@@ -117,7 +117,7 @@ class Rollout:
         return replace(
             self,
             times=times,
-            weather=site.hourly.reindex(index=times, columns=WEATHER).to_numpy(),
+            weather=site.for_models.hourly.reindex(index=times, columns=WEATHER).to_numpy(),
             sun=np.full(hours, np.nan) if np.isnan(self.sun).all() else _sun(reading, hours),
             experience=Experience.of(site, times, CONTEXT_HOURS),
             _house=house,

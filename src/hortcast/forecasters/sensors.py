@@ -35,7 +35,7 @@ def at_sensors(site: Site, house: Forecast, outlook: Outlook, seed: int) -> Fore
         raise InputError(Message("forecast.one_sensor_each"))
     past = pd.date_range(end=house.times[0] - HOUR, periods=_DAYS * DAY_HOURS, freq=HOUR)
     probes = site.sensors.reindex(past)
-    inside = site.hourly.reindex(index=past, columns=[*CLIMATE, "radiation"])
+    inside = site.for_models.hourly.reindex(index=past, columns=[*CLIMATE, "radiation"])
     is_live = (probes.count() >= _LEAST_HOURS) & (probes.iloc[-_SILENT_HOURS:].count() > 0)
     names = [name for name in probes if is_live[name] and quantity_and_probe(name)[0] in house.variables]
     if not names:

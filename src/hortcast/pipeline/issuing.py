@@ -18,6 +18,7 @@ from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, HOUR
 from hortcast.pipeline.bulletin import HOURS, WEEK_AHEAD, Bulletin, Issued, Subject
+from hortcast.quality.modelled import ModelledWeather
 from hortcast.quality.sensors import silent_sensors
 from hortcast.site import Site
 from hortcast.targets import data_ends, target_named
@@ -132,8 +133,11 @@ class _Issuer:
             risks, probes = risks_and_probes(site, forecast, self.outlook, self.seed)
             not_judged = site_limits(site, forecast)[1]
         recent = site.hourly.loc[origin - _HOURS_KEPT :].copy()
+        modelled = site.modelled and ModelledWeather(site.modelled.hours.loc[origin - _HOURS_KEPT :].copy())
         return Issued(
-            site=replace(site, hourly=recent, fine=None, sensors=site.sensors.iloc[:0].copy()),
+            site=replace(
+                site, hourly=recent, fine=None, sensors=site.sensors.iloc[:0].copy(), modelled=modelled
+            ),
             outlook=self.outlook,
             model=self.model.description,
             forecast=forecast,

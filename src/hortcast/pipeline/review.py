@@ -74,7 +74,7 @@ class Review:
             else:
                 self.test(subject, partial(daily_backtest, site, target, outlook, model.name, fits.seed))
             if not forecast.plan:
-                found = explain(model, site, replace(outlook, plan=None), seed=fits.seed)
+                found = explain(model, site.for_models, replace(outlook, plan=None), seed=fits.seed)
                 self.explanations[target] = found.of_variables(forecast.variables)
         if hourly := self.backtests.get(HOURS):
             chances = {each.origin: each.chances for each in past_forecasts(site, hourly.replays[MODEL])}

@@ -10,7 +10,7 @@ from hortcast.evaluation.own_backtests import MODEL
 from hortcast.evaluation.status import Status, failed
 from hortcast.glossary import TARGETS
 from hortcast.messages import IN_REPORT
-from hortcast.pipeline.ahead import outlook_for
+from hortcast.pipeline.ahead import gather
 from hortcast.pipeline.bulletin import HOURS, WEEK_AHEAD
 from hortcast.pipeline.issuing import subjects_of
 from hortcast.pipeline.review import OnStep, issue_and_review, report_of
@@ -49,13 +49,13 @@ def run(
 
     Args:
         model: The climate model.
-        weather: A weather forecast; see ``outlook_for`` for where one comes from otherwise.
+        weather: A weather forecast; see ``gather`` for where one comes from otherwise.
         picks: Planned pick dates.
         on_step: Told what is being worked on.
         now: The time by which the data's age is judged.
     """
     claim(Path(out), RUN_FILES)
-    (outlook, source), now = outlook_for(site, weather, picks), now or pd.Timestamp.now("UTC")
+    (site, outlook, source), now = gather(site, weather, picks), now or pd.Timestamp.now("UTC")
     # A climate that waits for an answer stops the run only if there is nothing else.
     needs_climate = "climate" not in site.log.withheld or not data_ends(site).keys() - {"climate"}
     models = {"climate": model} if needs_climate else {}

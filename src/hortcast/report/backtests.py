@@ -8,7 +8,7 @@ import pandas as pd
 from hortcast.charts.figures import date_axis, lead_chart
 from hortcast.charts.style import COLOURS, INK, VARIABLE_COLOURS, Chart, chart, drawing
 from hortcast.evaluation.backtest import Backtest
-from hortcast.evaluation.own_backtests import MODEL, WITH_WEATHER, best_baselines
+from hortcast.evaluation.own_backtests import MODEL, WITH_MODELLED, WITH_WEATHER, best_baselines
 from hortcast.evaluation.replay import JOINT, Replay
 from hortcast.evaluation.uncertainty import Uncertainty
 from hortcast.glossary import CLIMATE, label, quantity_of, unit
@@ -29,13 +29,14 @@ def backtest_blocks(site: Site, backtest: Backtest, reader: Reader) -> list[Bloc
     first, last = (own.forecasts[end].times[0].tz_convert(site.timezone) for end in (0, -1))
     shown = Backtest(target, {name: _in_units(replay, reader) for name, replay in backtest.replays.items()})
     knew = Message("report.knew_weather") if own.measured_weather else None
-    if WITH_WEATHER in backtest.replays:
-        knew = Message("report.one_knew_weather", model=WITH_WEATHER)
+    for title in {WITH_WEATHER, WITH_MODELLED} & backtest.replays.keys():
+        knew = Message("report.one_knew_weather", model=title)
     blocks: list[Block] = [
         Message(
             "report.backtest_method", count=len(own.forecasts), first=first, last=last, refits=target.refits
         ),
         *_verdicts(backtest),
+        Message("weather.replayed_as_issued", count=len(own.as_issued)) if own.as_issued else None,
         Note(knew) if knew else None,
     ]
     if target.step < DAY:
@@ -186,6 +187,5 @@ def _replayed(backtest: Backtest, lead: int, reader: Reader) -> Chart | None:
         axes.set_ylabel(reader("chart.unit_a_step", unit=unit(backtest.target.name), step=step))
         date_axis(axes)
         figure.legend(loc="outside lower center", ncols=2)
-        return chart(
-            figure, reader("chart.replayed", lead=lead, step=step, knew_weather=past.measured_weather)
-        )
+        given = {"knew_weather": past.measured_weather, "as_issued": bool(past.as_issued)}
+        return chart(figure, reader("chart.replayed", lead=lead, step=step, **given))

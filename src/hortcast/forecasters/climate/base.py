@@ -51,6 +51,7 @@ class ClimateForecaster(Forecaster, ABC):
         inputs: The columns of ``site.hourly`` that it reads, ``CLIMATE`` first.
         spread: Calibration factors (without or with weather, variable).
         quarter_spread: The same (variable) for quarter-hours.
+        modelled: The weather that it was calibrated on though the site had no sensor for it.
     """
 
     context_hours = 14 * DAY_HOURS
@@ -60,6 +61,7 @@ class ClimateForecaster(Forecaster, ABC):
     def __init__(self, name: str, variables: Sequence[str], inputs: Sequence[str]) -> None:
         self.name, self.variables, self.inputs = name, list(variables), list(inputs)
         self.spread, self.quarter_spread = np.ones((2, len(CLIMATE))), np.ones(len(CLIMATE))
+        self.modelled: list[str] = []
 
     @abstractmethod
     def uncalibrated(self, windows: Windows) -> Distribution:
@@ -168,6 +170,7 @@ class ClimateForecaster(Forecaster, ABC):
 
     def calibrate(self, site: Site, trust_days: float, first_row: int = 0) -> None:
         """Set ``spread`` from the errors of the last four weeks, from ``first_row`` on, blind and with weather."""
+        self.modelled = site.only_modelled
         if not (replayed := self.recent_windows(site, first_row)):
             return
         windows, measured = replayed
@@ -200,13 +203,13 @@ class ClimateForecaster(Forecaster, ABC):
 
     def state(self) -> State:
         arrays = {"spread": self.spread, "quarter_spread": self.quarter_spread}
-        return {"variables": self.variables, "inputs": self.inputs}, arrays
+        return {"variables": self.variables, "inputs": self.inputs, "modelled": self.modelled}, arrays
 
     @classmethod
     def from_state(cls, target: str, name: str, state: State) -> Self:
         settings, arrays = state
         model = cls(name, settings["variables"], settings["inputs"])
-        model.spread = arrays["spread"]
+        model.spread, model.modelled = arrays["spread"], settings.get("modelled", [])
         model.quarter_spread = arrays.get("quarter_spread", model.quarter_spread)
         return model
 

@@ -67,7 +67,7 @@ class PaperNetwork(ClimateForecaster):
         if len(rows) < 4 * HORIZON:
             raise NotEnoughData(Message("training.needs_a_week", model=name))
         split = rows[-max(int(_VALIDATION_SHARE * len(rows)), HORIZON)]
-        learnt_from = site.hourly.iloc[:split]
+        learnt_from = site.for_models.hourly.iloc[:split]
         model = cls(name, variables, [*CLIMATE, *input_columns(learnt_from)])
         model.timezone = site.timezone
         model.scaler = MinMax.fit(learnt_from.reindex(columns=model.inputs).to_numpy(np.float32))

@@ -89,7 +89,7 @@ def _tables(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Quarters as ``Windows.quarters`` has them; and the inputs with hourly means wherever there is nothing finer."""
     means, last = by_quarter(site, inputs, end, count)
-    filled = np.where(np.isnan(means), held_hours(site, inputs, end, count), means)
+    filled = np.where(np.isnan(means), held_hours(site.for_models, inputs, end, count), means)
     # A logger at 15 minutes has one reading, which leans nowhere.
     return np.hstack([means[_INSIDE], filled[:, len(CLIMATE) :], last[_INSIDE] - means[_INSIDE]]), filled
 

@@ -83,7 +83,7 @@ def window_of(site: Site, outlook: Outlook, inputs: Sequence[str], context: int,
     """The one window from where the site's climate ends, without a plan."""
     end = climate_end(site)
     times = pd.date_range(site.hourly.index[end - 1] + HOUR, periods=horizon, freq=HOUR)
-    history = bridged(values(site, inputs, end - context, end)[None])
+    history = bridged(values(site.for_models, inputs, end - context, end)[None])
     return one_window(times[0], inputs, history, outlook.hours(site, times), outlook)
 
 
@@ -119,7 +119,7 @@ def replay(
     With ``as_set``, their plan is the settings as they were in force, which ``inputs`` must then hold.
     """
     first = rows.min() - context
-    table = values(site, [*inputs, *WEATHER], first, rows.max() + horizon)
+    table = values(site.for_models, [*inputs, *WEATHER], first, rows.max() + horizon)
     offsets = (rows - first)[:, None]
     history, future = table[offsets + np.arange(-context, 0)], table[offsets + np.arange(horizon)]
     plan = future[..., [list(inputs).index(name) for name in PLAN]] if as_set else None

@@ -38,7 +38,7 @@ class Days:
                 Message("forecast.too_few_column_days", column=str(record.name), days=_LONGEST_GAP)
             )
         self.known, self.count, self.is_exact = known, len(dates), outlook.is_measured
-        weather = site.daily.reindex(index=known.index, columns=DRIVERS)
+        weather = site.for_models.daily.reindex(index=known.index, columns=DRIVERS)
         self.weather = weather.loc[:, weather.notna().mean() >= 0.8].ffill().bfill()
         self.dates = pd.date_range(known.index[-1] + DAY, dates[-1])  # with any days that it has missed
         self.given = daily_weather(site, outlook, self.dates).reindex(columns=self.weather.columns)

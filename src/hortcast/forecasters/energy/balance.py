@@ -44,7 +44,9 @@ class EnergyBalance(EnergyForecaster):
     def fit(cls, site: Site, target: str, name: str, seed: int = 0, *, most_found: int = 3) -> Self:
         """``most_found`` is how many drivers the site's records may add to the physical ones."""
         use, _ = records_of(site, target)
-        return cls(target, name, find_drivers(use, site.daily.reindex(use.index), target, most_found))
+        return cls(
+            target, name, find_drivers(use, site.for_models.daily.reindex(use.index), target, most_found)
+        )
 
     def forecast(self, site: Site, outlook: Outlook, horizon: int, samples: int, seed: int) -> Forecast:
         if outlook.plan is not None:

@@ -59,7 +59,7 @@ class EnergyForecaster(DailyForecaster):
         dates = pd.date_range(use.index[-1] + DAY, periods=horizon)
         given, random = daily_weather(site, outlook, dates), np.random.default_rng(seed)
         paths = self._paths(
-            Known(use, site.daily.reindex(use.index), given, outlook.is_measured), samples, random
+            Known(use, site.for_models.daily.reindex(use.index), given, outlook.is_measured), samples, random
         )
         size = size_factor(site, self.target, samples, random)
 

@@ -24,7 +24,9 @@ NOTE = Message("energy.dosing_estimated")
 
 def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.Generator) -> Supply:
     """In kg/m², with all of the rollout's hours as one day."""
-    past = site.hourly.reindex(index=rollout.past.index, columns=["co2", "radiation", "lamps", *_VENTS])
+    past = site.for_models.hourly.reindex(
+        index=rollout.past.index, columns=["co2", "radiation", "lamps", *_VENTS]
+    )
     flow = _LEAKAGE + past[list(_VENTS)].fillna(0) @ list(_VENTS.values()) / 100
     is_dark = (past["radiation"] < _LIGHT) & ~(past["lamps"] >= _LIGHT)
     lost = _KG_PER_M3_AND_PPM * flow * (past["co2"] - _OUTSIDE)

@@ -91,7 +91,8 @@ def _window(season: pd.DataFrame) -> tuple[pd.Timestamp, Picks]:
 def _inputs(site: Site, given: pd.DataFrame, start: pd.Timestamp) -> pd.DataFrame:
     """By day: each source of light as a mean over the fruit's life, and the warmth above that mean."""
     traits = traits_of(site.config.crop)
-    past = site.daily.reindex(pd.date_range(start - traits.fruit_days * DAY, given.index[0] - DAY))
+    daily = site.daily if "par" in site.daily else site.for_models.daily  # measured light comes first
+    past = daily.reindex(pd.date_range(start - traits.fruit_days * DAY, given.index[0] - DAY))
     past["electricity"] = energy_of(site, "electricity")[0]
     covered = past.loc[start:].notna().mean() >= 0.5
     # Lamps without the sun would be a small and misleading part of the light.

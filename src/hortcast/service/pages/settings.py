@@ -67,6 +67,7 @@ def groups_of(entry: Entry, reader: Reader) -> dict[Message, list[Field]]:
             field("prices", "sequence", value=config.prices.sequence, kind="number"),
         ],
         Message("field.group_location"): [
+            Field(("location", "name"), Message("field.key_location_name"), place and place.name),
             field("location", "latitude", value=place and place.latitude, kind="number"),
             field("location", "longitude", value=place and place.longitude, kind="number"),
             field(

@@ -21,12 +21,12 @@ from hortcast.glossary import TARGETS
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, QUARTER
-from hortcast.pipeline.ahead import outlook_for
+from hortcast.pipeline.ahead import Known, outlook_for
 from hortcast.pipeline.bulletin import HOURS, WEEK_AHEAD, Bulletin, Subject
 from hortcast.pipeline.issuing import issue
 from hortcast.pipeline.questions import QUICK_MODEL
 from hortcast.quality.grids import DAY_S
-from hortcast.service.store import forecasts, schedules
+from hortcast.service.store import forecasts, schedules, weather
 from hortcast.service.store.database import Conflict, Entry, Store, UnknownSite
 from hortcast.service.store.loading import load
 from hortcast.service.store.readings import Readings
@@ -36,6 +36,8 @@ from hortcast.service.work.worker import Locks, logger
 from hortcast.site import Site
 from hortcast.targets import data_ends, target_named
 from hortcast.targets.quarters import quarter_start
+from hortcast.weather.fetched import Fetched, with_modelled
+from hortcast.weather.open_meteo import Place
 
 # Days of readings that are loaded, so that a forecast's cost does not grow with the site's age.
 _CLIMATE_DAYS, RECORD_DAYS, _FINE_DAYS = 63, 400, 90
@@ -48,12 +50,9 @@ class NoForecast(Conflict):
     """Why a site cannot be forecast as it stands."""
 
 
-class Known(NamedTuple):
-    """A site without what has not ended yet; and what lies ahead, its plan included."""
-
+class _Loaded(NamedTuple):
     site: Site
-    outlook: Outlook
-    source: Message | None
+    fetched: Fetched | None
 
 
 class _Kept(NamedTuple):
@@ -65,7 +64,7 @@ class _Kept(NamedTuple):
 class Bulletins:
     """``on_issue`` is told each site's name when its hourly climate has been worked out anew.
 
-    ``inputs_of`` gives the status of a site's connections.
+    ``inputs_of`` gives the status of a site's connections, and ``wait_for_weather`` lets its first weather come.
     """
 
     def __init__(
@@ -78,6 +77,7 @@ class Bulletins:
         self.models, self.locks = Models(store), Locks()
         self._store, self._clock, self._on_issue = store, clock, on_issue
         self.inputs_of = inputs_of
+        self.wait_for_weather: Callable[[Entry], None] = lambda entry: None
         self._loaders = ThreadPoolExecutor(_LOADERS)
         # Apart, so that the loads which follow every post do not push out a record that someone is asking about.
         self._sites = {for_climate: lru_cache(_SITES_KEPT)(self._load) for for_climate in (True, False)}
@@ -87,6 +87,7 @@ class Bulletins:
 
     def of(self, name: str, subjects: Iterable[Subject]) -> Bulletin:
         """Some subjects, for the site as it stands."""
+        self.wait_for_weather(self._store.entry(name))
         with self.locks.of(name):
             entry = self._store.entry(name)
             return reduce(or_, (self._kept(entry, subject).bulletin for subject in subjects)).at(
@@ -105,6 +106,7 @@ class Bulletins:
 
     def answer(self, name: str, target: str) -> dict[str, Any]:
         """A target's forecast as it is on record."""
+        self.wait_for_weather(self._store.entry(name))
         with self.locks.of(name):
             kept = self._kept(self._store.entry(name), Subject(target))
         if kept.answer is None:
@@ -132,20 +134,29 @@ class Bulletins:
 
     def site(self, entry: Entry, target: str = "climate") -> Site:
         """As much of the site's recent data as a forecast of ``target`` reads."""
-        with self.locks.of(entry.name):
-            for_climate = target == "climate"
-            return self._sites[for_climate](entry.name, entry.id, state_of(entry, self._clock()), for_climate)
+        return self._loaded(entry, target).site
 
     def known(self, entry: Entry, target: str = "climate") -> Known:
-        """All that a forecast of ``target`` starts from, if the readings allow one."""
-        loaded, now = self.site(entry, target), self._clock()
+        """All that a forecast of ``target`` starts from, if the readings allow one.
+
+        The site is without what has not ended yet, and the outlook has its plan.
+        """
+        (loaded, fetched), now = self._loaded(entry, target), self._clock()
         if loaded.log.problems:
             raise Conflict(Message.joined(*loaded.log.problems))
         if not (ends := data_ends(loaded)):
             return Known(loaded, Outlook(), None)
-        outlook, source = outlook_for(loaded)
+        outlook, source = outlook_for(loaded, fetched=fetched)
         plan = schedules.plan_of(self._store, entry, ends.get("climate", now))
         return Known(loaded.before(min(now, max(ends.values()))), replace(outlook, plan=plan), source)
+
+    def for_replays(self, entry: Entry) -> Known:
+        """The same for all targets, with the weather forecasts as they were issued."""
+        known, place = self.known(entry, "heat"), Place.of(entry.config.location)
+        if place is None or known.site.modelled is None:
+            return known
+        modelled = replace(known.site.modelled, forecasts=weather.forecasts_of(self._store, place))
+        return known._replace(site=replace(known.site, modelled=modelled))
 
     def replay(self, name: str, is_wanted: Callable[[], bool] = lambda: True) -> None:
         """Let the site's own past fill its track records, if that is due and for as long as it ``is_wanted``."""
@@ -154,7 +165,7 @@ class Bulletins:
             if not forecasts.is_replay_due(self._store, entry, now):
                 return
             with suppress(InputError):  # the status of the forecast says what is wrong
-                site, outlook, _ = self.known(entry, "heat")
+                site, outlook, _ = self.for_replays(entry)
                 for target, end in data_ends(site).items():
                     if not is_wanted():
                         return
@@ -239,10 +250,20 @@ class Bulletins:
         days = {each.origin // DAY_S for each in past if not each.is_replayed}
         return len(days) * DAY > kind.fair_test + kind.horizon * kind.step
 
-    def _load(self, name: str, number: int, state: State, for_climate: bool) -> Site:
+    def _loaded(self, entry: Entry, target: str) -> _Loaded:
+        with self.locks.of(entry.name):
+            for_climate = target == "climate"
+            return self._sites[for_climate](entry.name, entry.id, state_of(entry, self._clock()), for_climate)
+
+    def _load(self, name: str, number: int, state: State, for_climate: bool) -> _Loaded:
         """The ``number`` and the ``state`` are there to tell when what was kept is out of date."""
-        entry, now = self._store.entry(name), self._clock()
-        own = Readings(self._store, entry.id, name), entry.config, entry.timezone
+        now = self._clock()
+        site = self._measured(self._store.entry(name), now, for_climate)
+        fetched = weather.fetched_for(self._store, site, now)
+        return _Loaded(with_modelled(site, fetched) if fetched else site, fetched)
+
+    def _measured(self, entry: Entry, now: pd.Timestamp, for_climate: bool) -> Site:
+        own = Readings(self._store, entry.id, entry.name), entry.config, entry.timezone
         if for_climate:
             return load(*own, _CLIMATE_DAYS, now, for_climate)
         site = self._loaders.submit(load, *own, RECORD_DAYS, now, for_climate).result()
@@ -254,5 +275,5 @@ class Bulletins:
 
 
 def state_of(entry: Entry, now: pd.Timestamp) -> State:
-    """What a forecast depends on. Each local hour completes a row, and renews the weather."""
+    """What a forecast depends on. Each local hour completes a row."""
     return entry.revision, now.tz_convert(entry.timezone or "UTC").strftime("%Y-%m-%d %H %z")

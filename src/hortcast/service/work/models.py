@@ -39,9 +39,10 @@ class _Loaded(NamedTuple):
     past_revision: int
 
     def suits(self, entry: Entry, site: Site) -> bool:
-        """Not after a sensor is added; nor, until it has been tuned, once more of the site's past has come in."""
+        """Not after a sensor or the first weather is added; nor, until it is tuned, once more of its past has come."""
+        lacks_weather = "temp_out" in site.only_modelled and "temp_out" not in self.model.modelled
         lacks_past = self.model.name == QUICK_MODEL and self.last_import < entry.last_backfill
-        return set(forecastable(site)) <= set(self.model.variables) and not lacks_past
+        return set(forecastable(site)) <= set(self.model.variables) and not (lacks_past or lacks_weather)
 
 
 class Models:

@@ -108,7 +108,7 @@ class Reports:
         bulletins = self._live.bulletins
         bulletins.replay(name)  # or its status would change on the page while the report is being made
         entry, bulletin = self._live.store.entry(name), bulletins.whole(name)
-        job.state, site = state_of(entry, bulletin.now), bulletins.known(entry, "heat").site
+        job.state, site = state_of(entry, bulletin.now), bulletins.for_replays(entry).site
         site = replace(site, config=site.config.model_copy(update={"name": name}))
         models = {target: model.stored() for target, model in bulletin.models.items()}
         work = site, replace(bulletin, models={}), models, job.reader, Path(job.folder.name, _STEP)

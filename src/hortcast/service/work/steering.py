@@ -112,19 +112,34 @@ class Steering:
     def prices(self, name: str) -> dict[str, Any]:
         """The prices that the site keeps for the hours ahead, as JSON."""
         entry = self.store.entry(name)
+        self.live.fetching.prices.wait_for(entry)
         site = self.ahead(entry)[0]
-        kept = self.prices_of(entry, site)
-        return {
-            "site": name,
-            "prices": [] if kept is None else schedules.as_rows(kept.to_frame(), site.timezone),
-        }
+        kept, fetched = self.prices_of(entry, site), self.live.fetching.prices.of(entry)
+        rows = [] if kept is None else schedules.as_rows(kept.to_frame(), site.timezone)
+        return {"site": name, "prices": rows} | ({"credit": fetched.credit} if fetched else {})
 
     def prices_of(self, entry: Entry, site: Site, given: Prices = None) -> pd.Series | None:
-        """Those that are given, or else those that the site keeps."""
+        """Those that are given; or else those that the site keeps, and for other hours those of its zone."""
         if given:
             return pd.Series(given)
-        kept = schedules.stored(self.store, entry, "prices", forecast_start(site))
-        return None if kept is None else kept["price"]
+        start, fetched = forecast_start(site), self.live.fetching.prices.of(entry)
+        kept = schedules.stored(self.store, entry, "prices", start)
+        prices = None if kept is None else kept["price"]
+        if fetched and len(ahead := fetched.prices.loc[start:]):
+            return ahead if prices is None else prices.combine_first(ahead)
+        return prices
+
+    def _sources(self, entry: Entry, given: Prices) -> list[Message]:
+        """Notes on where the weather and the prices of an answer came from, or why they did not."""
+        notes, feed = [self.live.bulletins.known(entry, "heat").source], self.live.fetching.prices
+        if not given:
+            fetched, failure = feed.of(entry), feed.failure(entry)
+            notes.append(fetched.credit if fetched else None)
+            if failure:
+                notes.append(
+                    Message("day_ahead.not_renewed" if fetched else "day_ahead.unavailable", reason=failure)
+                )
+        return [note for note in notes if note]
 
     def what_if(
         self,
@@ -137,9 +152,10 @@ class Steering:
         """The status of the site's forecast, and what other plans would change of it."""
         entry, site, outlook, baseline = self._start(name)
         power = self.prices_of(entry, site, prices)
-        return baseline.status, try_scenarios(
+        effects = try_scenarios(
             site, outlook, baseline, scenarios, prices=power, hours=hours, degrees=degrees
         )
+        return baseline.status, replace(effects, notes=(*effects.notes, *self._sources(entry, prices)))
 
     def advise(self, name: str, hours: int, prices: Prices) -> tuple[Advice, dict[str, Any]]:
         """Advice beside the site's own plan, or else its habit; and the record of it."""
@@ -156,6 +172,7 @@ class Steering:
             baseline = replace(again, status=baseline.status)
         power = self.prices_of(entry, site, prices)
         advice = advise_on(site, outlook, baseline, now, prices=power, usual=usual, hours=hours)
+        advice = replace(advice, notes=(*advice.notes, *self._sources(entry, prices)))
         return advice, advice_log.keep(self.store, entry, advice, now)
 
     def past_advice(self, name: str, most: int, number: int | None = None) -> list[dict[str, Any]]:
@@ -176,7 +193,7 @@ class Steering:
         sites, notes = {}, []
         for entry in [self.store.entry(name) for name in names] or self.store.entries():
             try:
-                sites[entry.name] = replace(self.live.bulletins.site(entry, "heat"), fine=None)
+                sites[entry.name] = replace(self.live.bulletins.site(entry, "heat"), fine=None, modelled=None)
             except InputError as reason:
                 notes.append(Message("compare.left_out", house=entry.name, reason=reason.message))
         comparison = compare(sites, start, end, reference=reference)
@@ -184,6 +201,7 @@ class Steering:
 
     def _start(self, name: str) -> tuple[Entry, Site, Outlook, Baseline]:
         """What a question starts from. It is gathered again if a post has come in meanwhile."""
+        self.live.fetching.prices.wait_for(self.store.entry(name))
         while True:
             entry, bulletin = self.store.entry(name), self.live.bulletins.of(name, [HOURS, TWO_DAYS])
             if HOURS in bulletin.failures:
