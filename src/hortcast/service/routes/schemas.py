@@ -220,6 +220,7 @@ class Price(Body):
 
 class Prices(OfSite):
     prices: list[Price]
+    credit: str | None = None
 
 
 class Range(Body):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hortcast.crop.risk import LIKELY, WORTH_NAMING, chance
 from hortcast.errors import InputError
+from hortcast.evaluation.status import lacks_weather
 from hortcast.messages import Message
 from hortcast.periods import DAY_HOURS
 from hortcast.pipeline.bulletin import HOURS, Bulletin, Issued
@@ -78,6 +79,8 @@ class Briefings:
         if not (bulletin.climate and status.is_current):
             return [[trouble_in(bulletin)], [link]]
         warning = trouble_in(bulletin) if status.needs_attention else None
+        if warning is None and lacks_weather(bulletin.climate.site, bulletin.climate.forecast):
+            warning = Message("weather.is_lacking")
         if recipient.address.is_sms:
             return [[warning, tonight_in(bulletin), link]]
         with self._advising.of(entry.name):
