@@ -54,12 +54,14 @@ def test_paired_runs_differ_only_where_their_plans_have(pairs):
 
 
 @torch.no_grad()
-def test_the_shipped_weights_tell_effects_in_houses_that_they_never_saw(pairs):
+def test_the_shipped_weights_tell_effects_in_houses_that_they_never_saw():
+    # A few windows hold much of the squared error: over 200 the skill varies by 0.05, and over 1,000 by 0.02.
+    pairs = next(paired_batches(987_654, 1, 1000, houses=500, years=(), shapes=[(336, 24)], changes=3))
     _, _, _, planned, _ = shipped_network().respond(pairs.history, pairs.weather, pairs.plans())
     recorded = ~pairs.history[:, None, -72:, :3].isnan().all(2, keepdim=True)
     true, told = ((runs[:, 1:] - runs[:, :1]) * recorded for runs in (pairs.climate, planned.climate))
     skill = 1 - (true - told).square().sum((0, 1, 2)) / true.square().sum((0, 1, 2))
-    assert skill.min() > 0.5
+    assert (skill > torch.tensor([0.7, 0.5, 0.7])).all(), skill
 
 
 def test_real_weather_is_read_in_whole_days_and_refused_if_short(refused, tmp_path):
