@@ -18,14 +18,14 @@ class Told(NamedTuple):
     Attributes:
         stands: Whether that was an alert, and not its end.
         occasions: The last nights, days or states that an alert was sent for. An earlier release kept none.
-        ended_at: When they were last told that it was over.
-        is_relapse: Whether it came back soon after that.
+        told_at: When they were last told, of either.
+        is_relapse: Whether it came back soon after they were told that it was over.
         clear_since: Since when it has been over, while they have not been told so.
     """
 
     stands: bool = False
     occasions: tuple[str, ...] = ()
-    ended_at: int | None = None
+    told_at: int | None = None
     is_relapse: bool = False
     clear_since: int | None = None
 
@@ -70,12 +70,12 @@ def advice(
 def alerts(store: Store, entry: Entry, receiver: int) -> dict[str, Told]:
     """By topic."""
     rows = store.rows(
-        "SELECT topic, stands, occasions, ended_at, is_relapse, clear_since FROM told WHERE site = ? AND receiver = ?",
+        "SELECT topic, stands, occasions, told_at, is_relapse, clear_since FROM told WHERE site = ? AND receiver = ?",
         *(entry.id, receiver),
     )
     return {
-        topic: Told(bool(stands), tuple(occasions.split()), ended_at, bool(is_relapse), clear_since)
-        for topic, stands, occasions, ended_at, is_relapse, clear_since in rows
+        topic: Told(bool(stands), tuple(occasions.split()), told_at, bool(is_relapse), clear_since)
+        for topic, stands, occasions, told_at, is_relapse, clear_since in rows
     }
 
 

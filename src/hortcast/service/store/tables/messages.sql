@@ -32,7 +32,7 @@ CREATE TABLE watched_sites (site INTEGER PRIMARY KEY REFERENCES sites ON DELETE 
 CREATE TABLE told (
     receiver INTEGER NOT NULL REFERENCES receivers ON DELETE CASCADE,
     site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, topic TEXT NOT NULL,
-    stands INTEGER NOT NULL DEFAULT 1, occasions TEXT NOT NULL DEFAULT '', ended_at INTEGER,
+    stands INTEGER NOT NULL DEFAULT 1, occasions TEXT NOT NULL DEFAULT '', told_at INTEGER,
     is_relapse INTEGER NOT NULL DEFAULT 0, clear_since INTEGER, PRIMARY KEY (site, receiver, topic));
 
 -- Until version 5 only the webhook was told: a row for each risk that stood, and one for the status.

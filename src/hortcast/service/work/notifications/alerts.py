@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from hortcast.crop.risk import Risk, chance
+from hortcast.crop.risk import WORTH_NAMING, Risk, chance
 from hortcast.glossary import CLIMATE
 from hortcast.messages import API, Message
 from hortcast.periods import HOUR
@@ -13,8 +13,8 @@ from hortcast.pipeline.bulletin import Bulletin, Issued
 from hortcast.service.work.notifications.letters import trouble_in
 
 _URGENT_HARMS = ("cold", "heat")
-# The hour at which one occasion of a risk gives way to the next: noon for what comes by night, dawn for the rest.
-_NIGHT_HARMS, _NOON, _DAWN = ("cold", "damp", "fumes"), 12, 5
+# The hour at which one occasion of a risk gives way to the next: noon for what comes by night, dusk for the rest.
+_NIGHT_HARMS, _NOON, _DUSK = ("cold", "damp", "fumes"), 12, 20
 _VITAL = CLIMATE[:2]  # temperature and humidity, which most risks rest on
 
 
@@ -36,6 +36,8 @@ class Alert:
         occasion: One word for the night, day or state. Each is told anew.
         is_urgent: Whether it is told in quiet hours too.
         ending: What is said when it is over, if anything.
+        is_early: Whether the occasion is not this night or day, but the next.
+        may_return: Whether, though it no longer holds, it is not yet out of sight.
     """
 
     topic: str
@@ -45,6 +47,8 @@ class Alert:
     is_urgent: bool
     notice: Notice
     ending: Notice | None
+    is_early: bool = False
+    may_return: bool = False
 
 
 def alerts_in(site: str, bulletin: Bulletin) -> list[Alert]:
@@ -62,8 +66,10 @@ def of_risk(risk: Risk, about: dict[str, str], now: pd.Timestamp) -> Alert:
     limit, label = risk.limit, risk.limit.label
     # It ends at half its threshold, so that a wobble stays one alert.
     is_over, is_raised = risk.probability < limit.alert_at / 2, risk.probability >= limit.alert_at
-    turn = _NOON if limit.harm in _NIGHT_HARMS or risk.onset is None else _DAWN
-    occasion = str((max(risk.onset or now, now).tz_localize(None) - turn * HOUR).date())
+    turn = _NOON if limit.harm in _NIGHT_HARMS or risk.onset is None else _DUSK
+    present, occasion = (
+        str((time.tz_localize(None) - turn * HOUR).date()) for time in (now, max(risk.onset or now, now))
+    )
     identity = f"{about['site']}/{risk.name}/{about['origin']}"
     spot = risk.worst_spot and risk.worst_spot.statement
     notice = Notice(
@@ -83,9 +89,16 @@ def of_risk(risk: Risk, about: dict[str, str], now: pd.Timestamp) -> Alert:
     ending = Notice(
         Message("alert.is_over", label=label), over, about | payload | {"statement": API.words(over)}
     )
-    holds = is_raised if is_raised or is_over else None
     return Alert(
-        f"risk {risk.name}", limit.harm, holds, occasion, limit.harm in _URGENT_HARMS, notice, ending
+        topic=f"risk {risk.name}",
+        kind=limit.harm,
+        holds=is_raised if is_raised or is_over else None,
+        occasion=occasion,
+        is_urgent=limit.harm in _URGENT_HARMS,
+        notice=notice,
+        ending=ending,
+        is_early=occasion != present,
+        may_return=risk.probability >= WORTH_NAMING,
     )
 
 

@@ -6,12 +6,13 @@ What must wait for the morning is not queued. It is judged again then, so what h
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hortcast.quality.grids import DAY_S
 from hortcast.service.store.told import Told
 from hortcast.service.work.notifications.alerts import Alert, Notice
 
 _HOUR_S = 3600
 _RELAPSE_S = 12 * _HOUR_S  # an alert that comes back within this time of its end is one that comes and goes
-_STEADY_S = 4 * _HOUR_S  # and must then stay away so long before a person is told again that it is over
+_STEADY_S = 4 * _HOUR_S  # what comes and goes, or may return, must stay away so long before a person is told
 _OCCASIONS_KEPT = 3  # a risk's onset may move to the next night, and back
 
 
@@ -39,15 +40,17 @@ class News:
 def news_in(
     alerts: Sequence[Alert], before: Mapping[str, Told], now: int, *, is_person: bool, is_quiet: bool = False
 ) -> News:
-    """Hold what stands against what a receiver was told ``before``. A program hears of every change at once."""
+    """Hold what stands against what a receiver was told ``before``. A program hears of every topic, and at once."""
     news = News()
     for alert in alerts:
         told = before.get(alert.topic, Told())
-        alike = [before.get(other.topic, Told()) for other in alerts if other.kind == alert.kind]
+        alike = [told]
+        if is_person and not alert.is_urgent:
+            alike = [before.get(other.topic, Told()) for other in alerts if other.kind == alert.kind]
         after = told._replace(clear_since=None)
         if alert.holds and told.stands and not told.occasions:  # an earlier release sent it
             after = _raised(alert, told, now)
-        elif alert.holds and _is_new(alert, told, alike if is_person and not alert.is_urgent else [told]):
+        elif alert.holds and (not told.stands or _is_renewed(alert, alike, now)):
             if is_quiet and not alert.is_urgent:
                 news.waits = True
             else:
@@ -55,21 +58,28 @@ def news_in(
                 after = _raised(alert, told, now)
         elif alert.holds is False and told.stands:
             after = told._replace(clear_since=told.clear_since or now)
+            is_doubtful = is_person and (alert.may_return or told.is_relapse)
             if is_quiet and alert.ending:
                 news.waits = True
-            elif not (is_person and told.is_relapse and now - (told.clear_since or now) < _STEADY_S):
+            elif not is_doubtful or now - (told.clear_since or now) >= _STEADY_S:
                 news.ended.append(alert)
-                after = Told(ended_at=now)
+                after = Told(told_at=now)
         if after != told:
             news.told[alert.topic] = after
     return news
 
 
-def _is_new(alert: Alert, told: Told, alike: Sequence[Told]) -> bool:
-    """If it has begun; or if it goes on into a night of which nothing ``alike`` has told."""
-    return not told.stands or all(alert.occasion not in other.occasions for other in alike)
+def _is_renewed(alert: Alert, alike: Sequence[Told], now: int) -> bool:
+    """Whether it goes on into an occasion of which nothing ``alike`` has told.
+
+    The next night comes into sight before this one is over. That is no reason to wake anyone, so it is told when its
+    turn comes, unless the last word is a day old.
+    """
+    if any(alert.occasion in told.occasions for told in alike):
+        return False
+    return not alert.is_early or all(now - (told.told_at or 0) >= DAY_S for told in alike if told.stands)
 
 
 def _raised(alert: Alert, told: Told, now: int) -> Told:
-    is_relapse = not told.stands and told.ended_at is not None and now - told.ended_at < _RELAPSE_S
-    return Told(True, (*told.occasions, alert.occasion)[-_OCCASIONS_KEPT:], is_relapse=is_relapse)
+    is_relapse = not told.stands and told.told_at is not None and now - told.told_at < _RELAPSE_S
+    return Told(True, (*told.occasions, alert.occasion)[-_OCCASIONS_KEPT:], now, is_relapse)
