@@ -1,18 +1,19 @@
 """The people who get briefings and alerts."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 import anyio
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, Field
 
 from hortcast.messages import API, Message
 from hortcast.report.page import Note
 from hortcast.service.pages import frame
+from hortcast.service.routes import messages
 from hortcast.service.routes.common import Service, body, guarded_router, in_turn, parsed
-from hortcast.service.routes.recipient_forms import RecipientSettings, recipient_from, recipient_name
+from hortcast.service.routes.recipient_settings import Id, RecipientSettings, known_recipient, recipient_from
 from hortcast.service.store import outbox, recipients
 from hortcast.service.store.recipients import Recipient
 from hortcast.service.work.live import Live
@@ -20,6 +21,7 @@ from hortcast.service.work.notifications.gateways import Undelivered
 from hortcast.service.work.notifications.schedule import next_briefing
 
 router = guarded_router()
+router.include_router(messages.router)
 
 
 class Sent(BaseModel):
@@ -67,13 +69,6 @@ class Outcome(BaseModel):
     codes: list[str] | None = None
 
 
-async def _name(id: str) -> str:
-    return recipient_name(id)
-
-
-Id = Annotated[str, Depends(_name)]
-
-
 @router.get("/recipients", response_model=list[RecipientAnswer])
 def list_recipients(live: Service) -> list[dict[str, Any]]:
     """Every recipient, by id."""
@@ -92,7 +87,7 @@ async def put_recipient(name: Id, request: Request, live: Service) -> dict[str, 
     def save() -> dict[str, Any]:
         recipients.save(live.store, recipient_from(settings, name, live, request))
         live.messenger.delivery.start()
-        return _answer(live, _known(live, name))
+        return _answer(live, known_recipient(live, name))
 
     return await anyio.to_thread.run_sync(save)
 
@@ -100,19 +95,19 @@ async def put_recipient(name: Id, request: Request, live: Service) -> dict[str, 
 @router.get("/recipients/{id}", response_model=RecipientAnswer)
 def get_recipient(name: Id, live: Service) -> dict[str, Any]:
     """One recipient. Its address is a secret, and is never given back."""
-    return _answer(live, _known(live, name))
+    return _answer(live, known_recipient(live, name))
 
 
 @router.delete("/recipients/{id}", status_code=204)
 def delete_recipient(name: Id, live: Service) -> None:
     """Remove a recipient, with the messages that wait for it."""
-    recipients.delete(live.store, _known(live, name))
+    recipients.delete(live.store, known_recipient(live, name))
 
 
 @router.post("/recipients/{id}/briefing", response_model=Outcome, responses={502: {"model": Outcome}})
 async def post_briefing(name: Id, request: Request, live: Service) -> Any:
     """Send a briefing now, besides the day's own. It is tried once, and a failure gives 502."""
-    recipient = await anyio.to_thread.run_sync(_known, live, name)
+    recipient = await anyio.to_thread.run_sync(known_recipient, live, name)
     content = await in_turn(request.app.state.thinkers, live.messenger.briefing_now, recipient)
     outcome = {"delivered": True, "title": content["title"], "body": content["body"]}
     try:
@@ -120,7 +115,7 @@ async def post_briefing(name: Id, request: Request, live: Service) -> Any:
     except Undelivered as error:
         return _not_delivered(request, outcome, Message("recipients.did_not_arrive", cause=error.message))
     if frame.wants_page(request):
-        return HTMLResponse(frame.part(request, [Message("recipients.arrived")]))
+        return Response(status_code=204)  # the page loads again, and shows it as the last that was sent
     return outcome
 
 
@@ -128,12 +123,6 @@ def _not_delivered(request: Request, outcome: dict[str, Any], why: Message) -> R
     if frame.wants_page(request):
         return HTMLResponse(frame.part(request, [Note(why)]), 502)
     return JSONResponse(outcome | {"delivered": False, "detail": API.words(why), "codes": why.codes}, 502)
-
-
-def _known(live: Live, name: str) -> Recipient:
-    if recipient := recipients.find(live.store, name):
-        return recipient
-    raise HTTPException(404, Message("recipients.unknown", name=name))
 
 
 def _answer(live: Live, recipient: Recipient) -> dict[str, Any]:

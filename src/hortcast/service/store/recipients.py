@@ -9,6 +9,7 @@ from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.service.store.database import Store
 
+USUAL_TIME = "17:00"  # of a briefing: in time to act before the night
 MOST_RECIPIENTS = 200  # each may have a thread waiting on a server that does not answer
 
 

@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from hortcast.periods import HOUR
 from hortcast.service.store import outbox, recipients
 from hortcast.service.store.database import Entry
 from hortcast.service.store.recipients import Recipient
 from hortcast.service.work.notifications.announcing import Announcer
 from hortcast.service.work.notifications.briefing import Briefings
 from hortcast.service.work.notifications.delivery import Delivery
+from hortcast.service.work.notifications.home_assistant import HomeAssistant
+from hortcast.service.work.notifications.monitor import Monitor
 from hortcast.service.work.notifications.schedule import Due, by_zone, due_briefings
 from hortcast.service.work.notifications.webhook import Webhook
 from hortcast.service.work.worker import Worker
@@ -26,10 +31,14 @@ class Messenger:
         self.delivery = Delivery(live, self.webhook)
         self._announcer, self._briefings = Announcer(live, bool(self.webhook)), Briefings(live)
         self._mornings, self._briefer = Worker(self.announce), Worker(self._brief)
+        self.monitor, self.home_assistant = Monitor(live), HomeAssistant(live)
+        self._announced_at: dict[str, pd.Timestamp] = {}
 
     def announce(self, name: str) -> None:
         """Tell what is new in a site's hourly climate."""
+        self.home_assistant.ask(name)
         self._announcer.announce(self._store.entry(name))
+        self._announced_at[name] = self._live.clock()
         self.delivery.start()
 
     def briefing_now(self, recipient: Recipient) -> dict[str, Any]:
@@ -42,21 +51,35 @@ class Messenger:
 
     def tick(self) -> None:
         """Start what is due by the clock."""
-        entries = self._store.entries()
-        for recipient in recipients.every(self._store):
-            if self._due(recipient, entries):
-                self._briefer.ask(recipient.name)
+        entries, now = self._store.entries(), self._live.clock()
+        to_brief = [each.name for each in recipients.every(self._store) if self._due(each, entries)]
+        for name in to_brief:
+            self._briefer.ask(name)
         for name in self._announcer.after_quiet():
             self._mornings.ask(name)
         self.delivery.start()
+        self.home_assistant.tick()
+        # Each site is forecast anew, and so announced, every hour.
+        on_time = {name for name, time in self._announced_at.copy().items() if now - time <= HOUR}
+        unannounced = [entry.name for entry in entries if entry.name not in on_time]
+        self.monitor.tick(
+            [*(f"site {name}" for name in unannounced), *(f"briefing {name}" for name in to_brief)]
+        )
 
     @property
     def workers(self) -> tuple[Worker, ...]:
         """Those that the service waits for, and stops. Each comes before those that it gives work to."""
-        return self._mornings, self._briefer, self.delivery.couriers
+        return (
+            self._mornings,
+            self._briefer,
+            self.delivery.couriers,
+            self.home_assistant.worker,
+            self.monitor.worker,
+        )
 
     def close(self) -> None:
         """Release what the workers used."""
+        self.home_assistant.close()
         if self.webhook:
             self.webhook.close()
 

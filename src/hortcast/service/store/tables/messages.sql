@@ -35,6 +35,13 @@ CREATE TABLE told (
     stands INTEGER NOT NULL DEFAULT 1, occasions TEXT NOT NULL DEFAULT '', told_at INTEGER,
     is_relapse INTEGER NOT NULL DEFAULT 0, clear_since INTEGER, PRIMARY KEY (site, receiver, topic));
 
+-- The outside monitor, and the broker that Home Assistant listens to.
+CREATE TABLE outlets (name TEXT PRIMARY KEY, url TEXT NOT NULL, username TEXT, password TEXT);
+
+-- Tells this service's sensors from another's on the same broker.
+CREATE TABLE installation (id TEXT NOT NULL);
+INSERT INTO installation VALUES (lower(hex(randomblob(4))));
+
 -- Until version 5 only the webhook was told: a row for each risk that stood, and one for the status.
 INSERT OR IGNORE INTO watched_sites SELECT site FROM alerts;
 INSERT INTO told (receiver, site, topic) SELECT 0, site, 'risk ' || risk FROM alerts WHERE risk NOT GLOB 'status: *';

@@ -52,9 +52,12 @@ class Announcer:
                     self._tell(recipient, entry, bulletin, alerts)
 
     def after_quiet(self) -> list[str]:
-        """The sites of which news has waited for quiet hours that are now over."""
+        """The sites of which news has waited for quiet hours that are now over. Each is given once."""
         now = self._live.clock()
-        return [name for name, until in self._waiting.copy().items() if until <= now]
+        names = [name for name, until in self._waiting.copy().items() if until <= now]
+        for name in names:
+            self._waiting.pop(name, None)
+        return names
 
     def _tell_webhook(self, entry: Entry, bulletin: Bulletin, alerts: list[Alert]) -> None:
         before = told.alerts(self._store, entry, WEBHOOK)

@@ -3,7 +3,9 @@
 import re
 from dataclasses import replace
 from datetime import time
+from typing import Annotated
 
+from fastapi import Depends, HTTPException
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import Request
 
@@ -11,13 +13,12 @@ from hortcast.errors import InputError
 from hortcast.messages import Message
 from hortcast.service.pages.frame import is_from_script
 from hortcast.service.store import recipients
-from hortcast.service.store.recipients import Recipient
+from hortcast.service.store.recipients import USUAL_TIME, Recipient
 from hortcast.service.work.live import Live
 from hortcast.service.work.notifications import gateways
 from hortcast.storage.names import site_name
 
 LONGEST_ADDRESS = 2000
-USUAL_TIME = "17:00"
 
 
 class RecipientSettings(BaseModel):
@@ -49,6 +50,20 @@ def recipient_name(name: str) -> str:
         return site_name(name)
     except InputError:
         raise InputError(Message("recipients.bad_name")) from None
+
+
+async def _name(id: str) -> str:
+    return recipient_name(id)
+
+
+Id = Annotated[str, Depends(_name)]
+
+
+def known_recipient(live: Live, name: str) -> Recipient:
+    """The one of that name, which must be there."""
+    if recipient := recipients.find(live.store, name):
+        return recipient
+    raise HTTPException(404, Message("recipients.unknown", name=name))
 
 
 def recipient_from(settings: RecipientSettings, name: str, live: Live, request: Request) -> Recipient:
