@@ -28,8 +28,8 @@ def messages(request: Request, live: Live) -> str:
     entries, reader = live.store.entries(), reader_of(request)
     names, zone = [entry.name for entry in entries], next((e.timezone for e in entries if e.timezone), "UTC")
     cards = [_card(live, recipient, entries) | {"names": names} for recipient in recipients.every(live.store)]
-    usual = {"sites": None, "briefing_at": USUAL_TIME, "quiet": _USUAL_QUIET, "link": ""}
-    usual |= {"fahrenheit": reader.fahrenheit, "feet": reader.feet}
+    units = {"fahrenheit": reader.fahrenheit, "feet": reader.feet}
+    usual = {"sites": None, "briefing_at": USUAL_TIME, "quiet": _USUAL_QUIET, "link": "", **units}
     topic = "hortcast-" + "".join(secrets.choice(_TOPIC_LETTERS) for _ in range(_TOPIC_LENGTH))
     adding = Part("add-recipient.html", {"names": names, "choices": usual, "topic": topic})
     told = Section(Message("recipients.who_is_told"), [Part("recipient.html", card) for card in cards])

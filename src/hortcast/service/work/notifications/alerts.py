@@ -34,7 +34,7 @@ class Alert:
         kind: Topics of one kind have one remedy, such as the risks of a damp night.
         holds: None while it is not judged, or is too close to call.
         occasion: One word for the night, day or state. Each is told anew.
-        is_urgent: Whether it is told in quiet hours too.
+        is_urgent: Whether it is told in quiet hours too, unless its ``onset`` is well after them.
         ending: What is said when it is over, if anything.
         is_early: Whether the occasion is not this night or day, but the next.
         may_return: Whether, though it no longer holds, it is not yet out of sight.
@@ -49,6 +49,7 @@ class Alert:
     ending: Notice | None
     is_early: bool = False
     may_return: bool = False
+    onset: pd.Timestamp | None = None
 
 
 def alerts_in(site: str, bulletin: Bulletin) -> list[Alert]:
@@ -99,6 +100,7 @@ def of_risk(risk: Risk, about: dict[str, str], now: pd.Timestamp) -> Alert:
         ending=ending,
         is_early=occasion != present,
         may_return=risk.probability >= WORTH_NAMING,
+        onset=risk.onset,
     )
 
 

@@ -28,9 +28,8 @@ class Announcer:
     def __init__(self, live: "Live", has_webhook: bool) -> None:
         self._live, self._store, self._has_webhook = live, live.store, has_webhook
         self._lock = threading.Lock()  # so that an older bulletin never has the last word
-        self._waiting: dict[
-            str, datetime
-        ] = {}  # by site. A start announces every site, so this need not last
+        # By site. A start announces every site, so this need not last.
+        self._waiting: dict[str, datetime] = {}
 
     def announce(self, entry: Entry) -> None:
         """Queue the alerts of a site's standing."""
@@ -70,7 +69,7 @@ class Announcer:
     def _tell(self, recipient: Recipient, entry: Entry, bulletin: Bulletin, alerts: list[Alert]) -> None:
         before = told.alerts(self._store, entry, recipient.receiver)
         until = quiet_until(recipient, entry.timezone or "UTC", bulletin.now)
-        news = news_in(alerts, before, int(bulletin.now.timestamp()), is_person=True, is_quiet=bool(until))
+        news = news_in(alerts, before, int(bulletin.now.timestamp()), is_person=True, quiet_until=until)
         told.save_alerts(self._store, entry, recipient.receiver, news.told)
         if news.notices:
             content = _letter(recipient, entry.name, bulletin, news)

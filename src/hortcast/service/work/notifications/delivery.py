@@ -17,10 +17,8 @@ from hortcast.service.work.worker import Worker, logger
 if TYPE_CHECKING:
     from hortcast.service.work.live import Live
 
-_FIRST_PAUSE, _LONGEST_PAUSE = (
-    pd.Timedelta(seconds=5),
-    pd.Timedelta(minutes=10),
-)  # it doubles from one to the other
+# The pause after a failure doubles from the one to the other.
+_FIRST_PAUSE, _LONGEST_PAUSE = pd.Timedelta(seconds=5), pd.Timedelta(minutes=10)
 _MOST_DOUBLINGS = 10
 _TRIES_IF_REJECTED = 3
 _LATE = pd.Timedelta(minutes=30)  # from which a message says so, since its "tonight" may be past

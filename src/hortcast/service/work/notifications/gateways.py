@@ -14,17 +14,8 @@ if TYPE_CHECKING:
 
 # Others of Apprise's run programs, reach local devices or read key files.
 _APPS = (
-    "mailto",
-    "mailtos",
-    "ntfy",
-    "ntfys",
-    "tgram",
-    "slack",
-    "pover",
-    "gotify",
-    "gotifys",
-    "signal",
-    "signals",
+    *("mailto", "mailtos", "ntfy", "ntfys", "tgram", "slack"),
+    *("pover", "gotify", "gotifys", "signal", "signals"),
 )
 _SMS = (
     *("46elks", "bulksms", "clickatell", "clicksend", "httpsms", "msgbird", "plivo", "seven", "sinch"),
@@ -117,9 +108,8 @@ def _asset() -> "AppriseAsset":
     log = logging.getLogger("apprise")
     log.propagate = False
     log.setLevel(logging.DEBUG)
-    logging.getLogger(
-        "urllib3.connectionpool"
-    ).disabled = True  # it logs each path, and a bot's token is in that
+    # It logs each path, and a bot's token is in that.
+    logging.getLogger("urllib3.connectionpool").disabled = True
     return AppriseAsset(
         app_id="hortcast",
         app_desc="hortcast",

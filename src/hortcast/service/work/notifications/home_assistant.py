@@ -69,7 +69,7 @@ class Link:
 
     def _on_message(self, client: Client, data: Any, message: MQTTMessage) -> None:
         if message.topic != Topics.BIRTH:
-            self._note(message.topic, message.payload)
+            self._note(message.topic, bytes(message.payload))
         elif message.payload == b"online":
             self._catch_up()
 
@@ -91,7 +91,7 @@ class HomeAssistant:
         self._live, self._store, self.worker = live, live.store, Worker(self._publish)
         self._lock = threading.Lock()
         self._link: Link | None = None
-        self._repeat_at: pd.Timestamp | None = None  # None for the next tick
+        self._repeated_at: pd.Timestamp | None = None  # None has the next tick repeat them
 
     @property
     def trouble(self) -> Message | None:
@@ -130,20 +130,23 @@ class HomeAssistant:
         with self._lock:
             link = self._linked()
             if not (link and link.client.is_connected()):
-                return None
-            if name != _EVERY_HOUSE:
-                return self._publish_house(link, self._store.entry(name))
-            entries, now = self._store.entries(), self._live.clock()
-            numbers = {str(entry.id) for entry in entries}
-            for topic in list(link.configs):
-                if Topics.site_of(topic) not in numbers:
-                    link.describe(topic, b"")
-            if link.is_behind or self._repeat_at is None or now >= self._repeat_at:
-                self._repeat_at = None if link.is_behind else now + _REPEATED_EVERY
-                link.is_behind = False
-                for entry in entries:
-                    self._publish_house(link, entry)
-            return None
+                return
+            if name == _EVERY_HOUSE:
+                self._keep_up(link)
+            else:
+                self._publish_house(link, self._store.entry(name))
+
+    def _keep_up(self, link: Link) -> None:
+        entries, now = self._store.entries(), self._live.clock()
+        numbers = {str(entry.id) for entry in entries}
+        for topic in list(link.configs):
+            if Topics.site_of(topic) not in numbers:
+                link.describe(topic, b"")
+        if link.is_behind or self._repeated_at is None or abs(now - self._repeated_at) >= _REPEATED_EVERY:
+            self._repeated_at = None if link.is_behind else now
+            link.is_behind = False
+            for entry in entries:
+                self._publish_house(link, entry)
 
     def _linked(self) -> Link | None:
         """That of the setting in the store, which a restore may have changed."""
@@ -168,7 +171,7 @@ class HomeAssistant:
         for topic, config in wanted.items():
             if link.configs.get(topic) != config:
                 link.describe(topic, config)
-                self._repeat_at = None  # Home Assistant takes a moment to start listening for a new sensor
+                self._repeated_at = None  # Home Assistant takes a moment to listen for a new sensor
         link.client.publish(
             link.topics.state(entry), json.dumps(state_in(self._live.bulletins.standing(entry)))
         )

@@ -5,6 +5,7 @@ What must wait for the morning is not queued. It is judged again then, so what h
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from hortcast.quality.grids import DAY_S
 from hortcast.service.store.told import Told
@@ -13,6 +14,7 @@ from hortcast.service.work.notifications.alerts import Alert, Notice
 _HOUR_S = 3600
 _RELAPSE_S = 12 * _HOUR_S  # an alert that comes back within this time of its end is one that comes and goes
 _STEADY_S = 4 * _HOUR_S  # what comes and goes, or may return, must stay away so long before a person is told
+_TIME_TO_ACT = timedelta(hours=3)  # on waking, which also allows for an onset that comes sooner than forecast
 _OCCASIONS_KEPT = 3  # a risk's onset may move to the next night, and back
 
 
@@ -38,7 +40,12 @@ class News:
 
 
 def news_in(
-    alerts: Sequence[Alert], before: Mapping[str, Told], now: int, *, is_person: bool, is_quiet: bool = False
+    alerts: Sequence[Alert],
+    before: Mapping[str, Told],
+    now: int,
+    *,
+    is_person: bool,
+    quiet_until: datetime | None = None,
 ) -> News:
     """Hold what stands against what a receiver was told ``before``. A program hears of every topic, and at once."""
     news = News()
@@ -51,7 +58,7 @@ def news_in(
         if alert.holds and told.stands and not told.occasions:  # an earlier release sent it
             after = _raised(alert, told, now)
         elif alert.holds and (not told.stands or _is_renewed(alert, alike, now)):
-            if is_quiet and not alert.is_urgent:
+            if quiet_until and _can_wait(alert, quiet_until):
                 news.waits = True
             else:
                 news.raised.append(alert)
@@ -59,7 +66,7 @@ def news_in(
         elif alert.holds is False and told.stands:
             after = told._replace(clear_since=told.clear_since or now)
             is_doubtful = is_person and (alert.may_return or told.is_relapse)
-            if is_quiet and alert.ending:
+            if quiet_until and alert.ending:
                 news.waits = True
             elif not is_doubtful or now - (told.clear_since or now) >= _STEADY_S:
                 news.ended.append(alert)
@@ -67,6 +74,10 @@ def news_in(
         if after != told:
             news.told[alert.topic] = after
     return news
+
+
+def _can_wait(alert: Alert, until: datetime) -> bool:
+    return not alert.is_urgent or (alert.onset is not None and alert.onset >= until + _TIME_TO_ACT)
 
 
 def _is_renewed(alert: Alert, alike: Sequence[Told], now: int) -> bool:

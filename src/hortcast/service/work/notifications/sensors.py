@@ -88,9 +88,9 @@ def configs_of(entry: Entry, topics: Topics) -> dict[str, dict[str, Any]]:
 
 
 def state_in(bulletin: Bulletin) -> dict[str, dict[str, Any]]:
-    """By sensor, its ``value`` and more ``about`` it. What is stale or not judged is left out, and so is unavailable."""
+    """By sensor, its ``value`` and more ``about`` it. What is stale or not judged is left out."""
     status = bulletin.status()
-    state = {
+    state: dict[str, dict[str, Any]] = {
         "status": {"value": status.state, "about": {"reasons": status.to_dict(Reader("page"))["reasons"]}}
     }
     if not (bulletin.climate and status.is_current):

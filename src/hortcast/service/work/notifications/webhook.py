@@ -11,11 +11,8 @@ from hortcast.service.work.notifications.gateways import Undelivered, cause_in
 
 PAYLOAD_VERSION = 1
 _TIMEOUT_SECONDS = 5
-_OF_THE_PAYLOAD = (
-    400,
-    413,
-    422,
-)  # the statuses by which a receiver turns down one call, and would take another
+# The statuses by which a receiver turns down one call, and would take another.
+_OF_THE_PAYLOAD = (400, 413, 422)
 
 
 class Webhook:

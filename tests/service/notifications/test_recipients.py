@@ -1,0 +1,89 @@
+import logging
+
+import pytest
+
+from hortcast.service.routes.recipient_fields import NewRecipient
+from hortcast.service.work.notifications import gateways
+
+BOT = "123456789:" + "secret" * 6
+SMS = f"twilio://AC{'a' * 32}:secret@+15550000001/+15550000002"
+
+
+@pytest.mark.parametrize(
+    ("url", "code"),
+    [
+        ("syslog://", "other_scheme"),
+        ("json://127.0.0.1/secret", "other_scheme"),
+        ("secret", "other_scheme"),
+        (f"tgram://{BOT}/1?template=secret.txt", "other_parameter"),
+        ("mailto://127.0.0.1?from=a@farm.test&to=b@farm.test&bcc=secret@farm.test", "other_parameter"),
+        ("mailto://127.0.0.1?from=a@farm.test&to=b@farm.test,secret@farm.test", "several_targets"),
+        ("ntfy://127.0.0.1/secret?mode=private, syslog://", "several_targets"),
+        ("ntfy://secret", "ntfy_is_public"),
+        ("ntfy://127.0.0.1?mode=private", "no_target"),
+        ("tgram://secret", "unreadable_address"),
+    ],
+)
+def test_an_address_that_is_not_allowed_is_refused_without_being_repeated(refused, url, code):
+    with refused(f"recipients.{code}") as caught:
+        gateways.checked(url)
+    assert "secret" not in str(caught.value)
+
+
+def test_apprise_has_every_scheme_that_is_offered():
+    from apprise.plugins import N_MGR
+
+    assert [scheme for scheme in gateways.SCHEMES if scheme not in N_MGR] == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"way": "ntfy", "to": "north"}, {"host": "ntfy.sh", "secure": True, "topics": ["north"]}),
+        (
+            {"way": "ntfy", "to": "north", "server": "http://127.0.0.1:81", "secret": "tk_secret"},
+            {"port": 81, "secure": False, "token": "tk_secret", "auth": "token"},
+        ),
+        (
+            {"way": "mail", "to": "a+b@gmail.com", "secret": "p@ss &?#/%41+word"},
+            {"smtp_host": "smtp.gmail.com", "secure_mode": "starttls", "password": "p@ss &?#/%41+word"},
+        ),
+        (
+            {"way": "mail", "to": "a@farm.test", "server": "mail.farm.test", "port": "465", "secret": "x"},
+            {"smtp_host": "mail.farm.test", "port": 465, "secure_mode": "ssl", "user": "a@farm.test"},
+        ),
+        ({"way": "telegram", "secret": BOT, "to": "-1001"}, {"bot_token": BOT, "targets": [(-1001, None)]}),
+        ({"way": "slack", "secret": "https://hooks.slack.com/services/T1/B2/c3"}, {"token_c": "c3"}),
+        ({"way": "other", "secret": SMS}, {"targets": [("sms", "+15550000002")]}),
+    ],
+)
+def test_apprise_reads_the_fields_of_the_page_as_they_were_meant(fields, expected):
+    service = gateways._services(NewRecipient(**fields).url())[0]
+    assert {name: getattr(service, name) for name in expected} == expected
+
+
+def test_a_recipient_is_added_mailed_and_removed_and_its_password_is_never_shown(farm, mailbox, caplog):
+    caplog.set_level(logging.DEBUG, "")
+    service, replies = farm.service, []
+
+    def mail_with(password):
+        server = f"mailto://grower:{password}@127.0.0.1:{mailbox.port}"
+        farm.tell(url=f"{server}?from=house@farm.test&to=grower@farm.test&mode=insecure", sites=["north"])
+        replies.append(service.post("/recipients/grower/briefing"))
+        replies.extend(map(service.get, ("/recipients", "/recipients/grower", "/messages")))
+        return replies[-4]
+
+    wrong = mail_with("wrong-secret")
+    assert (wrong.status_code, "delivery.mail_status" in wrong.json()["codes"]) == (502, True)
+    right = mail_with("right-secret").json()
+    (mail,) = mailbox.mails
+    assert (mail["Subject"], mail["To"]) == (right["title"], "grower@farm.test")
+    assert mail.get_content().splitlines() == right["body"].splitlines()
+    own_log = [record.getMessage() for record in caplog.records if record.name != "mail.log"]
+    assert [text for text in (*own_log, *(reply.text for reply in replies)) if "-secret" in text] == []
+
+    for mistake in ({"sites": ["west"]}, {"sites": []}, {"briefing_at": "5pm"}, {"quiet_from": "22:00"}):
+        assert service.put("/recipients/grower", json=mistake).status_code == 400
+    assert service.get("/recipients/grower").json()["sites"] == ["north"]
+    assert service.delete("/recipients/grower").status_code == 204
+    assert service.post("/recipients/grower/briefing").status_code == 404
