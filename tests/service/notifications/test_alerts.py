@@ -24,7 +24,9 @@ class Listener:
 
     def hears(self, now, onset, quiet_until=None, **chances):
         now, about = self.at(now), {"site": "north", "origin": now}
-        risks = [Risk(name, LIMITS[name], chance, self.at(onset), False, 0) for name, chance in chances.items()]
+        risks = [
+            Risk(name, LIMITS[name], chance, self.at(onset), False, 0) for name, chance in chances.items()
+        ]
         news = news_in(
             [of_risk(risk, about, now) for risk in risks],
             self.told,
@@ -62,7 +64,12 @@ def test_a_risk_that_is_no_longer_judged_is_not_called_over():
 
 @pytest.mark.parametrize(
     ("risk", "onset", "wakes"),
-    [("cold", "2 4", True), ("cold", "2 8", True), ("heat_stress", "2 10", False), ("botrytis", "2 2", False)],
+    [
+        ("cold", "2 4", True),
+        ("cold", "2 8", True),
+        ("heat_stress", "2 10", False),
+        ("botrytis", "2 2", False),
+    ],
 )
 def test_only_what_cannot_wait_is_told_in_quiet_hours(risk, onset, wakes):
     listener = Listener()
@@ -82,7 +89,9 @@ def test_alerts_reach_the_chosen_houses_people_through_quiet_hours_an_outage_and
     farm.tell("neighbour", url=phone.url, briefing_at=None, sites=["south"])
     farm.limit("mould", variable="relative_humidity", above=10)
     farm.limit("frost", variable="temp_air", below=40)
-    assert [(each["title"], each["priority"]) for each in phone.got()] == [("north: Frost, over 95 % chance", 4)]
+    assert [(each["title"], each["priority"]) for each in phone.got()] == [
+        ("north: Frost, over 95 % chance", 4)
+    ]
     farm.restart()
     farm.wait(30 * 60)
     assert titles()[1:] == ["north: Mould, over 95 % chance"]
@@ -95,7 +104,9 @@ def test_alerts_reach_the_chosen_houses_people_through_quiet_hours_an_outage_and
     farm.restart()
     farm.go(5, is_fed=False)
     assert titles() == ["north: Frost risk is over", "north: Out of date"]
-    assert phone.got()[0]["message"].startswith("This could not be delivered when it was written, 4 hours ago.")
+    assert phone.got()[0]["message"].startswith(
+        "This could not be delivered when it was written, 4 hours ago."
+    )
     farm.go(1)
     assert titles()[2:] == ["north: Watched again"]
     assert farm.service.get("/recipients/grower").json()["failure"] is None

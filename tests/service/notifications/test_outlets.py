@@ -12,7 +12,7 @@ def test_the_monitor_is_pinged_each_minute_unless_the_work_is_stuck(farm, loopba
         return farm.service.put("/messages/monitor", json={"url": loopback.address + "secret"})
 
     loopback.replies = [(200, b"OK (not found)"), (200, b"OK")]
-    assert (put().status_code, farm.service.get("/messages/monitor").status_code) == (400, 404)
+    assert (put().status_code, farm.service.get("/messages/monitor").status_code) == (422, 404)
     assert put().json()["host"] == "127.0.0.1"
     for _ in range(6):
         farm.wait(20)
@@ -47,7 +47,8 @@ def test_a_broker_that_cannot_be_used_is_not_saved(service, broker, closed_port)
 @pytest.fixture
 def sensors(home_assistant, broker):
     """Has Home Assistant listen to the broker, and gives its sensors of the house `north`."""
-    api = home_assistant.admin
+    api, log = home_assistant.admin, home_assistant.folder / "log"
+    earlier = len(log.read_text())
     flow = api.post("/config/config_entries/flow", json={"handler": "mqtt"}).json()
     form = {"broker": "127.0.0.1", "port": broker.port, "protocol": "5"}
     form["other_settings"] = {"set_client_cert": False, "set_ca_cert": "off"}
@@ -58,10 +59,13 @@ def sensors(home_assistant, broker):
         for state in api.get("/states").json()
         if state["entity_id"].startswith("sensor.north_")
     }
+    assert "ERROR" not in log.read_text()[earlier:]
     api.delete(f"/config/config_entries/entry/{entry['result']['entry_id']}")
 
 
-def test_home_assistant_shows_a_house_until_its_forecast_is_stale(farm, broker, home_assistant, sensors, until):
+def test_home_assistant_shows_a_house_until_its_forecast_is_stale(
+    farm, broker, home_assistant, sensors, until
+):
     def reads(**expected):
         def has_come():
             farm.wait(0)  # the tick, which the service has every 20 seconds
@@ -75,7 +79,9 @@ def test_home_assistant_shows_a_house_until_its_forecast_is_stale(farm, broker, 
     reply = farm.service.put("/messages/home-assistant", json={"url": broker.url})
     assert reply.json() == {"host": "127.0.0.1", "trouble": None}
     found = reads(forecast_status="untested", frost_risk="100", co2_depletion_risk="unavailable")
-    assert f"cools to about {found['coolest_tonight']['state']} °C" in farm.service.get("/sites/north/page").text
+    assert (
+        f"cools to about {found['coolest_tonight']['state']} °C" in farm.service.get("/sites/north/page").text
+    )
     assert found["frost_risk"]["attributes"]["statement"].startswith("over 95 % chance")
 
     farm.go(5, is_fed=False)
@@ -83,7 +89,9 @@ def test_home_assistant_shows_a_house_until_its_forecast_is_stale(farm, broker, 
     farm.go(1)
     reads(frost_risk="100")
     # A service that hangs says nothing, and one that is killed leaves only its will.
-    config = subscribe.simple("homeassistant/sensor/+/1_status/config", hostname="127.0.0.1", port=broker.port)
+    config = subscribe.simple(
+        "homeassistant/sensor/+/1_status/config", hostname="127.0.0.1", port=broker.port
+    )
     assert json.loads(config.payload)["expire_after"] == EXPIRES_AFTER_S
     link = farm.service.live.messenger.home_assistant._link
     link.client.loop_stop()
@@ -94,4 +102,3 @@ def test_home_assistant_shows_a_house_until_its_forecast_is_stale(farm, broker, 
 
     assert farm.service.delete("/messages/home-assistant").status_code == 204
     until(lambda: not sensors(), 30)
-    assert "ERROR" not in (home_assistant.folder / "log").read_text()

@@ -5,29 +5,29 @@ import pytest
 from hortcast.service.routes.recipient_fields import NewRecipient
 from hortcast.service.work.notifications import gateways
 
-BOT = "123456789:" + "secret" * 6
-SMS = f"twilio://AC{'a' * 32}:secret@+15550000001/+15550000002"
+BOT = "123456789:" + "hidden" * 6
+SMS = f"twilio://AC{'a' * 32}:hidden@+15550000001/+15550000002"
 
 
 @pytest.mark.parametrize(
     ("url", "code"),
     [
         ("syslog://", "other_scheme"),
-        ("json://127.0.0.1/secret", "other_scheme"),
-        ("secret", "other_scheme"),
-        (f"tgram://{BOT}/1?template=secret.txt", "other_parameter"),
-        ("mailto://127.0.0.1?from=a@farm.test&to=b@farm.test&bcc=secret@farm.test", "other_parameter"),
-        ("mailto://127.0.0.1?from=a@farm.test&to=b@farm.test,secret@farm.test", "several_targets"),
-        ("ntfy://127.0.0.1/secret?mode=private, syslog://", "several_targets"),
-        ("ntfy://secret", "ntfy_is_public"),
+        ("json://127.0.0.1/hidden", "other_scheme"),
+        ("hidden", "other_scheme"),
+        (f"tgram://{BOT}/1?template=hidden.txt", "other_parameter"),
+        ("mailto://127.0.0.1?from=a@farm.test&to=b@farm.test&bcc=hidden@farm.test", "other_parameter"),
+        ("mailto://127.0.0.1?from=a@farm.test&to=b@farm.test,hidden@farm.test", "several_targets"),
+        ("ntfy://127.0.0.1/hidden?mode=private, syslog://", "several_targets"),
+        ("ntfy://hidden", "ntfy_is_public"),
         ("ntfy://127.0.0.1?mode=private", "no_target"),
-        ("tgram://secret", "unreadable_address"),
+        ("tgram://hidden", "unreadable_address"),
     ],
 )
 def test_an_address_that_is_not_allowed_is_refused_without_being_repeated(refused, url, code):
     with refused(f"recipients.{code}") as caught:
         gateways.checked(url)
-    assert "secret" not in str(caught.value)
+    assert "hidden" not in str(caught.value)
 
 
 def test_apprise_has_every_scheme_that_is_offered():
@@ -54,7 +54,7 @@ def test_apprise_has_every_scheme_that_is_offered():
         ),
         ({"way": "telegram", "secret": BOT, "to": "-1001"}, {"bot_token": BOT, "targets": [(-1001, None)]}),
         ({"way": "slack", "secret": "https://hooks.slack.com/services/T1/B2/c3"}, {"token_c": "c3"}),
-        ({"way": "other", "secret": SMS}, {"targets": [("sms", "+15550000002")]}),
+        ({"way": "other", "secret": SMS}, {"service_name": "Twilio", "auth_token": "hidden"}),
     ],
 )
 def test_apprise_reads_the_fields_of_the_page_as_they_were_meant(fields, expected):
@@ -83,7 +83,7 @@ def test_a_recipient_is_added_mailed_and_removed_and_its_password_is_never_shown
     assert [text for text in (*own_log, *(reply.text for reply in replies)) if "-secret" in text] == []
 
     for mistake in ({"sites": ["west"]}, {"sites": []}, {"briefing_at": "5pm"}, {"quiet_from": "22:00"}):
-        assert service.put("/recipients/grower", json=mistake).status_code == 400
+        assert service.put("/recipients/grower", json=mistake).status_code == 422
     assert service.get("/recipients/grower").json()["sites"] == ["north"]
     assert service.delete("/recipients/grower").status_code == 204
     assert service.post("/recipients/grower/briefing").status_code == 404
