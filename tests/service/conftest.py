@@ -121,7 +121,8 @@ def loopback():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            mock.requests.append(SimpleNamespace(query=httpx.URL(self.path).params, body=body))
+            query = httpx.URL(self.path).params
+            mock.requests.append(SimpleNamespace(query=query, headers=self.headers, body=body))
             status, content = mock.replies.pop(0) if len(mock.replies) > 1 else mock.replies[0]
             time.sleep(mock.pause)
             with contextlib.suppress(ConnectionError):

@@ -40,7 +40,7 @@ class Limit(BaseModel):
         rule: ``spell``: beyond the threshold for more than ``hours`` in a row. ``mean``: beyond it on
             average. ``lack``: at or beyond it for fewer than ``hours`` in all, where the crop needs them.
         between: The hours of the local clock that count; (20, 6) is the night.
-        alert_at: The chance at which the service calls its webhook.
+        alert_at: The chance at which the service sends an alert.
         accept: The chance that advice may run. By default, that of the usual plan.
     """
 

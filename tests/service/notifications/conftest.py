@@ -18,7 +18,10 @@ def phone(loopback):
     loopback.url = loopback.address.replace("http", "ntfy") + "secret-topic?mode=private"
 
     def got(start=""):
-        messages = [json.loads(request.body) for request in loopback.requests]
+        messages = [
+            json.loads(request.body) | {"priority": request.headers["X-Priority"]}
+            for request in loopback.requests
+        ]
         return [message for message in messages if message["title"].startswith(start)]
 
     loopback.got = got

@@ -90,7 +90,7 @@ def test_alerts_reach_the_chosen_houses_people_through_quiet_hours_an_outage_and
     farm.limit("mould", variable="relative_humidity", above=10)
     farm.limit("frost", variable="temp_air", below=40)
     assert [(each["title"], each["priority"]) for each in phone.got()] == [
-        ("north: Frost, over 95 % chance", 4)
+        ("north: Frost, over 95 % chance", "high")
     ]
     farm.restart()
     farm.wait(30 * 60)

@@ -9,7 +9,7 @@ from hortcast.service.work.notifications.sensors import EXPIRES_AFTER_S
 
 def test_the_monitor_is_pinged_each_minute_unless_the_work_is_stuck(farm, loopback, monkeypatch):
     def put():
-        return farm.service.put("/messages/monitor", json={"url": loopback.address + "secret"})
+        return farm.service.put("/messages/monitor", json={"url": loopback.address + "ping-secret"})
 
     loopback.replies = [(200, b"OK (not found)"), (200, b"OK")]
     assert (put().status_code, farm.service.get("/messages/monitor").status_code) == (422, 404)
@@ -19,7 +19,7 @@ def test_the_monitor_is_pinged_each_minute_unless_the_work_is_stuck(farm, loopba
     assert len(loopback.requests) == 4
     farm.restart()
     assert len(loopback.requests) == 5
-    assert "secret" not in farm.service.get("/messages").text
+    assert "ping-secret" not in farm.service.get("/messages").text
 
     monkeypatch.setattr(Announcer, "announce", lambda *given: 1 / 0)
     farm.go(2)

@@ -1,6 +1,9 @@
+import json
 import logging
+from urllib.parse import parse_qs
 
 import pytest
+from apprise.plugins import N_MGR
 
 from hortcast.service.routes.recipient_fields import NewRecipient
 from hortcast.service.work.notifications import gateways
@@ -21,6 +24,7 @@ SMS = f"twilio://AC{'a' * 32}:hidden@+15550000001/+15550000002"
         ("ntfy://127.0.0.1/hidden?mode=private, syslog://", "several_targets"),
         ("ntfy://hidden", "ntfy_is_public"),
         ("ntfy://127.0.0.1?mode=private", "no_target"),
+        (f"tgram://{BOT}", "no_target"),
         ("tgram://hidden", "unreadable_address"),
     ],
 )
@@ -31,8 +35,6 @@ def test_an_address_that_is_not_allowed_is_refused_without_being_repeated(refuse
 
 
 def test_apprise_has_every_scheme_that_is_offered():
-    from apprise.plugins import N_MGR
-
     assert [scheme for scheme in gateways.SCHEMES if scheme not in N_MGR] == []
 
 
@@ -60,6 +62,25 @@ def test_apprise_has_every_scheme_that_is_offered():
 def test_apprise_reads_the_fields_of_the_page_as_they_were_meant(fields, expected):
     service = gateways._services(NewRecipient(**fields).url())[0]
     assert {name: getattr(service, name) for name in expected} == expected
+
+
+def test_telegram_slack_and_sms_get_a_growers_words_as_text(loopback, monkeypatch):
+    for scheme, server in {"tgram": "notify_url", "slack": "webhook_url", "twilio": "notify_sms_url"}.items():
+        monkeypatch.setattr(N_MGR[scheme], server, loopback.address)
+    body = "<!channel> " + 30 * "damp " + "https://farm.test/sites/north_1/page"
+
+    def sent(reply, **fields):
+        loopback.replies, loopback.requests[:] = [(200, reply)], []
+        gateways.send(gateways.checked(NewRecipient(**fields).url()), "north", body)
+        return [request.body.decode() for request in loopback.requests]
+
+    wrote_to_the_bot = b'{"ok": true, "result": [{"message": {"from": {"id": 42}}}]}'
+    telegram = json.loads(sent(wrote_to_the_bot, way="telegram", secret=BOT)[-1])
+    assert (telegram["chat_id"], "&lt;!channel&gt; damp" in telegram["text"]) == (42, True)
+    (slack,) = sent(b"ok", way="slack", secret="https://hooks.slack.com/services/T1/B2/c3")
+    assert "&lt;!channel&gt; damp" in slack
+    parts = [parse_qs(each)["Body"][0] for each in sent(b"{}", way="other", secret=SMS)]
+    assert " ".join(parts).split() == ["north", *body.split()]
 
 
 def test_a_recipient_is_added_mailed_and_removed_and_its_password_is_never_shown(farm, mailbox, caplog):

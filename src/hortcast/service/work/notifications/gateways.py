@@ -56,6 +56,9 @@ class Undelivered(InputError):
 def checked(url: str) -> Address:
     """An address that is allowed, and that reaches one person, chat or topic. Nothing is sent."""
     service = _services(url)[0]
+    # Apprise would look for the chat at each message, and Telegram forgets after a day who wrote to a bot.
+    if service.service_name == "Telegram" and not service.targets:
+        raise InputError(Message("recipients.no_target"))
     return Address(url, API.words(_description(service)), _scheme(url) in _SMS)
 
 
