@@ -32,6 +32,12 @@ def test_each_day_has_one_briefing_through_restarts_and_downtime(farm, phone):
     assert "not being watched" in phone.got("Briefing")[0]["message"]
     farm.go(3 * 24, is_fed=False)
     assert titles()[1:] == ["Mon 20 Jan: out of date"]
+    phone.replies = [(503, b"")]
+    for _ in range(2):
+        farm.go(24, is_fed=False)
+    phone.replies, phone.requests[:] = [(200, b"{}")], []
+    farm.wait(600)
+    assert titles() == ["Wed 22 Jan: out of date"]  # a receiver that was down gets only the latest
 
 
 def test_a_briefing_says_what_the_page_does_and_puts_no_advice_on_record(farm, phone, monkeypatch):

@@ -100,5 +100,10 @@ def test_home_assistant_shows_a_house_until_its_forecast_is_stale(
     farm.restart()
     reads(forecast_status="untested", frost_risk="100")
 
+    farm.limit("botrytis", enabled=False)
+    farm.service.patch("/sites/north two", json={"crop": "tomato"})
+    reads(botrytis_risk=None, two_forecast_status="failed")
+    farm.service.delete("/sites/north two")
+    reads(two_forecast_status=None, frost_risk="100")
     assert farm.service.delete("/messages/home-assistant").status_code == 204
     until(lambda: not sensors(), 30)

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _EVERY_HOUSE = ""  # which is no house's name
 _REPEATED_EVERY = pd.Timedelta(seconds=EXPIRES_AFTER_S / 3)
+# Home Assistant takes a while to listen for a new sensor. For so long, every tick repeats the readings.
+_TO_LISTEN = pd.Timedelta(minutes=2)
 _WAIT_S = 5  # for the broker's answer
 _NOT_ALLOWED = (134, 135)  # MQTT's reasons: a bad user name or password, and not authorised
 
@@ -91,7 +93,8 @@ class HomeAssistant:
         self._live, self._store, self.worker = live, live.store, Worker(self._publish)
         self._lock = threading.Lock()
         self._link: Link | None = None
-        self._repeated_at: pd.Timestamp | None = None  # None has the next tick repeat them
+        self._repeated_at: pd.Timestamp | None = None
+        self._behind_at: pd.Timestamp | None = None
 
     @property
     def trouble(self) -> Message | None:
@@ -142,9 +145,12 @@ class HomeAssistant:
         for topic in list(link.configs):
             if Topics.site_of(topic) not in numbers:
                 link.describe(topic, b"")
-        if link.is_behind or self._repeated_at is None or abs(now - self._repeated_at) >= _REPEATED_EVERY:
-            self._repeated_at = None if link.is_behind else now
-            link.is_behind = False
+        if link.is_behind:
+            link.is_behind, self._behind_at = False, now
+        if _is_within(_TO_LISTEN, self._behind_at, now) or not _is_within(
+            _REPEATED_EVERY, self._repeated_at, now
+        ):
+            self._repeated_at = now
             for entry in entries:
                 self._publish_house(link, entry)
 
@@ -171,10 +177,14 @@ class HomeAssistant:
         for topic, config in wanted.items():
             if link.configs.get(topic) != config:
                 link.describe(topic, config)
-                self._repeated_at = None  # Home Assistant takes a moment to listen for a new sensor
+                link.is_behind = True
         link.client.publish(
             link.topics.state(entry), json.dumps(state_in(self._live.bulletins.standing(entry)))
         )
+
+
+def _is_within(span: pd.Timedelta, time: pd.Timestamp | None, now: pd.Timestamp) -> bool:
+    return time is not None and abs(now - time) < span
 
 
 def _client(outlet: Outlet, name: str) -> Client:
