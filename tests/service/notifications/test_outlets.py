@@ -1,10 +1,24 @@
 import json
+from queue import SimpleQueue
 
 import pytest
-from paho.mqtt import subscribe
 
+from hortcast.connections.broker import client_for
 from hortcast.service.work.notifications.announcing import Announcer
 from hortcast.service.work.notifications.sensors import EXPIRES_AFTER_S
+
+
+def described(broker):
+    """What the broker holds for Home Assistant about the first house's status."""
+    client, found = client_for(broker.url, ""), SimpleQueue()
+    client.on_connect = lambda *given: client.subscribe("homeassistant/sensor/+/1_status/config")
+    client.on_message = lambda client, data, message: found.put(message.payload)
+    client.loop_start()
+    try:
+        return json.loads(found.get(timeout=30))
+    finally:
+        client.disconnect()
+        client.loop_stop()
 
 
 def test_the_monitor_is_pinged_each_minute_unless_the_work_is_stuck(farm, loopback, monkeypatch):
@@ -42,6 +56,20 @@ def test_a_broker_that_cannot_be_used_is_not_saved(service, broker, closed_port)
     for url, cause in causes.items():
         assert cause in service.put("/messages/home-assistant", json={"url": url}).json()["detail"]
     assert service.get("/messages/home-assistant").status_code == 404
+
+
+def test_a_broker_that_lost_everything_is_told_of_the_sensors_again(service, broker, until):
+    def trouble():
+        return service.get("/messages/home-assistant").json()["trouble"]
+
+    service.patch("/sites/north", json={"crop": "tomato"})
+    service.put("/messages/home-assistant", json={"url": broker.url})
+    broker.kill()
+    assert "cannot be reached" in until(trouble)
+    (broker.folder / "mosquitto.db").unlink(missing_ok=True)
+    broker.start()
+    until(lambda: not trouble())
+    assert described(broker)["device"]["name"] == "north"
 
 
 @pytest.fixture
@@ -89,10 +117,7 @@ def test_home_assistant_shows_a_house_until_its_forecast_is_stale(
     farm.go(1)
     reads(frost_risk="100")
     # A service that hangs says nothing, and one that is killed leaves only its will.
-    config = subscribe.simple(
-        "homeassistant/sensor/+/1_status/config", hostname="127.0.0.1", port=broker.port
-    )
-    assert json.loads(config.payload)["expire_after"] == EXPIRES_AFTER_S
+    assert described(broker)["expire_after"] == EXPIRES_AFTER_S
     link = farm.service.live.messenger.home_assistant._link
     link.client.loop_stop()
     link.client.socket().close()
