@@ -114,6 +114,30 @@ def serve(tmp_path):
 
 
 @pytest.fixture
+def tab(serve, page):
+    """Signed in to an empty service, on a small phone. A script's error, or a request to another host, fails."""
+    from playwright.sync_api import expect  # which the tests of the lowest versions lack
+
+    expect.set_options(timeout=45_000)
+    server, errors = serve(), []
+    options = {
+        "viewport": {"width": 360, "height": 740},
+        "timezone_id": "Europe/Amsterdam",
+        "has_touch": True,
+    }
+    tab = page.context.browser.new_page(color_scheme="dark", **options)
+    tab.set_default_timeout(45_000)
+    tab.on("pageerror", lambda error: errors.append(error))
+    tab.on(
+        "request", lambda request: request.url.startswith(str(server.base_url)) or errors.append(request.url)
+    )
+    tab.goto(server.link)
+    tab.server = server
+    yield tab
+    assert errors == []
+
+
+@pytest.fixture
 def loopback():
     """A server that gives its `replies` (status, body) in turn, the last for ever, and keeps the requests."""
     mock = SimpleNamespace(replies=[], requests=[], pause=0)

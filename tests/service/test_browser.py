@@ -15,27 +15,6 @@ import hortcast as hc
 
 LONG_NAME = "W" * 64
 WIDTH = 360
-expect.set_options(timeout=45_000)
-
-
-@pytest.fixture
-def tab(serve, page):
-    server, errors = serve(), []
-    options = {
-        "viewport": {"width": WIDTH, "height": 740},
-        "timezone_id": "Europe/Amsterdam",
-        "has_touch": True,
-    }
-    tab = page.context.browser.new_page(color_scheme="dark", **options)
-    tab.set_default_timeout(45_000)
-    tab.on("pageerror", lambda error: errors.append(error))
-    tab.on(
-        "request", lambda request: request.url.startswith(str(server.base_url)) or errors.append(request.url)
-    )
-    tab.goto(server.link)
-    tab.server = server
-    yield tab
-    assert errors == []
 
 
 def fits(tab):

@@ -45,7 +45,10 @@ class Folder(Connection):
     def found(self, turn: Round) -> list[Found]:
         """Each kind of file, with its newest."""
         newest = {_kind_of(name): (name, about) for name, about in self._files(turn)}
-        found = [Found(kind, kind, name, about.st_mtime, True) for kind, (name, about) in newest.items()]
+        found = [
+            Found(kind, kind, "" if name == kind else name, about.st_mtime, True)
+            for kind, (name, about) in newest.items()
+        ]
         return sorted(found)[:MOST_FOUND]
 
     def deliveries(self, turn: Round) -> Iterator[Delivery]:

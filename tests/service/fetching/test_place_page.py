@@ -7,12 +7,8 @@ WIDTH = 360
 
 
 @pytest.fixture
-def tab(outside, serve, page):
-    server = serve()
-    page.set_viewport_size({"width": WIDTH, "height": 740})
-    page.goto(server.link)
-    page.server = server
-    return page
+def tab(outside, tab):
+    return tab
 
 
 def test_a_place_and_a_zone_are_chosen_and_turned_off(tab, outside):

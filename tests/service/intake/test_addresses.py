@@ -166,7 +166,7 @@ def test_influxdb_gives_its_past_then_news_and_a_backlog_after_a_kill(house, inf
     assert house.wait()["state"] == "failing"
     influx.start()
     greenhouse.now = greenhouse.at(130)
-    assert house.wait()["state"] == "ok"
+    assert house.wait()["state"] == "silent"
     influx.write(rows(102, 130))  # which its writer had held back
     house.restart()
     house.assert_is_as_if_posted(rows(0, 130))

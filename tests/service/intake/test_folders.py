@@ -98,7 +98,7 @@ def test_a_half_copied_workbook_waits_without_a_complaint(house, greenhouse, fol
 
 
 def test_another_houses_file_is_asked_about_while_the_rest_go_on(house, greenhouse, folder, write):
-    other = greenhouse.rows(200, 296).iloc[:, :2] - [6, 20]
+    other = greenhouse.climate.iloc[800:1184, :2] - [6, 20]
     own = greenhouse.rows(0, 100).iloc[:, :2]
     write("north.csv", own.iloc[: len(other)])
     house.connect(kind="folder", path=str(folder))

@@ -1,6 +1,6 @@
 """The page on which a house is connected to its sensors, its weather and its prices."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from starlette.requests import Request
@@ -21,29 +21,42 @@ from hortcast.service.work.live import Live
 
 _QUESTIONS = 3  # that are put at once, of one connection
 _BADGES = {"ok": "ok", "failing": "failed", "asking": "stale"}
-# By kind, the form's lines: each one's key, its kind of input, whether it is needed, and an example.
+
+
+class _Line(NamedTuple):
+    """One of a form. ``type`` is that of its HTML input."""
+
+    key: str
+    type: str = "text"
+    is_needed: bool = True
+    example: str = ""
+
+    @property
+    def label(self) -> Message:
+        return Message(f"connections.label_{self.key}")
+
+
+_ACCOUNT = _Line("username", is_needed=False), _Line("password", "password", is_needed=False)
 _FORMS = {
     "home_assistant": [
-        ("url", "url", True, "http://homeassistant.local:8123"),
-        ("token", "password", True, ""),
+        _Line("url", "url", example="http://homeassistant.local:8123"),
+        _Line("token", "password"),
     ],
     "mqtt": [
-        ("url", "url", True, "mqtt://192.168.1.10:1883"),
-        ("topics", "text", True, "zigbee2mqtt/+"),
-        ("username", "text", False, ""),
-        ("password", "password", False, ""),
+        _Line("url", "url", example="mqtt://192.168.1.10:1883"),
+        _Line("topics", example="zigbee2mqtt/+"),
+        *_ACCOUNT,
     ],
-    "folder": [("path", "text", True, "/srv/exports")],
+    "folder": [_Line("path", example="/srv/exports")],
     "influxdb": [
-        ("url", "url", True, "http://192.168.1.10:8086"),
-        ("database", "text", True, "farm"),
-        ("measurement", "text", True, "climate"),
-        ("username", "text", False, ""),
-        ("password", "password", False, ""),
+        _Line("url", "url", example="http://192.168.1.10:8086"),
+        _Line("database", example="farm"),
+        _Line("measurement", example="climate"),
+        *_ACCOUNT,
     ],
     "http": [
-        ("url", "text", True, "https://example.com/export.csv?from={start}&to={end}"),
-        ("header", "password", False, "ApiKey: …"),
+        _Line("url", example="https://example.com/export.csv?from={start}&to={end}"),
+        _Line("header", "password", is_needed=False, example="ApiKey: …"),
     ],
 }
 
@@ -66,7 +79,11 @@ def connections_page(request: Request, live: Live, name: str) -> str:
         Section(link.name, [Part("connection.html", _values_of(live, link, may_set))]) for link in links
     ]
     if may_set:
-        forms = Part("connect.html", {"forms": {kind: _FORMS[kind] for kind in KINDS}})
+        kinds = [
+            (kind, Message(f"connections.kind_{kind}"), Message(f"connections.help_{kind}"), _FORMS[kind])
+            for kind in KINDS
+        ]
+        forms = Part("connect.html", {"kinds": kinds})
         title = Message("connections.add_another" if links else "connections.add_first")
         sections.append(Section(title, [Message("connections.how_to_add"), forms]))
     elif not links:
@@ -110,7 +127,7 @@ def _values_of(live: Live, link: Link, may_set: bool) -> dict[str, Any]:
         for it in connections.found(live.store, link)
     ]
     shown = connection.shown()
-    lines = [line for line in _FORMS[connection.kind] if line[1] == "password" or line[0] == "topics"]
+    lines = [line for line in _FORMS[connection.kind] if line.type == "password" or line.key == "topics"]
     return values | {
         "kind": connection.kind,
         "where": shown.get("url") or shown["path"],
@@ -133,5 +150,5 @@ def _question(part: str, message: Message) -> dict[str, Any]:
         "part": part,
         "message": first,
         "fields": fields,
-        "answers": [*allows, *(["skip"] if part else [])],
+        "answers": {it: Message(f"connections.answer_{it}") for it in (*allows, *(["skip"] if part else []))},
     }

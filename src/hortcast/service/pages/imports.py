@@ -68,7 +68,7 @@ def imports_section(store: Store, entry: Entry, readings: Readings, before: int 
 def _shown(made: dict[str, Any], since: int, axis: _Axis) -> dict[str, Any]:
     name = made["filename"] or Message(f"imports.name_of_{made['kind']}")
     if made["connection"]:
-        name = Message("imports.name_of_a_day", connection=made["connection"], day=made["received_at"])
+        name = Message("imports.brought_in_a_day", connection=made["connection"], day=made["received_at"])
     return made | {
         "name": name,
         "undone_at": f"{made['id']}?since={since}" if made["connection"] else made["id"],

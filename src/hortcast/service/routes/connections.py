@@ -49,7 +49,7 @@ class Connection(BaseModel, extra="allow"):
 
     id: str
     kind: str
-    state: Literal["ok", "nothing_ticked", "catching_up", "waiting", "asking", "failing"]
+    state: Literal["ok", "nothing_ticked", "catching_up", "waiting", "silent", "asking", "failing"]
     error: str | None
     last_reading: datetime | None
     refused: list[Refused]
@@ -145,8 +145,8 @@ async def delete_connection(
 
 
 def _from_form(fields: dict[str, Any]) -> dict[str, Any]:
-    """A page has one line for the topics, and one for a header."""
-    if fields.pop("takes_all", None):
+    """A page has one line for the topics, and one for a header. With all that it `offered` ticked, all is taken."""
+    if (offered := fields.pop("offered", None)) is not None and str(len(fields.get("take") or ())) == offered:
         fields["take"] = None
     if isinstance(topics := fields.get("topics"), str):
         fields["topics"] = [topic for topic in topics.split(",") if topic.strip()]

@@ -112,14 +112,25 @@ class Imports:
         """
         day = f"iif(connection = '', number, (received_at + ?) / {DAY_S})"
         groups = self._rows(
-            "SELECT min(number), max(number), min(first), max(last), sum(new), sum(changed) FROM imports "
+            "SELECT min(number), max(number), min(first), max(last), sum(new), sum(changed), "
+            "json_group_array(DISTINCT layout) FROM imports "
             f"WHERE site = ? GROUP BY connection, {day} HAVING max(number) < coalesce(?, max(number) + 1) "
             "ORDER BY 2 DESC LIMIT ?",
             *(self._site, offset_s, before, most),
         )
         return [
-            (since, replace(self.get(number), first=first, last=last, new=new, changed=changed))
-            for since, number, first, last, new, changed in groups
+            (
+                since,
+                replace(
+                    self.get(number),
+                    first=first,
+                    last=last,
+                    new=new,
+                    changed=changed,
+                    layout=self._joint(ids),
+                ),
+            )
+            for since, number, first, last, new, changed, ids in groups
         ]
 
     def since(self, number: int) -> list[Import]:
@@ -204,6 +215,12 @@ class Imports:
         )
         used = "SELECT layout FROM imports WHERE site = ?1 AND layout NOT NULL"
         self._rows(f"DELETE FROM layouts WHERE site = ?1 AND id NOT IN ({used})", self._site)
+
+    def _joint(self, layouts: str) -> Layout | None:
+        """One with all the series of those whose ids are in a JSON list."""
+        rows = self._rows("SELECT about FROM layouts WHERE id IN (SELECT value FROM json_each(?))", layouts)
+        series = dict.fromkeys(it for (about,) in rows for it in _layout(about).series)
+        return Layout(tuple(series)) if rows else None
 
     def _stored(self, number: int | None) -> tuple[bytes | None, int | None]:
         rows = self._rows(

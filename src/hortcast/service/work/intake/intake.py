@@ -15,7 +15,7 @@ from hortcast.errors import Damaged, InputError
 from hortcast.evaluation.status import Status
 from hortcast.ingest import limits
 from hortcast.messages import Message
-from hortcast.quality.grids import FINE_S
+from hortcast.quality.grids import FINE_S, HOUR_S
 from hortcast.service.store import connections
 from hortcast.service.store.connections import Link, UnknownConnection
 from hortcast.service.store.database import Conflict, Entry, UnknownSite
@@ -36,6 +36,7 @@ _EARLY_IMPORTS = 40
 _EARLY_SHARE = 0.02  # of the time, that one connection's early rounds may take
 _LONGEST_PAUSE_S = 900  # between attempts at a source that fails
 _GRACE_S = 1800  # for which one may fail before its house needs attention
+_SILENT_S = 3 * HOUR_S  # without a reading, as long as it takes a climate forecast to go stale
 _FIRST_ROUND_S = 15  # that a request waits for
 
 
@@ -133,7 +134,9 @@ class Intake:
             return "catching_up"
         if link.connection.ticks == []:
             return "nothing_ticked"
-        return "ok" if link.last_reading else "waiting"
+        if not link.last_reading:
+            return "waiting"
+        return "ok" if self._now() - link.last_reading < _SILENT_S else "silent"
 
     def status_of(self, entry: Entry) -> Status:
         """A reason for each connection that fails. After a while, that makes the house partly blind."""
