@@ -23,6 +23,7 @@ AMERICAN = {"Cookie": "hortcast-degrees=F; hortcast-area=ft2"}
 ONLY_ON_THE_PAGE = (
     "Your lamps are to burn",
     "Ask what if",
+    "Find the house's place",
     "Add newer exports, or",
     "What was done to the readings",
 )

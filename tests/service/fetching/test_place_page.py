@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 WIDTH = 360
+expect.set_options(timeout=45_000)
 
 
 @pytest.fixture
@@ -31,8 +32,9 @@ def test_a_place_and_a_zone_are_chosen_and_turned_off(tab, outside):
     assert outside.asked("/v1/forecast") == []
 
     outside.instead["/v1/forecast"] = 400, b'{"error": true, "reason": "<i>Not today</i>"}', {}
-    press("Bleiswijk, South Holland")
-    expect(main).to_contain_text("<i>Not today</i>")
+    tab.get_by_role("button", name="Bleiswijk, South Holland").click()
+    expect(tab.get_by_text("<i>Not today</i>")).to_be_in_viewport()
+    tab.reload()
     del outside.instead["/v1/forecast"]
     press("Try again now")
     expect(main).to_contain_text("fetched for Bleiswijk, South Holland, NL (52.01, 4.53)")

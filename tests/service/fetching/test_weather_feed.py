@@ -40,6 +40,7 @@ def test_a_place_is_found_by_name_and_a_bitter_night_then_shows(
     later(service, greenhouse, 0 * HOUR)
     blind, stored = climate(service), service.get("/sites/north/readings").text
     assert (blind["had_weather"], outside.requests) == (False, [])
+    assert "knows the weather to come" in service.get("/sites/north/page").text
 
     assert service.post("/sites/north/place/search", json={"name": "Atlantis"}).json() == []
     found = service.post("/sites/north/place/search", json={"name": "Bleiswijk"}).json()
@@ -54,7 +55,9 @@ def test_a_place_is_found_by_name_and_a_bitter_night_then_shows(
     cold_snap()
     later(service, greenhouse, HOUR)
     assert min(lowest(blind), lowest(mild)) > 3
-    assert lowest(climate(service)) < -3
+    bitter = climate(service)
+    assert lowest(bitter) < -3
+    assert ["may get colder" in str(answer["notes"]) for answer in (mild, bitter)] == [False, True]
     assert service.get("/sites/north/readings").text == stored
     assert "temp_out" not in pd.read_csv(io.StringIO(stored))
 

@@ -27,7 +27,7 @@ from hortcast.forecasters.climate.windows import (
 )
 from hortcast.forecasters.energy.weather import by_gaps
 from hortcast.glossary import CLIMATE, WEATHER
-from hortcast.messages import Message
+from hortcast.messages import Amount, Message
 from hortcast.outlook import Outlook
 from hortcast.periods import DAY, DAY_HOURS, HOUR, HOUR_QUARTERS, QUARTER, name_hours
 from hortcast.plan import Experience
@@ -41,6 +41,9 @@ CALIBRATION_HOURS = 28 * DAY_HOURS
 STRIDE = 5  # hours, which share no factor with a day's, so that replayed forecasts start at every time of day
 _QUARTER_STRIDE = 23  # quarters, likewise
 _QUARTER_TRUST = 0.5  # of ``trust_days``: errors of a few hours tell sooner than those of a day
+_UNSEEN_BY = (
+    6  # °C beyond the outside temperatures of the history, from where the house's response is a guess
+)
 
 
 class ClimateForecaster(Forecaster, ABC):
@@ -224,6 +227,7 @@ class ClimateForecaster(Forecaster, ABC):
         used = tuple(compress(WEATHER, ~np.isnan(window.ahead[0]).all(axis=0)))
         if used:
             notes += self._gaps_in_weather(window, times.tz_convert(site.timezone))
+            notes += _unseen_weather(self.inputs, window)
         read = [name for name in WEATHER if name in self.inputs]
         settings: tuple[str, ...] = ()
         notes += outlook.unused(used, read, with_plan=window.plan is not None)
@@ -263,6 +267,25 @@ def _stacked(quarters: list[np.ndarray | None]) -> np.ndarray | None:
     if like is None:
         return None
     return np.concatenate([np.nan * like if own is None else own for own in quarters])
+
+
+def _unseen_weather(inputs: Sequence[str], window: Windows) -> list[Message]:
+    """A warning about cold or heat far beyond the history's, to which the models respond too little."""
+    ahead = window.ahead[0, :, WEATHER.index("temp_out")]
+    if np.isnan(ahead).all():
+        return []
+    seen = window.history[0, :, list(inputs).index("temp_out")]
+    extremes = {True: (np.nanmin(ahead), np.nanmin(seen)), False: (np.nanmax(ahead), np.nanmax(seen))}
+    return [
+        Message(
+            "weather.unseen",
+            is_cold=is_cold,
+            coming=Amount(round(coming), "°C"),
+            seen=Amount(round(past), "°C"),
+        )
+        for is_cold, (coming, past) in extremes.items()
+        if (past - coming if is_cold else coming - past) > _UNSEEN_BY
+    ]
 
 
 def _sensor_notes(name: str, history: np.ndarray) -> list[Message]:

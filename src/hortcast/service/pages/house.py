@@ -17,6 +17,7 @@ from hortcast.service.store.database import Entry
 from hortcast.service.work.showcase import is_simulated
 from hortcast.service.work.steering import Steering
 from hortcast.steering.prices import on_dear_lamps
+from hortcast.weather.open_meteo import Place
 
 
 def forecasts(request: Request, steering: Steering, name: str) -> str:
@@ -33,6 +34,9 @@ def forecasts(request: Request, steering: Steering, name: str) -> str:
     elif any(status.needs_attention for status in bulletin.statuses.values()):
         rights = {"may_connect": actor.may("administer"), "may_change": actor.may("change", name)}
         extend("status", Part("mend.html", rights))
+    is_placed = is_simulated(entry) or (entry.settings and Place.of(entry.settings.location))
+    if climate and actor.may("change", name) and not (climate.forecast.weather or is_placed):
+        extend("tonight", Part("find-place.html", {}))
     if climate:
         extend("climate", notes_section(climate.site.log.notes, "page.done_to_readings"))
     if climate and not bulletin.status().needs_attention:

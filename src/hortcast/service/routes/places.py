@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hortcast.download import Unavailable
 from hortcast.messages import API, Message
+from hortcast.report.page import Note
 from hortcast.service.pages import frame
 from hortcast.service.pages.place import found_blocks
 from hortcast.service.routes.common import Name, Service, body, guarded_router, parsed
@@ -93,11 +94,11 @@ async def search_places(name: Name, request: Request, live: Service) -> Any:
 @router.put(
     "/sites/{name}/place", openapi_extra=body("application/json", model=ChosenPlace), response_model=Fetches
 )
-async def put_place(name: Name, request: Request, live: Service) -> dict[str, Any]:
+async def put_place(name: Name, request: Request, live: Service) -> Any:
     """Set a site's `location`, and have its weather fetched. That is tried at once."""
     location = (await parsed(request, ChosenPlace)).model_dump() | {"fetch_weather": True}
     await anyio.to_thread.run_sync(_turn_on, live, live.fetching.weather, name, {"location": location})
-    return await anyio.to_thread.run_sync(get_place, name, live)
+    return _with_failure_shown(request, await anyio.to_thread.run_sync(get_place, name, live))
 
 
 @router.get("/sites/{name}/place", response_model=Fetches)
@@ -117,11 +118,11 @@ def delete_place(name: Name, live: Service) -> None:
     openapi_extra=body("application/json", model=ChosenZone),
     response_model=FetchesPrices,
 )
-async def put_price_zone(name: Name, request: Request, live: Service) -> dict[str, Any]:
+async def put_price_zone(name: Name, request: Request, live: Service) -> Any:
     """Set a site's `prices.fetch_zone`, and have that zone's day-ahead prices fetched. That is tried at once."""
     changes = {"prices": {"fetch_zone": (await parsed(request, ChosenZone)).zone}}
     await anyio.to_thread.run_sync(_turn_on, live, live.fetching.prices, name, changes)
-    return await anyio.to_thread.run_sync(get_price_zone, name, live)
+    return _with_failure_shown(request, await anyio.to_thread.run_sync(get_price_zone, name, live))
 
 
 @router.get("/sites/{name}/price-zone", response_model=FetchesPrices)
@@ -163,6 +164,13 @@ def _turn_on(live: Live, feed: Feed, name: str, changes: dict[str, Any]) -> None
     if before and before == feed.key_of(entry.config) and _state(live, feed, name)["failure"]:
         feed.fetch_now(before)
     feed.wait_for(entry)
+
+
+def _with_failure_shown(request: Request, state: dict[str, Any]) -> Any:
+    """On a page it goes beside the button, since any other answer loads the page anew from its top."""
+    if state["failure"] and frame.wants_page(request):
+        return HTMLResponse(frame.part(request, [Note(Message("place.saved_but", reason=state["failure"]))]))
+    return state
 
 
 def _state(live: Live, feed: Feed, name: str) -> dict[str, Any]:
