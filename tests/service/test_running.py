@@ -200,7 +200,7 @@ def caddy(serve, new_server, program, until):
     )
 
 
-def test_from_the_first_visit_to_an_invited_phone_behind_caddy(caddy, program, tmp_path):
+def test_from_the_first_visit_to_an_invited_phone_behind_caddy(caddy, loopback, program, tmp_path):
     with sync_playwright() as playwright:
         # Chromium installs nothing from a private window, nor from a page whose certificate it objects to.
         phone = playwright.chromium.launch_persistent_context(
@@ -271,3 +271,9 @@ def test_from_the_first_visit_to_an_invited_phone_behind_caddy(caddy, program, t
         assert (
             owner.post("people", json=invitation, headers={"Origin": "https://localhost"}).status_code == 403
         )
+
+    loopback.replies = [(200, b"{}")]
+    recipient = {"url": loopback.address.replace("http", "ntfy") + "topic?mode=private"}
+    with httpx.Client(headers=caddy.service.headers, verify=caddy.trust) as owners_program:
+        for name, address in (("one", caddy.at_root), ("other", caddy.under_path)):
+            assert owners_program.put(f"{address}recipients/{name}", json=recipient).json()["link"] == address

@@ -90,16 +90,11 @@ def recipient_from(settings: RecipientSettings, name: str, live: Live, request: 
 
 
 def own_address(request: Request) -> str:
-    """Where the sender of a request finds the service. Only a browser knows the path that a proxy has put in front."""
+    """Where the sender of a request finds the service. A browser knows it even if a proxy does not tell its path."""
     page = request.headers.get("referer", "").partition("?")[0]
     if is_from_script(request) and page.endswith("/messages"):
         return page.removesuffix("messages")
-    scheme, host, prefix = (
-        request.headers.get(f"x-forwarded-{part}", "").partition(",")[0].strip()
-        for part in ("proto", "host", "prefix")
-    )
-    base = request.base_url
-    return f"{scheme or base.scheme}://{host or base.netloc}{prefix.rstrip('/')}{base.path}"
+    return str(request.base_url)
 
 
 def _time(text: str | None) -> time | None:
