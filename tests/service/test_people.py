@@ -216,12 +216,14 @@ def test_pages_show_only_the_controls_that_would_work(farm, greenhouse):
 
     def controls(client):
         pages = "".join(
-            client.get(f"/sites/west/{tab}").raise_for_status().text for tab in ("page", "plans", "setup")
+            client.get(f"/sites/west/{tab}", headers=PAGE).raise_for_status().text
+            for tab in ("page", "plans", "connections", "setup")
         )
         jobs = re.findall(r'data-job="(\w+)"[^>]*>(?=(?:(?!</form>).)*(?:<button|<input))', pages, re.DOTALL)
         return {
             *jobs,
             *re.findall(r"data-(fetches)=", pages),
+            *re.findall(r'data-address="[./]*([^"]+)"', pages),
             *re.findall(r'href="../../(add|people|messages)"', pages),
         }
 
@@ -229,7 +231,8 @@ def test_pages_show_only_the_controls_that_would_work(farm, greenhouse):
     changing = controls(joined(farm, "changer", change=["west"]))
     assert viewing == {"whatIf", "report"}
     assert changing - viewing >= {"advise", "drop", "fetches", "removeDays", "removePlan", "settings", "undo"}
-    assert controls(farm) - changing == {"remove", "add", "people", "messages"}
+    assert changing - viewing >= {"place/search", "price-zone"}
+    assert controls(farm) - changing == {"remove", "add", "people", "messages", "connections", "entsoe-token"}
 
 
 def test_an_invitation_survives_previews_and_mistakes_and_works_once(farm):

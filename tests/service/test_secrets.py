@@ -16,7 +16,7 @@ OWNERS_ALONE = ("127.0.0.1", "private-folder")
 
 @pytest.fixture
 def connected(without_replays, service, greenhouse, loopback, broker, tmp_path, caplog):
-    """A house with sources and a recipient that worked and now fail. Each of their secrets starts with `hush`."""
+    """A house with sources and receivers that worked and now fail. Each of their secrets starts with `hush`."""
     caplog.set_level(logging.INFO, logger.name)
     export = greenhouse.rows(0, 96).iloc[:, :2].to_csv()
     loopback.replies = [(200, export.encode())]
@@ -41,6 +41,10 @@ def connected(without_replays, service, greenhouse, loopback, broker, tmp_path, 
         service.put(f"/sites/north/connections/{name}", json=settings).raise_for_status()
     phone = loopback.address.replace("http://", "ntfy://grower:hush-password@") + "hush-topic?mode=private"
     service.put("/recipients/phone", json={"url": phone}).raise_for_status()
+    service.put("/messages/monitor", json={"url": f"{loopback.address}hush-ping"}).raise_for_status()
+    sensors = {"url": broker.url, "username": "grower", "password": "hush-password"}
+    service.put("/messages/home-assistant", json=sensors).raise_for_status()
+    service.put("/entsoe-token", json={"token": "hush-token"}).raise_for_status()
     service.live.settle()
 
     loopback.replies = [(500, b"No access to hush-path with hush-query, hush-header or hush-topic")]
