@@ -24,7 +24,7 @@ ONLY_ON_THE_PAGE = (
     "Your lamps are to burn",
     "Ask what if",
     "Find the house's place",
-    "Add newer exports, or",
+    "Connect its sensors, or",
     "What was done to the readings",
 )
 
