@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import is_dataclass
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -121,6 +122,25 @@ def season():
         return table
 
     return simulate
+
+
+@pytest.fixture(scope="session")
+def failing():
+    """The hourly log of the simulated house over 30 days. From hour `start`, for some `hours`, it really runs under
+    other settings than its log shows."""
+    from hortcast.simulate.steered import SteeredHouse
+
+    @cache
+    def record(start=0, hours=0, **really):
+        house, used = SteeredHouse(days=0, seed=1), [0.0]  # a seed whose boiler is large enough
+        for quarter in range(30 * 96):
+            house.step(**(really if start <= quarter // 4 < start + hours else {}))
+            used.append(house.heat)
+        table, watts = house.site().hourly, 1000 * np.diff(used[::4])
+        table["pipe_rail"] = (table["temp_air"] + watts / 4).where(watts > 1, 0)
+        return table.assign(**record()[list(really)]) if really else table
+
+    return lambda *when, **really: record(*when, **really).copy()
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from hortcast.errors import InputError, NotEnoughData
     from hortcast.evaluation.backtest import Backtest, backtest
     from hortcast.explanation import explain
+    from hortcast.faults.diagnosis import diagnose
+    from hortcast.faults.fault import Diagnosis, Fault
     from hortcast.forecast import Forecast
     from hortcast.forecasters.base import Forecaster
     from hortcast.forecasters.catalogue import fit, load
@@ -25,7 +27,9 @@ __all__ = [
     "Advice",
     "Backtest",
     "Comparison",
+    "Diagnosis",
     "Effects",
+    "Fault",
     "Forecast",
     "Forecaster",
     "InputError",
@@ -35,6 +39,7 @@ __all__ = [
     "advise",
     "backtest",
     "compare",
+    "diagnose",
     "explain",
     "fit",
     "load",
@@ -50,7 +55,9 @@ _HOMES = {
     "Advice": "steering.advice.result",
     "Backtest": "evaluation.backtest",
     "Comparison": "steering.comparison.compare",
+    "Diagnosis": "faults.fault",
     "Effects": "steering.effects",
+    "Fault": "faults.fault",
     "Forecast": "forecast",
     "Forecaster": "forecasters.base",
     "InputError": "errors",
@@ -60,6 +67,7 @@ _HOMES = {
     "advise": "pipeline.questions",
     "backtest": "evaluation.backtest",
     "compare": "steering.comparison.compare",
+    "diagnose": "faults.diagnosis",
     "explain": "explanation",
     "fit": "forecasters.catalogue",
     "load": "forecasters.catalogue",

@@ -7,6 +7,7 @@ import re
 import tomllib
 import unicodedata
 import zoneinfo
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -27,7 +28,7 @@ from pydantic import (
 
 from hortcast.crop.limits import ClockHour, limits_for
 from hortcast.errors import InputError
-from hortcast.glossary import PLAN, QUANTITIES, SQUARE_FOOT, SWITCHED
+from hortcast.glossary import FAULT_KINDS, PLAN, QUANTITIES, SQUARE_FOOT, SWITCHED
 from hortcast.messages import Amount, Message
 from hortcast.messages.catalogue import entries
 from hortcast.periods import DAY_HOURS
@@ -39,7 +40,7 @@ _MAX_BYTES = 1_000_000
 LEGACY_ENCODINGS = ("cp1252", "cp949")
 # What a column may say of its rows, in place of holding a quantity.
 LABELS = ("compartment", "sensor", "plot", "cultivar", "class")
-_TABLES_OF_NAMES = ("columns", "files", "risks", "bounds")  # whose keys are the user's own
+_TABLES_OF_NAMES = ("columns", "files", "risks", "bounds", "faults")  # whose keys are the user's own
 _OF_A_LIMIT = ("above", "below", "hours", "alert_at", "accept")  # the keys that are numbers
 # The keys whose bounds a page shows in its reader's units.
 _UNITS = dict.fromkeys(("lamp_w_per_m2", "rail_pipe_w_per_k", "grow_pipe_w_per_k"), "W/m²") | {
@@ -141,6 +142,22 @@ def _price_unit(unit: str) -> str:
     if not unit.casefold().endswith(("kwh", "mwh")):
         raise InputError(Message("prices.not_a_unit", unit=unit))
     return unit
+
+
+def marked_at(fault_id: str) -> tuple[str, datetime]:
+    """The topic of a fault, and a time at which it was under way."""
+    topic, _, time = fault_id.rpartition("-")
+    try:
+        if topic.casefold().partition("-")[0] in FAULT_KINDS:
+            return topic.casefold(), datetime.strptime(time, "%Y%m%dT%H%M").replace(tzinfo=UTC)
+    except ValueError:
+        pass
+    raise InputError(Message("config.not_a_fault", name=fault_id))
+
+
+def _fault_id(name: str) -> str:
+    marked_at(name)
+    return name
 
 
 _Keyword = BeforeValidator(_keyword)
@@ -256,6 +273,11 @@ class Gas(Settings):
     kwh_per_m3: float = Field(default=8.79, gt=1, le=40)
     boiler_efficiency: float = Field(default=0.95, ge=0.3, le=1.11)  # of the lower heating value
 
+    @property
+    def m3_per_kwh(self) -> float:
+        """What a kWh of heat takes."""
+        return 1 / (self.kwh_per_m3 * self.boiler_efficiency)
+
 
 class Equipment(Settings):
     """What the house is fitted with, per m² of floor. A meter's records overrule the sizes."""
@@ -325,6 +347,9 @@ class SiteConfig(ReadingSettings):
     equipment: Equipment = Equipment()
     advice: AdviceSettings = AdviceSettings()
     risks: dict[str, dict[str, Any]] = {}
+    faults: dict[
+        Annotated[str, AfterValidator(_fault_id)], Annotated[Literal["meant", "mended"], _Keyword]
+    ] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -367,6 +392,12 @@ class SiteConfig(ReadingSettings):
     def floor_m2(self) -> float | None:
         """The floor area, in whichever unit it was given."""
         return self.area_ft2 * SQUARE_FOOT if self.area_ft2 else self.area_m2
+
+    @property
+    def heat_price(self) -> float | None:
+        """That of a kWh."""
+        gas = None if self.prices.gas_per_m3 is None else self.prices.gas_per_m3 * self.gas.m3_per_kwh
+        return gas if self.prices.heat_per_kwh is None else self.prices.heat_per_kwh
 
     def of_reading(self) -> dict[str, Any]:
         """The keys that were given and bear on what exports mean, in the types that JSON has."""

@@ -1,7 +1,7 @@
 """Each quantity once: its name, unit, role, plausible range and how it aggregates."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Role = Literal["inside", "outside", "control", "setpoint", "resource", "crop"]
 
@@ -110,7 +110,10 @@ SQUARE_FOOT = 0.09290304  # m²
 SWITCHED = ("lamps", "screen_energy", "screen_blackout")  # equipment, which a house may lack
 # The lines that a house follows whether or not it logs them, and the climate that shows each.
 IMPLIED_BY = {"setpoint_heating": "temp_air", "setpoint_vent": "temp_air", "setpoint_co2": "co2"}
-
+FaultKind = Literal[
+    "heating", "vents", "screen", "lamps", "co2", "humidity_sensor", "temperature_sensor", "other"
+]
+FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 
 # The climate by the day: each figure's label and unit.
 DAY_FIGURES = {

@@ -37,6 +37,7 @@ class Site:
             spread over that day. Such a day's value was not measured, and was not known before that reading.
         sensors: Like ``hourly``, with a column for each probe, such as ``temp_air@North``, where there are several.
         probe_faults: When each of those was silent, drifting or moved.
+        circuits: For heat or electricity that is the sum of several meters: by date, a column for each.
         modelled: The weather that a weather model gives for its place. Only ``for_models`` has it in its tables.
     """
 
@@ -54,6 +55,7 @@ class Site:
     )
     probe_faults: tuple[ProbeFault, ...] = ()
     modelled: ModelledWeather | None = None
+    circuits: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
     def from_frames(
@@ -158,6 +160,7 @@ class Site:
             sensors=self.sensors.loc[: time - HOUR],
             probe_faults=known_at(self.probe_faults, time),
             modelled=self.modelled and self.modelled.before(time),
+            circuits={name: days[days.index < today] for name, days in self.circuits.items()},
         )
 
     @property

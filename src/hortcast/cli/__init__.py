@@ -7,6 +7,7 @@ import typer
 
 from hortcast.cli import run, steps, systemd
 from hortcast.cli.advise import advise
+from hortcast.cli.diagnose import diagnose
 from hortcast.cli.inspect import inspect
 from hortcast.cli.people import link, reset_password
 from hortcast.cli.pretrain import pretrain
@@ -29,6 +30,7 @@ app.command()(inspect)
 app.command()(explain)
 app.command("what-if")(what_if)
 app.command()(advise)
+app.command()(diagnose)
 app.command()(serve)
 app.command()(backup)
 app.command()(restore)

@@ -1,7 +1,8 @@
 """Reading the files that a command is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -19,13 +20,14 @@ def read_site(
     timezone: str | None,
     config: Path | None,
     compartment: str | None,
-    out: Path,
+    out: Path | None,
     results: Sequence[str],
     weather: Path | None = None,
     others: Sequence[Path | None] = (),
 ) -> Site:
     """Read the exports and show the open questions, once it is clear that ``results`` can be written to ``out``."""
-    claim_beside(out, results, (*paths, config, weather, *others))
+    if out:
+        claim_beside(out, results, (*paths, config, weather, *others))
     site = sound(survey(paths, timezone, config, compartment, weather=weather))
     for question in site.log.questions:
         typer.echo(question, err=True)
@@ -46,6 +48,14 @@ def claim_beside(out: Path, results: Sequence[str], inputs: Sequence[Path | None
     for path in filter(None, inputs):
         if path.resolve() in replaced:
             raise InputError(Message("command.out_replaces_inputs", out=out, path=path))
+
+
+def say_faults(faults: Iterable[dict[str, Any]]) -> None:
+    """Print what ``Fault.to_dict`` gave."""
+    for fault in faults:
+        check, cost = fault["check"] if fault["end"] is None else None, fault["cost_a_day"]["statement"]
+        about = {name: fault[name] for name in ("label", "id", "mark", "statement")}
+        typer.echo(Message("faults.line", check=check, cost=cost, **about))
 
 
 def say_status(statuses: Mapping[str, Status]) -> None:

@@ -59,7 +59,7 @@ def run(
     if not paths:
         raise InputError(Message("command.no_exports"))
 
-    from hortcast.cli.inputs import read_site, say_status
+    from hortcast.cli.inputs import read_site, say_faults, say_status
     from hortcast.ingest.weather_file import read_weather
     from hortcast.storage.results import RUN_FILES
 
@@ -77,9 +77,10 @@ def run(
     outlook = read_weather(weather, site)
 
     from hortcast.pipeline.run import run as run_site
-    from hortcast.pipeline.run import statuses_in
+    from hortcast.pipeline.run import statuses_in, under_way_in
 
     summary = run_site(site, out, model=model, weather=outlook, picks=picks or None, seed=seed, on_step=_say)
+    say_faults(under_way_in(summary))
     say_status(statuses_in(summary))
     typer.echo(Message("command.wrote", paths=[out / REPORT]))
     return None

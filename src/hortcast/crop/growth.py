@@ -10,6 +10,7 @@ from hortcast.crop.limits import preset_of
 # sodium lamps give 1.7 (Nelson and Bugbee, 2014) or a little more; the figure for LEDs is a round one.
 SUN_AT_CROP = 2.1 * 0.7
 LAMPS = {"sodium": 1.8, "led": 2.8}
+TYPICAL_LAMPS = 80.0  # W/m², between the 50 and the 130 that lit houses mostly have
 SCREEN_SHADE = {"screen_energy": 0.25, "screen_blackout": 0.98}  # shares of sunlight that a shut screen stops
 # Nederhoff (1994): 100 ppm more at C ppm gives 1.5 · (1000 / C)² % more growth, so growth goes as exp(−150 / C).
 _CO2_SCALE = 150.0

@@ -163,10 +163,15 @@ class Outcomes:
 
 
 def remembered(past: Sequence[PastForecast], target: Target, origin: pd.Timestamp) -> list[PastForecast]:
-    """Those that bear on a forecast from ``origin``. One that was issued takes the place of its own replay."""
+    """Those that bear on a forecast from ``origin``."""
     since = (origin - memory_of(target)).timestamp()
-    in_order = sorted(past, key=lambda each: (each.origin, not each.is_replayed))
-    return list({each.origin: each for each in in_order if each.origin >= since}.values())
+    return [each for each in in_order(past) if each.origin >= since]
+
+
+def in_order(past: Sequence[PastForecast]) -> list[PastForecast]:
+    """By origin. One that was issued takes the place of its own replay."""
+    rows = sorted(past, key=lambda each: (each.origin, not each.is_replayed))
+    return list({each.origin: each for each in rows}.values())
 
 
 def stretched(forecast: Forecast, factors: Sequence[float]) -> Forecast:

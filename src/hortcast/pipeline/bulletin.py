@@ -13,6 +13,7 @@ from hortcast.errors import InputError, NotEnoughData
 from hortcast.evaluation.risks import RiskRecord, risk_records
 from hortcast.evaluation.status import Status, by_age, failed
 from hortcast.evaluation.track_record import PastForecast, Score
+from hortcast.faults.fault import Diagnosis, Fault
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.rollout import Rollout
@@ -50,6 +51,8 @@ class Issued:
         risks, not_judged: For the climate: the crop's risks, likeliest first; and the limits that lack a sensor.
         past_chances: By origin, those that the track record holds for the risks.
         probes: The same paths by sensor.
+        faults: Those of the last two weeks.
+        hours_left_out: Of the track record, for having been under a fault.
     """
 
     site: Site
@@ -66,6 +69,8 @@ class Issued:
     not_judged: dict[str, Limit] = field(default_factory=dict)
     past_chances: dict[int, np.ndarray] = field(default_factory=dict)
     probes: Forecast | None = None
+    faults: Diagnosis = field(default_factory=Diagnosis)
+    hours_left_out: int = 0
 
     def status(self, now: pd.Timestamp) -> Status:
         """Whether it can be relied on at that time."""
@@ -139,6 +144,11 @@ class Bulletin:
     def climate(self) -> Issued | None:
         """The hourly climate."""
         return self.issued.get(HOURS)
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Those that are under way where the data ends, likeliest first."""
+        return self.climate.faults.under_way if self.climate else []
 
     @property
     def tonight(self) -> dict[str, Extreme]:

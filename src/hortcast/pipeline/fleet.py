@@ -22,7 +22,7 @@ from hortcast.ingest.weather_file import read_weather
 from hortcast.jobs import Finished, fingerprint, run_jobs
 from hortcast.messages import IN_REPORT, Message
 from hortcast.periods import HOUR
-from hortcast.pipeline.run import run
+from hortcast.pipeline.run import run, under_way_in
 from hortcast.pipeline.summary import SUMMARY_VERSION
 from hortcast.report.comparison import comparison_section
 from hortcast.report.downloads import comparison_table
@@ -182,7 +182,7 @@ def houses_of(finished: Finished) -> list[House]:
             house = replace(
                 house, risk=next(likeliest, None), not_judged=len(risks["not_judged"]), age_hours=age
             )
-        houses.append(house)
+        houses.append(replace(house, faults=[(it["label"], it["statement"]) for it in under_way_in(summary)]))
     return houses
 
 

@@ -7,8 +7,10 @@ import pandas as pd
 
 from hortcast.crop.risk import Risk, site_limits
 from hortcast.errors import InputError, NotEnoughData
-from hortcast.evaluation.status import status_of
-from hortcast.evaluation.track_record import Outcomes, PastForecast, remembered, stretched
+from hortcast.evaluation.status import Status, status_of
+from hortcast.evaluation.track_record import Outcomes, PastForecast, memory_of, remembered, stretched
+from hortcast.faults.exclusion import past_mended, recent_faults, spoilt
+from hortcast.faults.fault import Diagnosis
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import Forecaster
 from hortcast.forecasters.catalogue import fit
@@ -22,6 +24,7 @@ from hortcast.quality.modelled import ModelledWeather
 from hortcast.quality.sensors import silent_sensors
 from hortcast.site import Site
 from hortcast.targets import data_ends, target_named
+from hortcast.targets.base import Target
 from hortcast.targets.week import AT_RISK, TEMPERATURES
 
 _HOURS_KEPT = 30 * DAY  # as far back as a rollout reads, which is further than any chart or risk's record
@@ -55,7 +58,7 @@ def issue(
     """
     models, past, subjects = dict(models or {}), past or {}, list(subjects)
     has_harvest = any(subject.target == "harvest" for subject in subjects)
-    issued, failures = {}, {}
+    issued, failures, faults = {}, {}, recent_faults(site)
     for subject in subjects:
         target = subject.target
         # The picks need no remark on each forecast that they do not bear on, if there is one that they do.
@@ -63,7 +66,7 @@ def issue(
         try:
             site.require(target)
             models[target] = models.get(target) or fit(site, target, seed=seed)
-            issuer = _Issuer(site, ahead, models[target], past.get(target, ()), source, samples, seed)
+            issuer = _Issuer(site, faults, ahead, models[target], past.get(target, ()), source, samples, seed)
             issued[subject] = issuer.issue(subject)
         except InputError as reason:
             # A new error, since the traceback of this one holds the whole site.
@@ -76,6 +79,7 @@ class _Issuer:
     """One model's forecasts of one site."""
 
     site: Site
+    faults: Diagnosis
     outlook: Outlook
     model: Forecaster
     past: Sequence[PastForecast]
@@ -96,7 +100,12 @@ class _Issuer:
     def _predicted(self, subject: Subject) -> Forecast:
         _, step, horizon = subject
         own = self.model.predict(
-            self.site, self.outlook, step=step, horizon=horizon, samples=self.samples, seed=self.seed
+            past_mended(self.site, self.faults),
+            self.outlook,
+            step=step,
+            horizon=horizon,
+            samples=self.samples,
+            seed=self.seed,
         )
         return self._of_working_sensors(own) if own.target == "climate" else own
 
@@ -121,6 +130,10 @@ class _Issuer:
         site, origin, kind = self.site, own.times[0], target_named(own.target, own.step)
         past = remembered(self.past, kind, origin)
         truth = kind.truth(site).reindex(columns=own.variables) if past else pd.DataFrame()
+        left_out = self._under_faults(kind, truth.loc[origin - memory_of(kind) :] if past else truth)
+        truth = (
+            truth.mask(left_out.reindex(truth.index, fill_value=False)) if left_out.any(axis=None) else truth
+        )
         outcomes = {name: Outcomes.of(kind, name, truth[name], past) for name in truth}
         scores = {name: score for name, each in outcomes.items() if (score := each.score())}
         stretch = {
@@ -142,7 +155,7 @@ class _Issuer:
             model=self.model.description,
             forecast=forecast,
             data_end=self._data_end(own),
-            fresh_status=status_of(site, forecast, scores),
+            fresh_status=status_of(site, forecast, scores) & Status(reasons=self._warnings(own)),
             notes=self._notes(own),
             stretch=stretch,
             scores=scores,
@@ -151,7 +164,21 @@ class _Issuer:
             not_judged=not_judged,
             past_chances={each.origin: each.chances for each in past},
             probes=probes,
+            faults=self.faults,
+            hours_left_out=int(left_out.any(axis=1).sum() * (kind.step / HOUR)),
         )
+
+    def _under_faults(self, kind: Target, truth: pd.DataFrame) -> pd.DataFrame:
+        """Whether each value was measured under a fault. A harvest is what it is, fault or not."""
+        is_under = {
+            name: spoilt(() if kind.is_picked else self.faults, truth.index, kind.step, name)
+            for name in truth
+        }
+        return pd.DataFrame(is_under, truth.index, dtype=bool) & truth.notna()
+
+    def _warnings(self, own: Forecast) -> tuple[Message, ...]:
+        lasting = self.faults.under_way if own.target == "climate" else []
+        return tuple(Message("faults.may_go_on", label=fault.label, start=fault.start) for fault in lasting)
 
     def _data_end(self, own: Forecast) -> pd.Timestamp:
         # Energy without a meter is as old as the climate that it is estimated from.
@@ -162,4 +189,4 @@ class _Issuer:
         notes = [self.source] if self.source and (own.weather or not self.outlook.weather) else []
         if own.plan:
             notes.append(Message("status.under_plan", settings=own.plan))
-        return *notes, *map(Message.of, own.notes)
+        return *self._warnings(own), *notes, *map(Message.of, own.notes)

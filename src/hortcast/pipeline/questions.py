@@ -114,4 +114,6 @@ def baseline_in(bulletin: Bulletin) -> Baseline:
     day = bulletin[HOURS]
     # The papers' networks forecast one day only.
     longer = bulletin.issued.get(TWO_DAYS, day)
-    return Baseline(bulletin.models["climate"], bulletin.status(), day.forecast, longer.forecast, day.risks)
+    return Baseline(
+        bulletin.models["climate"], bulletin.status(), day.forecast, longer.forecast, day.risks, day.faults
+    )

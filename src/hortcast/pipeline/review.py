@@ -22,6 +22,7 @@ from hortcast.evaluation.risks import RiskRecord, risk_records
 from hortcast.evaluation.track_record import past_forecasts
 from hortcast.explanation import explain
 from hortcast.explanation.forecasts.result import Explanation
+from hortcast.faults.exclusion import past_mended
 from hortcast.forecasters.catalogue import fit
 from hortcast.messages import Message, Reader
 from hortcast.outlook import Outlook
@@ -74,7 +75,12 @@ class Review:
             else:
                 self.test(subject, partial(daily_backtest, site, target, outlook, model.name, fits.seed))
             if not forecast.plan:
-                found = explain(model, site.for_models, replace(outlook, plan=None), seed=fits.seed)
+                found = explain(
+                    model,
+                    past_mended(site, issued.faults).for_models,
+                    replace(outlook, plan=None),
+                    seed=fits.seed,
+                )
                 self.explanations[target] = found.of_variables(forecast.variables)
         if hourly := self.backtests.get(HOURS):
             chances = {each.origin: each.chances for each in past_forecasts(site, hourly.replays[MODEL])}
@@ -115,6 +121,7 @@ def issue_and_review(
 def report_of(site: Site, bulletin: Bulletin, review: Review, reader: Reader) -> str:
     """The offline report: the bulletin as the service's page shows it, then the review and the data's quality."""
     sections = bulletin_sections(bulletin, reader)
+    faults = [sections.pop(fault.id) for fault in bulletin.faults]
     status = sections.pop("status")
     if not bulletin.climate:
         status = replace(status, blocks=[*status.blocks, Message("report.risks_unjudged")])
@@ -129,7 +136,7 @@ def report_of(site: Site, bulletin: Bulletin, review: Review, reader: Reader) ->
         Section(Message("report.drivers"), drivers),
         Section(Message("report.backtests"), [Message("report.backtests_lead"), *backtests]),
     ]
-    shown = [status, questions_section(site), *sections.values(), *(ends if bulletin.issued else ())]
+    shown = [*faults, status, questions_section(site), *sections.values(), *(ends if bulletin.issued else ())]
     title, now = site.config.name or Message("report.untitled"), bulletin.now.tz_convert(site.timezone)
     subtitle = Message("report.local_times", timezone=site.timezone)
     return render(title, subtitle, [*shown, quality_section(site, reader)], now, reader)

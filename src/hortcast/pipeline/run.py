@@ -78,6 +78,12 @@ def run(
     return summary
 
 
+def under_way_in(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """The faults in what ``run`` returned that last and are not marked."""
+    faults = (summary.get("faults") or {}).get("faults", [])
+    return [fault for fault in faults if fault["end"] is None and fault["mark"] is None]
+
+
 def statuses_in(summary: dict[str, Any]) -> dict[str, Status]:
     """The status of each target in what ``run`` returned."""
     made = {target: Status.from_dict(summary[target]["status"]) for target in TARGETS if target in summary}

@@ -37,6 +37,7 @@ def summary_of(site: Site, bulletin: Bulletin, review: Review, source: Message |
         "timezone": site.timezone,
         "weather_source": source,
         "risks": bulletin.climate and _risks(bulletin, review),
+        "faults": bulletin.climate and bulletin.climate.faults.to_dict(),
         "not_forecast": {
             subject.target: error.message
             for subject, error in bulletin.failures.items()

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from hortcast.faults.fault import Fault
 from hortcast.messages import Reader
 from hortcast.report.climate import climate_section
 from hortcast.report.daily import energy_section, harvest_section
-from hortcast.report.page import Section
+from hortcast.report.faults import fault_section, scope_block
+from hortcast.report.page import Block, Section
 from hortcast.report.risk import risk_section
 from hortcast.report.sensors import sensors_section
 from hortcast.report.status import status_section
@@ -18,9 +21,15 @@ if TYPE_CHECKING:
     from hortcast.pipeline.bulletin import Bulletin
 
 
-def bulletin_sections(bulletin: Bulletin, reader: Reader) -> dict[str, Section]:
-    """In their order, by name, so that a caller can add to one."""
-    sections = {"status": status_section(bulletin.statuses)}
+def bulletin_sections(
+    bulletin: Bulletin, reader: Reader, controls: Callable[[Fault], Sequence[Block]] = lambda fault: ()
+) -> dict[str, Section]:
+    """In their order, by name or by a fault's id, so that a caller can add to one. Each fault gets its ``controls``."""
+    sections = {fault.id: fault_section(fault, reader, controls(fault)) for fault in bulletin.faults}
+    scope = (
+        [scope_block(bulletin.climate.faults)] if bulletin.climate and bulletin.status().is_current else []
+    )
+    sections["status"] = status_section(bulletin.statuses, scope)
     if climate := bulletin.climate:
         is_current = bulletin.status().is_current
         sections["tonight"] = tonight_section(climate, bulletin.tonight, is_current, reader)

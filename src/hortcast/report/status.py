@@ -26,6 +26,7 @@ class House:
     Attributes:
         not_judged: How many of its risks are not.
         age_hours: That of its data.
+        faults: The label and statement of each that is under way where its data ends.
     """
 
     link: Link
@@ -33,6 +34,12 @@ class House:
     risk: Likeliest | None = None
     not_judged: int = 0
     age_hours: float = 0
+    faults: Sequence[tuple[str, str]] = ()
+
+    @property
+    def is_faulty(self) -> bool:
+        """Whether a fault is under way now."""
+        return bool(self.faults) and self.status.is_current
 
     @property
     def chance(self) -> float:
@@ -41,8 +48,8 @@ class House:
 
     @property
     def needs_attention(self) -> bool:
-        """Whether it is blind, stale or failed, or a risk is likelier than not."""
-        return self.status.needs_attention or self.chance >= LIKELY
+        """Whether it is faulty, blind, stale or failed, or a risk is likelier than not."""
+        return self.is_faulty or self.status.needs_attention or self.chance >= LIKELY
 
 
 def status_section(statuses: Mapping[str, Status], more: Sequence[Block] = ()) -> Section:
@@ -62,9 +69,11 @@ def status_section(statuses: Mapping[str, Status], more: Sequence[Block] = ()) -
 
 
 def by_attention(houses: Sequence[House]) -> list[House]:
-    """What is happening now comes first: a blind house, or one at risk. Then the failed, the stale, and the calm."""
+    """What is happening now comes first: a faulty house, a blind one, or one at risk. Then the stale, and the calm."""
 
     def place(house: House) -> tuple[int, float]:
+        if house.is_faulty:
+            return -1, -house.chance
         if house.status.state == "partly_blind":
             return 0, -house.chance
         if house.chance >= LIKELY:
@@ -87,6 +96,10 @@ def index_sections(houses: Sequence[House]) -> list[Section]:
 
 def _card(house: House) -> Card:
     status = house.status
+    if house.is_faulty:
+        labels, statements = zip(*house.faults, strict=True)
+        headline = Message("faults.labels", labels=labels)
+        return Card(house.link, "failed", headline, Message.joined(*statements), _likeliest(house))
     return Card(house.link, status.state, status.headline, Message.joined(*status.reasons), _likeliest(house))
 
 

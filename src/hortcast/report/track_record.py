@@ -27,15 +27,17 @@ def track_record_blocks(issued: Issued) -> list[Block]:
     most = max(scores.values(), key=lambda score: score.days)
     blocks: list[Block] = [
         Message("report.checked", forecasts=most.forecasts, replayed=most.replayed, days=most.days),
-        Bullets([_line(name, score, forecast.unit(name), rule) for name, score in scores.items()]),
+        Bullets([score_line(name, score, forecast.unit(name), rule) for name, score in scores.items()]),
         Note(Message("report.knew_weather")) if knew_weather else None,
+        Message("faults.left_out", hours=issued.hours_left_out) if issued.hours_left_out else None,
     ]
     beaten = [name for name, score in scores.items() if score.mae >= score.mae_naive > 0]
     warning = Note(Message("report.no_better", variables=beaten, rule=rule)) if beaten else None
     return [warning, Section(Message("report.can_you_trust_it"), blocks, folded=True)]
 
 
-def _line(name: str, score: Score, measure: str, rule: Message) -> Message:
+def score_line(name: str, score: Score, measure: str, rule: Message) -> Message:
+    """One variable's errors beside those of a naive ``rule``."""
     if np.isnan(score.mae_naive):
         return Message("report.coverage_alone", variable=name, coverage=score.coverage)
     own, naive = Amount.alike([score.mae, score.mae_naive], measure, figures=2, is_change=True)

@@ -24,6 +24,7 @@ from hortcast.service.pages.frame import error_page, wants_page
 from hortcast.service.routes import (
     account,
     connections,
+    faults,
     forecasts,
     pages,
     people,
@@ -103,6 +104,7 @@ def create_app(live: Live, token: str) -> FastAPI:
         places.router,
         recipients.router,
         forecasts.router,
+        faults.router,
         steering_routes.router,
         pages.router,
         signing_in.router,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hortcast.crop.risk import Risk
 from hortcast.evaluation.status import Status
+from hortcast.faults.fault import Diagnosis
 from hortcast.forecast import Forecast, level_names
 from hortcast.forecasters.base import Forecaster
 from hortcast.messages import Message
@@ -26,6 +27,7 @@ class Baseline:
     Attributes:
         day, two_days: The forecasts of 24 and of 48 hours.
         risks: Those of the first.
+        faults: Those of the last two weeks.
     """
 
     model: Forecaster
@@ -33,6 +35,7 @@ class Baseline:
     day: Forecast
     two_days: Forecast
     risks: list[Risk]
+    faults: Diagnosis
 
     def over(self, hours: int) -> Forecast:
         """The forecast that covers most of some hours."""

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from hortcast.errors import InputError
+from hortcast.faults.exclusion import as_usual, recent_faults
 from hortcast.forecasters.rollout import Rollout
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
@@ -20,8 +21,8 @@ def usual_plan(
 
     Lamps and screens follow the ``weather``. The columns are the settings that the house logs. The heating,
     ventilation and CO₂ setpoints are always among them if their climate is measured: where they are not logged,
-    they are read from it.
+    they are read from it, without the hours under a fault.
     """
     if not 1 <= hours <= MOST_HOURS:
         raise InputError(Message("what_if.usual_hours", most=MOST_HOURS, hours=hours))
-    return Rollout.of(site, Outlook.of(site, weather), hours, [None]).frame(0)
+    return Rollout.of(as_usual(site, recent_faults(site)), Outlook.of(site, weather), hours, [None]).frame(0)

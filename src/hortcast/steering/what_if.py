@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hortcast.faults.exclusion import past_mended
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import CLIMATE, IMPLIED_BY
 from hortcast.messages import Message
@@ -37,6 +38,7 @@ def try_scenarios(
     seed: int = 0,
 ) -> Effects:
     """The effects of some scenarios beside the outlook's plan, or else the usual one: see ``hortcast.what_if``."""
+    site = past_mended(site, baseline.faults)
     with offering_columns(site):
         plans, hours, shortfalls = plans_of(site, scenarios, outlook, hours, degrees)
         hourly_prices = with_surcharge(site, prices)

@@ -29,6 +29,7 @@ _OTHER_BACKTESTS = {WEEK: "week-ahead-backtest.csv"}
 EXPLANATION = "explain-{}.csv", "explain-{}.html"
 WHAT_IF_FILES = _, EFFECTS, USUAL_PLAN, PLANS = REPORT, "effects.csv", "usual-plan.csv", "plans.csv"
 ADVICE_FILES = _, _, PLAN_FILE, PERIODS = REPORT, EFFECTS, "plan.csv", "periods.csv"
+FAULT_FILES = _, FAULTS = REPORT, "faults.csv"
 INDEX_FILES = _, COMPARISON = INDEX, "comparison.csv"
 STUDY_TABLES = ("results.csv", "predictions.csv", "importance.csv", "agreement.csv")
 MODEL_FILES = MODEL_WEIGHTS, MODEL_HEADER = "model.safetensors", "model.json"
@@ -47,7 +48,15 @@ RESULT_NAMES = re.compile(
         [
             *map(
                 re.escape,
-                (*RUN_FILES, *MODEL_FILES, *WHAT_IF_FILES, *ADVICE_FILES, *INDEX_FILES, *_EXPLANATIONS),
+                (
+                    *RUN_FILES,
+                    *MODEL_FILES,
+                    *WHAT_IF_FILES,
+                    *ADVICE_FILES,
+                    FAULTS,
+                    *INDEX_FILES,
+                    *_EXPLANATIONS,
+                ),
             ),
             r".*\.onnx\.json",
             r"(forecast|backtest|scores)-column-.*\.(csv|json)",

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from hortcast.faults.exclusion import recent_faults, without
 from hortcast.forecasters.base import State
 from hortcast.forecasters.climate.baselines import BASELINES, Baseline
 from hortcast.forecasters.climate.distribution import Distribution
@@ -52,7 +53,7 @@ class DefaultClimate(Pretrained):
         trust_days: float = TRUST_DAYS,
         tune: bool = True,
     ) -> Self:
-        model = cls(name, forecastable(site), INPUTS)
+        model, site = cls(name, forecastable(site), INPUTS), without(site, recent_faults(site))
         # What follows must be judged on hours that the network has not learnt from.
         tuned = finetune(shipped_network(), site, seed) if tune else None
         model.network, first_unseen = tuned or (shipped_network(), 0)

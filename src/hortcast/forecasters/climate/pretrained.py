@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from hortcast.faults.exclusion import recent_faults, without
 from hortcast.forecast import Forecast
 from hortcast.forecasters.base import State
 from hortcast.forecasters.climate.base import HORIZON, ClimateForecaster, recent_rows
@@ -62,7 +63,7 @@ class Pretrained(ClimateForecaster):
         """The network's own spread counts for as much as ``trust_days`` of errors."""
         model = cls(name, forecastable(site), INPUTS)
         model.network = shipped_network()
-        model.calibrate(site, trust_days)
+        model.calibrate(without(site, recent_faults(site)), trust_days)
         return model
 
     def reads(self, outlook: Outlook) -> Sequence[str]:

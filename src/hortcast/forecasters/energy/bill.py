@@ -29,7 +29,7 @@ def amounts(site: Site, target: str) -> list[Amount]:
     if config.floor_m2:
         listed.append(Amount("whole_house", "kWh", area))
     if target == "heat" and config.prices.heat_per_kwh is None:
-        listed.append(Amount("gas", f"m³{per}", area * _gas_per_kwh(config)))
+        listed.append(Amount("gas", f"m³{per}", area * config.gas.m3_per_kwh))
     if not np.isnan(price := _mean_price(site, target)):
         listed.append(Amount("cost", f"{config.prices.currency}{per}", area * price))
     return listed
@@ -38,9 +38,11 @@ def amounts(site: Site, target: str) -> list[Amount]:
 def tariff(config: SiteConfig, target: str, times: pd.DatetimeIndex) -> np.ndarray:
     """What the site file says that a kWh of heat or electricity, or a kg of CO₂, costs at local times; else NaN."""
     prices = config.prices
-    gas = None if prices.gas_per_m3 is None else prices.gas_per_m3 * _gas_per_kwh(config)
-    heat = gas if prices.heat_per_kwh is None else prices.heat_per_kwh
-    rate = {"heat": heat, "electricity": prices.electricity_per_kwh, "dosing": prices.co2_per_kg}[target]
+    rate = {
+        "heat": config.heat_price,
+        "electricity": prices.electricity_per_kwh,
+        "dosing": prices.co2_per_kg,
+    }[target]
     rates = np.full(len(times), rate, float)
     if target == "electricity" and (peak := prices.peak):
         is_peak_day = peak.weekends | (times.day_of_week < _SATURDAY)
@@ -55,7 +57,3 @@ def _mean_price(site: Site, target: str) -> float:
     lamps = site.hourly.reindex(index=times, columns=["lamps"])["lamps"].fillna(0).to_numpy()
     rates = tariff(site.config, target, times.tz_convert(site.timezone))
     return float(rates[0] + np.average(rates - rates[0], weights=lamps if lamps.any() else None))
-
-
-def _gas_per_kwh(config: SiteConfig) -> float:
-    return 1 / (config.gas.kwh_per_m3 * config.gas.boiler_efficiency)

@@ -6,7 +6,6 @@ import numpy as np
 
 from hortcast.crop import growth
 from hortcast.forecasters.energy.supply import Supply
-from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS
 from hortcast.forecasters.rollout import Rollout
 from hortcast.messages import Message
 from hortcast.site import Site
@@ -30,7 +29,7 @@ def dosing_supply(site: Site, rollout: Rollout, samples: int, random: np.random.
     flow = _LEAKAGE + past[list(_VENTS)].fillna(0) @ list(_VENTS.values()) / 100
     is_dark = (past["radiation"] < _LIGHT) & ~(past["lamps"] >= _LIGHT)
     lost = _KG_PER_M3_AND_PPM * flow * (past["co2"] - _OUTSIDE)
-    lamplight = past["lamps"].fillna(0) / 100 * TYPICAL_LAMPS * growth.LAMPS["sodium"]
+    lamplight = past["lamps"].fillna(0) / 100 * growth.TYPICAL_LAMPS * growth.LAMPS["sodium"]
     light = (past["radiation"].clip(0).fillna(_MIDDLING_SUN) * growth.SUN_AT_CROP + lamplight).to_numpy()
     dosed = (lost + _UPTAKE * growth.by_hourly_light(light))[(past["co2"] > _ENRICHED) & ~is_dark]
     asked = rollout.past["dosing"].sum()

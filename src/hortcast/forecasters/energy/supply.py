@@ -13,8 +13,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from hortcast.crop.growth import TYPICAL_LAMPS
 from hortcast.errors import NotEnoughData
-from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
+from hortcast.forecasters.energy.unmetered import lamp_watts
 from hortcast.forecasters.energy.weather import forecast_error_share
 from hortcast.forecasters.rollout import Rollout
 from hortcast.messages import Message

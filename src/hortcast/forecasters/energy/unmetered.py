@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hortcast.crop.growth import TYPICAL_LAMPS
 from hortcast.glossary import PIPE_W_PER_K
 from hortcast.messages import Amount, Message
 from hortcast.periods import DAY_HOURS, MOST_OF_A_DAY, dates_of
 from hortcast.site import Site
 from hortcast.targets.days import energy_of
 
-TYPICAL_LAMPS = 80.0  # W/m², between the 50 and the 130 that lit houses mostly have
 _LIT_HOURS = 4  # of a day, for lamps to show their power
 # The standard deviation of the estimate's logarithm, with the sizes from the site file and with typical ones.
 _STATED_SD, _TYPICAL_SD = 0.12, 0.35

@@ -8,7 +8,7 @@ import numpy as np
 
 from hortcast.crop import growth
 from hortcast.forecast import Forecast
-from hortcast.forecasters.energy.unmetered import TYPICAL_LAMPS, lamp_watts
+from hortcast.forecasters.energy.unmetered import lamp_watts
 from hortcast.forecasters.harvest.growth import efficacy
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import CLIMATE
@@ -39,7 +39,9 @@ class Canopy:
     def of(cls, site: Site) -> Self:
         """By the meter, or else the site file."""
         watts = lamp_watts(site)
-        return cls(growth.traits_of(site.config.crop), (watts or TYPICAL_LAMPS) * efficacy(site), bool(watts))
+        return cls(
+            growth.traits_of(site.config.crop), (watts or growth.TYPICAL_LAMPS) * efficacy(site), bool(watts)
+        )
 
     def light(self, sun: np.ndarray, setting: Callable[[str], np.ndarray]) -> np.ndarray:
         """The µmol/m²/s from the ``sun`` in W/m² through the screens, and from the lamps."""

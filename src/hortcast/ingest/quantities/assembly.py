@@ -12,6 +12,7 @@ from hortcast.ingest import limits
 from hortcast.ingest.columns.names import meaning_of
 from hortcast.ingest.grouping import grouped
 from hortcast.ingest.quantities.choosing import Chooser, Source
+from hortcast.ingest.quantities.circuits import whole_days
 from hortcast.ingest.quantities.harvests import harvests_of
 from hortcast.ingest.quantities.probe_grid import Probed, probed
 from hortcast.ingest.quantities.unit_inference import Unsure
@@ -101,7 +102,7 @@ def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: Re
     by_day = [it for it in others if it.daily or grids.aggregation(it.meaning.quantity or "") == "sum"]
     daily, hourly = _Grid(by_day, DAY_S), _Grid(timed, HOUR_S, phase)
     fine = _Grid([channel for channel in timed if channel.fine], FINE_S)
-    spread, houses = {}, []
+    spread, circuits, houses = {}, {}, []
     for sources in _columns(others, chooser):
         coarse, finer = sources, [source for source in sources if source.fine]
         if probes := [source for source in sources if source.probe]:
@@ -111,12 +112,14 @@ def assemble(channels: list[Channel], timezone: str, config: SiteConfig, log: Re
         (daily if sources[0].daily else hourly).add(coarse)
         if finer:
             fine.add(finer)
+        if sources[0].name in TARGETS and (by_meter := _by_meter(sources, timezone)).shape[1] > 1:
+            circuits[sources[0].name] = by_meter
         if read_on := [_dates_read(source) for source in sources if source.read_on is not None]:
             spread[sources[0].name] = pd.concat(read_on).groupby(level=0).max()
     site = Site.from_screened(
         hourly.frame(), fine.frame() if fine.names else None, daily.frame(), harvests, timezone, config, log
     )
-    site = replace(site, rejects=frames.picks(rejects, timezone), spread=spread)
+    site = replace(site, rejects=frames.picks(rejects, timezone), spread=spread, circuits=circuits)
     return _with_probes(site, houses) if houses else site
 
 
@@ -145,7 +148,8 @@ def without_withheld(site: Site) -> Site:
     changes |= {"harvests": site.harvests[:0], "rejects": site.rejects[:0]} if "harvest" in withheld else {}
     probes = [name for name in site.sensors if quantity_and_probe(name)[0] not in withheld]
     spread = {name: read for name, read in site.spread.items() if name not in withheld}
-    return replace(site, **changes, sensors=site.sensors[probes], spread=spread)
+    circuits = {name: days for name, days in site.circuits.items() if name not in withheld}
+    return replace(site, **changes, sensors=site.sensors[probes], spread=spread, circuits=circuits)
 
 
 def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
@@ -158,6 +162,17 @@ def _picks(channels: list[Channel], chooser: Chooser) -> tuple[pd.DataFrame | No
     except Unsure as doubt:
         chooser.log.ask(doubt.question)
         return None, None
+
+
+def _by_meter(sources: list[Source], timezone: str) -> pd.DataFrame:
+    """The daily totals of those that are added up."""
+    days: dict[str, pd.Series] = {}
+    for source in (each for each in sources if each.added):
+        amounts = pd.Series(source.values, source.seconds).dropna()
+        totals = amounts if source.daily else whole_days(amounts, timezone)
+        days[source.heading] = totals.combine_first(days.get(source.heading, totals))
+    table = pd.DataFrame(days).sort_index()
+    return table.set_axis(grids.dates_of(table.index.to_numpy(np.int64) // DAY_S))
 
 
 def _dates_read(source: Source) -> pd.Series:

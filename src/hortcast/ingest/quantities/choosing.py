@@ -34,6 +34,7 @@ class Source:
         added: Whether it is added to the column's other sources; otherwise their median is taken.
         read_on: See ``Converted``.
         probe: Its name, if it is one of several probes of the inside climate.
+        heading: That of its column.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Source:
     added: bool = False
     read_on: np.ndarray | None = None
     probe: str = ""
+    heading: str = ""
 
 
 class _Precedence(NamedTuple):
@@ -288,7 +290,16 @@ class Chooser:
             steps.append(Message("columns.summed" if added else "columns.median"))
         channel.settle("mapped", in_steps(steps), name, converted.unit, together)
         fine = channel.fine and not converted.summed
-        return Source(name, seconds, values, channel.daily, fine, added and together, converted.read_on)
+        return Source(
+            name,
+            seconds,
+            values,
+            channel.daily,
+            fine,
+            added and together,
+            converted.read_on,
+            heading=channel.label,
+        )
 
 
 def simultaneous(channels: list[Channel]) -> bool:

@@ -40,6 +40,12 @@ def marks_of(channel: Channel) -> frozenset[str]:
     return frozenset({*marks, *meaning.unknown, *series.heading.tags})
 
 
+def whole_days(amounts: pd.Series, timezone: str) -> pd.Series:
+    """The totals of local days from those of hours, both by their start in seconds."""
+    days = to_wall(amounts.index.to_numpy(np.int64), timezone) // DAY_S * DAY_S
+    return amounts.groupby(days).sum(min_count=_LEAST_HOURS).dropna()
+
+
 @dataclass(frozen=True, eq=False)
 class Meter:
     """A column of amounts by the hour or the day."""
@@ -56,10 +62,7 @@ class Meter:
     @cached_property
     def by_day(self) -> pd.Series:
         """The totals of whole local days."""
-        if self.channel.daily:
-            return self.amounts
-        days = to_wall(self.amounts.index.to_numpy(np.int64), self.timezone) // DAY_S * DAY_S
-        return self.amounts.groupby(days).sum(min_count=_LEAST_HOURS).dropna()
+        return self.amounts if self.channel.daily else whole_days(self.amounts, self.timezone)
 
     @cached_property
     def marks(self) -> frozenset[str]:

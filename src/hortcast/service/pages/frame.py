@@ -14,7 +14,7 @@ from hortcast.service.pages.questions import one_at_a_time, remedies_of
 from hortcast.service.pages.unit_lists import units_by_quantity
 from hortcast.service.passwords import SHORTEST
 
-_TABS = ("page", "plans", "connections", "setup")
+_TABS = ("page", "plans", "week", "connections", "setup")
 _TITLES = {
     403: "people.not_allowed",
     404: "page.not_found",

@@ -13,6 +13,7 @@ from hortcast.report.figures import notes_section
 from hortcast.report.page import Block, Note, Part, Section
 from hortcast.service.access import actor_of
 from hortcast.service.pages.frame import page, reader_of
+from hortcast.service.pages.week import mark_controls
 from hortcast.service.store.database import Entry
 from hortcast.service.work.showcase import is_simulated
 from hortcast.service.work.steering import Steering
@@ -24,7 +25,8 @@ def forecasts(request: Request, steering: Steering, name: str) -> str:
     """The status, tonight, the risks, the charts and the downloads."""
     entry, reader = steering.store.entry(name), reader_of(request)
     actor, bulletin = actor_of(request), steering.live.bulletins.whole(name)
-    sections, climate = bulletin_sections(bulletin, reader), bulletin.climate
+    sections = bulletin_sections(bulletin, reader, lambda fault: mark_controls(request, name, fault))
+    climate = bulletin.climate
 
     def extend(section: str, *blocks: Block) -> None:
         sections[section] = replace(sections[section], blocks=[*sections[section].blocks, *blocks])
@@ -39,7 +41,7 @@ def forecasts(request: Request, steering: Steering, name: str) -> str:
         extend("tonight", Part("find-place.html", {}))
     if climate:
         extend("climate", notes_section(climate.site.log.notes, "page.done_to_readings"))
-    if climate and not bulletin.status().needs_attention:
+    if climate and not (bulletin.status().needs_attention or bulletin.faults):
         extend("tonight", _on_lamps(steering, entry, climate), Part("ask.html", {}))
     if actor.may("change", name) and not is_simulated(entry):
         sections["drop"] = Section(Message("page.add_newer"), [Part("drop.html", {"house": name})])

@@ -85,6 +85,8 @@ def _house(live: Live, entry: Entry) -> House:
     first = next(
         (Likeliest(risk.limit.label, risk.probability, risk.statement) for risk in climate.risks), None
     )
-    return House(
-        link, bulletin.status(), first, len(climate.not_judged), (bulletin.now - climate.data_end) / HOUR
+    age, faults = (
+        (bulletin.now - climate.data_end) / HOUR,
+        [(it.label, it.statement) for it in bulletin.faults],
     )
+    return House(link, bulletin.status(), first, len(climate.not_judged), age, faults)

@@ -29,7 +29,14 @@ def messages(request: Request, live: Live) -> str:
     names, zone = [entry.name for entry in entries], next((e.timezone for e in entries if e.timezone), "UTC")
     cards = [_card(live, recipient, entries) | {"names": names} for recipient in recipients.every(live.store)]
     units = {"fahrenheit": reader.fahrenheit, "feet": reader.feet}
-    usual = {"sites": None, "briefing_at": USUAL_TIME, "quiet": _USUAL_QUIET, "link": "", **units}
+    usual = {
+        "sites": None,
+        "briefing_at": USUAL_TIME,
+        "quiet": _USUAL_QUIET,
+        "weekly": True,
+        "link": "",
+        **units,
+    }
     topic = "hortcast-" + "".join(secrets.choice(_TOPIC_LETTERS) for _ in range(_TOPIC_LENGTH))
     adding = Part("add-recipient.html", {"names": names, "choices": usual, "topic": topic})
     told = Section(Message("recipients.who_is_told"), [Part("recipient.html", card) for card in cards])

@@ -74,6 +74,9 @@ class SiteGauges(Collector):
         age = gauge("data_age_seconds", "Time since the end of the last whole hour of climate.")
         stale = gauge("stale", "1 when there is no forecast for now: the data is too old, or it failed.")
         risks = gauge("risk_probability", "The chance of a crop risk in the next 24 hours.", "risk")
+        faults = gauge(
+            "fault", "1 for a kind of fault that is under way, and 0 for one that is watched for.", "kind"
+        )
         coverage = gauge("coverage_90", "Running share of hours inside the 90 % band.", "variable")
         errors = {
             (figure, variable): gauge(f"{figure}_{unit}", meaning, "variable")
@@ -93,6 +96,9 @@ class SiteGauges(Collector):
                 continue
             for name in climate.not_judged:
                 unjudged.add_metric([entry.name, name], 1)
+            lasting = {fault.kind for fault in bulletin.faults}
+            for kind in sorted({*climate.faults.watched, *lasting}):
+                faults.add_metric([entry.name, kind], kind in lasting)
             for risk in climate.risks:
                 risks.add_metric([entry.name, risk.name], risk.probability)
             for variable, score in climate.scores.items():
@@ -101,4 +107,4 @@ class SiteGauges(Collector):
                     errors[figure, variable].add_metric([entry.name, variable], getattr(score, figure))
         yield states
         yield GaugeMetricFamily("hortcast_sites", "Sites in the store.", len(entries))
-        yield from (age, stale, unjudged, risks, coverage, *errors.values())
+        yield from (age, stale, unjudged, risks, faults, coverage, *errors.values())

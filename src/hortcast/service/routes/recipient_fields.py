@@ -26,6 +26,7 @@ class Choices(BaseModel):
     briefing_at: str | None = None
     quiet_from: str | None = None
     quiet_until: str | None = None
+    weekly: bool = True
     degrees: Literal["C", "F"] = "C"
     area: Literal["m2", "ft2"] = "m2"
     link: str | None = None
@@ -37,7 +38,7 @@ class Choices(BaseModel):
             sites=None if self.every_site else self.sites,
             fahrenheit=self.degrees == "F",
             feet=self.area == "ft2",
-            **self.model_dump(include={"briefing_at", "quiet_from", "quiet_until", "link"}),
+            **self.model_dump(include={"briefing_at", "quiet_from", "quiet_until", "weekly", "link"}),
         )
 
 

@@ -35,6 +35,7 @@ class RecipientSettings(BaseModel):
         None, max_length=20, description="Only urgent alerts are sent from then on."
     )
     quiet_until: str | None = Field(None, max_length=20)
+    weekly: bool = Field(True, description="The week in review, with Monday's briefing.")
     fahrenheit: bool = False
     feet: bool = False
     link: str | None = Field(
@@ -85,6 +86,7 @@ def recipient_from(settings: RecipientSettings, name: str, live: Live, request: 
         quiet=None if start is None or end is None else (start, end),
         fahrenheit=settings.fahrenheit,
         feet=settings.feet,
+        weekly=settings.weekly,
     )
     return replace(recipient, added_at=known.added_at, receiver=known.receiver) if known else recipient
 

@@ -49,6 +49,7 @@ class RecipientAnswer(BaseModel):
     briefing_at: str | None
     quiet_from: str | None
     quiet_until: str | None
+    weekly: bool
     fahrenheit: bool
     feet: bool
     link: str
@@ -138,6 +139,7 @@ def _answer(live: Live, recipient: Recipient) -> dict[str, Any]:
         "briefing_at": recipients.as_text(recipient.briefing_at),
         "quiet_from": recipients.as_text(quiet_from),
         "quiet_until": recipients.as_text(quiet_until),
+        "weekly": recipient.weekly,
         "fahrenheit": recipient.fahrenheit,
         "feet": recipient.feet,
         "link": recipient.link,

@@ -48,7 +48,9 @@ def latest_answer(store: Store, entry: Entry, target: str, until: float = math.i
     return next((unpack_answer(answer) | {"issued_at": issued_at} for answer, issued_at in rows), None)
 
 
-def past(store: Store, entry: Entry, target: str, since: pd.Timestamp) -> list[PastForecast]:
+def past(
+    store: Store, entry: Entry, target: str, since: pd.Timestamp, until: pd.Timestamp | None = None
+) -> list[PastForecast]:
     """The rows that are scored: at each origin from ``since`` on, the first that was issued, and any replayed one.
 
     One that was issued late and with weather is left out, since that weather may have been measured. So is one that
@@ -56,12 +58,13 @@ def past(store: Store, entry: Entry, target: str, since: pd.Timestamp) -> list[P
     """
     rows = store.rows(
         "SELECT origin, had_weather, is_replayed, variables, bands, chances, checksum FROM forecasts WHERE id IN "
-        "(SELECT min(id) FROM forecasts WHERE site = ? AND target = ? AND origin >= ? AND NOT is_void "
+        "(SELECT min(id) FROM forecasts WHERE site = ? AND target = ? AND origin BETWEEN ? AND ? AND NOT is_void "
         "GROUP BY origin, is_replayed) "
         f"AND (is_replayed OR NOT had_weather OR {_ISSUED} <= origin + ?) AND json_valid(variables)",
         entry.id,
         target,
         since.timestamp(),
+        until.timestamp() if until else np.inf,
         min(target_named(target).stale_after.total_seconds(), DAY_S),
     )
     return [

@@ -31,6 +31,7 @@ class Recipient:
         sites: Their names; None for all, with those that are added later.
         briefing_at: None for alerts only.
         quiet: From and until when only urgent alerts are sent.
+        weekly: Whether a week's first briefing comes with a review of the week before.
         receiver: The number of its outbox, once it is stored.
     """
 
@@ -43,6 +44,7 @@ class Recipient:
     quiet: tuple[time, time] | None
     fahrenheit: bool
     feet: bool
+    weekly: bool = True
     receiver: int = -1
 
     def follows(self, site: str) -> bool:
@@ -83,6 +85,7 @@ def save(store: Store, recipient: Recipient) -> int:
         "fahrenheit": recipient.fahrenheit,
         "feet": recipient.feet,
         "has_every_site": recipient.sites is None,
+        "weekly": recipient.weekly,
     }
     columns, places = ", ".join(settings), ", ".join("?" * len(settings))
     with store.transaction():
@@ -158,6 +161,7 @@ def _recipient(
     fahrenheit: int,
     feet: int,
     has_every_site: int,
+    weekly: int,
     sites: str | None,
 ) -> Recipient:
     return Recipient(
@@ -172,6 +176,7 @@ def _recipient(
         else None,
         bool(fahrenheit),
         bool(feet),
+        bool(weekly),
         receiver,
     )
 

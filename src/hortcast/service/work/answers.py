@@ -24,7 +24,7 @@ def answer_of(name: str, issued: Issued) -> dict[str, Any]:
     """A forecast in its target's own steps, as it is put on record: without its age."""
     answer = _about(name, issued, issued.forecast, [*issued.notes, *issued.site.log.notes])
     answer["stretch"] = issued.stretch
-    answer["score"] = {name: _score(issued.scores.get(name)) for name in issued.forecast.variables}
+    answer["score"] = {name: score_of(issued.scores.get(name)) for name in issued.forecast.variables}
     if issued.forecast.target == "climate":
         answer |= {"risks": [risk.summary() for risk in issued.risks], "not_judged": list(issued.not_judged)}
     return jsonable(answer) | _table(issued.forecast)
@@ -67,7 +67,8 @@ def _about(name: str, issued: Issued, forecast: Forecast, notes: Sequence[str]) 
     }
 
 
-def _score(score: Score | None) -> dict[str, Any] | None:
+def score_of(score: Score | None) -> dict[str, Any] | None:
+    """One variable's track record."""
     if score is None:
         return None
     figures = {key: getattr(score, key) for key in ("steps", "mae", "mae_naive", "forecasts", "replayed")}

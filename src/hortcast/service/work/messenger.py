@@ -16,6 +16,7 @@ from hortcast.service.work.notifications.home_assistant import HomeAssistant
 from hortcast.service.work.notifications.monitor import Monitor
 from hortcast.service.work.notifications.schedule import Due, by_zone, due_briefings
 from hortcast.service.work.notifications.webhook import Webhook
+from hortcast.service.work.notifications.weekly import week_before, weekly_letter
 from hortcast.service.work.worker import Worker
 
 if TYPE_CHECKING:
@@ -93,8 +94,16 @@ class Messenger:
             return
         for day, zones, houses in self._due(recipient, self._store.entries()):
             content = self._briefings.write(recipient, houses, day)
+            # With the week's first briefing, so that a service which was off on Monday still sends it.
+            last, before = week_before(day), recipients.briefed(self._store, recipient).get(zones[0], day)
+            is_weekly = recipient.weekly and houses and (before <= last or day.isoweekday() == 1)
+            review = weekly_letter(self._live, recipient, houses, last) if is_weekly else None
             with self._store.transaction():
                 recipients.mark_briefed(self._store, recipient, zones, day)
                 series = f"briefing {zones[0]}"  # so that a receiver that was down gets only the latest
                 outbox.add(self._store, recipient.receiver, content, self._live.clock(), series=series)
+                if review:
+                    outbox.add(
+                        self._store, recipient.receiver, review, self._live.clock(), series=f"week {zones[0]}"
+                    )
             self.delivery.start()

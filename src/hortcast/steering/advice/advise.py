@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hortcast.errors import InputError
+from hortcast.faults.exclusion import past_mended
 from hortcast.forecast import Forecast
 from hortcast.forecasters.rollout import Rollout
 from hortcast.glossary import PLAN
@@ -44,7 +45,7 @@ def advise_on(
     seed: int = 0,
 ) -> Advice:
     """The cheapest plan that protects the crop, beside the ``baseline``: see ``hortcast.advise``."""
-    outlook, status = replace(outlook, plan=None), baseline.status
+    site, outlook, status = past_mended(site, baseline.faults), replace(outlook, plan=None), baseline.status
     stated = None if usual is None else Plan.of(site, usual)
     rollout = Rollout.of(site, outlook, _span(site, stated, forecast_start(site), hours), [None], stated)
     shown = rollout.frame(0) if stated is None else _on_clock_of(usual, stated.settings)
@@ -60,7 +61,10 @@ def advise_on(
     if not as_usual.plan:
         raise InputError(Message("advice.needs_planned_model"))
     costs = Costs.of(site, rollout, outlook, with_surcharge(site, prices), PATHS, seed)
-    doubt = status.reasons[0] if status.needs_attention else on_clearing(site, rollout)
+    # A house that does not act as told would not follow a plan. One that only takes more heat does.
+    broken = next((fault for fault in baseline.faults.under_way if fault.sign != "heat_use"), None)
+    doubt = status.reasons[0] if status.needs_attention else broken and broken.statement
+    doubt = doubt or on_clearing(site, rollout)
     risks, levers = Risks(site, rollout, baseline, seed), {}
     if doubt:
         choice = Choice(rollout.settings[0], Message("advice.withheld", reason=doubt))
@@ -72,7 +76,7 @@ def advise_on(
     effects = effects_of(site, planned, [SCENARIO], baseline, costs, seed)
     has_settings = not set(levers).isdisjoint(rollout.experience.logged)
     # One silent sensor withholds the plan, but must not hide a risk that the others show.
-    is_watched = status.is_current if status.needs_attention else not doubt
+    is_watched = status.is_current if status.needs_attention or broken else not doubt
     threats = threats_under(risks, planned, has_settings) if is_watched else ()
     headline = choice.verdict
     if threats:  # beside which "change nothing" would read as "all is well"

@@ -49,7 +49,7 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[M
     ledger = figures.where(days.count() >= MOST_OF_A_DAY).reindex(dates)
     ledger["cost"] = 0.0
     for target in ("heat", "electricity"):
-        use, said = _use_of(site, target, dates)
+        use, said = use_of(site, target, dates)
         ledger[target] = use.reindex(dates)
         notes += said
         is_unlit = use.empty and "lamps" not in site.hourly and target not in site.log.withheld
@@ -74,7 +74,7 @@ def ledger_of(site: Site, dates: pd.DatetimeIndex) -> tuple[pd.DataFrame, list[M
     return ledger, notes
 
 
-def _use_of(site: Site, target: str, dates: pd.DatetimeIndex) -> tuple[pd.Series, list[Message]]:
+def use_of(site: Site, target: str, dates: pd.DatetimeIndex) -> tuple[pd.Series, list[Message]]:
     """Every sound record of heat or power, however old; or else an estimate from pipes or lamps."""
     if target in site.log.withheld:
         return pd.Series(dtype=float), [Message("compare.withheld", target=target)]

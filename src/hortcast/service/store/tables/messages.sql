@@ -15,7 +15,7 @@ CREATE TABLE recipients (
     receiver INTEGER PRIMARY KEY REFERENCES receivers ON DELETE CASCADE, name TEXT NOT NULL UNIQUE,
     added_at INTEGER NOT NULL, url TEXT NOT NULL, description TEXT NOT NULL, is_sms INTEGER NOT NULL,
     link TEXT NOT NULL, briefing_at TEXT, quiet_from TEXT, quiet_until TEXT, fahrenheit INTEGER NOT NULL,
-    feet INTEGER NOT NULL, has_every_site INTEGER NOT NULL);
+    feet INTEGER NOT NULL, has_every_site INTEGER NOT NULL, weekly INTEGER NOT NULL);
 CREATE TABLE recipient_sites (
     receiver INTEGER NOT NULL REFERENCES recipients ON DELETE CASCADE,
     site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, PRIMARY KEY (receiver, site));

@@ -1,4 +1,4 @@
-"""All that a bulletin may raise an alert about. Anything else that should, such as a fault, is one more ``Alert``."""
+"""All that a bulletin may raise an alert about."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from hortcast.crop.risk import WORTH_NAMING, Risk, chance
+from hortcast.faults.fault import Fault
 from hortcast.glossary import CLIMATE
 from hortcast.messages import API, Message
 from hortcast.periods import HOUR
@@ -53,13 +54,28 @@ class Alert:
 
 
 def alerts_in(site: str, bulletin: Bulletin) -> list[Alert]:
-    """Those of the status, and then the risks, likeliest first. Risks are left out while there is no forecast."""
+    """Those of faults, of the status, and of risks, likeliest first. While there is no forecast, only the second."""
     alerts, climate = _of_status(site, bulletin), bulletin.climate
     if climate and bulletin.status().is_current:
         about = {"site": site, "origin": climate.data_end.isoformat()}
         now = bulletin.now.tz_convert(climate.site.timezone)
-        alerts += [of_risk(risk, about, now) for risk in climate.risks]
+        latest = {fault.topic: fault for fault in sorted(climate.faults, key=lambda fault: fault.known_at)}
+        faults = [of_fault(fault, about) for fault in climate.faults if fault is latest[fault.topic]]
+        alerts = [*faults, *alerts, *(of_risk(risk, about, now) for risk in climate.risks)]
     return alerts
+
+
+def of_fault(fault: Fault, about: dict[str, str]) -> Alert:
+    """A sudden one is told at any hour. One that the grower has marked ends without a word."""
+    payload = about | fault.to_dict() | {"fault": fault.id, "probability": None}
+    identity = f"{about['site']}/{fault.id}"
+    text = Message.joined(fault.statement, fault.check, fault.cost.message)
+    notice = Notice(fault.label, text, payload | {"id": identity, "name": "fault"})
+    over = Message("faults.over", label=fault.label, last_seen=fault.last_seen)
+    ended = payload | {"id": f"{identity}/over", "name": "over", "statement": API.words(over)}
+    ending = None if fault.mark else Notice(Message("faults.is_over", label=fault.label), over, ended)
+    topic = f"fault {fault.topic}"
+    return Alert(topic, topic, fault.is_under_way, fault.id, fault.sign == "sudden", notice, ending)
 
 
 def of_risk(risk: Risk, about: dict[str, str], now: pd.Timestamp) -> Alert:

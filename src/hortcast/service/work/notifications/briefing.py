@@ -81,12 +81,13 @@ class Briefings:
         warning = trouble_in(bulletin) if status.needs_attention else None
         if warning is None and lacks_weather(bulletin.climate.site, bulletin.climate.forecast):
             warning = Message("weather.is_lacking")
+        faults = [fault.statement for fault in bulletin.faults]
         if recipient.address.is_sms:
-            return [[warning, tonight_in(bulletin), link]]
+            return [[*faults, warning, tonight_in(bulletin), link]]
         with self._advising.of(entry.name):
             advice = self._what_to_do(entry.name, entry.id, state_of(entry, bulletin.now))
         caution = Message("briefing.state", headline=status.headline) if status.state == "untested" else None
-        return [[warning, tonight_in(bulletin)], _risks(bulletin.climate), advice, [caution, link]]
+        return [faults, [warning, tonight_in(bulletin)], _risks(bulletin.climate), advice, [caution, link]]
 
     def _advise(self, name: str, number: int, state: State) -> list[Message]:
         """The ``number`` and the ``state`` are there to tell when what was kept is out of date."""
@@ -108,7 +109,8 @@ def _house(name: str, bulletin: Bulletin) -> House:
     first = next(
         (Likeliest(risk.limit.label, risk.probability, risk.statement) for risk in climate.risks), None
     )
-    return House(house, bulletin.status(), first, len(climate.not_judged))
+    faults = [(fault.label, fault.statement) for fault in bulletin.faults]
+    return House(house, bulletin.status(), first, len(climate.not_judged), faults=faults)
 
 
 def _gist(house: House) -> Message:
@@ -116,6 +118,7 @@ def _gist(house: House) -> Message:
     is_named = house.chance >= WORTH_NAMING
     return Message(
         "briefing.gist",
+        fault=house.faults[0][0] if house.is_faulty else None,
         state=house.status.headline if house.status.needs_attention else None,
         risk=house.risk.label if house.risk and is_named else None,
         is_likely=house.chance >= LIKELY,

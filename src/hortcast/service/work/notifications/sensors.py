@@ -7,12 +7,14 @@ from typing import Any
 from hortcast import __version__
 from hortcast.crop.limits import limits_for
 from hortcast.evaluation.status import STATES
+from hortcast.glossary import FAULT_KINDS
 from hortcast.messages import API, Reader
 from hortcast.pipeline.bulletin import Bulletin
 from hortcast.report.figures import DECIMALS
 from hortcast.service.store.database import Entry
 
 EXPIRES_AFTER_S = 900  # without a word from the service
+_NO_FAULT = "no_fault"
 _TEMPERATURE = {"device_class": "temperature", "unit_of_measurement": "°C"}
 _FIGURES = {
     "coolest": _TEMPERATURE,
@@ -51,7 +53,12 @@ def configs_of(entry: Entry, topics: Topics) -> dict[str, dict[str, Any]]:
     """By topic, the description of each sensor. A risk has its sensor whether or not it is judged."""
     limits = limits_for(entry.settings.crop, entry.settings.risks) if entry.settings else {}
     sensors: dict[str, dict[str, Any]] = {
-        "status": {"name": API("outlets.sensor_status"), "device_class": "enum", "options": STATES}
+        "status": {"name": API("outlets.sensor_status"), "device_class": "enum", "options": STATES},
+        "fault": {
+            "name": API("outlets.sensor_fault"),
+            "device_class": "enum",
+            "options": (_NO_FAULT, *FAULT_KINDS),
+        },
     }
     sensors |= {key: {"name": API(f"outlets.sensor_{key}")} | kind for key, kind in _FIGURES.items()}
     for name, limit in limits.items():
@@ -95,6 +102,10 @@ def state_in(bulletin: Bulletin) -> dict[str, dict[str, Any]]:
     }
     if not (bulletin.climate and status.is_current):
         return state
+    if bulletin.faults or bulletin.climate.faults.watched:
+        statements = [Reader("page").words(fault.statement) for fault in bulletin.faults]
+        kind = bulletin.faults[0].kind if bulletin.faults else _NO_FAULT
+        state["fault"] = {"value": kind, "about": {"statements": statements}}
     for key, extreme in bulletin.tonight.items():
         low, middle, high = (
             round(value, DECIMALS[extreme.variable]) for value in (extreme.low, extreme.middle, extreme.high)

@@ -1,0 +1,1 @@
+"""Noticing that a boiler, vent, screen, lamp or sensor has failed, and saying which."""
