@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from hortcast.faults.energy_use import EnergyUse, has_new_settings
 from hortcast.faults.episodes import Episode, Sign, remembered
@@ -41,11 +42,12 @@ _SENSORS = {  # by equation
     "humidity": _Sensor("humidity_sensor", {"temp_out", "radiation", "vent_lee"}, (9, 15)),
     "co2": _Sensor("co2", {"setpoint_co2", "vent_lee"}, (250, 250)),
 }
-_DRIFT_DAYS, _UNMOVED_DAYS, _RISEN_DAYS = 3, 2, 4  # in a row
+_DRIFT_DAYS, _UNMOVED_DAYS, _RISEN_DAYS = 3, 2, 3  # in a row
 _UNMOVED = 0.1  # points in a day
 _CALLED_FOR, _CALLED_HOURS = 15.0, 4  # points from the expected position, and for how long in a day
 # By how much heat must be over the expected: as a share, in kWh/m², and in spreads.
-_RISEN_SHARE, _RISEN_LEAST, _RISEN_SPREADS = 0.25, 0.15, 3.0
+_RISEN_SHARE, _RISEN_LEAST, _RISEN_SPREADS = 0.25, 0.2, 2.0
+_RISEN_MEDIAN_DAYS = 5
 _HEAT_DAYS = 28  # of a reference
 _BAND = 1.645  # spreads that hold 90 % of the days
 
@@ -69,6 +71,8 @@ def of_heat(terms: np.ndarray, use: np.ndarray, start: int) -> list[Episode]:
     spread = usual.spread * np.maximum(expected / max(np.nanmean(use[past]), _RISEN_LEAST), 1)
     allowed = np.maximum(np.maximum(_RISEN_SHARE * expected, _RISEN_SPREADS * spread), _RISEN_LEAST)
     excess = np.where(has_new_settings(terms[ahead], terms[past]), np.nan, (measured - expected) / allowed)
+    # The median of the last days, since a single one errs by much.
+    excess = pd.Series(excess).rolling(_RISEN_MEDIAN_DAYS, min_periods=3).median().mask(np.isnan(excess)).to_numpy()
     band = np.maximum(expected - _BAND * spread, 0), expected + _BAND * spread
     rows = (1000 / DAY_HOURS * np.array([measured, expected, *band])).repeat(DAY_HOURS, axis=1)
     found = _episodes(

@@ -22,7 +22,7 @@ PERIOD_HOURS = 2 * DAY_HOURS
 FOLLOWED_HOURS = (
     5 * PERIOD_HOURS
 )  # from the start of its period; a fault that lasts longer must be noticed anew
-ALARM = 1.9  # log-odds at which a fault is told, in every house
+ALARM = 2.0  # log-odds at which a fault is told, in every house
 _STILL_THERE = ALARM - 2.5  # and down to which it is confirmed
 _PLAIN = ALARM + 1.5  # those of a house that is plainly too cold
 _COOL_TOO: tuple[FaultKind, ...] = ("heating", "vents", "temperature_sensor")
