@@ -1,3 +1,7 @@
+import json
+import re
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +9,11 @@ import pytest
 import hortcast as hc
 from hortcast.config import SiteConfig, config_from
 from hortcast.faults import episodes
+from hortcast.glossary import FAULT_KINDS
 from hortcast.messages import Reader
 from hortcast.periods import DAY, HOUR
+from hortcast.report.faults import fault_section
+from hortcast.simulate.faults import faulty_houses
 
 ZONE, START = "Europe/Amsterdam", 22 * 24 + 1  # one in the morning
 NO_HEAT = {"setpoint_heating": -5}
@@ -159,6 +166,22 @@ def test_what_was_meant_may_come_back_but_what_was_mended_may_not(failing):
 def test_a_mark_that_names_no_fault_is_refused(refused, key):
     with refused("config.not_a_fault"):
         config_from({"faults": {key: "meant"}})
+
+
+@pytest.mark.filterwarnings("error")
+def test_every_fault_of_many_simulated_houses_with_gaps_is_told_in_order_and_in_whole_figures():
+    faults = []
+    for house in faulty_houses(40, 30, seed=5):
+        with suppress(hc.NotEnoughData):
+            faults += every(house.table)
+    assert {fault.kind for fault in faults} >= set(FAULT_KINDS) - {"other"}
+    for fault in faults:
+        assert fault.start < fault.known_at <= fault.last_seen <= (fault.end or fault.last_seen)
+        assert not re.search(
+            r"\bnan\b| -\d| 0(\.0)? (°C|ppm|W|points)", f"{fault.statement} {fault.cost.message}"
+        )
+        assert fault_section(fault, Reader("page")).blocks[-1].data()["lines"]
+        json.dumps(fault.to_dict(), allow_nan=False)
 
 
 def test_a_real_outage_of_co2_is_found_and_a_real_season_is_quiet(shared):

@@ -72,7 +72,13 @@ def of_heat(terms: np.ndarray, use: np.ndarray, start: int) -> list[Episode]:
     allowed = np.maximum(np.maximum(_RISEN_SHARE * expected, _RISEN_SPREADS * spread), _RISEN_LEAST)
     excess = np.where(has_new_settings(terms[ahead], terms[past]), np.nan, (measured - expected) / allowed)
     # The median of the last days, since a single one errs by much.
-    excess = pd.Series(excess).rolling(_RISEN_MEDIAN_DAYS, min_periods=3).median().mask(np.isnan(excess)).to_numpy()
+    excess = (
+        pd.Series(excess)
+        .rolling(_RISEN_MEDIAN_DAYS, min_periods=3)
+        .median()
+        .mask(np.isnan(excess))
+        .to_numpy()
+    )
     band = np.maximum(expected - _BAND * spread, 0), expected + _BAND * spread
     rows = (1000 / DAY_HOURS * np.array([measured, expected, *band])).repeat(DAY_HOURS, axis=1)
     found = _episodes(

@@ -80,42 +80,44 @@ class _Telling:
         return kind
 
     def statement(self) -> Message:
-        episode, witness = self.episode, self.episode.witness
+        episode, witness, zone = self.episode, self.episode.witness, self.site.timezone
         start, last_seen = self.time_of(episode.onset), self.time_of(episode.last_seen + 1)
-        is_slow = episode.sign != "sudden"
+        is_slow, gaps = episode.sign != "sudden", np.nan_to_num(self._way * self._seen(witness.gap))
         is_now = episode.cleared is None and (is_slow or last_seen >= self.end)
-        gaps = self._way * self._seen(witness.gap)
-        if is_slow:
-            size = np.nanmean(gaps[-DAY_HOURS:])
-        else:
-            size = gaps[-1] if is_now and gaps[-1] > 0 else np.nanmax(gaps)
-            is_now = is_now and gaps[-1] > 0
-        decimals = _DECIMALS.get(witness.variable, 0)
+        is_peak = not is_slow and not (is_now and gaps[-1] > 0)
+        hour = int(gaps.argmax()) if is_peak else -1
+        size = self._way * self._lately(witness.gap) if is_slow else gaps[hour]
         seen = Message(
-            f"faults.seen_{self._subject}",
+            f"faults.seen_{self._subject if size > 0 or episode.sign == 'unmoved' else 'together'}",
             tense="is" if is_now else "was",
-            amount=Amount(abs(float(size)), self.unit, is_change=True, decimals=decimals),
-            is_peak=not (is_now or is_slow),
+            amount=Amount(
+                float(size), self.unit, is_change=True, decimals=_DECIMALS.get(witness.variable, 0)
+            ),
+            is_peak=is_peak,
             is_high=self._way > 0,
             of_setpoint=witness.setpoint is not None,
-            level=Amount(float(np.nanmean(self._seen(witness.rows[0])[-DAY_HOURS:])), self.unit, decimals=0),
-            share=float(size / max(np.nanmean(self._seen(witness.rows[1])[-DAY_HOURS:]), 1e-6)),
+            level=Amount(self._lately(witness.rows[0]), self.unit, decimals=0),
+            share=size / max(self._lately(witness.rows[1]), 1e-6),
         )
-        pipes = None
-        if self.cause == "heating_low" and witness.heat is not None:
-            given = self._seen(witness.heat)[-1 if is_now else int(np.nanargmax(gaps))]
-            has_pipes = any(name.startswith("pipe_") for name in self.site.hourly)
-            about = {"is_cold": bool(given < _COLD_PIPES), "is_now": is_now}
-            pipes = Message("faults.pipes" if has_pipes else "faults.meter", **about) if given >= 0 else None
         return Message(
             "faults.statement",
             start=start,
             until=None if is_now else last_seen,
             is_slow=is_slow,
-            is_today=date_of(start, self.site.timezone) == date_of(self.end - HOUR, self.site.timezone),
+            is_today=is_now and date_of(start, zone) == date_of(self.end - HOUR, zone),
             seen=seen,
-            pipes=pipes,
+            pipes=self._on_pipes(hour, is_now),
             meaning=Message(f"faults.means_{self.cause}"),
+            is_hidden=episode.cleared is None and not is_now,
+        )
+
+    def _on_pipes(self, hour: int, is_now: bool) -> Message | None:
+        heat = self.episode.witness.heat
+        if self.cause != "heating_low" or heat is None or np.isnan(given := self._seen(heat)[hour]):
+            return None
+        has_pipes = any(name.startswith("pipe_") for name in self.site.hourly)
+        return Message(
+            "faults.pipes" if has_pipes else "faults.meter", is_cold=given < _COLD_PIPES, is_now=is_now
         )
 
     def cost(self) -> Cost:
@@ -123,9 +125,7 @@ class _Telling:
         heat, share = None, self._growth_lost()
         is_of_sensor = episode.kind.endswith("sensor") or self.cause == "drift_co2"
         if episode.witness.extra_heat is not None and self.cause in _WASTING_HEAT:
-            hours = _RATE_HOURS if episode.sign == "sudden" else DAY_HOURS
-            extra = pd.Series(self._seen(episode.witness.extra_heat)[-hours:]).mean() * _KWH_A_DAY
-            heat = round(float(extra * self._share_of_day()), 3)
+            heat = round(self._lately(episode.witness.extra_heat) * _KWH_A_DAY * self._share_of_day(), 3)
             heat = heat if heat >= _LEAST_HEAT else None
         lost = round(share, 3) if share >= _LEAST_GROWTH else None
         picks = self.site.harvests
@@ -159,10 +159,14 @@ class _Telling:
     @cached_property
     def _way(self) -> int:
         """1 if the reading was too high, and −1 if too low."""
-        episode = self.episode
-        until = max(episode.noticed - episode.shown_from, SHOWN_BEFORE) + 1
-        hours = 1 if episode.sign == "sudden" else DAY_HOURS
-        return 1 if np.nansum(episode.witness.gap[:until][-hours:]) > 0 else -1
+        gap = self.episode.witness.gap
+        return 1 if (gap[SHOWN_BEFORE] if self.episode.sign == "sudden" else self._lately(gap)) > 0 else -1
+
+    def _lately(self, series: np.ndarray) -> float:
+        """A witness's mean over the last hours that showed the fault; NaN if none is known."""
+        known = self._seen(series)[~np.isnan(self._seen(series))]
+        hours = _RATE_HOURS if self.episode.sign == "sudden" else DAY_HOURS
+        return float(known[-hours:].mean()) if len(known) else np.nan
 
     def _seen(self, series: np.ndarray) -> np.ndarray:
         """A witness's hours from the onset to the last that showed the fault."""
@@ -182,8 +186,8 @@ class _Telling:
         """As a share, by the rules of ``crop.growth``."""
         witness, config = self.episode.witness, self.site.config
         traits = growth.traits_of(config.crop)
-        measured = pd.Series(self._seen(witness.rows[0])[-_RATE_HOURS:]).mean()
-        wanted = measured - pd.Series(self._seen(witness.gap)[-_RATE_HOURS:]).mean()
+        measured = self._lately(witness.rows[0])
+        wanted = measured - self._lately(witness.gap)
         if self.cause == "co2_low":
             return float(1 - growth.by_co2(measured) / growth.by_co2(wanted))
         if self.cause == "lamps_idle":

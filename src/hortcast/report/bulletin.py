@@ -25,7 +25,9 @@ def bulletin_sections(
     bulletin: Bulletin, reader: Reader, controls: Callable[[Fault], Sequence[Block]] = lambda fault: ()
 ) -> dict[str, Section]:
     """In their order, by name or by a fault's id, so that a caller can add to one. Each fault gets its ``controls``."""
-    sections = {fault.id: fault_section(fault, reader, controls(fault)) for fault in bulletin.faults}
+    sections = {
+        fault.id: fault_section(fault, reader, controls(fault), is_dated=False) for fault in bulletin.faults
+    }
     scope = (
         [scope_block(bulletin.climate.faults)] if bulletin.climate and bulletin.status().is_current else []
     )

@@ -14,7 +14,7 @@ from hortcast.report.page import Block, Lead, Note, Section
 _MOST_HOURS = 5 * DAY_HOURS  # of a chart by the hour
 
 
-def fault_section(fault: Fault, reader: Reader, more: Sequence[Block] = ()) -> Section:
+def fault_section(fault: Fault, reader: Reader, more: Sequence[Block] = (), is_dated: bool = True) -> Section:
     """One fault. It stands out while it is under way."""
     mark = Message(f"faults.marked_{fault.mark}", lasts=fault.end is None) if fault.mark else None
     blocks: list[Block] = [
@@ -25,7 +25,8 @@ def fault_section(fault: Fault, reader: Reader, more: Sequence[Block] = ()) -> S
         *more,
         _plot(fault, reader),
     ]
-    return Section(fault.label, blocks, state="failed" if fault.is_under_way else "")
+    title = Message("faults.dated", label=fault.label, start=fault.start) if is_dated else fault.label
+    return Section(title, blocks, state="failed" if fault.is_under_way else "")
 
 
 def scope_block(faults: Diagnosis) -> Block:

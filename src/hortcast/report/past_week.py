@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hortcast.pipeline.past_week import PastWeek
 
 _PARTS = ("weather", "settings", "unexplained")
+_NO_CHANGE = 0.005  # of the use
 
 
 def on_faults(week: PastWeek) -> Message:
@@ -54,6 +55,7 @@ def on_energy(change: EnergyChange) -> Message:
         before=before,
         days=None if change.days == WEEK_DAYS else change.days,
         parts=parts,
+        is_alike=_is_alike(change),
     )
 
 
@@ -83,13 +85,17 @@ def past_week_sections(
     ]
 
 
+def _is_alike(change: EnergyChange) -> bool:
+    return max(map(abs, [change.use - change.before, *_parts(change)])) <= _NO_CHANGE * change.before
+
+
 def _parts(change: EnergyChange) -> list[float]:
     return [] if change.weather is None else [getattr(change, name) for name in _PARTS]
 
 
 def _energy(change: EnergyChange, reader: Reader) -> list[Block]:
     blocks: list[Block] = [on_energy(change), *map(Note, change.notes)]
-    if any(parts := _parts(change)):
+    if (parts := _parts(change)) and not _is_alike(change):
         amounts = Amount.alike([change.use, change.before, *parts], "kWh/m²")[2:]
         rows = [
             (reader(f"week.part_{name}"), amount.value, reader("week.signed", amount=amount))

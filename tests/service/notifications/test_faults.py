@@ -113,7 +113,7 @@ def test_the_week_in_review_comes_on_monday_and_says_what_its_page_and_the_readi
     assert week["score"]["temp_air"]["mae"] < 1.5
     page = service.get("/sites/north/week", params={"until": "2025-02-09"}, headers=PAGE).text
     for line in letter["message"].split("\n")[:-1]:
-        assert line.removeprefix("- ") in page
+        assert line.removeprefix("- Tue 4 Feb: ") in page
     assert service.get("/sites/north/week", params={"until": "2024-02-09"}).status_code == 409
     assert service.get("/sites/north/week", params={"until": "0001-01-01"}).status_code == 422
     service.put("/recipients/grower", json={"weekly": False})

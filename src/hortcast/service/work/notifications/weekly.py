@@ -54,5 +54,7 @@ def _lines(live: "Live", recipient: Recipient, entry: Entry, last: date) -> list
         return [Message("service.own_fault")]
     if recipient.address.is_sms:
         return [on_faults(week), on_risk(week)]
-    faults = [Message("briefing.point", text=fault.statement) for fault in week.faults[:_FAULTS]]
+    faults = [
+        Message("week.fault", start=fault.start, statement=fault.statement) for fault in week.faults[:_FAULTS]
+    ]
     return [on_faults(week), *faults, on_risk(week), *map(on_energy, week.energy), *on_forecasts(week)]
