@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -17,6 +18,10 @@ import pytest
 
 import hortcast as hc
 from hortcast.messages import Message
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all of PyTorch and every test
 
 
 def missing(reason):

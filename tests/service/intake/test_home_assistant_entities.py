@@ -67,7 +67,7 @@ def test_a_thermostat_gives_the_air_and_the_setpoint_and_only_that_is_held_for_l
     house.connect(**settings, entities=["climate.tunnel"])
     house.wait(5 * 60)
     hourly = house.site.hourly
-    assert hourly["temp_air"].dropna().unique().tolist() == pytest.approx([20.6])
+    assert hourly["temp_air"].agg(["min", "max"]).tolist() == pytest.approx([20.6, 20.6])
     assert hourly["setpoint_heating"].dropna().unique().tolist() == [19]
     assert house.readings.count().to_dict() == {"tunnel air temperature": 13, "tunnel heating setpoint": 61}
 

@@ -92,7 +92,7 @@ def test_lamps_that_were_switched_off_stay_off(told, house, days):
 
 
 def test_a_marked_change_of_a_setpoint_holds_from_the_next_day(told, house):
-    site = since(house, 24, setpoint_co2=1500.0)
+    site = since(house, 24, setpoint_co2=1500.0, co2=1450.0)
     assert (hc.usual_plan(site, house.weather, 24)["setpoint_co2"] == 1500).all()
     assert told(house.advise(site, usual=None).notes, "advice.change_holds", setting="setpoint_co2")
     assert not told(house.advice().notes, "advice.change_holds")

@@ -191,8 +191,8 @@ class HeatBalance(nn.Module):
             return self.regression.coefficients(of_air, of_heat, so_far=correction.mT).mT
 
         if isinstance(given, Records):
-            with torch.no_grad():  # the first step only finds where to take the second from
-                first = improved(hidden.new_zeros(len(hidden), 1, sum(self.sizes)), given)
+            # The first step only finds where to take the second from.
+            first = improved(hidden.new_zeros(len(hidden), 1, sum(self.sizes)), given).detach()
             given = improved(first, given)
         dried, undried = corrected(given), corrected(given, dries=0)
         return (

@@ -6,6 +6,7 @@
 4. A head weighs these features, corrects them, and gives quantiles and a copula.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import torch
@@ -217,6 +218,8 @@ def _patches(series: Tensor, hours: int) -> Tensor:
     return series.unflatten(1, (-1, hours)).flatten(2)
 
 
-def full_precision(like: Tensor) -> torch.autocast:
+def full_precision(like: Tensor) -> AbstractContextManager[object]:
     """A block that training in bfloat16 leaves in float32."""
-    return torch.autocast(like.device.type, enabled=False)
+    device = like.device.type
+    # An idle block would add seconds to an export.
+    return torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext()

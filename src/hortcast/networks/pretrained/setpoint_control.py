@@ -61,11 +61,10 @@ def hold(
     return _between(free + (stored * (earlier - free[..., None])).sum(-1), softness, lower, upper)
 
 
-@torch.no_grad()
 def slopes(held: Held, stored: Tensor) -> tuple[Tensor, Tensor]:
     """Roughly how the level, and the lift, follow ``free`` and each part of the lower and the upper setpoint."""
     lifted, lowered = held.lifted.slopes, held.lowered.slopes
-    by_free = (1 - lowered[..., :1]) * (1 - 0.5 * stored.sum(-1, keepdim=True))
+    by_free = (1 - lowered[..., :1]) * (1 - 0.5 * stored.detach().sum(-1, keepdim=True))
     unlifted = torch.cat([by_free, torch.zeros_like(lifted), lowered[..., :1], -lowered[..., 1:]], -1)
     lift = functional.pad(lifted, (1, len(Setpoint._fields))) - lifted[..., :1] * unlifted
     return unlifted + lift, lift
@@ -85,9 +84,6 @@ def push(gap: Tensor, setpoint: Setpoint, softness: Tensor) -> Push:
     reach = setpoint.reach.clamp(-4, 6).exp()
     used = torch.tanh(wanted / reach)
     size = grip * reach * used
-    with torch.no_grad():
-        spare = grip * (1 - used**2)
-        slopes = torch.stack(
-            [spare * (gap / softness).sigmoid(), size * (1 - grip), size - spare * wanted], -1
-        )
-    return Push(size, slopes)
+    spare = grip * (1 - used**2)
+    slopes = torch.stack([spare * (gap / softness).sigmoid(), size * (1 - grip), size - spare * wanted], -1)
+    return Push(size, slopes.detach())  # each block of no_grad would add seconds to an export
