@@ -56,7 +56,7 @@ def traits_of(crop: str | None) -> Traits:
     return _TRAITS.get(preset_of(crop) or "", _ANY_CROP)
 
 
-def by_co2(co2: np.ndarray) -> np.ndarray:
+def by_co2(co2: np.ndarray | float) -> np.ndarray:
     """Relative growth at a concentration in ppm."""
     return np.exp(-_CO2_SCALE / np.maximum(co2, _CO2_SCALE))
 
