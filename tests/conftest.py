@@ -1,4 +1,5 @@
 import gc
+import hashlib
 import os
 import shutil
 import subprocess
@@ -27,6 +28,27 @@ def pytest_collection_finish():
 def missing(reason):
     """Skip for want of something outside the repository, except in CI, where that is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def calibrations_worked_out_once():
+    """Many tests calibrate the shipped network on the very same days. It gives the same for the same windows."""
+    from hortcast.forecasters.climate import pretrained
+
+    work_out, outputs = pretrained._in_batches, {}
+
+    def remembered(network, size, *arrays):
+        shipped = pretrained.shipped_network()
+        if network not in (shipped, shipped.quarters.reader) or len(arrays[0]) == 1:
+            return work_out(network, size, *arrays)
+        key = network, *((each.shape, hashlib.sha256(each.tobytes()).digest()) for each in arrays)
+        if key not in outputs:
+            outputs[key] = work_out(network, size, *arrays)
+        return [each.clone() for each in outputs[key]]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pretrained, "_in_batches", remembered)
+        yield
 
 
 @pytest.fixture(scope="session")

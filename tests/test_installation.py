@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,11 +29,18 @@ def test_a_missing_extra_is_named(tmp_path):
     assert 'pip install ".[study]"' in done.stderr
 
 
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    write_exports(folder, days=70)
+    return folder
+
+
 @pytest.mark.parametrize(
     "doc", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
-def test_the_examples_in_the_docs_run(doc, tmp_path):
-    write_exports(tmp_path / "exports", days=70)
+def test_the_examples_in_the_docs_run(doc, exports, tmp_path):
+    shutil.copytree(exports, tmp_path / "exports")
     (tmp_path / "example.py").write_text("\n".join(EXAMPLE.findall(doc.read_text())))
     done = subprocess.run(
         [sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True, check=False

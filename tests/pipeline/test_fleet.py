@@ -183,6 +183,7 @@ def test_a_fleet_never_writes_among_the_exports(refused, tmp_path, out):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["fleet.toml", "north"]
 
 
+@pytest.mark.long
 def test_exports_of_several_compartments_are_all_run_and_compared(tmp_path, hortcast, page):
     write_exports(tmp_path / "simulated", days=8)
     rows = pd.read_csv(tmp_path / "simulated/simulated-climate.csv").iloc[:, :3]

@@ -7,12 +7,13 @@ import pytest
 @pytest.mark.parametrize(
     ("paths", "targets"),
     [
-        (
+        pytest.param(
             ["cucumber-2018/Reference", "cucumber-2018/meteo.csv"],
             ["climate", "heat", "electricity", "harvest"],
+            marks=pytest.mark.long,
         ),
         (["tomato-2019/Reference", "tomato-2019/Weather.csv"], ["climate", "heat", "electricity", "harvest"]),
-        (["lettuce-2022/Koala", "lettuce-2022/weather.csv"], ["climate"]),
+        pytest.param(["lettuce-2022/Koala", "lettuce-2022/weather.csv"], ["climate"], marks=pytest.mark.long),
     ],
     ids=["cucumber", "tomato", "lettuce"],
 )

@@ -102,6 +102,7 @@ def test_the_simulated_house_is_forecast_asked_advised_reported_and_removed(tab)
     expect(tab.locator("h1")).to_have_text("Sign in")
 
 
+@pytest.mark.long
 def test_real_compartments_are_added_at_once_set_up_and_compared(tab, shared):
     folder, packed = shared / "data/cucumber-2018", io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

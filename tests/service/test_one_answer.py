@@ -190,6 +190,7 @@ def test_a_replay_follows_the_past_when_that_is_removed_or_filled_in(service, gr
     assert service.live.store.rows("SELECT count(*) FROM forecasts WHERE is_replayed") == [(0,)]
 
 
+@pytest.mark.long
 def test_pages_reports_and_downloads_follow_the_chosen_units(service, greenhouse):
     greenhouse.now = pd.Timestamp("2026-02-10", tz=greenhouse.zone)
     name = service.post("/demo").json()["site"]

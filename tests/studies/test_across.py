@@ -93,6 +93,7 @@ def test_losses_by_hand():
     )
 
 
+@pytest.mark.long
 def test_the_study_writes_its_table_and_names_what_it_left_out(refused, tmp_path, page):
     sites = {
         ("<b>tomato", str(seed)): replace(demo_site(45, seed), harvests=demo_site(1).harvests)

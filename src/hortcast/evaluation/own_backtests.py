@@ -12,6 +12,7 @@ from hortcast.evaluation.replay import Replay
 from hortcast.evaluation.track_record import PastForecast, memory_of, past_forecasts
 from hortcast.forecasters import catalogue
 from hortcast.forecasters.base import Forecaster
+from hortcast.forecasters.climate.pretrained import CalibratedOnDemand
 from hortcast.forecasters.daily import daily_weather
 from hortcast.messages import Message
 from hortcast.outlook import Outlook
@@ -89,12 +90,12 @@ def daily_backtest(
     )
 
 
-def replay_recent(site: Site, target: str, outlook: Outlook, model: str) -> list[PastForecast]:
-    """The forecasts of the whole backtest that the track record goes by, without the work of the others."""
+def replay_recent(site: Site, target: str, outlook: Outlook) -> list[PastForecast]:
+    """The forecasts of the whole backtest that the track record goes by, without tuning or the work of the others."""
     if target == "climate":
-        return replay_recent_climate(site, Fits(model))
+        return replay_recent_climate(site, Fits(CalibratedOnDemand))
     with suppress(NotEnoughData):
-        return past_forecasts(site, daily_backtest(site, target, outlook, model).replays[MODEL])
+        return past_forecasts(site, daily_backtest(site, target, outlook).replays[MODEL])
     return []
 
 

@@ -27,7 +27,7 @@ np.savez("out.npz", *map(np.concatenate, zip(*outputs)))
 """
 
 
-@pytest.mark.parametrize("with_plan", [False, True])
+@pytest.mark.parametrize("with_plan", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_onnx_runtime_without_torch_matches_pytorch(site, hortcast, tmp_path, with_plan):
     model = hc.fit(site, "climate", "pretrained")
     model.save(tmp_path / "model")

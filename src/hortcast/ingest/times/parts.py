@@ -116,9 +116,11 @@ def _is_nameless(table: Table, column: int) -> bool:
 
 def _whole(table: Table, column: int) -> np.ndarray | None:
     """A column's numbers without the gaps, if all are whole. Names of months count."""
+    if (table.numbers(column).values % 1 > 0).any():
+        return None  # before each of its readings is looked up as a name
     values = _months(table, column)
     values = values[~np.isnan(values)]
-    return values if len(values) and not (values % 1).any() else None
+    return values if len(values) else None
 
 
 def _within(values: np.ndarray | None, low: int, high: int) -> bool:

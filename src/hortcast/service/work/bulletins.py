@@ -24,7 +24,6 @@ from hortcast.periods import DAY, QUARTER
 from hortcast.pipeline.ahead import Known, outlook_for
 from hortcast.pipeline.bulletin import HOURS, WEEK_AHEAD, Bulletin, Subject
 from hortcast.pipeline.issuing import issue
-from hortcast.pipeline.questions import QUICK_MODEL
 from hortcast.quality.grids import DAY_S
 from hortcast.service.store import forecasts, schedules, weather
 from hortcast.service.store.database import Conflict, Entry, Store, UnknownSite
@@ -170,8 +169,7 @@ class Bulletins:
                     if not is_wanted():
                         return
                     if target not in site.log.withheld and not self._is_proven_live(entry, target, end):
-                        model = QUICK_MODEL if target == "climate" else "default"
-                        rows[target] = replay_recent(site, target, outlook, model)
+                        rows[target] = replay_recent(site, target, outlook)
             with self.locks.of(name):
                 if self._store.entry(name).past_revision == entry.past_revision:
                     forecasts.replace_replayed(self._store, entry, rows, now)
