@@ -12,8 +12,12 @@ import pytest
             ["climate", "heat", "electricity", "harvest"],
             marks=pytest.mark.long,
         ),
-        (["tomato-2019/Reference", "tomato-2019/Weather.csv"], ["climate", "heat", "electricity", "harvest"]),
-        pytest.param(["lettuce-2022/Koala", "lettuce-2022/weather.csv"], ["climate"], marks=pytest.mark.long),
+        pytest.param(
+            ["tomato-2019/Reference", "tomato-2019/Weather.csv"],
+            ["climate", "heat", "electricity", "harvest"],
+            marks=pytest.mark.long,
+        ),
+        (["lettuce-2022/Koala", "lettuce-2022/weather.csv"], ["climate"]),
     ],
     ids=["cucumber", "tomato", "lettuce"],
 )

@@ -1,5 +1,7 @@
 """The ``hortcast`` command. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -46,6 +48,7 @@ study.command()(microclimate)
 study.command("yield-energy")(yield_energy)
 study.command()(across)
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _EXTRAS = {
     "study": ("captum", "huggingface_hub", "optuna", "sklearn", "statsmodels"),
     "service": (
@@ -68,6 +71,9 @@ def main() -> None:
     """Run the command. What the user can mend ends with a message and status 2."""
     # By default torch's threads spin while they wait, which on a busy machine makes a run many times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Searching the libraries' objects for garbage, as they load and again at the end, takes over a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

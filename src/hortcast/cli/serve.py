@@ -1,5 +1,6 @@
 """``hortcast serve``, ``backup`` and ``restore``."""
 
+import gc
 import os
 import re
 import secrets
@@ -21,6 +22,7 @@ Store = Annotated[
 ]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 USUAL_HOST, USUAL_PORT = "127.0.0.1", 8000
+_OBJECTS_BETWEEN_COLLECTIONS = 700  # as Python 3.11 has it, since garbage must not pile up over months
 _GRACE_S = 20  # for requests that are under way at a stop
 
 
@@ -51,6 +53,8 @@ def serve(
     from hortcast.service.app import create_app
     from hortcast.service.work.live import Live
 
+    gc.freeze()  # the libraries are here to stay
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     defaults = load_config(config)
     if timezone:
         defaults = defaults.model_copy(update={"timezone": zone_name(timezone)})
