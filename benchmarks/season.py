@@ -204,7 +204,7 @@ def main() -> None:
         f"{options.kills} kills. Of {sent:,} readings {same:,} are held as sent, and {count:,} were imported."
     )
     print(f"Of {len(due)} days {sum(briefed[day] == 1 for day in due)} had one briefing, ", end="")
-    print(f"and {sum(briefed[day] > 1 for day in due)} had more. Alerts: {len(titles) - briefed.total()}.")
+    print(f"and {sum(briefed[day] > 1 for day in due)} had more. Others: {len(titles) - briefed.total()}.")
     weekly = memory.resample("7D").median().round().astype(int).tolist()
     print(f"Memory in MiB, by the week since the last kill: {weekly}. Store: {size / 2**20:.0f} MiB.")
     if not sent == same == count == held.count().sum() or not all(briefed[day] for day in due):
