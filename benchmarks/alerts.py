@@ -74,7 +74,8 @@ def main() -> None:
         print(f"{at:%a %d %H:%M}  {message['title']}\n{message['message']}\n")
 
     is_briefing = messages["title"].str.startswith("Briefing")
-    alerts, site = messages[~is_briefing], hc.Site.from_frames(hourly=rows, timezone=ZONE)
+    alerts = messages[~is_briefing & ~messages["title"].str.startswith("The week in review")]
+    site = hc.Site.from_frames(hourly=rows, timezone=ZONE)
     damp = "|".join(limit.label for limit in LIMITS.values() if limit.harm == "damp")
     warnings = alerts.index[alerts["message"].str.contains(f"(?m)^(?:{damp}):")]
     days = pd.date_range(rows.index[0] + HISTORY_DAYS * DAY, periods=DAYS).tz_convert(ZONE)
