@@ -84,7 +84,8 @@ def dates_from(table: Table, parts: dict[str, int]) -> Dates | None:
     elif year is None:
         return None
     elif "day" in parts and "month" in parts:
-        days = civil_days(year, _months(table, parts["month"]), table.numbers(parts["day"]).values)
+        months = np.fmin(_named_months(table, parts["month"]), table.numbers(parts["month"]).values)
+        days = civil_days(year, months, table.numbers(parts["day"]).values)
     elif "ordinal" in parts:
         new_year = civil_days(year, np.ones_like(year), np.ones_like(year))
         days = new_year + table.numbers(parts["ordinal"]).values - 1
@@ -101,9 +102,8 @@ def _year_and_week(text: str) -> tuple[str | None, ...]:
     return found.groups() if (found := YEAR_AND_WEEK.fullmatch(text)) else (None, None)
 
 
-def _months(table: Table, column: int) -> np.ndarray:
-    named = parsed(table.cells[column], lambda name: month_number(name.rstrip(".")))
-    return np.fmin(named, table.numbers(column).values)
+def _named_months(table: Table, column: int) -> np.ndarray:
+    return parsed(table.cells[column], lambda name: month_number(name.rstrip(".")))
 
 
 def _is_nameless(table: Table, column: int) -> bool:
@@ -116,9 +116,10 @@ def _is_nameless(table: Table, column: int) -> bool:
 
 def _whole(table: Table, column: int) -> np.ndarray | None:
     """A column's numbers without the gaps, if all are whole. Names of months count."""
-    if (table.numbers(column).values % 1 > 0).any():
+    numbers = table.numbers(column).values
+    if (numbers[~np.isnan(numbers)] % 1).any():
         return None  # before each of its readings is looked up as a name
-    values = _months(table, column)
+    values = np.fmin(_named_months(table, column), numbers)
     values = values[~np.isnan(values)]
     return values if len(values) else None
 
